@@ -1,0 +1,77 @@
+// Rows of the op table: bitwise ops and the Threefry generator.
+#pragma once
+#include <weft/ops/row.hpp>
+
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+
+namespace weft::detail::ops {
+
+/// Threefry-4x32 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3").
+template <unsigned Rounds>
+constexpr uint4x32 threefry(uint4x32 key, uint4x32 counter) {
+  constexpr int rotations[8][2] = {{10, 26}, {11, 21}, {13, 27}, {23, 5},
+                                   {6, 20},  {17, 11}, {25, 10}, {18, 20}};
+  const std::uint32_t schedule[5] = {key[0], key[1], key[2], key[3],
+                                     0x1BD11BDAU ^ key[0] ^ key[1] ^ key[2] ^ key[3]};
+  std::uint32_t x[4] = {counter[0] + key[0], counter[1] + key[1], counter[2] + key[2],
+                        counter[3] + key[3]};
+#pragma GCC unroll 20
+  for (unsigned round = 0; round < Rounds; ++round) {
+    const unsigned first = round % 2 == 0 ? 1 : 3, second = 4 - first;
+    x[0] += x[first];
+    x[first] = std::rotl(x[first], rotations[round % 8][0]) ^ x[0];
+    x[2] += x[second];
+    x[second] = std::rotl(x[second], rotations[round % 8][1]) ^ x[2];
+    if (round % 4 != 3) continue;
+    const unsigned injection = round / 4 + 1;
+    x[0] += schedule[injection % 5];
+    x[1] += schedule[(injection + 1) % 5];
+    x[2] += schedule[(injection + 2) % 5];
+    x[3] += schedule[(injection + 3) % 5] + injection;
+  }
+  return {x[0], x[1], x[2], x[3]};
+}
+
+struct ThreefryCrypto : Row<2, on::bits> {
+  static constexpr std::string_view name = "threefry4x32_crypto", symbol = "^^^^", assigns = "^^^^",
+                                    hip = "threefry<20>(a, b)";
+  static constexpr auto scalar = [](auto a, auto b) { return threefry<20>(a, b); };
+};
+
+struct ThreefryLight : Row<2, on::bits> {
+  static constexpr std::string_view name = "threefry4x32_light", symbol = "^^",
+                                    hip = "threefry<13>(a, b)";
+  static constexpr auto scalar = [](auto a, auto b) { return threefry<13>(a, b); };
+};
+
+struct BitAnd : Row<2, on::integers> {
+  static constexpr std::string_view name = "bit_and", symbol = "&", hip = "a & b";
+  static constexpr auto scalar = [](auto a, auto b) { return a & b; };
+};
+
+struct BitOr : Row<2, on::integers> {
+  static constexpr std::string_view name = "bit_or", symbol = "|", hip = "a | b";
+  static constexpr auto scalar = [](auto a, auto b) { return a | b; };
+};
+
+struct BitXor : Row<2, on::integers> {
+  static constexpr std::string_view name = "bit_xor", symbol = "^", hip = "a ^ b";
+  static constexpr auto scalar = [](auto a, auto b) { return a ^ b; };
+};
+
+/// Shifts zeros in from the top. Only the count's low bits matter, as on most processors.
+struct ShiftRight : Row<2, on::integers | on::bits> {
+  static constexpr std::string_view name = "shift_right", symbol = ">>", hip = "shift_right(a, b)";
+  static constexpr bool wraps = true;
+  static constexpr auto scalar = []<class T>(T a, T b) -> T {
+    if constexpr (std::is_integral_v<T>) {
+      return a >> (b % (8 * sizeof(T)));
+    } else {
+      return std::bit_cast<T>(std::bit_cast<__uint128_t>(a) >> (b[0] % 128));
+    }
+  };
+};
+
+}  // namespace weft::detail::ops
