@@ -74,6 +74,7 @@ namespace detail {
 
 /// Computes `count` results from contiguous operands. The result may be one of the operands.
 using TileFunction = void (*)(const void* const* operands, void* result, std::int64_t count);
+inline constexpr std::size_t max_tile_operands = 16;
 
 /// The columns of a row that are plain data.
 struct OpFacts {
