@@ -1,0 +1,187 @@
+// Vectors as wide as the instruction set that the including file is compiled for. They are the
+// compilers' extension types, which the op table's rules take. Highway supplies what those lack;
+// with no flags its target is scalar, so the baseline has portable forms instead.
+#pragma once
+#include <weft/ops/loops.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#ifdef __AVX2__
+#include <hwy/highway.h>
+#endif
+
+// A loop that is unrolled in full, so that the arrays it indexes stay in registers.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define WEFT_UNROLLED_FOR(index, count) \
+  _Pragma("GCC unroll 32") for (std::int64_t index = 0; index != std::int64_t{count}; ++index)
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace weft::detail::cpu::WEFT_DETAIL_ISA {
+
+template <class T>
+using Vector = typename VectorOf<T>::type;
+template <class V>
+using LaneOf = std::remove_cvref_t<decltype(V{}[0])>;
+template <class T>
+inline constexpr std::int64_t lanes = vector_bytes / sizeof(T);
+
+/// As many lanes as `V` has, of another type.
+template <class T, class V>
+struct Relaned {
+  using type [[gnu::vector_size(sizeof(V) / sizeof(LaneOf<V>) * sizeof(T))]] = T;
+};
+
+template <class To, class From>
+To bits_as(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+/// Unlike `std::min`, whose one copy in a program could be built for another instruction set.
+inline std::int64_t at_most(std::int64_t value, std::int64_t limit) {
+  return value < limit ? value : limit;
+}
+
+/// Calls `body` with each index below `Count` as a constant. Slower to compile than the macro.
+template <std::size_t Count, class Body>
+[[gnu::always_inline]] inline void unrolled(Body body) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    (body(std::integral_constant<std::int64_t, I>{}), ...);
+  }(std::make_index_sequence<Count>{});
+}
+
+template <class T>
+Vector<T> splat(T value) {
+  return value - Vector<T>{};  // Adding would lose the sign of -0.
+}
+
+template <class T>
+Vector<T> load(const T* from) {
+  return *reinterpret_cast<const typename VectorOf<T>::unaligned*>(from);
+}
+
+template <class T>
+void store(Vector<T> value, T* to) {
+  *reinterpret_cast<typename VectorOf<T>::unaligned*>(to) = value;
+}
+
+/// True in the first `count` lanes.
+template <class T>
+auto first_lanes(std::int64_t count) {
+  using Index = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return Vector<Index>{I...} < static_cast<Index>(count);
+  }(std::make_index_sequence<lanes<T>>{});
+}
+
+#ifdef __AVX2__
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class V>
+auto to_highway(V value) {
+  return bits_as<hn::Vec<hn::ScalableTag<LaneOf<V>>>>(value);
+}
+
+/// Reads `count` elements, from 1 to a whole vector, and nothing beyond. The other lanes are 0.
+template <class T>
+Vector<T> load_first(const T* from, std::int64_t count) {
+  const hn::ScalableTag<T> tag;
+  return bits_as<Vector<T>>(hn::MaskedLoad(hn::FirstN(tag, count), tag, from));
+}
+
+/// Rounds once where the processor can.
+template <class V>
+V mul_add(V a, V b, V c) {
+  return bits_as<V>(hn::MulAdd(to_highway(a), to_highway(b), to_highway(c)));
+}
+
+/// These two give `b` if either is NaN.
+template <class V>
+V larger(V a, V b) {
+  return bits_as<V>(hn::Max(to_highway(a), to_highway(b)));
+}
+template <class V>
+V smaller(V a, V b) {
+  return bits_as<V>(hn::Min(to_highway(a), to_highway(b)));
+}
+
+template <class Mask>
+bool any(Mask mask) {
+  using Lane = std::conditional_t<sizeof(LaneOf<Mask>) == 4, float, double>;
+  const auto real = to_highway(bits_as<Vector<Lane>>(mask));
+  return !hn::AllFalse(hn::ScalableTag<Lane>{}, hn::MaskFromVec(real));
+}
+
+#else
+
+template <class T>
+Vector<T> load_first(const T* from, std::int64_t count) {
+  if constexpr (lanes<T> == 2) {
+    return Vector<T>{from[0], count > 1 ? from[1] : 0};
+  } else {
+    return Vector<T>{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
+                     count > 3 ? from[3] : 0};
+  }
+}
+
+template <class V>
+V fused_mul_add(V a, V b, V c) {
+  if constexpr (sizeof(LaneOf<V>) == 8) {
+    return V{__builtin_fma(a[0], b[0], c[0]), __builtin_fma(a[1], b[1], c[1])};
+  } else {
+    return V{__builtin_fmaf(a[0], b[0], c[0]), __builtin_fmaf(a[1], b[1], c[1]),
+             __builtin_fmaf(a[2], b[2], c[2]), __builtin_fmaf(a[3], b[3], c[3])};
+  }
+}
+
+template <class V>
+V mul_add(V a, V b, V c) {
+#ifdef __aarch64__
+  return fused_mul_add(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+template <class V>
+V larger(V a, V b) {
+  return a > b ? a : b;
+}
+template <class V>
+V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class Mask>
+bool any(Mask mask) {
+  const auto halves = bits_as<Vector<std::uint64_t>>(mask);
+  return (halves[0] | halves[1]) != 0;
+}
+
+#endif
+
+/// Writes the first `count` lanes, by halves: AVX2's masked store takes dozens of cycles on Zen.
+template <class V, class T>
+void store_first(V value, T* to, std::int64_t count) {
+  constexpr std::size_t width = sizeof(V) / sizeof(T), half = width / 2;
+  if (count == width) {
+    __builtin_memcpy(to, &value, sizeof(V));
+  } else if constexpr (half == 1) {
+    if (count == 1) __builtin_memcpy(to, &value, sizeof(T));
+  } else {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      auto part = __builtin_shufflevector(value, value, I...);
+      if ((count & half) != 0) {
+        __builtin_memcpy(to, &part, sizeof(part));
+        part = __builtin_shufflevector(value, value, (half + I)...);
+        to += half;
+      }
+      store_first(part, to, count & (half - 1));
+    }(std::make_index_sequence<half>{});
+  }
+}
+
+}  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

@@ -1,0 +1,70 @@
+// What a contraction asks of an instruction set: packing, and the product of one block.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail::cpu {
+
+/// 6 rows of 2 vectors leave 4 of 16 registers for operands; 6 rows of 4 leave 8 of 32.
+inline constexpr std::int64_t tile_rows = 6;
+/// 4 × 3 dot products, 3 vectors of b and one of a fill 16 registers.
+inline constexpr std::int64_t dot_rows = 4, dot_columns = 3;
+
+/// Points that are evenly spaced in an operand.
+struct Run {
+  std::int64_t offset, length;
+};
+
+/// Part of an operand. Each line is a point of m or n, and passes along k through the same runs.
+template <class T>
+struct Lines {
+  const T* base;
+  const std::int64_t* offsets;
+  std::int64_t count;
+  const Run* runs;
+  std::int64_t run_count, step;
+};
+
+template <class T>
+struct BlockProduct {
+  Lines<T> a;
+  const T* b;
+  /// For tiles: b's columns are adjacent within a panel, and so are all of c's.
+  std::int64_t b_step, b_panel_stride;
+  /// For dot products: a and b have step 1 along k, and columns lie anywhere.
+  const std::int64_t *b_columns, *c_columns;
+  T* c;
+  const std::int64_t* c_rows;
+  std::int64_t columns;
+  bool accumulates;
+};
+
+template <class T>
+struct SemiringKernels {
+  using Kernel = void (*)(const BlockProduct<T>& block);
+  Kernel tiles, dots;
+  /// Faster than `tiles` where no term is NaN. Null if NaN costs nothing.
+  Kernel tiles_without_nan;
+};
+
+template <class T>
+struct TypedMatrixKernels {
+  /// Copies to [panel][k][line of the panel], with zeros for the lines that the last panel lacks.
+  /// May write one vector past the end.
+  using Pack = void (*)(const Lines<T>& lines, std::int64_t depth, T* panels);
+
+  std::int64_t lanes, tile_columns;
+  /// Panels of `tile_rows` and of `tile_columns` lines.
+  Pack pack_rows, pack_columns;
+  /// The sum of all elements, for a step of 1.
+  T (*total)(const Lines<T>& lines);
+  /// In the order of `Semiring`.
+  SemiringKernels<T> semirings[3];
+};
+
+struct MatrixKernels {
+  TypedMatrixKernels<float> f32;
+  TypedMatrixKernels<double> f64;
+};
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,59 @@
+// How a contraction runs: which way round, with which kernel, what is packed, and in what blocks.
+#pragma once
+#include <weft/internal/cpu/contraction.hpp>
+#include <weft/internal/cpu/walk.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace weft::detail::cpu {
+
+constexpr std::int64_t divide_up(std::int64_t value, std::int64_t unit) {
+  return (value + unit - 1) / unit;
+}
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
+  return divide_up(value, unit) * unit;
+}
+
+/// A problem as the kernels see it. If `swapped`, their a and m are the problem's b and n.
+struct Geometry {
+  Geometry(const ContractionProblem& problem, bool swap);
+
+  bool swapped;
+  Walk a_batch, b_batch, c_batch, a_m, c_m, b_n, c_n, a_k, b_k;
+};
+
+struct TileShape {
+  std::int64_t element_bytes, lanes, columns;
+};
+
+/// Nothing here depends on the number of threads, so neither does the order of any sum.
+struct Method {
+  /// Vectors run along k, and not along n.
+  bool dots = false;
+  bool packs_a = false, packs_b = false;
+  /// Tiles go to a buffer first, as c's columns are not adjacent.
+  bool buffers_c = false;
+  std::int64_t block_rows = 0, block_columns = 0, block_depth = 0;
+  /// Parts of k that are folded apart and then joined.
+  std::int64_t slices = 1;
+  /// An estimate for one thread.
+  double cycles = 0;
+};
+
+/// The cheapest for this way round.
+Method choose_method(const Geometry& geometry, const TileShape& tile, Semiring semiring);
+
+/// How many of the `available` threads pay for themselves.
+int useful_threads(double cycles, int available);
+
+/// How each product of a batch is cut, so that all threads have equal shares.
+struct Grid {
+  std::int64_t rows = 1, columns = 1;
+};
+Grid choose_grid(const Method& method, const TileShape& tile, const ContractionCounts& counts,
+                 int threads);
+
+std::string describe(const Method& method, const TileShape& tile, bool swapped, int threads);
+
+}  // namespace weft::detail::cpu

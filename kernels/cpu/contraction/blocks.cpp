@@ -1,0 +1,191 @@
+#include <weft/internal/cpu/blocks.hpp>
+#include <weft/ops/arithmetic.hpp>
+#include <weft/ops/selection.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace weft::detail::cpu {
+namespace {
+
+template <class T>
+T* place(std::byte* scratch, std::size_t offset) {
+  return reinterpret_cast<T*>(scratch + offset);
+}
+
+template <class Row, class T>
+void merge_rows(const T* from, std::int64_t stride, T* to, const Lines<T>& lines) {
+  for (std::int64_t row = 0; row < lines.count; ++row) {
+    const T* next = from + row * stride;
+    for (const Run* run = lines.runs; run != lines.runs + lines.run_count; ++run) {
+      T* c = to + lines.offsets[row] + run->offset;
+      for (std::int64_t i = 0; i < run->length; ++i) {
+        c[i * lines.step] = Row::scalar(c[i * lines.step], next[i]);
+      }
+      next += run->length;
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+BlockLoops<T>::BlockLoops(Geometry geometry, const Method& method, Semiring semiring,
+                          const TypedMatrixKernels<T>& kernels)
+    : geometry_(std::move(geometry)), method_(method), semiring_(semiring), kernels_(kernels) {
+  Geometry& g = geometry_;
+  for (Walk* walk : {&g.a_m, &g.c_m, &g.b_n, &g.c_n}) walk->tabulate();
+  for (Walk* walk : {&g.a_k, &g.b_k}) {
+    if (!walk->is_even()) walk->tabulate();
+  }
+  const std::int64_t rows = method.block_rows, columns = method.block_columns,
+                     depth = method.block_depth;
+  std::size_t end = 0;
+  const auto take = [&](std::int64_t count, std::int64_t size) {
+    return std::exchange(end, end + round_up(count * size, 64));
+  };
+  scratch_ = {.a_rows = take(rows, 8),
+              .c_rows = take(rows, 8),
+              .b_columns = take(columns, 8),
+              .c_columns = take(columns, 8),
+              .a_runs = take(g.a_k.most_runs(depth), sizeof(Run)),
+              .b_runs = take(g.b_k.most_runs(depth), sizeof(Run)),
+              .c_runs = take(g.c_n.most_runs(columns), sizeof(Run)),
+              .a = take(method.packs_a ? rows * depth + kernels.lanes : 0, sizeof(T)),
+              .b = take(method.packs_b ? columns * depth + kernels.lanes : 0, sizeof(T)),
+              .c = take(method.buffers_c ? rows * columns : 0, sizeof(T)),
+              .end = end};
+  if (method.buffers_c) {
+    buffer_rows_.resize(rows);
+    for (std::int64_t row = 0; row < rows; ++row) buffer_rows_[row] = row * columns;
+  }
+}
+
+template <class T>
+void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, std::byte* scratch,
+                              BlockProduct<T>& block) const {
+  if (!method_.packs_b) {
+    block.b = lines.base + lines.runs->offset + (method_.dots ? 0 : lines.offsets[0]);
+    block.b_step = lines.step;
+    block.b_panel_stride = kernels_.tile_columns;
+    block.b_columns = lines.offsets;
+    return;
+  }
+  T* to = place<T>(scratch, scratch_.b);
+  block.b = to;
+  if (!method_.dots) {
+    kernels_.pack_columns(lines, depth, to);
+    block.b_step = kernels_.tile_columns;
+    block.b_panel_stride = kernels_.tile_columns * depth;
+    return;
+  }
+  auto* const columns = place<std::int64_t>(scratch, scratch_.b_columns);
+  for (std::int64_t line = 0; line < lines.count; ++line) {
+    for (const Run* run = lines.runs; run != lines.runs + lines.run_count; ++run) {
+      const T* const from = lines.base + lines.offsets[line] + run->offset;
+      for (std::int64_t i = 0; i < run->length; ++i) *to++ = from[i * lines.step];
+    }
+    columns[line] = line * depth;
+  }
+  block.b_columns = columns;
+}
+
+template <class T>
+T BlockLoops<T>::packed_total(const T* panels, std::int64_t count) const {
+  const Run all{0, count};
+  return kernels_.total({panels, &all.offset, 1, &all, 1, 1});
+}
+
+template <class T>
+void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, Interval m,
+                             Interval n, Interval k, std::byte* scratch,
+                             const Finisher& finish) const {
+  const Geometry& g = geometry_;
+  const auto table = [&](std::size_t offset) { return place<std::int64_t>(scratch, offset); };
+  Run *const a_runs = place<Run>(scratch, scratch_.a_runs), *const b_runs = place<Run>(
+                                                                scratch, scratch_.b_runs);
+  const SemiringKernels<T>& ring = kernels_.semirings[static_cast<int>(semiring_)];
+  const bool screens_nan = ring.tiles_without_nan != nullptr && !method_.dots && method_.packs_b &&
+                           (method_.packs_a || g.a_k.step() == 1);
+  const bool buffers = method_.buffers_c && !c.columns.is_contiguous();
+  BlockProduct<T> block;
+
+  for (std::int64_t column = n.begin; column < n.end; column += method_.block_columns) {
+    const std::int64_t columns = std::min(method_.block_columns, n.end - column);
+    block.columns = columns;
+    block.c_columns = c.columns.offsets(column, columns, table(scratch_.c_columns));
+    for (std::int64_t at = k.begin; at < k.end; at += method_.block_depth) {
+      const std::int64_t depth = std::min(method_.block_depth, k.end - at);
+      const std::int64_t a_run_count = g.a_k.runs(at, depth, a_runs);
+      // Of an unpacked block for tiles, only the first column's offset is read.
+      const std::int64_t listed = method_.packs_b || method_.dots ? columns : 1;
+      prepare_b({b, g.b_n.offsets(column, listed, table(scratch_.b_columns)), columns, b_runs,
+                 g.b_k.runs(at, depth, b_runs), g.b_k.step()},
+                depth, scratch, block);
+      const T b_total =
+          screens_nan ? packed_total(block.b, round_up(columns, kernels_.tile_columns) * depth) : 0;
+      const bool accumulates = c.accumulates || at != k.begin;
+      const Run packed_run{0, depth};
+
+      for (std::int64_t row = m.begin; row < m.end; row += method_.block_rows) {
+        const std::int64_t rows = std::min(method_.block_rows, m.end - row);
+        std::int64_t* const a_rows = table(scratch_.a_rows);
+        block.a = {a, g.a_m.offsets(row, rows, a_rows), rows, a_runs, a_run_count, g.a_k.step()};
+        if (method_.packs_a) {
+          T* const panels = place<T>(scratch, scratch_.a);
+          kernels_.pack_rows(block.a, depth, panels);
+          for (std::int64_t i = 0; i < rows; ++i)
+            a_rows[i] = (i - i % tile_rows) * depth + i % tile_rows;
+          block.a = {panels, a_rows, rows, &packed_run, 1, tile_rows};
+        }
+        auto kernel = method_.dots ? ring.dots : ring.tiles;
+        if (screens_nan) {
+          // A NaN term takes a NaN or opposite infinities, and either makes the grand total NaN.
+          const T a_total = method_.packs_a
+                                ? packed_total(block.a.base, round_up(rows, tile_rows) * depth)
+                                : kernels_.total(block.a);
+          if (!std::isnan(a_total + b_total)) kernel = ring.tiles_without_nan;
+        }
+        if (buffers) {
+          block.c = place<T>(scratch, scratch_.c);
+          block.c_rows = buffer_rows_.data();
+          block.accumulates = false;
+          kernel(block);
+          merge(block.c, method_.block_columns, {c.base, c.rows, c.columns, accumulates},
+                {row, row + rows}, {column, column + columns}, scratch);
+        } else {
+          block.c = c.base + (method_.dots ? 0 : column);
+          block.c_rows = c.rows.offsets(row, rows, table(scratch_.c_rows));
+          block.accumulates = accumulates;
+          kernel(block);
+        }
+        if (at + depth == k.end) finish({row, row + rows}, {column, column + columns});
+      }
+    }
+  }
+}
+
+template <class T>
+void BlockLoops<T>::merge(const T* from, std::int64_t stride, const Destination<T>& c, Interval m,
+                          Interval n, std::byte* scratch) const {
+  const std::int64_t rows = m.end - m.begin;
+  Run* const runs = place<Run>(scratch, scratch_.c_runs);
+  const Lines<T> lines{c.base,
+                       c.rows.offsets(m.begin, rows, place<std::int64_t>(scratch, scratch_.c_rows)),
+                       rows,
+                       runs,
+                       c.columns.runs(n.begin, n.end - n.begin, runs),
+                       c.columns.step()};
+  if (!c.accumulates) return merge_rows<ops::Snd>(from, stride, c.base, lines);
+  switch (semiring_) {
+    case Semiring::plus_times: return merge_rows<ops::Add>(from, stride, c.base, lines);
+    case Semiring::max_plus: return merge_rows<ops::Max>(from, stride, c.base, lines);
+    case Semiring::min_plus: return merge_rows<ops::Min>(from, stride, c.base, lines);
+  }
+}
+
+template class BlockLoops<float>;
+template class BlockLoops<double>;
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,214 @@
+// Plans a contraction, and shares it out between threads.
+#include <weft/core/error.hpp>
+#include <weft/internal/cpu/blocks.hpp>
+#include <weft/internal/cpu/contraction.hpp>
+#include <weft/ops/table.hpp>
+
+#include <omp.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::detail::cpu {
+namespace {
+
+/// One of `parts` nearly equal shares of whole units. It may be empty.
+Interval share(std::int64_t extent, std::int64_t unit, std::int64_t part, std::int64_t parts) {
+  if (parts == 1) return {0, extent};
+  const auto edge = [&](std::int64_t i) {
+    return i == parts ? extent : std::min(extent, (extent * i / parts + unit / 2) / unit * unit);
+  };
+  return {edge(part), edge(part + 1)};
+}
+
+template <class T>
+BlockLoops<T> plan_loops(const ContractionProblem& problem, const TypedMatrixKernels<T>& kernels,
+                         const TileShape& tile) {
+  Geometry straight(problem, false), swapped(problem, true);
+  const Method first = choose_method(straight, tile, problem.semiring);
+  const Method second = choose_method(swapped, tile, problem.semiring);
+  const bool swaps = second.cycles < first.cycles;
+  return {std::move(swaps ? swapped : straight), swaps ? second : first, problem.semiring, kernels};
+}
+
+std::size_t fold_row(Semiring semiring) {
+  if (semiring == Semiring::plus_times) return row_index<ops::Add>;
+  return semiring == Semiring::max_plus ? row_index<ops::Max> : row_index<ops::Min>;
+}
+
+template <class T>
+class BlockedContraction final : public Contraction {
+ public:
+  BlockedContraction(const ContractionProblem& problem, const InstructionSet& instructions,
+                     const TypedMatrixKernels<T>& kernels, int threads)
+      : tile_{sizeof(T), kernels.lanes, kernels.tile_columns},
+        loops_(plan_loops(problem, kernels, tile_)),
+        accumulates_(problem.accumulates),
+        threads_(useful_threads(method().cycles, threads)),
+        fold_(instructions.op(fold_row(problem.semiring), type_of<T>)),
+        partial_rows_(geometry().c_m.points(), geometry().c_n.points()),
+        partial_columns_(geometry().c_n.points(), 1) {}
+
+  std::size_t workspace_bytes() const override {
+    const std::int64_t partials = geometry().c_batch.points() * method().slices;
+    const std::int64_t held = method().slices == 1 ? 0 : divide_up(partials, threads_);
+    return loops_.scratch_bytes() + round_up(held * partial_bytes(), 64);
+  }
+
+  void run(const void* a, const void* b, void* c, const ContractionCounts& counts,
+           const Workspace& workspace, const Epilogue& epilogue) const override {
+    Call call{static_cast<const T*>(a),
+              static_cast<const T*>(b),
+              static_cast<T*>(c),
+              counts,
+              workspace,
+              epilogue,
+              1};
+    if (geometry().swapped) {
+      std::swap(call.a, call.b);
+      std::swap(call.counts.m, call.counts.n);
+    }
+    if (method().slices > 1)
+      call.slices = std::min(method().slices, divide_up(counts.k, slice_unit));
+    const int threads = threads_ == 1 ? 1 : useful_threads(cycles_for(counts), threads_);
+    if (threads == 1) {
+      multiply_share(call, 0, 1);
+      if (method().slices > 1) join_share(call, 0, 1);
+      return;
+    }
+#pragma omp parallel num_threads(threads)
+    {
+      const int thread = omp_get_thread_num(), team = omp_get_num_threads();
+      multiply_share(call, thread, team);
+      if (method().slices > 1) {
+#pragma omp barrier
+        join_share(call, thread, team);
+      }
+    }
+  }
+
+  std::string describe() const override {
+    return cpu::describe(method(), tile_, geometry().swapped, threads_);
+  }
+
+ private:
+  struct Call {
+    const T *a, *b;
+    T* c;
+    ContractionCounts counts;
+    const Workspace& workspace;
+    const Epilogue& epilogue;
+    std::int64_t slices;
+  };
+
+  /// Slices start on a cache line.
+  static constexpr std::int64_t slice_unit = 16;
+
+  const Geometry& geometry() const { return loops_.geometry(); }
+  const Method& method() const { return loops_.method(); }
+
+  double cycles_for(const ContractionCounts& counts) const {
+    const Geometry& g = geometry();
+    return method().cycles * counts.batch * counts.m * counts.n * counts.k /
+           (1.0 * g.c_batch.points() * g.c_m.points() * g.c_n.points() * g.a_k.points());
+  }
+
+  std::int64_t partial_bytes() const {
+    return round_up(partial_rows_.points() * partial_columns_.points() * sizeof(T), 64);
+  }
+
+  /// Partial results are dealt round the workspaces of all the threads that were planned for.
+  T* partial(const Call& call, std::int64_t product) const {
+    return reinterpret_cast<T*>(call.workspace.base + product % threads_ * call.workspace.stride +
+                                loops_.scratch_bytes() + product / threads_ * partial_bytes());
+  }
+
+  void multiply_share(const Call& call, int thread, int team) const {
+    const Geometry& g = geometry();
+    const ContractionCounts& counts = call.counts;
+    std::byte* const scratch = call.workspace.base + thread * call.workspace.stride;
+    const Grid grid = team == 1 ? Grid{} : choose_grid(method(), tile_, counts, team);
+    const std::int64_t parts = grid.rows * grid.columns;
+    const Interval tasks = share(counts.batch * call.slices * parts, 1, thread, team);
+    for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
+      std::int64_t product = task;
+      Interval m{0, counts.m}, n{0, counts.n};
+      if (parts > 1) {
+        product = task / parts;
+        m = share(counts.m, 2, task % parts / grid.columns, grid.rows);
+        n = share(counts.n, method().dots ? 1 : tile_.columns, task % grid.columns, grid.columns);
+        if (m.begin == m.end) continue;
+      }
+      const std::int64_t batch = call.slices == 1 ? product : product / call.slices;
+      const T *a = call.a + g.a_batch.offset(batch), *b = call.b + g.b_batch.offset(batch);
+      if (method().slices == 1) {
+        loops_.multiply(a, b, {call.c + g.c_batch.offset(batch), g.c_m, g.c_n, accumulates_}, m, n,
+                        {0, counts.k}, scratch, {call.epilogue, thread, g.swapped, batch});
+      } else {
+        const std::int64_t units = divide_up(counts.k, slice_unit);
+        const Interval k = share(units, 1, product % call.slices, call.slices);
+        loops_.multiply(a, b, {partial(call, product), partial_rows_, partial_columns_, false}, m,
+                        n, {k.begin * slice_unit, std::min(k.end * slice_unit, counts.k)}, scratch,
+                        {Epilogue{}, thread, g.swapped, batch});
+      }
+    }
+  }
+
+  /// Folds the slices as a tree into the first, and that into c.
+  void join_share(const Call& call, int thread, int team) const {
+    const Geometry& g = geometry();
+    const ContractionCounts& counts = call.counts;
+    std::byte* const scratch = call.workspace.base + thread * call.workspace.stride;
+    const std::int64_t stride = partial_columns_.points();
+    const Interval mine = share(counts.batch * counts.m, 1, thread, team);
+    for (std::int64_t next = mine.begin; next < mine.end;) {
+      const std::int64_t batch = next / counts.m, row = next % counts.m;
+      const std::int64_t rows = std::min({method().block_rows, counts.m - row, mine.end - next});
+      const auto rows_of = [&](std::int64_t slice) {
+        return partial(call, batch * call.slices + slice) + row * stride;
+      };
+      const std::int64_t together = counts.n == stride ? rows : 1;
+      for (std::int64_t gap = 1; gap < call.slices; gap *= 2) {
+        for (std::int64_t slice = 0; slice + gap < call.slices; slice += 2 * gap) {
+          for (std::int64_t at = 0; at < rows * stride; at += together * stride) {
+            const void* const operands[] = {rows_of(slice) + at, rows_of(slice + gap) + at};
+            fold_(operands, rows_of(slice) + at, together * counts.n);
+          }
+        }
+      }
+      const Destination<T> c{call.c + g.c_batch.offset(batch), g.c_m, g.c_n, accumulates_};
+      for (std::int64_t column = 0; column < counts.n; column += method().block_columns) {
+        const Interval m{row, row + rows};
+        const Interval n{column, std::min(column + method().block_columns, counts.n)};
+        loops_.merge(rows_of(0) + column, stride, c, m, n, scratch);
+        Finisher{call.epilogue, thread, g.swapped, batch}(m, n);
+      }
+      next += rows;
+    }
+  }
+
+  TileShape tile_;
+  BlockLoops<T> loops_;
+  bool accumulates_;
+  int threads_;
+  TileFunction fold_;
+  Walk partial_rows_, partial_columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Contraction> Contraction::plan(const ContractionProblem& problem,
+                                               const InstructionSet& instructions, int threads) {
+  const MatrixKernels& kernels = *instructions.matrix;
+  if (problem.type == Type::f32) {
+    return std::make_unique<BlockedContraction<float>>(problem, instructions, kernels.f32, threads);
+  }
+  if (problem.type == Type::f64) {
+    return std::make_unique<BlockedContraction<double>>(problem, instructions, kernels.f64,
+                                                        threads);
+  }
+  throw Error("a contraction kernel needs f32 or f64, not " +
+              std::string(facts(problem.type).name));
+}
+
+}  // namespace weft::detail::cpu

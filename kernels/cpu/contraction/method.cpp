@@ -1,0 +1,189 @@
+#include <weft/internal/cpu/method.hpp>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <numeric>
+
+namespace weft::detail::cpu {
+namespace {
+
+struct Caches {
+  std::int64_t l1 = 32 << 10, l2 = 512 << 10;
+};
+
+const Caches& caches() {
+  static const Caches found = [] {
+    Caches sizes;
+#ifdef _SC_LEVEL1_DCACHE_SIZE
+    if (const auto size = sysconf(_SC_LEVEL1_DCACHE_SIZE); size >= 16 << 10) sizes.l1 = size;
+    if (const auto size = sysconf(_SC_LEVEL2_CACHE_SIZE); size >= 128 << 10) sizes.l2 = size;
+#endif
+    return sizes;
+  }();
+  return found;
+}
+
+/// Equal blocks of whole units, none larger than `limit` if one unit isn't.
+std::int64_t even_block(std::int64_t extent, std::int64_t limit, std::int64_t unit) {
+  limit = std::max(limit / unit, std::int64_t{1}) * unit;
+  return round_up(divide_up(extent, divide_up(extent, limit)), unit);
+}
+
+/// Cycles for each element: by copying vectors, by transposing them, or one at a time.
+double packing_cost(const Walk& across, const Walk& along, const TileShape& tile) {
+  const auto has_vectors = [&](const Walk& walk) {
+    return walk.step() == 1 && walk.run_length() >= tile.lanes;
+  };
+  return has_vectors(across) ? 2.0 / tile.lanes : has_vectors(along) ? 4.0 / tile.lanes : 1.5;
+}
+
+/// Bounds the offset tables of a block.
+constexpr std::int64_t most_columns = 4096, most_rows = 384;
+/// Enough elements to hide the epilogue's call, and few enough for it to find them in the cache.
+constexpr std::int64_t finished_elements = 8192;
+
+Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) {
+  const std::int64_t m = g.a_m.points(), n = g.b_n.points(), k = g.a_k.points();
+  const std::int64_t size = tile.element_bytes, l1 = caches().l1;
+  const auto fits_l1 = [&](const Walk& along) { return k * std::abs(along.step()) * size <= l1; };
+  const bool few_rows = m <= 2 * tile_rows, one_panel = n <= tile.columns;
+  const bool screens_nan = semiring != Semiring::plus_times && !few_rows;
+
+  Method method;
+  method.buffers_c = !g.c_n.is_contiguous();
+  method.packs_b =
+      !g.b_n.is_contiguous() || !g.b_k.is_even() || screens_nan || !(few_rows || fits_l1(g.b_k));
+  // Shorter runs leave the microkernel's loop too often.
+  const bool long_runs = g.a_k.is_even() || g.a_k.run_length() >= 8;
+  const bool near = fits_l1(g.a_k) || std::abs(g.a_k.step()) * size <= 64;
+  method.packs_a = !long_runs || (g.a_k.step() != 1 && (screens_nan || !(near || one_panel)));
+
+  // A strip of a stays in L1 while b's block streams past it from half of L2.
+  std::int64_t depth = l1 / 2 / (tile_rows * size);
+  // Where b is read once, from memory, the prefetcher can follow only a few of its rows.
+  if (!method.packs_b && !fits_l1(g.b_k) && n * size > 512) depth = 8;
+  method.block_depth = even_block(k, depth, 8);
+  const std::int64_t columns = caches().l2 / 2 / (method.block_depth * size);
+  method.block_columns = even_block(n, std::min(columns, most_columns), tile.columns);
+  // 48 packed rows use whole cache lines of a transposed a.
+  const std::int64_t rows = method.packs_a ? 48
+                                           : std::clamp(finished_elements / method.block_columns,
+                                                        2 * tile_rows, most_rows);
+  method.block_rows = even_block(m, rows, tile_rows);
+
+  // Two vector steps a cycle, unless the 4 cycles of a step's latency take longer.
+  const double vectors = divide_up(n, tile.lanes), rows_by_k = 1.0 * m * k;
+  const double tiles = 1.0 * divide_up(m, tile_rows) * divide_up(n, tile.columns);
+  const double passes = divide_up(k, method.block_depth);
+  method.cycles = std::max(rows_by_k * vectors / 2, tiles * k * 4) + passes * m * vectors;
+  if (method.packs_a) {
+    method.cycles +=
+        rows_by_k * divide_up(n, method.block_columns) * packing_cost(g.a_m, g.a_k, tile);
+  }
+  if (method.packs_b) method.cycles += vectors * tile.lanes * k * packing_cost(g.b_n, g.b_k, tile);
+  if (method.buffers_c) method.cycles += passes * m * n * 1.5;
+  return method;
+}
+
+Method dot_method(const Geometry& g, const TileShape& tile) {
+  const std::int64_t m = g.a_m.points(), n = g.b_n.points(), k = g.a_k.points();
+  Method method{.dots = true, .packs_b = !g.b_k.is_contiguous()};
+  // Each lane sums 512 terms at most, as a tile's does.
+  method.block_depth = even_block(k, 512 * tile.lanes, tile.lanes);
+  const std::int64_t columns = caches().l2 / 2 / (method.block_depth * tile.element_bytes);
+  method.block_columns = even_block(n, std::min(columns, most_columns), dot_columns);
+  method.block_rows = even_block(
+      m, std::clamp(finished_elements / method.block_columns, dot_rows, most_rows), dot_rows);
+
+  const std::int64_t run = g.a_k.run_length();
+  const double steps = 1.0 * divide_up(k, run) * (divide_up(run, tile.lanes) + 1);
+  method.cycles = 1.0 * round_up(m, dot_rows) * n * (steps * (n == 1 ? 1 : 0.65) + 4);
+  if (method.packs_b) method.cycles += 1.5 * n * k;
+  return method;
+}
+
+/// A long k is sliced to keep rounding errors small, and to give threads work where c is small.
+std::int64_t count_slices(const Geometry& g, const Method& method) {
+  constexpr std::int64_t most_partials = 1 << 19, most_slices = 64;
+  const std::int64_t results = g.c_batch.points() * g.c_m.points() * g.c_n.points();
+  const std::int64_t shortest = std::max<std::int64_t>(2048, 2 * method.block_depth);
+  const std::int64_t limit =
+      std::min({g.a_k.points() / shortest, most_partials / results, most_slices});
+  std::int64_t slices = 1;
+  while (slices * 2 <= limit) slices *= 2;
+  return slices;
+}
+
+}  // namespace
+
+Geometry::Geometry(const ContractionProblem& problem, bool swap)
+    : swapped(swap),
+      a_batch(problem.batch, swap ? &ContractionAxis::b : &ContractionAxis::a),
+      b_batch(problem.batch, swap ? &ContractionAxis::a : &ContractionAxis::b),
+      c_batch(problem.batch, &ContractionAxis::c),
+      a_m(swap ? problem.n : problem.m, swap ? &ContractionAxis::b : &ContractionAxis::a),
+      c_m(swap ? problem.n : problem.m, &ContractionAxis::c),
+      b_n(swap ? problem.m : problem.n, swap ? &ContractionAxis::a : &ContractionAxis::b),
+      c_n(swap ? problem.m : problem.n, &ContractionAxis::c),
+      a_k(problem.k, swap ? &ContractionAxis::b : &ContractionAxis::a),
+      b_k(problem.k, swap ? &ContractionAxis::a : &ContractionAxis::b) {}
+
+Method choose_method(const Geometry& geometry, const TileShape& tile, Semiring semiring) {
+  Method method = tile_method(geometry, tile, semiring);
+  if (geometry.a_k.step() == 1) {
+    const Method dots = dot_method(geometry, tile);
+    if (dots.cycles < method.cycles) method = dots;
+  }
+  method.slices = count_slices(geometry, method);
+  constexpr double cycles_to_start = 60;
+  method.cycles = (method.cycles + cycles_to_start) * geometry.c_batch.points();
+  return method;
+}
+
+int useful_threads(double cycles, int available) {
+  // About twice what it takes to start and join a team that is awake.
+  constexpr double cycles_per_thread = 8000;
+  return static_cast<int>(
+      std::clamp(cycles / cycles_per_thread, 1.0, std::max(1.0, 1.0 * available)));
+}
+
+Grid choose_grid(const Method& method, const TileShape& tile, const ContractionCounts& counts,
+                 int threads) {
+  const std::int64_t products = counts.batch * method.slices;
+  if (products >= 8 * threads) return {};
+  const std::int64_t parts = threads / std::gcd(products, std::int64_t{threads});
+  Grid best;
+  double least = std::numeric_limits<double>::infinity();
+  for (std::int64_t across = 1; across <= parts; ++across) {
+    if (parts % across != 0) continue;
+    const double rows = divide_up(counts.m, parts / across);
+    const double columns = round_up(divide_up(counts.n, across), method.dots ? 1 : tile.columns);
+    // Fetching or packing an element costs about as much as this many products with it.
+    const double a_cost = method.packs_a ? 8 : 2, b_cost = method.packs_b ? 8 : 2;
+    const double passes = divide_up(static_cast<std::int64_t>(columns), method.block_columns);
+    const double cost = rows * columns + a_cost * rows * passes + b_cost * columns;
+    if (cost < least) {
+      least = cost;
+      best = {parts / across, across};
+    }
+  }
+  return best;
+}
+
+std::string describe(const Method& method, const TileShape& tile, bool swapped, int threads) {
+  return fmt::format("{}x{} {}, blocks of {}x{}x{}{}{}{}{}{}, {} thread{}",
+                     method.dots ? dot_rows : tile_rows, method.dots ? dot_columns : tile.columns,
+                     method.dots ? "dots" : "tiles", method.block_rows, method.block_columns,
+                     method.block_depth, swapped ? ", swapped" : "",
+                     (swapped ? method.packs_b : method.packs_a) ? ", packs a" : "",
+                     (swapped ? method.packs_a : method.packs_b) ? ", packs b" : "",
+                     method.buffers_c ? ", buffers c" : "",
+                     method.slices > 1 ? fmt::format(", {} slices", method.slices) : "", threads,
+                     threads == 1 ? "" : "s");
+}
+
+}  // namespace weft::detail::cpu

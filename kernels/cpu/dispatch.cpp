@@ -1,0 +1,46 @@
+// Chooses among the instruction sets that the kernels were compiled for.
+#include <weft/core/error.hpp>
+#include <weft/internal/cpu/isa_parts.hpp>
+
+#include <fmt/core.h>
+#include <hwy/targets.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+std::span<const InstructionSet* const> instruction_sets() {
+  static const std::vector<const InstructionSet*> supported = [] {
+    std::vector<const InstructionSet*> sets;
+#ifdef __x86_64__
+    const std::int64_t targets = hwy::SupportedTargets();
+    if ((targets & HWY_AVX3) != 0) sets.push_back(&avx512::instructions);
+    if ((targets & HWY_AVX2) != 0) sets.push_back(&avx2::instructions);
+#endif
+    sets.push_back(&baseline::instructions);
+    return sets;
+  }();
+  return supported;
+}
+
+const InstructionSet& instruction_set_named(std::string_view name) {
+  std::string choices;
+  for (const InstructionSet* set : instruction_sets()) {
+    if (name.empty() || name == set->name) return *set;
+    choices += fmt::format("{}{}", choices.empty() ? "" : ", ", set->name);
+  }
+  throw Error(
+      fmt::format("WEFT_ISA is \"{}\", but the choices on this processor are {}", name, choices));
+}
+
+const InstructionSet& instruction_set() {
+  static const InstructionSet& chosen = []() -> const InstructionSet& {
+    const char* const name = std::getenv("WEFT_ISA");
+    return instruction_set_named(name == nullptr ? "" : name);
+  }();
+  return chosen;
+}
+
+}  // namespace weft::detail::cpu

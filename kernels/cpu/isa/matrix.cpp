@@ -1,0 +1,29 @@
+#include <weft/internal/cpu/isa_parts.hpp>
+#include <weft/internal/cpu/microkernels.hpp>
+#include <weft/internal/cpu/packing.hpp>
+
+namespace weft::detail::cpu::WEFT_DETAIL_ISA {
+namespace {
+
+// Fewer tile heights than (+, ×) has, to keep the build short.
+template <class T, class Row>
+constexpr SemiringKernels<T> tropical_kernels{
+    multiply_tiles<T, Tropical<Row, true>, 3, 1>, multiply_dots<T, Tropical<Row, true>>,
+    multiply_tiles<T, Tropical<Row, false>, tile_rows, 2, 1>};
+
+template <class T>
+constexpr TypedMatrixKernels<T> typed_kernels{
+    lanes<T>,
+    tile_columns<T>,
+    pack<T, tile_rows>,
+    pack<T, tile_columns<T>>,
+    total<T>,
+    {{multiply_tiles<T, PlusTimes, tile_rows, 5, 4, 3, 2, 1>, multiply_dots<T, PlusTimes>, nullptr},
+     tropical_kernels<T, ops::Max>,
+     tropical_kernels<T, ops::Min>}};
+
+}  // namespace
+
+constinit const MatrixKernels matrix_kernels{typed_kernels<float>, typed_kernels<double>};
+
+}  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

@@ -1,0 +1,112 @@
+// The rows of the op table, and the conversions, as loops over tiles.
+#include <weft/internal/cpu/isa_parts.hpp>
+#include <weft/internal/cpu/vector_math.hpp>
+
+namespace weft::detail::cpu::WEFT_DETAIL_ISA {
+namespace {
+
+template <class Row>
+concept HasLibraryRule = requires { Row::library; };
+
+template <class Row, class T>
+concept IsVectorised =
+    (Row::domain & on::reals) != 0 && (HasSimdRule<Row> || HasLibraryRule<Row> ||
+                                       (std::is_same_v<Row, ops::Pow> && std::is_same_v<T, float>));
+
+template <class Row>
+auto apply(auto... operands) {
+  if constexpr (HasSimdRule<Row>) {
+    return Row::simd(operands...);
+  } else if constexpr (HasLibraryRule<Row>) {
+    return Row::library(VectorMath{}, operands...);
+  } else {
+    return VectorMath::pow(operands...);
+  }
+}
+
+/// The tail is a masked vector, so results don't depend on where a tile ends.
+template <class T, class Row, std::size_t... I>
+[[gnu::flatten]] void real_loop(const void* const* operands, void* result, std::int64_t count) {
+  const T* const from[] = {static_cast<const T*>(operands[I])...};
+  T* const to = static_cast<T*>(result);
+  // The loop's own instructions would slow the simplest rules.
+  constexpr std::int64_t unroll = HasSimdRule<Row> || std::is_same_v<Row, ops::Fma> ? 4 : 1;
+  std::int64_t i = 0;
+  const auto step = [&](auto /*copy*/) {
+    store(apply<Row>(load(from[I] + i)...), to + i);
+    i += lanes<T>;
+  };
+  if constexpr (unroll > 1) {
+    while (i + unroll * lanes<T> <= count) unrolled<unroll>(step);
+  }
+  while (i + lanes<T> <= count) step(0);
+  if (i == count) return;
+  store_first(apply<Row>(load_first(from[I] + i, count - i)...), to + i, count - i);
+}
+
+/// Null where the shared scalar loop is as good.
+template <class T, class Row, std::size_t... I>
+constexpr TileFunction loop_for(std::index_sequence<I...> operands) {
+  if constexpr (std::is_floating_point_v<T> && IsVectorised<Row, T>) {
+    return real_loop<T, Row, I...>;
+  } else if constexpr (std::is_floating_point_v<T> || std::is_same_v<Row, ops::Div> ||
+                       std::is_same_v<Row, ops::Mod> || std::is_same_v<Row, ops::Pow> ||
+                       vector_bytes == 16) {
+    return nullptr;
+  } else {
+    return make_scalar_loop<T, Row>(operands);
+  }
+}
+
+template <class T>
+constexpr auto loops = map_table([]<class Row>(Row /*row*/) {
+  return loop_for<T, Row>(std::make_index_sequence<Row::arity>{});
+});
+
+template <class From, class To>
+[[gnu::flatten]] void convert_loop(const void* const* operands, void* result, std::int64_t count) {
+  const From* __restrict from = static_cast<const From*>(operands[0]);
+  To* __restrict to = static_cast<To*>(result);
+  for (std::int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+}
+
+template <class... Ts, class Find>
+TileFunction find_among(TypeList<Ts...> /*list*/, Type type, Find find) {
+  TileFunction found = nullptr;
+  ((found = type == type_of<Ts> ? find(Ts{}) : found), ...);
+  return found;
+}
+
+using Numbers = TypeList<std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, float, double>;
+
+}  // namespace
+
+[[gnu::flatten]] TileFunction find_op(std::size_t row, Type compute) {
+  if (row >= op_count) return nullptr;
+  const auto find = [&]<class T>(T /*type*/) { return loops<T>[row]; };
+  const TileFunction found =
+      compute == Type::u4x32 ? find(uint4x32{}) : find_among(Numbers{}, compute, find);
+  return found != nullptr ? found : find_plain_op(row, compute);
+}
+
+TileFunction find_convert(Type from, Type to) {
+  const TileFunction found = find_among(Numbers{}, from, [&]<class From>(From /*type*/) {
+    return find_among(Numbers{}, to, []<class To>(To /*type*/) { return &convert_loop<From, To>; });
+  });
+  return found != nullptr ? found : find_plain_convert(from, to);
+}
+
+constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
+                                            : vector_bytes == 32 ? "avx2"
+                                                                 : "baseline",
+                                            vector_bytes,
+                                            find_op,
+                                            find_convert,
+                                            find_load,
+                                            find_store,
+                                            find_plain_gather,
+                                            find_row_fold,
+                                            find_column_fold,
+                                            &matrix_kernels};
+
+}  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

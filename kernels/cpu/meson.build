@@ -1,0 +1,44 @@
+cpu_kernel_sources = files(
+  'contraction/blocks.cpp',
+  'contraction/contraction.cpp',
+  'contraction/method.cpp',
+  'contraction/walk.cpp',
+  'dispatch.cpp',
+)
+
+# The same sources are built for each instruction set. Its flags name its namespace.
+isa_sources = files('isa/folds.cpp', 'isa/matrix.cpp', 'isa/pointwise.cpp', 'isa/transfers.cpp')
+plain_sources = files('plain/pointwise.cpp', 'plain/transfers.cpp')
+
+isa_flags = [['baseline', []]]
+if host_machine.cpu_family() == 'x86_64'
+  avx2_flags = ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mf16c', '-maes', '-mpclmul']
+  # The -mno flags undo any -march in CXXFLAGS.
+  isa_flags = [
+    ['baseline', ['-mno-avx']],
+    ['avx2', avx2_flags + ['-mno-avx512f']],
+    ['avx512', avx2_flags + ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw']],
+  ]
+endif
+
+# Without contraction, vector rules agree with scalar ones bit for bit. The other two flags change
+# no result, and let square roots and selections vectorise.
+kernel_flags = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math']
+if meson.get_compiler('cpp').get_id() == 'gcc'
+  # At -O2, GCC otherwise vectorises only the loops that need no tail.
+  kernel_flags += ['-fvect-cost-model=dynamic', '--param=vect-epilogues-nomask=0']
+endif
+
+cpu_kernel_libraries = []
+foreach isa : isa_flags
+  cpu_kernel_libraries += static_library(
+    'weft_' + isa[0],
+    isa_sources + (isa[0] == 'baseline' ? plain_sources : []),
+    cpp_args: kernel_flags + isa[1],
+    include_directories: weft_includes,
+    dependencies: [hwy, boost],
+    override_options: ['optimization=2'],
+    gnu_symbol_visibility: 'inlineshidden',
+    pic: true,
+  )
+endforeach

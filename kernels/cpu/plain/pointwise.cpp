@@ -1,0 +1,69 @@
+// Scalar loops for every row, conversion and complex fold, which all instruction sets share.
+#include <weft/internal/cpu/isa_parts.hpp>
+
+#include <complex>
+
+namespace weft::detail::cpu {
+namespace {
+
+constexpr auto scalar_loops =
+    map_table([]<class Row>(Row /*row*/) { return &find_scalar_loop<Row>; });
+
+template <class From, class To>
+void convert_loop(const void* const* operands, void* result, std::int64_t count) {
+  const From* const from = static_cast<const From*>(operands[0]);
+  for (std::int64_t i = 0; i < count; ++i) static_cast<To*>(result)[i] = convert<To>(from[i]);
+}
+
+template <class T, class Row>
+T fold_pairwise(const T* from, std::int64_t count, std::int64_t stride) {
+  constexpr std::int64_t longest_chain = 16;
+  if (count > longest_chain) {
+    const std::int64_t half = count / 2;
+    return Row::scalar(fold_pairwise<T, Row>(from, half, stride),
+                       fold_pairwise<T, Row>(from + half * stride, count - half, stride));
+  }
+  T total = from[0];
+  for (std::int64_t i = 1; i < count; ++i) total = Row::scalar(total, from[i * stride]);
+  return total;
+}
+
+template <class T, class Row, bool EachRow>
+void fold(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
+          void* result) {
+  const T* const from = static_cast<const T*>(tile);
+  for (std::int64_t i = 0; i < (EachRow ? rows : columns); ++i) {
+    static_cast<T*>(result)[i] = EachRow ? fold_pairwise<T, Row>(from + i * row_stride, columns, 1)
+                                         : fold_pairwise<T, Row>(from + i, rows, row_stride);
+  }
+}
+
+template <class T, bool EachRow>
+constexpr auto folds = map_table([]<class Row>(Row /*row*/) -> FoldFunction {
+  if constexpr (Row::reassociates && (Row::domain & on::complexes) != 0) {
+    return fold<T, Row, EachRow>;
+  } else {
+    return nullptr;
+  }
+});
+
+}  // namespace
+
+TileFunction find_plain_op(std::size_t row, Type compute) { return scalar_loops[row](compute); }
+
+TileFunction find_plain_convert(Type from, Type to) {
+  return visit_type(ComputeTypes{}, from, [&]<class From>(std::type_identity<From>) {
+    return visit_type(ComputeTypes{}, to,
+                      []<class To>(std::type_identity<To>) { return &convert_loop<From, To>; });
+  });
+}
+
+FoldFunction find_complex_fold(std::size_t row, Type compute, bool each_row) {
+  if (!is_complex(compute)) return nullptr;
+  using Complexes = TypeList<std::complex<float>, std::complex<double>>;
+  return visit_type(Complexes{}, compute, [&]<class T>(std::type_identity<T>) {
+    return each_row ? folds<T, true>[row] : folds<T, false>[row];
+  });
+}
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,58 @@
+// Loads, stores and gathers of any stored type, one element at a time.
+#include <weft/internal/cpu/isa_parts.hpp>
+
+namespace weft::detail::cpu {
+namespace {
+
+/// Calls `visit` with each element's place in the tile and in the buffer. The copies of `layout`
+/// here, and of `Memory` below, tell the compiler that stores don't change them.
+template <class Visit>
+void for_each_element(const TileLayout layout, Visit visit) {
+  for (std::int64_t row = 0; row < layout.rows; ++row) {
+    const std::int64_t start = layout.offset + row * layout.row_stride;
+    for (std::int64_t i = 0; i < layout.columns; ++i) {
+      visit(row * layout.columns + i, start + i * layout.column_stride);
+    }
+  }
+}
+
+template <class T>
+[[gnu::flatten]] void load(const Memory& from, const TileLayout& layout, void* tile) {
+  for_each_element(layout, [from, tile](std::int64_t i, std::int64_t at) {
+    static_cast<ComputeOf<T>*>(tile)[i] = read_element<T>(from, at);
+  });
+}
+
+template <class T>
+[[gnu::flatten]] void store(const Memory& to, const TileLayout& layout, const void* tile) {
+  for_each_element(layout, [to, tile](std::int64_t i, std::int64_t at) {
+    write_element<T>(to, at, static_cast<const ComputeOf<T>*>(tile)[i]);
+  });
+}
+
+template <class T>
+[[gnu::flatten]] void gather(const Memory& from, const TileLayout& layout,
+                             const std::int64_t* indices, std::int64_t index_stride, void* tile) {
+  for_each_element(layout, [=](std::int64_t i, std::int64_t at) {
+    static_cast<ComputeOf<T>*>(tile)[i] = read_element<T>(from, at + indices[i] * index_stride);
+  });
+}
+
+}  // namespace
+
+LoadFunction find_plain_load(Type stored) {
+  return visit_type(ElementTypes{}, stored,
+                    []<class T>(std::type_identity<T>) { return &load<T>; });
+}
+
+StoreFunction find_plain_store(Type stored) {
+  return visit_type(ElementTypes{}, stored,
+                    []<class T>(std::type_identity<T>) { return &store<T>; });
+}
+
+GatherFunction find_plain_gather(Type stored) {
+  return visit_type(ElementTypes{}, stored,
+                    []<class T>(std::type_identity<T>) { return &gather<T>; });
+}
+
+}  // namespace weft::detail::cpu
