@@ -27,6 +27,8 @@ kernel_flags = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math']
 if meson.get_compiler('cpp').get_id() == 'gcc'
   # At -O2, GCC otherwise vectorises only the loops that need no tail.
   kernel_flags += ['-fvect-cost-model=dynamic', '--param=vect-epilogues-nomask=0']
+  # It would also put a bundle's interleaved chains back one after another.
+  kernel_flags += '-fno-tree-ter'
 endif
 
 cpu_kernel_libraries = []
@@ -37,7 +39,7 @@ foreach isa : isa_flags
     cpp_args: kernel_flags + isa[1],
     include_directories: weft_includes,
     dependencies: [hwy, boost],
-    override_options: ['optimization=2'],
+    override_options: ['optimization=2', 'debug=false'],
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,
   )

@@ -80,7 +80,8 @@ TEST_CASE("the vectorised transfers are right at every width, and touch nothing 
   std::mt19937 random(2);
   for (const Type type : {Type::f32, Type::f64, Type::f16, Type::bf16, Type::u8, Type::boolean}) {
     for (std::int64_t columns = 1; columns <= 67; ++columns) {
-      for (const std::int64_t rows : {1, 3, 17}) check_layouts(type, rows, columns, random);
+      for (const std::int64_t rows : {1, 3, columns < 33 ? 67 : 17})
+        check_layouts(type, rows, columns, random);
     }
   }
 }

@@ -45,17 +45,18 @@ BlockLoops<T>::BlockLoops(Geometry geometry, const Method& method, Semiring semi
   const auto take = [&](std::int64_t count, std::int64_t size) {
     return std::exchange(end, end + round_up(count * size, 64));
   };
-  scratch_ = {.a_rows = take(rows, 8),
-              .c_rows = take(rows, 8),
-              .b_columns = take(columns, 8),
-              .c_columns = take(columns, 8),
-              .a_runs = take(g.a_k.most_runs(depth), sizeof(Run)),
-              .b_runs = take(g.b_k.most_runs(depth), sizeof(Run)),
-              .c_runs = take(g.c_n.most_runs(columns), sizeof(Run)),
-              .a = take(method.packs_a ? rows * depth + kernels.lanes : 0, sizeof(T)),
-              .b = take(method.packs_b ? columns * depth + kernels.lanes : 0, sizeof(T)),
-              .c = take(method.buffers_c ? rows * columns : 0, sizeof(T)),
-              .end = end};
+  places_ = {.a_rows = take(rows, 8),
+             .c_rows = take(rows, 8),
+             .b_columns = take(columns, 8),
+             .c_columns = take(columns, 8),
+             .a_runs = take(g.a_k.most_runs(depth), sizeof(Run)),
+             .b_runs = take(g.b_k.most_runs(depth), sizeof(Run)),
+             .c_runs = take(g.c_n.most_runs(columns), sizeof(Run)),
+             .a = take(method.packs_a ? rows * depth + kernels.lanes : 0, sizeof(T)),
+             .b = take(method.packs_b ? method.held_blocks * columns * depth + kernels.lanes : 0,
+                       sizeof(T)),
+             .c = take(method.buffers_c ? rows * columns : 0, sizeof(T)),
+             .end = end};
   if (method.buffers_c) {
     buffer_rows_.resize(rows);
     for (std::int64_t row = 0; row < rows; ++row) buffer_rows_[row] = row * columns;
@@ -63,8 +64,8 @@ BlockLoops<T>::BlockLoops(Geometry geometry, const Method& method, Semiring semi
 }
 
 template <class T>
-void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, std::byte* scratch,
-                              BlockProduct<T>& block) const {
+void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is_packed, T* to,
+                              std::byte* scratch, BlockProduct<T>& block) const {
   if (!method_.packs_b) {
     block.b = lines.base + lines.runs->offset + (method_.dots ? 0 : lines.offsets[0]);
     block.b_step = lines.step;
@@ -72,22 +73,22 @@ void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, std::by
     block.b_columns = lines.offsets;
     return;
   }
-  T* to = place<T>(scratch, scratch_.b);
+
   block.b = to;
   if (!method_.dots) {
-    kernels_.pack_columns(lines, depth, to);
+    if (!is_packed) kernels_.pack_columns(lines, depth, to);
     block.b_step = kernels_.tile_columns;
     block.b_panel_stride = kernels_.tile_columns * depth;
     return;
   }
-  auto* const columns = place<std::int64_t>(scratch, scratch_.b_columns);
-  for (std::int64_t line = 0; line < lines.count; ++line) {
+  auto* const columns = place<std::int64_t>(scratch, places_.b_columns);
+  for (std::int64_t line = 0; line < lines.count && !is_packed; ++line) {
     for (const Run* run = lines.runs; run != lines.runs + lines.run_count; ++run) {
       const T* const from = lines.base + lines.offsets[line] + run->offset;
       for (std::int64_t i = 0; i < run->length; ++i) *to++ = from[i * lines.step];
     }
-    columns[line] = line * depth;
   }
+  for (std::int64_t line = 0; line < lines.count; ++line) columns[line] = line * depth;
   block.b_columns = columns;
 }
 
@@ -99,41 +100,55 @@ T BlockLoops<T>::packed_total(const T* panels, std::int64_t count) const {
 
 template <class T>
 void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, Interval m,
-                             Interval n, Interval k, std::byte* scratch,
+                             Interval n, Interval k, Scratch<T>& held,
                              const Finisher& finish) const {
   const Geometry& g = geometry_;
+  std::byte* const scratch = held.base;
   const auto table = [&](std::size_t offset) { return place<std::int64_t>(scratch, offset); };
-  Run *const a_runs = place<Run>(scratch, scratch_.a_runs), *const b_runs = place<Run>(
-                                                                scratch, scratch_.b_runs);
+  Run *const a_runs = place<Run>(scratch, places_.a_runs), *const b_runs =
+                                                               place<Run>(scratch, places_.b_runs);
   const SemiringKernels<T>& ring = kernels_.semirings[static_cast<int>(semiring_)];
   const bool screens_nan = ring.tiles_without_nan != nullptr && !method_.dots && method_.packs_b &&
                            (method_.packs_a || g.a_k.step() == 1);
   const bool buffers = method_.buffers_c && !c.columns.is_contiguous();
+  // The distance between the points of k in a block.
+  const std::int64_t gap = method_.streams_b ? divide_up(k.end - k.begin, method_.block_depth) : 1;
   BlockProduct<T> block;
 
   for (std::int64_t column = n.begin; column < n.end; column += method_.block_columns) {
     const std::int64_t columns = std::min(method_.block_columns, n.end - column);
     block.columns = columns;
-    block.c_columns = c.columns.offsets(column, columns, table(scratch_.c_columns));
-    for (std::int64_t at = k.begin; at < k.end; at += method_.block_depth) {
-      const std::int64_t depth = std::min(method_.block_depth, k.end - at);
-      const std::int64_t a_run_count = g.a_k.runs(at, depth, a_runs);
+    block.c_columns = c.columns.offsets(column, columns, table(places_.c_columns));
+    const bool holds_all = k.end - k.begin <= method_.held_blocks * method_.block_depth;
+    const bool is_packed = holds_all && held.b == b && held.column == column &&
+                           held.columns == columns && held.k == k.begin;
+    if (!is_packed) held = {scratch, b, column, columns, k.begin};
+    for (std::int64_t at = k.begin, pass = 0; at < k.end; at += method_.block_depth, ++pass) {
+      const std::int64_t first = method_.streams_b ? k.begin + pass : at;
+      const std::int64_t depth = method_.streams_b ? divide_up(k.end - first, gap)
+                                                   : std::min(method_.block_depth, k.end - at);
+      T* const packed =
+          place<T>(scratch, places_.b) + (holds_all ? (at - k.begin) * method_.block_columns : 0);
+      const std::int64_t a_run_count = g.a_k.runs(first, depth, a_runs);
       // Of an unpacked block for tiles, only the first column's offset is read.
       const std::int64_t listed = method_.packs_b || method_.dots ? columns : 1;
-      prepare_b({b, g.b_n.offsets(column, listed, table(scratch_.b_columns)), columns, b_runs,
-                 g.b_k.runs(at, depth, b_runs), g.b_k.step()},
-                depth, scratch, block);
-      const T b_total =
-          screens_nan ? packed_total(block.b, round_up(columns, kernels_.tile_columns) * depth) : 0;
+
+      prepare_b({b, g.b_n.offsets(column, listed, table(places_.b_columns)), columns, b_runs,
+                 g.b_k.runs(first, depth, b_runs), g.b_k.step() * gap},
+                depth, is_packed, packed, scratch, block);
+      if (screens_nan && !is_packed) {
+        held.b_total += packed_total(packed, round_up(columns, kernels_.tile_columns) * depth);
+      }
       const bool accumulates = c.accumulates || at != k.begin;
       const Run packed_run{0, depth};
 
       for (std::int64_t row = m.begin; row < m.end; row += method_.block_rows) {
         const std::int64_t rows = std::min(method_.block_rows, m.end - row);
-        std::int64_t* const a_rows = table(scratch_.a_rows);
-        block.a = {a, g.a_m.offsets(row, rows, a_rows), rows, a_runs, a_run_count, g.a_k.step()};
+        std::int64_t* const a_rows = table(places_.a_rows);
+        block.a = {
+            a, g.a_m.offsets(row, rows, a_rows), rows, a_runs, a_run_count, g.a_k.step() * gap};
         if (method_.packs_a) {
-          T* const panels = place<T>(scratch, scratch_.a);
+          T* const panels = place<T>(scratch, places_.a);
           kernels_.pack_rows(block.a, depth, panels);
           for (std::int64_t i = 0; i < rows; ++i)
             a_rows[i] = (i - i % tile_rows) * depth + i % tile_rows;
@@ -145,10 +160,10 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
           const T a_total = method_.packs_a
                                 ? packed_total(block.a.base, round_up(rows, tile_rows) * depth)
                                 : kernels_.total(block.a);
-          if (!std::isnan(a_total + b_total)) kernel = ring.tiles_without_nan;
+          if (!std::isnan(a_total + held.b_total)) kernel = ring.tiles_without_nan;
         }
         if (buffers) {
-          block.c = place<T>(scratch, scratch_.c);
+          block.c = place<T>(scratch, places_.c);
           block.c_rows = buffer_rows_.data();
           block.accumulates = false;
           kernel(block);
@@ -156,11 +171,12 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
                 {row, row + rows}, {column, column + columns}, scratch);
         } else {
           block.c = c.base + (method_.dots ? 0 : column);
-          block.c_rows = c.rows.offsets(row, rows, table(scratch_.c_rows));
+          block.c_rows = c.rows.offsets(row, rows, table(places_.c_rows));
           block.accumulates = accumulates;
           kernel(block);
         }
-        if (at + depth == k.end) finish({row, row + rows}, {column, column + columns});
+        if (at + method_.block_depth >= k.end)
+          finish({row, row + rows}, {column, column + columns});
       }
     }
   }
@@ -170,9 +186,9 @@ template <class T>
 void BlockLoops<T>::merge(const T* from, std::int64_t stride, const Destination<T>& c, Interval m,
                           Interval n, std::byte* scratch) const {
   const std::int64_t rows = m.end - m.begin;
-  Run* const runs = place<Run>(scratch, scratch_.c_runs);
+  Run* const runs = place<Run>(scratch, places_.c_runs);
   const Lines<T> lines{c.base,
-                       c.rows.offsets(m.begin, rows, place<std::int64_t>(scratch, scratch_.c_rows)),
+                       c.rows.offsets(m.begin, rows, place<std::int64_t>(scratch, places_.c_rows)),
                        rows,
                        runs,
                        c.columns.runs(n.begin, n.end - n.begin, runs),

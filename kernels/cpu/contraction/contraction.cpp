@@ -7,6 +7,8 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
+#include <new>
 #include <utility>
 
 namespace weft::detail::cpu {
@@ -20,6 +22,12 @@ Interval share(std::int64_t extent, std::int64_t unit, std::int64_t part, std::i
   };
   return {edge(part), edge(part + 1)};
 }
+
+/// The tasks that one thread starts with, on a cache line of their own.
+struct alignas(64) TaskQueue {
+  std::atomic<std::int64_t> next;
+  std::int64_t end;
+};
 
 template <class T>
 BlockLoops<T> plan_loops(const ContractionProblem& problem, const TypedMatrixKernels<T>& kernels,
@@ -52,7 +60,7 @@ class BlockedContraction final : public Contraction {
   std::size_t workspace_bytes() const override {
     const std::int64_t partials = geometry().c_batch.points() * method().slices;
     const std::int64_t held = method().slices == 1 ? 0 : divide_up(partials, threads_);
-    return loops_.scratch_bytes() + round_up(held * partial_bytes(), 64);
+    return loops_.scratch_bytes() + sizeof(TaskQueue) + held * partial_bytes();
   }
 
   void run(const void* a, const void* b, void* c, const ContractionCounts& counts,
@@ -63,28 +71,20 @@ class BlockedContraction final : public Contraction {
               counts,
               workspace,
               epilogue,
-              1};
+              1,
+              {}};
     if (geometry().swapped) {
       std::swap(call.a, call.b);
       std::swap(call.counts.m, call.counts.n);
     }
     if (method().slices > 1)
       call.slices = std::min(method().slices, divide_up(counts.k, slice_unit));
-    const int threads = threads_ == 1 ? 1 : useful_threads(cycles_for(counts), threads_);
-    if (threads == 1) {
-      multiply_share(call, 0, 1);
-      if (method().slices > 1) join_share(call, 0, 1);
-      return;
-    }
-#pragma omp parallel num_threads(threads)
-    {
-      const int thread = omp_get_thread_num(), team = omp_get_num_threads();
-      multiply_share(call, thread, team);
-      if (method().slices > 1) {
-#pragma omp barrier
-        join_share(call, thread, team);
-      }
-    }
+    const double cycles = threads_ == 1 ? 0 : cycles_for(counts);
+    const int threads = threads_ == 1 ? 1 : useful_threads(cycles, threads_);
+    if (threads > 1) return run_in_team(call, threads, cycles);
+    Scratch<T> scratch{workspace.base};
+    multiply(call, {0, counts.batch * call.slices}, 0, scratch);
+    if (method().slices > 1) join_share(call, 0, 1);
   }
 
   std::string describe() const override {
@@ -96,9 +96,10 @@ class BlockedContraction final : public Contraction {
     const T *a, *b;
     T* c;
     ContractionCounts counts;
-    const Workspace& workspace;
-    const Epilogue& epilogue;
+    Workspace workspace;
+    Epilogue epilogue;
     std::int64_t slices;
+    Grid grid;
   };
 
   /// Slices start on a cache line.
@@ -120,23 +121,55 @@ class BlockedContraction final : public Contraction {
   /// Partial results are dealt round the workspaces of all the threads that were planned for.
   T* partial(const Call& call, std::int64_t product) const {
     return reinterpret_cast<T*>(call.workspace.base + product % threads_ * call.workspace.stride +
-                                loops_.scratch_bytes() + product / threads_ * partial_bytes());
+                                loops_.scratch_bytes() + sizeof(TaskQueue) +
+                                product / threads_ * partial_bytes());
   }
 
-  void multiply_share(const Call& call, int thread, int team) const {
+  /// Each thread takes its own tasks, which keeps their data in its cache from call to call, and
+  /// then whatever the others have left. That also covers threads that OpenMP didn't supply.
+  void run_in_team(Call call, int threads, double cycles) const {
+    call.grid = choose_grid(method(), tile_, call.counts, threads, cycles);
+    const std::int64_t tasks = call.counts.batch * call.slices * call.grid.rows * call.grid.columns;
+    const auto gulp = static_cast<std::int64_t>(1 + tasks * cycles_per_task / 2 / cycles);
+    const auto queue = [base = call.workspace.base + loops_.scratch_bytes(),
+                        stride = call.workspace.stride](int thread) {
+      return reinterpret_cast<TaskQueue*>(base + thread * stride);
+    };
+    for (int thread = 0; thread < threads; ++thread) {
+      const Interval own = share(tasks, 1, thread, threads);
+      new (queue(thread)) TaskQueue{own.begin, own.end};
+    }
+#pragma omp parallel num_threads(threads) firstprivate(call, queue)
+    {
+      const int thread = omp_get_thread_num();
+      Scratch<T> scratch{call.workspace.base + thread * call.workspace.stride};
+      for (int turn = 0; turn < threads; ++turn) {
+        TaskQueue& from = *queue((thread + turn) % threads);
+        while (from.next.load(std::memory_order_relaxed) < from.end) {
+          const std::int64_t first = from.next.fetch_add(gulp, std::memory_order_relaxed);
+          multiply(call, {first, std::min(first + gulp, from.end)}, thread, scratch);
+        }
+      }
+      if (method().slices > 1) {
+#pragma omp barrier
+        join_share(call, thread, omp_get_num_threads());
+      }
+    }
+  }
+
+  void multiply(const Call& call, Interval tasks, int thread, Scratch<T>& scratch) const {
     const Geometry& g = geometry();
     const ContractionCounts& counts = call.counts;
-    std::byte* const scratch = call.workspace.base + thread * call.workspace.stride;
-    const Grid grid = team == 1 ? Grid{} : choose_grid(method(), tile_, counts, team);
+    const Grid grid = call.grid;
     const std::int64_t parts = grid.rows * grid.columns;
-    const Interval tasks = share(counts.batch * call.slices * parts, 1, thread, team);
     for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
       std::int64_t product = task;
       Interval m{0, counts.m}, n{0, counts.n};
       if (parts > 1) {
         product = task / parts;
-        m = share(counts.m, 2, task % parts / grid.columns, grid.rows);
-        n = share(counts.n, method().dots ? 1 : tile_.columns, task % grid.columns, grid.columns);
+        m = share(counts.m, method().dots ? dot_rows : tile_rows, task % grid.rows, grid.rows);
+        n = share(counts.n, method().dots ? 1 : tile_.columns, task % parts / grid.rows,
+                  grid.columns);
         if (m.begin == m.end) continue;
       }
       const std::int64_t batch = call.slices == 1 ? product : product / call.slices;

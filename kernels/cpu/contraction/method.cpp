@@ -46,11 +46,14 @@ constexpr std::int64_t most_columns = 4096, most_rows = 384;
 /// Enough elements to hide the epilogue's call, and few enough for it to find them in the cache.
 constexpr std::int64_t finished_elements = 8192;
 
+/// Enough rows to hide bringing a packed block of b back to L2.
+constexpr std::int64_t rows_per_fetch = 60;
+
 Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) {
   const std::int64_t m = g.a_m.points(), n = g.b_n.points(), k = g.a_k.points();
   const std::int64_t size = tile.element_bytes, l1 = caches().l1;
   const auto fits_l1 = [&](const Walk& along) { return k * std::abs(along.step()) * size <= l1; };
-  const bool few_rows = m <= 2 * tile_rows, one_panel = n <= tile.columns;
+  const bool few_rows = m <= 4 * tile_rows, narrow = n <= 2 * tile.columns;
   const bool screens_nan = semiring != Semiring::plus_times && !few_rows;
 
   Method method;
@@ -58,19 +61,28 @@ Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) 
   method.packs_b =
       !g.b_n.is_contiguous() || !g.b_k.is_even() || screens_nan || !(few_rows || fits_l1(g.b_k));
   // Shorter runs leave the microkernel's loop too often.
-  const bool long_runs = g.a_k.is_even() || g.a_k.run_length() >= 8;
+  const bool long_runs = g.a_k.is_even() || g.a_k.run_length() >= 8 || narrow;
   const bool near = fits_l1(g.a_k) || std::abs(g.a_k.step()) * size <= 64;
-  method.packs_a = !long_runs || (g.a_k.step() != 1 && (screens_nan || !(near || one_panel)));
+  method.packs_a =
+      !long_runs || (g.a_k.step() != 1 &&
+                     (screens_nan || !(near || (narrow && std::abs(g.a_k.step()) * size <= 1024))));
 
   // A strip of a stays in L1 while b's block streams past it from half of L2.
   std::int64_t depth = l1 / 2 / (tile_rows * size);
+  // Each block of columns packs a again, so then blocks are wider and less deep.
+  if (method.packs_a) depth = std::min<std::int64_t>(depth, 256);
   // Where b is read once, from memory, the prefetcher can follow only a few of its rows.
-  if (!method.packs_b && !fits_l1(g.b_k) && n * size > 512) depth = 8;
-  method.block_depth = even_block(k, depth, 8);
+  if (!method.packs_b && !fits_l1(g.b_k) && n * size > 512) {
+    // Fewer rows of b at a time suit memory, and more of them save passes over c.
+    method.streams_b = m <= 4 && g.a_k.is_even();
+    depth = m <= 2 ? 4 : m <= 4 ? 8 : 24;
+  }
+  method.block_depth = even_block(k, depth, 2);
+
   const std::int64_t columns = caches().l2 / 2 / (method.block_depth * size);
   method.block_columns = even_block(n, std::min(columns, most_columns), tile.columns);
-  // 48 packed rows use whole cache lines of a transposed a.
-  const std::int64_t rows = method.packs_a ? 48
+  // 96 packed rows use whole cache lines of a transposed a.
+  const std::int64_t rows = method.packs_a ? 96
                                            : std::clamp(finished_elements / method.block_columns,
                                                         2 * tile_rows, most_rows);
   method.block_rows = even_block(m, rows, tile_rows);
@@ -82,7 +94,7 @@ Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) 
   method.cycles = std::max(rows_by_k * vectors / 2, tiles * k * 4) + passes * m * vectors;
   if (method.packs_a) {
     method.cycles +=
-        rows_by_k * divide_up(n, method.block_columns) * packing_cost(g.a_m, g.a_k, tile);
+        rows_by_k * divide_up(n, method.block_columns) * 2 * packing_cost(g.a_m, g.a_k, tile);
   }
   if (method.packs_b) method.cycles += vectors * tile.lanes * k * packing_cost(g.b_n, g.b_k, tile);
   if (method.buffers_c) method.cycles += passes * m * n * 1.5;
@@ -110,7 +122,10 @@ Method dot_method(const Geometry& g, const TileShape& tile) {
 std::int64_t count_slices(const Geometry& g, const Method& method) {
   constexpr std::int64_t most_partials = 1 << 19, most_slices = 64;
   const std::int64_t results = g.c_batch.points() * g.c_m.points() * g.c_n.points();
-  const std::int64_t shortest = std::max<std::int64_t>(2048, 2 * method.block_depth);
+  // Threads that stream b do best with whole rows of it.
+  const std::int64_t shortest = method.streams_b
+                                    ? 24 * method.block_depth
+                                    : std::max<std::int64_t>(2048, 2 * method.block_depth);
   const std::int64_t limit =
       std::min({g.a_k.points() / shortest, most_partials / results, most_slices});
   std::int64_t slices = 1;
@@ -139,6 +154,9 @@ Method choose_method(const Geometry& geometry, const TileShape& tile, Semiring s
     if (dots.cycles < method.cycles) method = dots;
   }
   method.slices = count_slices(geometry, method);
+  const std::int64_t passes = divide_up(geometry.a_k.points(), method.block_depth);
+  if (method.slices == 1 && passes <= 8 && geometry.a_m.points() >= 2 * rows_per_fetch)
+    method.held_blocks = passes;
   constexpr double cycles_to_start = 60;
   method.cycles = (method.cycles + cycles_to_start) * geometry.c_batch.points();
   return method;
@@ -152,7 +170,7 @@ int useful_threads(double cycles, int available) {
 }
 
 Grid choose_grid(const Method& method, const TileShape& tile, const ContractionCounts& counts,
-                 int threads) {
+                 int threads, double cycles) {
   const std::int64_t products = counts.batch * method.slices;
   if (products >= 8 * threads) return {};
   const std::int64_t parts = threads / std::gcd(products, std::int64_t{threads});
@@ -171,6 +189,16 @@ Grid choose_grid(const Method& method, const TileShape& tile, const ContractionC
       best = {parts / across, across};
     }
   }
+  // Tasks that are whole blocks wide cost nothing extra.
+  best.columns *= divide_up(divide_up(counts.n, best.columns), method.block_columns);
+  // Short ones cost little, unless each packs b again.
+  std::int64_t fewest_rows = method.packs_a ? 48 : 4 * tile_rows;
+  if (method.packs_b && counts.k > method.block_depth) {
+    fewest_rows = method.held_blocks > 1 ? rows_per_fetch : 512;
+  }
+  const auto wanted = static_cast<std::int64_t>(std::min(cycles / cycles_per_task, 32.0 * threads));
+  best.rows *= std::max<std::int64_t>(1, std::min(wanted / (products * best.rows * best.columns),
+                                                  counts.m / best.rows / fewest_rows));
   return best;
 }
 

@@ -15,45 +15,62 @@ constexpr std::int64_t longest_chain = 32;
 template <class T, class Row>
 constexpr T neutral = convert<T>(Row::neutral);
 
+/// The last vector of a row, with the neutral element in the lanes past its end.
 template <class T, class Row>
-[[gnu::always_inline]] inline Vector<T> fold_short_row(const T* from, std::int64_t count) {
-  const Vector<T> start = splat(neutral<T, Row>);
-  Vector<T> total = start;
+Vector<T> load_padded(const T* from, std::int64_t count) {
+  return first_lanes<T>(count) ? load_first(from, count) : splat(neutral<T, Row>);
+}
+
+template <class T, class Row>
+[[gnu::flatten, gnu::noinline]] Vector<T> fold_row(const T* from, std::int64_t count) {
+  constexpr std::int64_t stride = accumulators * lanes<T>, longest = longest_chain * stride;
+  if (count > longest) {
+    const std::int64_t half = (count / longest + 1) / 2 * longest;
+    const Vector<T> first = fold_row<T, Row>(from, half);
+    return Row::simd(first, fold_row<T, Row>(from + half, count - half));
+  }
+  Vector<T> total = splat(neutral<T, Row>);
   std::int64_t i = 0;
-  if (count >= accumulators * lanes<T>) {
+  if (count >= stride) {
     Vector<T> totals[accumulators];
-    unrolled<accumulators>([&](auto v) { totals[v] = load(from + v * lanes<T>); });
-    for (i = accumulators * lanes<T>; i + accumulators * lanes<T> <= count;
-         i += accumulators * lanes<T>) {
-      unrolled<accumulators>(
-          [&](auto v) { totals[v] = Row::simd(totals[v], load(from + i + v * lanes<T>)); });
+    WEFT_UNROLLED_FOR(v, accumulators) totals[v] = load(from + v * lanes<T>);
+    for (i = stride; i + stride <= count; i += stride) {
+      WEFT_UNROLLED_FOR(v, accumulators)
+      totals[v] = Row::simd(totals[v], load(from + i + v * lanes<T>));
     }
     total = Row::simd(Row::simd(totals[0], totals[1]), Row::simd(totals[2], totals[3]));
   }
   for (; i + lanes<T> <= count; i += lanes<T>) total = Row::simd(total, load(from + i));
-  if (i == count) return total;
-  return Row::simd(total, first_lanes<T>(count - i) ? load_first(from + i, count - i) : start);
-}
-
-template <class T>
-constexpr std::int64_t short_row = longest_chain * accumulators * lanes<T>;
-
-template <class T, class Row>
-[[gnu::flatten, gnu::noinline]] Vector<T> fold_long_row(const T* from, std::int64_t count) {
-  if (count <= short_row<T>) return fold_short_row<T, Row>(from, count);
-  const std::int64_t half = (count / short_row<T> + 1) / 2 * short_row<T>;
-  const Vector<T> first = fold_long_row<T, Row>(from, half);
-  return Row::simd(first, fold_long_row<T, Row>(from + half, count - half));
+  return i == count ? total : Row::simd(total, load_padded<T, Row>(from + i, count - i));
 }
 
 template <class T, class Row>
 [[gnu::flatten]] void fold_each_row(const void* tile, std::int64_t rows, std::int64_t columns,
                                     std::int64_t row_stride, void* result) {
-  for (std::int64_t r = 0; r < rows; ++r) {
-    const T* const from = static_cast<const T*>(tile) + r * row_stride;
-    const Vector<T> total = columns <= short_row<T> ? fold_short_row<T, Row>(from, columns)
-                                                    : fold_long_row<T, Row>(from, columns);
-    static_cast<T*>(result)[r] = fold_lanes(total, Row::simd);
+  const T* const from = static_cast<const T*>(tile);
+  T* const to = static_cast<T*>(result);
+  if (columns > 8 * lanes<T>) {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      to[r] = fold_lanes(fold_row<T, Row>(from + r * row_stride, columns), Row::simd);
+    }
+    return;
+  }
+  // Short rows go four at a time, and share the work across lanes.
+  const std::int64_t last = (columns - 1) / lanes<T> * lanes<T>;
+  for (std::int64_t first = 0; first < rows; first += 4) {
+    const T* lines[4];
+    Vector<T> totals[4];
+    WEFT_UNROLLED_FOR(r, 4) {
+      lines[r] = from + at_most(first + r, rows - 1) * row_stride;
+      totals[r] = load_padded<T, Row>(lines[r] + last, columns - last);
+    }
+    for (std::int64_t i = 0; i < last; i += lanes<T>) {
+      WEFT_UNROLLED_FOR(r, 4) totals[r] = Row::simd(totals[r], load(lines[r] + i));
+    }
+    const Four<T> results = fold_lanes_of_four(totals, Row::simd);
+    WEFT_UNROLLED_FOR(r, 4) {
+      if (first + r < rows) to[first + r] = results.values[r];
+    }
   }
 }
 
@@ -99,31 +116,35 @@ template <class T, class Row>
   }
 }
 
+template <class T, class Row, bool EachRow>
+constexpr FoldFunction fold = EachRow ? fold_each_row<T, Row> : fold_each_column<T, Row>;
+
+/// Only the common folds are built for each instruction set, to keep the build short.
 template <class T, bool EachRow>
 constexpr auto folds = map_table([]<class Row>(Row /*row*/) -> FoldFunction {
-  if constexpr (!Row::reassociates) {
-    return nullptr;
+  constexpr bool sums = std::is_same_v<Row, ops::Add>;
+  constexpr bool orders = std::is_same_v<Row, ops::Max> || std::is_same_v<Row, ops::Min>;
+  constexpr bool is_logic = std::is_same_v<Row, ops::Or> || std::is_same_v<Row, ops::And>;
+  if constexpr (sums && std::is_integral_v<T>) {
+    return fold<std::make_unsigned_t<T>, Row, EachRow>;  // Unsigned sums wrap.
+  } else if constexpr (sums || (std::is_same_v<T, float> && Row::reassociates) ||
+                       (std::is_same_v<T, double> && orders) ||
+                       (std::is_same_v<T, std::int32_t> && (orders || is_logic))) {
+    return fold<T, Row, EachRow>;
   } else {
-    // Only an order needs the sign, and unsigned sums wrap.
-    constexpr bool orders = Row::neutral < 0 || Row::neutral > 1;
-    using Lane = typename std::conditional_t<std::is_integral_v<T> && !orders,
-                                             std::make_unsigned<T>, std::type_identity<T>>::type;
-    return EachRow ? fold_each_row<Lane, Row> : fold_each_column<Lane, Row>;
+    return nullptr;
   }
 });
 
 template <bool EachRow>
 [[gnu::flatten]] FoldFunction find_fold(std::size_t row, Type compute) {
   if (row >= op_count) return nullptr;
-  switch (compute) {
-    case Type::i32: return folds<std::int32_t, EachRow>[row];
-    case Type::u32: return folds<std::uint32_t, EachRow>[row];
-    case Type::i64: return folds<std::int64_t, EachRow>[row];
-    case Type::u64: return folds<std::uint64_t, EachRow>[row];
-    case Type::f32: return folds<float, EachRow>[row];
-    case Type::f64: return folds<double, EachRow>[row];
-    default: return find_complex_fold(row, compute, EachRow);
-  }
+  FoldFunction found = nullptr;
+  if (compute == Type::i32) found = folds<std::int32_t, EachRow>[row];
+  if (compute == Type::i64) found = folds<std::int64_t, EachRow>[row];
+  if (compute == Type::f32) found = folds<float, EachRow>[row];
+  if (compute == Type::f64) found = folds<double, EachRow>[row];
+  return found != nullptr ? found : find_plain_fold(row, compute, EachRow);
 }
 
 }  // namespace

@@ -5,11 +5,11 @@
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {
 
-// Fewer tile heights than (+, ×) has, to keep the build short.
+// Keeping NaN takes registers, which leaves room for 3 rows.
 template <class T, class Row>
 constexpr SemiringKernels<T> tropical_kernels{
     multiply_tiles<T, Tropical<Row, true>, 3, 1>, multiply_dots<T, Tropical<Row, true>>,
-    multiply_tiles<T, Tropical<Row, false>, tile_rows, 2, 1>};
+    multiply_tiles<T, Tropical<Row, false>, tile_rows, 3, 1>};
 
 template <class T>
 constexpr TypedMatrixKernels<T> typed_kernels{

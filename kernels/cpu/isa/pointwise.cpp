@@ -17,6 +17,8 @@ template <class Row>
 auto apply(auto... operands) {
   if constexpr (HasSimdRule<Row>) {
     return Row::simd(operands...);
+  } else if constexpr (std::is_same_v<Row, ops::Sigmoid>) {
+    return VectorMath::sigmoid(operands...);
   } else if constexpr (HasLibraryRule<Row>) {
     return Row::library(VectorMath{}, operands...);
   } else {
@@ -24,24 +26,39 @@ auto apply(auto... operands) {
   }
 }
 
+template <class Row, class... Rows>
+constexpr bool is_one_of = (std::is_same_v<Row, Rows> || ...);
+
+/// The long chains that networks spend their time in.
+template <class Row>
+constexpr bool is_bundled = is_one_of<Row, ops::Exp, ops::Log, ops::Tanh, ops::Sigmoid, ops::Erf>;
+
 /// The tail is a masked vector, so results don't depend on where a tile ends.
 template <class T, class Row, std::size_t... I>
 [[gnu::flatten]] void real_loop(const void* const* operands, void* result, std::int64_t count) {
   const T* const from[] = {static_cast<const T*>(operands[I])...};
   T* const to = static_cast<T*>(result);
-  // The loop's own instructions would slow the simplest rules.
-  constexpr std::int64_t unroll = HasSimdRule<Row> || std::is_same_v<Row, ops::Fma> ? 4 : 1;
+  constexpr std::int64_t width = lanes<T>, stride = bundle_size * width;
   std::int64_t i = 0;
-  const auto step = [&](auto /*copy*/) {
-    store(apply<Row>(load(from[I] + i)...), to + i);
-    i += lanes<T>;
-  };
-  if constexpr (unroll > 1) {
-    while (i + unroll * lanes<T> <= count) unrolled<unroll>(step);
+  if constexpr (is_bundled<Row>) {
+    for (; i + stride <= count; i += stride) {
+      Bundle<Vector<T>> values;
+      WEFT_UNROLLED_FOR(v, bundle_size) values.parts[v] = load(from[0] + i + v * width);
+      values = apply<Row>(values);
+      WEFT_UNROLLED_FOR(v, bundle_size) store(values.parts[v], to + i + v * width);
+    }
+  } else if constexpr (HasSimdRule<Row> || std::is_same_v<Row, ops::Fma>) {
+    // The loop's own instructions would slow these rules.
+    for (; i + stride <= count; i += stride) {
+      WEFT_UNROLLED_FOR(v, bundle_size) {
+        store(apply<Row>(load(from[I] + i + v * width)...), to + i + v * width);
+      }
+    }
   }
-  while (i + lanes<T> <= count) step(0);
-  if (i == count) return;
-  store_first(apply<Row>(load_first(from[I] + i, count - i)...), to + i, count - i);
+  for (; i < count; i += width) {
+    const std::int64_t used = at_most(count - i, width);
+    store_first(apply<Row>(load_first(from[I] + i, used)...), to + i, used);
+  }
 }
 
 /// Null where the shared scalar loop is as good.
@@ -49,9 +66,8 @@ template <class T, class Row, std::size_t... I>
 constexpr TileFunction loop_for(std::index_sequence<I...> operands) {
   if constexpr (std::is_floating_point_v<T> && IsVectorised<Row, T>) {
     return real_loop<T, Row, I...>;
-  } else if constexpr (std::is_floating_point_v<T> || std::is_same_v<Row, ops::Div> ||
-                       std::is_same_v<Row, ops::Mod> || std::is_same_v<Row, ops::Pow> ||
-                       vector_bytes == 16) {
+  } else if constexpr (std::is_floating_point_v<T> ||
+                       is_one_of<Row, ops::Div, ops::Mod, ops::Pow> || vector_bytes == 16) {
     return nullptr;
   } else {
     return make_scalar_loop<T, Row>(operands);

@@ -61,7 +61,8 @@ T read_word(const T* from) {
 }
 
 template <class T>
-[[gnu::flatten]] void load_words(const Memory& memory, const TileLayout& layout, void* tile) {
+[[gnu::flatten, gnu::noinline]] void load_words(const Memory& memory, const TileLayout& layout,
+                                                void* tile) {
   const TileLayout shape = lengthened(layout);
   const std::int64_t rows = shape.rows, columns = shape.columns, step = shape.column_stride;
   const T* const from = static_cast<const T*>(memory.base) + shape.offset;
@@ -85,6 +86,20 @@ template <class T>
   if (step == 1)
     return each_row(r, [&](const T* row, T* target) { copy_row(row, target, columns); });
   each_row(r, [&](const T* row, T* target) { fill_row(read_word(row), target, columns); });
+}
+
+/// Many narrow copies of one row, such as a bias, are made by doubling the first few.
+template <class T>
+[[gnu::flatten]] void load_or_repeat(const Memory& memory, const TileLayout& layout, void* tile) {
+  if (layout.row_stride != 0 || layout.rows < 4 * lanes<T> || layout.columns >= 2 * lanes<T>) {
+    return load_words<T>(memory, layout, tile);
+  }
+  load_words<T>(memory, {layout.offset, lanes<T>, layout.columns, 0, layout.column_stride}, tile);
+  T* const to = static_cast<T*>(tile);
+  const std::int64_t count = layout.rows * layout.columns;
+  for (std::int64_t done = lanes<T> * layout.columns; done < count; done *= 2) {
+    copy_row(to, to + done, at_most(done, count - done));
+  }
 }
 
 template <class T>
@@ -165,11 +180,11 @@ LoadFunction find_load(Type stored) {
   switch (stored) {
     case Type::f32:
     case Type::i32:
-    case Type::u32: return load_words<std::uint32_t>;
+    case Type::u32: return load_or_repeat<std::uint32_t>;
     case Type::f64:
     case Type::i64:
     case Type::u64:
-    case Type::c32: return load_words<std::uint64_t>;
+    case Type::c32: return load_or_repeat<std::uint64_t>;
     case Type::f16: return load_narrow<f16>;
     case Type::bf16: return load_narrow<bf16>;
     case Type::u8: return load_narrow<std::uint8_t>;

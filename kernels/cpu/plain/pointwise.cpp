@@ -1,7 +1,5 @@
-// Scalar loops for every row, conversion and complex fold, which all instruction sets share.
+// Scalar loops for every row, conversion and fold, which all instruction sets share.
 #include <weft/internal/cpu/isa_parts.hpp>
-
-#include <complex>
 
 namespace weft::detail::cpu {
 namespace {
@@ -16,15 +14,15 @@ void convert_loop(const void* const* operands, void* result, std::int64_t count)
 }
 
 template <class T, class Row>
-T fold_pairwise(const T* from, std::int64_t count, std::int64_t stride) {
+[[gnu::noinline]] T fold_pairwise(const T* from, std::int64_t count, std::int64_t stride) {
   constexpr std::int64_t longest_chain = 16;
   if (count > longest_chain) {
     const std::int64_t half = count / 2;
     return Row::scalar(fold_pairwise<T, Row>(from, half, stride),
                        fold_pairwise<T, Row>(from + half * stride, count - half, stride));
   }
-  T total = from[0];
-  for (std::int64_t i = 1; i < count; ++i) total = Row::scalar(total, from[i * stride]);
+  T total = convert<T>(Row::neutral);
+  for (std::int64_t i = 0; i < count; ++i) total = Row::scalar(total, from[i * stride]);
   return total;
 }
 
@@ -40,10 +38,12 @@ void fold(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_
 
 template <class T, bool EachRow>
 constexpr auto folds = map_table([]<class Row>(Row /*row*/) -> FoldFunction {
-  if constexpr (Row::reassociates && (Row::domain & on::complexes) != 0) {
-    return fold<T, Row, EachRow>;
-  } else {
+  if constexpr (!Row::reassociates || (Row::domain & domain_of(type_of<T>)) == 0) {
     return nullptr;
+  } else if constexpr (Row::wraps && std::is_integral_v<T>) {
+    return fold<std::make_unsigned_t<T>, Row, EachRow>;
+  } else {
+    return fold<T, Row, EachRow>;
   }
 });
 
@@ -58,10 +58,8 @@ TileFunction find_plain_convert(Type from, Type to) {
   });
 }
 
-FoldFunction find_complex_fold(std::size_t row, Type compute, bool each_row) {
-  if (!is_complex(compute)) return nullptr;
-  using Complexes = TypeList<std::complex<float>, std::complex<double>>;
-  return visit_type(Complexes{}, compute, [&]<class T>(std::type_identity<T>) {
+FoldFunction find_plain_fold(std::size_t row, Type compute, bool each_row) {
+  return visit_type(ComputeTypes{}, compute, [&]<class T>(std::type_identity<T>) {
     return each_row ? folds<T, true>[row] : folds<T, false>[row];
   });
 }

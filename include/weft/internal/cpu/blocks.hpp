@@ -34,6 +34,16 @@ struct Finisher {
   }
 };
 
+/// A thread's scratch memory during one call, and which part of b is packed in it.
+template <class T>
+struct Scratch {
+  std::byte* base;
+  const T* b = nullptr;
+  std::int64_t column = 0, columns = 0, k = 0;
+  /// The sum of what is packed, if NaN is being screened for.
+  T b_total = 0;
+};
+
 template <class T>
 class BlockLoops {
  public:
@@ -42,31 +52,31 @@ class BlockLoops {
 
   const Geometry& geometry() const { return geometry_; }
   const Method& method() const { return method_; }
-  std::size_t scratch_bytes() const { return scratch_.end; }
+  std::size_t scratch_bytes() const { return places_.end; }
 
   /// Part of one product of the batch.
   void multiply(const T* a, const T* b, const Destination<T>& c, Interval m, Interval n, Interval k,
-                std::byte* scratch, const Finisher& finish) const;
+                Scratch<T>& held, const Finisher& finish) const;
   /// Folds or copies packed rows, `stride` apart, into a block of `c`.
   void merge(const T* from, std::int64_t stride, const Destination<T>& c, Interval m, Interval n,
              std::byte* scratch) const;
 
  private:
   /// Byte offsets into a thread's scratch memory.
-  struct Scratch {
+  struct Places {
     std::size_t a_rows, c_rows, b_columns, c_columns, a_runs, b_runs, c_runs, a, b, c, end;
   };
 
-  /// Sets the fields of `block` that describe b.
-  void prepare_b(const Lines<T>& lines, std::int64_t depth, std::byte* scratch,
-                 BlockProduct<T>& block) const;
+  /// Sets the fields of `block` that describe b, whose packed form is or will be at `to`.
+  void prepare_b(const Lines<T>& lines, std::int64_t depth, bool is_packed, T* to,
+                 std::byte* scratch, BlockProduct<T>& block) const;
   T packed_total(const T* panels, std::int64_t count) const;
 
   Geometry geometry_;
   Method method_;
   Semiring semiring_;
   const TypedMatrixKernels<T>& kernels_;
-  Scratch scratch_;
+  Places places_;
   /// Where the rows lie in the buffer for c.
   std::vector<std::int64_t> buffer_rows_;
 };

@@ -1,8 +1,8 @@
 // Exponentials and logarithms of vectors, and the functions built on them, over the whole range.
 // Where a function has a shorter path for ordinary vectors, each lane gets the same bits by both.
 #pragma once
+#include <weft/internal/cpu/bundle.hpp>
 #include <weft/internal/cpu/coefficients.hpp>
-#include <weft/internal/cpu/lanes.hpp>
 
 #include <limits>
 #include <numbers>
@@ -13,7 +13,6 @@ template <class T>
 struct Format {
   static constexpr bool single = sizeof(T) == 4;
   using Word = std::conditional_t<single, std::uint32_t, std::uint64_t>;
-  using Bits = Vector<Word>;
   static constexpr Word mantissa = single ? 23 : 52, bias = single ? 127 : 1023;
   static constexpr Word sign = Word{1} << (8 * sizeof(T) - 1);
   static constexpr T infinity = std::numeric_limits<T>::infinity();
@@ -29,18 +28,18 @@ struct Format {
 
 template <class V, class F = Format<LaneOf<V>>>
 auto bits(V x) {
-  return bits_as<typename F::Bits>(x);
+  return as_lanes<typename F::Word>(x);
 }
 
 template <class V, class F = Format<LaneOf<V>>>
 V magnitude(V x) {
-  return bits_as<V>(bits(x) & ~F::sign);
+  return as_lanes<LaneOf<V>>(bits(x) & ~F::sign);
 }
 
 /// Negates `x` where `sign` has its sign bit set.
 template <class V, class F = Format<LaneOf<V>>>
 V times_sign(V x, V sign) {
-  return bits_as<V>(bits(x) ^ (bits(sign) & F::sign));
+  return as_lanes<LaneOf<V>>(bits(x) ^ (bits(sign) & F::sign));
 }
 
 template <class V, std::size_t N>
@@ -75,7 +74,7 @@ struct Exponential {
   }
 
   // These three need 2ⁿ to be a normal number.
-  V power() const { return bits_as<V>(bits(shifted) << F::mantissa); }
+  V power() const { return as_lanes<LaneOf<V>>(bits(shifted) << F::mantissa); }
   V value() const { return (fraction + 1) * power(); }
   V minus_one() const { return mul_add(fraction, power(), power() - 1); }
 
@@ -95,8 +94,8 @@ V exponential(V x, T doubling, Split split) {
   }
   // Lanes that underflow to 0 skip the arithmetic, which is slow for them on some processors.
   const auto vanishes = x < (F::bias + F::mantissa + 1) * -doubling;
-  const V bounded = vanishes ? V{} : smaller(splat((F::bias + 2) * doubling), x);
-  return vanishes ? V{} : split(bounded).any_value();
+  const V bounded = select(vanishes, V{}, smaller(splat((F::bias + 2) * doubling), x));
+  return select(vanishes, V{}, split(bounded).any_value());
 }
 
 template <class V, class F = Format<LaneOf<V>>>
@@ -129,7 +128,7 @@ V erf(V x) {
   const V size = smaller(splat(C::erf_saturation), magnitude(x));
   const V near = mul_add(size, polynomial(size * size, C::erf_near), size);
   const Exponential<V> erfc = Exponential<V>::rough(polynomial(size - 1, C::erf_far));
-  return times_sign(size >= 1 ? -erfc.minus_one() : near, x);
+  return times_sign(select(size > 1, -erfc.minus_one(), near), x);
 }
 
 /// log(x) = exponent · ln(2) + rest, for a positive and finite x.
@@ -141,10 +140,10 @@ struct Logarithm {
     // Moves the boundary between exponents from 1 to √½.
     const auto low = bits(splat(std::numbers::sqrt2_v<T> / 2)), one = bits(splat(T{1}));
     const auto biased = (bits(x) + (one - low)) >> F::mantissa;
-    const V f = bits_as<V>(bits(x) + one - (biased << F::mantissa)) - 1;
+    const V f = as_lanes<LaneOf<V>>(bits(x) + one - (biased << F::mantissa)) - 1;
     const V s = f / (f + 2), z = s * s;
     // log(1 + f) = 2 atanh(s), and 2s = f - sf keeps the leading term exact.
-    return {bits_as<V>(biased + bits(splat(F::shifter))) - (F::shifter + F::bias),
+    return {as_lanes<LaneOf<V>>(biased + bits(splat(F::shifter))) - (F::shifter + F::bias),
             mul_add(s, mul_add(z, polynomial(z, Coefficients<T>::log), -f), f)};
   }
   V base_e() const {
@@ -155,14 +154,16 @@ struct Logarithm {
 
 template <class V, class Join, class T = LaneOf<V>, class F = Format<T>>
 V logarithm(V x, Join join) {
-  if (!any(~((x >= F::least_normal) & (x < F::infinity)))) [[likely]] {
+  // Read as unsigned, all but positive normal numbers lie above this span.
+  const auto least = bits(splat(F::least_normal));
+  if (!any(bits(x) - least > bits(splat(F::infinity)) - least - 1)) [[likely]] {
     return join(Logarithm<V>::of_normal(x));
   }
   const auto denormal = x < F::least_normal;
-  Logarithm<V> parts = Logarithm<V>::of_normal(denormal ? x * T{0x1p64} : x);
-  parts.exponent = denormal ? parts.exponent - 64 : parts.exponent;
-  const V outside = x == 0 ? splat(-F::infinity) : x < 0 ? splat(F::nan) : x;
-  return (x > 0) & (x < F::infinity) ? join(parts) : outside;
+  Logarithm<V> parts = Logarithm<V>::of_normal(select(denormal, x * T{0x1p64}, x));
+  parts.exponent = select(denormal, parts.exponent - 64, parts.exponent);
+  const V outside = select(x < 0, V(splat(F::nan)), select(denormal, V(splat(-F::infinity)), x));
+  return select((x > 0) & (x < F::infinity), join(parts), outside);
 }
 
 template <class V>

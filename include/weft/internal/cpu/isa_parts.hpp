@@ -17,7 +17,7 @@ TileFunction find_plain_convert(Type from, Type to);
 LoadFunction find_plain_load(Type stored);
 StoreFunction find_plain_store(Type stored);
 GatherFunction find_plain_gather(Type stored);
-FoldFunction find_complex_fold(std::size_t row, Type compute, bool each_row);
+FoldFunction find_plain_fold(std::size_t row, Type compute, bool each_row);
 
 namespace WEFT_DETAIL_ISA {
 

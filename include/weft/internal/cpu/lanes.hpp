@@ -28,6 +28,9 @@ using LaneOf = std::remove_cvref_t<decltype(V{}[0])>;
 template <class T>
 inline constexpr std::int64_t lanes = vector_bytes / sizeof(T);
 
+template <class V>
+concept NativeVector = !std::is_class_v<V>;
+
 /// As many lanes as `V` has, of another type.
 template <class T, class V>
 struct Relaned {
@@ -93,7 +96,7 @@ Vector<T> load_first(const T* from, std::int64_t count) {
 }
 
 /// Rounds once where the processor can.
-template <class V>
+template <NativeVector V>
 V mul_add(V a, V b, V c) {
   return bits_as<V>(hn::MulAdd(to_highway(a), to_highway(b), to_highway(c)));
 }
@@ -137,7 +140,7 @@ V fused_mul_add(V a, V b, V c) {
   }
 }
 
-template <class V>
+template <NativeVector V>
 V mul_add(V a, V b, V c) {
 #ifdef __aarch64__
   return fused_mul_add(a, b, c);

@@ -17,27 +17,41 @@ inline constexpr std::int64_t tile_columns = tile_vectors * lanes<T>;
 
 /// The tiles of `Rows` rows from column `begin` to `end`. A `Ragged` one ends in part of a vector.
 /// Rows of a are broadcast from where they lie, so the same code serves packed and unpacked ones.
-template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Ragged>
+/// If `Step` isn't 0, it is a's, and b is packed: with constant steps the loop is worth unrolling.
+template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Ragged,
+          std::int64_t Step = 0>
 [[gnu::flatten, gnu::noinline]] void multiply_strip(const BlockProduct<T>& block, std::int64_t row,
                                                     std::int64_t begin, std::int64_t end) {
-  const std::int64_t a_step = block.a.step, b_step = block.b_step;
+  const std::int64_t a_step = Step != 0 ? Step : block.a.step;
+  const std::int64_t b_step = Step != 0 ? tile_columns<T> : block.b_step;
+
   const std::int64_t last_lanes = end - begin - (Vectors - 1) * lanes<T>;
   const auto load_part = [&](const T* from, std::int64_t v) {
     from += v * lanes<T>;
     return Ragged && v == Vectors - 1 ? load_first(from, last_lanes) : load(from);
   };
   const T* a[Rows];
-  WEFT_UNROLLED_FOR(r, Rows) a[r] = block.a.base + block.a.offsets[row + r];
-  for (std::int64_t column = begin; column < end; column += tile_columns<T>) {
+  T* c[Rows];
+  WEFT_UNROLLED_FOR(r, Rows) {
+    a[r] = block.a.base + block.a.offsets[row + r];
+    c[r] = block.c + block.c_rows[row + r];
+  }
+  std::int64_t next_row = row + Rows;
+  for (std::int64_t column = begin; column < end; column += Vectors * lanes<T>) {
     Vector<T> totals[Rows][Vectors];
     WEFT_UNROLLED_FOR(r, Rows) {
       WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = splat(static_cast<T>(Ring::neutral));
+      if constexpr (Step != 0) __builtin_prefetch(c[r] + column + tile_columns<T> - 1);
     }
     const T* b = block.b + column / tile_columns<T> * block.b_panel_stride;
+    // Each tile fetches one row of the next strip into L2.
+    const T* const ahead =
+        block.a.base +
+        block.a.offsets[at_most(at_most(next_row++, row + 2 * Rows - 1), block.a.count - 1)];
     const Run* run = block.a.runs;
     do {
       std::int64_t at = run->offset, left = run->length;
-      do {
+      const auto step = [&] {
         Vector<T> terms[Vectors];
         WEFT_UNROLLED_FOR(v, Vectors) terms[v] = load_part(b, v);
         WEFT_UNROLLED_FOR(r, Rows) {
@@ -46,25 +60,31 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
         }
         at += a_step;
         b += b_step;
-      } while (--left != 0);
+      };
+      if constexpr (Step != 0) {
+        for (; left >= 4; left -= 4) {
+          if constexpr (Step == 1) __builtin_prefetch(ahead + at, 0, 2);
+          WEFT_UNROLLED_FOR(copy, 4) step();
+        }
+      }
+      for (; left != 0; --left) step();
     } while (++run != block.a.runs + block.a.run_count);
 
-    T* c[Rows];
-    WEFT_UNROLLED_FOR(r, Rows) c[r] = block.c + block.c_rows[row + r] + column;
     if (block.accumulates) {
       WEFT_UNROLLED_FOR(r, Rows) {
-        WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = Ring::fold(load_part(c[r], v), totals[r][v]);
+        WEFT_UNROLLED_FOR(v, Vectors)
+        totals[r][v] = Ring::fold(load_part(c[r] + column, v), totals[r][v]);
       }
     }
     constexpr std::int64_t whole = Ragged ? Vectors - 1 : Vectors;
     WEFT_UNROLLED_FOR(r, Rows) {
-      WEFT_UNROLLED_FOR(v, whole) store(totals[r][v], c[r] + v * lanes<T>);
+      WEFT_UNROLLED_FOR(v, whole) store(totals[r][v], c[r] + column + v * lanes<T>);
     }
     if constexpr (Ragged) {
       Vector<T> ends[Rows];
       WEFT_UNROLLED_FOR(r, Rows) ends[r] = totals[r][whole];
       for (std::int64_t r = 0; r < Rows; ++r)
-        store_first(ends[r], c[r] + whole * lanes<T>, last_lanes);
+        store_first(ends[r], c[r] + column + whole * lanes<T>, last_lanes);
       return;
     }
   }
@@ -73,7 +93,23 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
 template <class T, class Ring, std::int64_t Rows>
 void multiply_rows(const BlockProduct<T>& block, std::int64_t row) {
   const std::int64_t rest = block.columns % tile_columns<T>, whole = block.columns - rest;
-  if (whole > 0) multiply_strip<T, Ring, Rows, tile_vectors, false>(block, row, 0, whole);
+  std::int64_t column = 0;
+  if constexpr (Rows <= 2 && std::is_same_v<Ring, PlusTimes>) {
+    // With few rows, a tile over an unpacked b widens to the 8 accumulators that hide the latency.
+    constexpr std::int64_t vectors = 8 / Rows, width = vectors * lanes<T>;
+    if (block.b_panel_stride == tile_columns<T>) column = whole / width * width;
+    if (column > 0) multiply_strip<T, Ring, Rows, vectors, false>(block, row, 0, column);
+  }
+  auto* strip = multiply_strip<T, Ring, Rows, tile_vectors, false>;
+  if constexpr (Rows == tile_rows) {
+    if (block.b_step == tile_columns<T> && block.a.step == 1) {
+      strip = multiply_strip<T, Ring, Rows, tile_vectors, false, 1>;
+    } else if (block.b_step == tile_columns<T> && block.a.step == tile_rows) {
+      strip = multiply_strip<T, Ring, Rows, tile_vectors, false, tile_rows>;
+    }
+  }
+  if (column < whole) strip(block, row, column, whole);
+  if (rest == 0) return;
   unrolled<tile_vectors>([&](auto v) {
     constexpr std::int64_t vectors = decltype(v)::value + 1;
     if ((rest + lanes<T> - 1) / lanes<T> != vectors) return;
@@ -81,12 +117,13 @@ void multiply_rows(const BlockProduct<T>& block, std::int64_t row) {
   });
 }
 
-/// `Heights` descend from `tile_rows` to 1.
+/// `Heights` descend to 1.
 template <class T, class Ring, std::int64_t... Heights>
 void multiply_tiles(const BlockProduct<T>& block) {
   std::int64_t row = 0;
   const auto take = [&]<std::int64_t Rows>() {
-    for (; row + Rows <= block.a.count; row += Rows) multiply_rows<T, Ring, Rows>(block, row);
+    using Used = std::conditional_t<Rows == tile_rows, Ring, typename Ring::Edge>;
+    for (; row + Rows <= block.a.count; row += Rows) multiply_rows<T, Used, Rows>(block, row);
   };
   (take.template operator()<Heights>(), ...);
 }

@@ -73,6 +73,9 @@ template <class T, std::int64_t Width>
     const T* const from = lines.base + lines.offsets[0];
     line = lines.count / Width * Width;
     for_each_depth(lines, [&, whole = line](std::int64_t at, std::int64_t k) {
+      // Rows this short end before the processor's prefetcher has found them.
+      for (std::int64_t i = 0; i < whole; i += 64 / sizeof(T))
+        __builtin_prefetch(from + at + 8 * lines.step + i);
       for (std::int64_t i = 0; i < whole; i += Width) {
         T* const to = panels + i * depth + k * Width;
         if constexpr (Width % lanes<T> == 0) {

@@ -5,6 +5,7 @@
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 
 struct PlusTimes {
+  using Edge = PlusTimes;
   static constexpr double neutral = 0;
   static auto step(auto total, auto a, auto b) { return mul_add(a, b, total); }
   static constexpr auto fold = [](auto a, auto b) { return a + b; };
@@ -13,6 +14,8 @@ struct PlusTimes {
 /// `Row` is `ops::Max` or `ops::Min`. Keeping NaN doubles the instructions in a step.
 template <class Row, bool KeepsNan>
 struct Tropical {
+  /// For the rows left over after whole tiles, where one kernel for both keeps the build short.
+  using Edge = Tropical<Row, true>;
   static constexpr double neutral = Row::neutral;
   template <class V>
   static V step(V total, V a, V b) {
