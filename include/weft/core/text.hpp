@@ -45,7 +45,7 @@ class Message {
   constexpr bool empty() const { return size_ == 0; }
 
  private:
-  static constexpr std::size_t capacity = 240;
+  static constexpr std::size_t capacity = 320;
   char chars_[capacity]{};
   std::size_t size_ = 0;
 };

@@ -23,9 +23,6 @@
 
 namespace weft::detail {
 
-template <class Row>
-concept HasSimdRule = requires { Row::simd; };
-
 /// Runs a tile function on less than one vector, through padded copies. A tail so goes through
 /// the same instructions as the rest, and results don't depend on where tiles end.
 void run_padded(TileFunction function, std::size_t arity, const void* const* operands, void* result,

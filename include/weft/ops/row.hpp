@@ -76,6 +76,9 @@ namespace detail {
 using TileFunction = void (*)(const void* const* operands, void* result, std::int64_t count);
 inline constexpr std::size_t max_tile_operands = 16;
 
+template <class Row>
+concept HasSimdRule = requires { Row::simd; };
+
 /// The columns of a row that are plain data.
 struct OpFacts {
   std::string_view name, symbol, assigns, hip;
@@ -83,12 +86,14 @@ struct OpFacts {
   unsigned domain;
   double neutral;
   bool reassociates, holomorphic, selects;
+  /// It has a SIMD rule of a few instructions, so computing it again beats storing it.
+  bool cheap;
 };
 
 template <class Op>
 inline constexpr OpFacts facts_of{Op::name,    Op::symbol,  Op::assigns,      Op::hip,
                                   Op::arity,   Op::domain,  Op::neutral,      Op::reassociates,
-                                  Op::holomorphic, Op::selects};
+                                  Op::holomorphic, Op::selects, HasSimdRule<Op>};
 
 /// A row at run time.
 struct Op : OpFacts {

@@ -21,13 +21,14 @@ inline constexpr std::size_t diagnostic_piece = 32;
 inline constexpr std::size_t diagnostic_piece = 1024;
 #endif
 
-/// Where piece `n` starts. Pieces end at spaces, so that words and specs stay whole.
+/// Where piece `n` starts. Pieces end at line breaks, or else at spaces, so that words stay whole.
 constexpr std::size_t piece_start(std::string_view text, std::size_t n) {
   std::size_t start = 0;
   for (; n > 0 && start < text.size(); --n) {
-    const std::size_t space = text.rfind(' ', start + diagnostic_piece - 1);
-    const bool fits = text.size() - start <= diagnostic_piece;
-    start = fits ? text.size() : space != text.npos && space > start ? space + 1 : start + diagnostic_piece;
+    const std::string_view rest = text.substr(start, diagnostic_piece);
+    std::size_t end = rest.find('\n');
+    if (end == rest.npos && start + rest.size() < text.size()) end = rest.rfind(' ');
+    start += end == rest.npos ? rest.size() : end + 1;
   }
   return start;
 }
@@ -41,7 +42,8 @@ constexpr std::size_t piece_count(std::string_view text) {
 template <class Check, std::size_t N>
 constexpr auto piece() {
   constexpr std::size_t start = piece_start(Check::error.view(), N);
-  constexpr std::size_t size = piece_start(Check::error.view(), N + 1) - start;
+  constexpr std::size_t end = piece_start(Check::error.view(), N + 1);
+  constexpr std::size_t size = end - start - (Check::error.view()[end - 1] == '\n' ? 1 : 0);
   return Text<size + 1>(Check::error.view().substr(start, size));
 }
 

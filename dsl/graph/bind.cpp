@@ -1,0 +1,46 @@
+// Binding an expression: to a tensor it adds nodes, and to an array it runs them.
+#include <weft/expr/pointwise.hpp>
+#include <weft/graph/assign.hpp>
+#include <weft/internal/graph/inference.hpp>
+#include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/plan/executable.hpp>
+
+namespace weft::detail {
+namespace {
+
+NodeRef compute(const NodeRef& node) {
+  Lowering lowering;
+  Value value = lowering.value_of(*node);
+  if (lowering.is_external(value.buffer) && node->rule->is_view()) {
+    return array_node({lowering.program.buffers[value.buffer].storage, value.shape, value.offset, value.strides});
+  }
+  lowering.origin = {node.get()};
+  if (!lowering.fills_temporary(value) || value.type != node->type) value = lowering.copy_as(node->type, value);
+  Stored result = Stored::allocate(node->type, value.shape);
+  lowering.place(value.buffer, result.storage);
+  run_once(std::move(lowering.program));
+  return array_node(std::move(result));
+}
+
+}  // namespace
+
+NodeRef bind_node(const NodeRef& node, Family family, Type type, Where where) {
+  const NodeRef typed = node_in(node).value_type() == type ? node : cast_node(node, type);
+  if (typed->kind == Node::Kind::array) return typed;
+  if (!typed->sealed) {
+    typed->type = type;
+    typed->rounded = true;
+  }
+  seal(*typed, family, where);
+  if (family == Family::array) return compute(typed);
+  typed->bound = true;
+  return typed;
+}
+
+void run_step(const NodeRef& step) {
+  Lowering lowering;
+  lowering.lower_step(*step);
+  run_once(std::move(lowering.program));
+}
+
+}  // namespace weft::detail

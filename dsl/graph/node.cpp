@@ -1,0 +1,107 @@
+#include <weft/internal/graph/inference.hpp>
+#include <weft/internal/graph/node.hpp>
+
+namespace weft::detail {
+namespace {
+
+std::atomic<std::int64_t> last_id = 0;
+std::atomic<Type> default_gradient_type = Type::none;
+
+}  // namespace
+
+void Rule::refine(const Node& node, std::span<Sketch> sides, bool /*guessing*/) const {
+  std::vector<Shape> shapes;
+  for (const Sketch& side : sides.first(sides.size() - 1)) {
+    if (!side.settled()) return;
+    shapes.push_back(shape_from(side));
+  }
+  Sketch found = sketch_of(result_shape(node, shapes));
+  if (!unify(found, sides.back())) {
+    fail("the result has shape {}, but another use needs {}", to_string(found), to_string(sides.back()));
+  }
+}
+
+std::string Rule::title(const Node& node) const { return std::string(node.op_name); }
+
+TensorState& Node::tensor() {
+  if (!tensor_) tensor_ = std::make_unique<TensorState>();
+  return *tensor_;
+}
+
+// Nodes that die while one is being deleted wait in a list, so a deep graph doesn't recurse.
+void Node::dispose() noexcept {
+  thread_local Node* waiting = nullptr;
+  thread_local bool deleting = false;
+  for (const NodeRef& input : inputs) {
+    if (input->pending) input->pending->consumers.erase(this);
+  }
+  next_disposed_ = std::exchange(waiting, this);
+  if (std::exchange(deleting, true)) return;
+  while (waiting != nullptr) delete std::exchange(waiting, waiting->next_disposed_);
+  deleting = false;
+}
+
+Node& node_in(const NodeRef& handle) {
+  if (!handle) fail("this Array or Tensor holds nothing: it was default-constructed or moved from");
+  return *handle;
+}
+
+NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> rule,
+                std::span<const NodeRef> inputs) {
+  for (const NodeRef& input : inputs) node_in(input);
+  NodeRef node = make_ref<Node>();
+  node->op_name = name;
+  node->type = type;
+  node->rule = std::move(rule);
+  node->inputs.assign(inputs.begin(), inputs.end());
+  node->operand_count = static_cast<std::uint32_t>(inputs.size());
+  node->need = Gradient::if_needed;
+  return node;
+}
+
+NodeRef array_node(Stored stored) {
+  if (has_lengths(stored.shape)) fail("shape {} has a run-time length, which only tensors can have", stored.shape);
+  NodeRef node = make_ref<Node>();
+  node->kind = Node::Kind::array;
+  node->op_name = "array";
+  node->type = stored.storage->type;
+  node->rounded = node->sealed = true;
+  node->shape = stored.shape;
+  node->value = std::move(stored);
+  return node;
+}
+
+NodeRef number_node(const Number& number) {
+  NodeRef node = make_ref<Node>();
+  node->kind = Node::Kind::number;
+  node->op_name = "number";
+  node->type = number.type;
+  node->rounded = node->sealed = node->weak = true;
+  node->number = number;
+  return node;
+}
+
+void attach_stage(const NodeRef& node, const Stage* stage) { node_in(node).stage = stage; }
+
+void register_tensor(Node& node, Where where) {
+  const Type chosen = default_gradient_type;
+  node.gradient_type = chosen == Type::none || is_complex(node.type) ? node.type : chosen;
+  node.id = ++last_id;
+  node.where = where;
+}
+
+void store_gradients_as(Type type) { default_gradient_type = type; }
+
+std::vector<Node*> reachable(std::span<const NodeRef> roots) {
+  std::vector<Node*> nodes;
+  boost::unordered_flat_set<const Node*> seen;
+  for (const NodeRef& root : roots) {
+    walk(node_in(root), [&](const Node& node) { return seen.insert(&node).second ? std::ssize(node.inputs) : -1; },
+         [&](Node& node) { nodes.push_back(&node); });
+  }
+  return nodes;
+}
+
+}  // namespace weft::detail
+
+void weft::reset_ids() { detail::last_id = 0; }

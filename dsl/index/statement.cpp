@@ -1,0 +1,92 @@
+#include <weft/internal/index/statement.hpp>
+
+#include <algorithm>
+
+namespace weft::detail {
+
+std::vector<Access*> Write::accesses() {
+  std::vector<Access*> all{&target};
+  for (Step& step : formula.steps) {
+    if (step.has_access()) all.push_back(&step.access);
+  }
+  for (Bound& bound : bounds) all.push_back(&bound.position);
+  return all;
+}
+
+void Write::prune() {
+  // Simplifying while copying can leave steps behind, so count what is live before and after.
+  while (true) {
+    std::vector<bool> live(formula.steps.size());
+    bool ordered = true;
+    live[value] = true;
+    if (index != no_step) live[index] = true;
+    for (int step = formula.size(); step-- > 0;) {
+      for (const int operand : formula[step].operands) {
+        ordered = ordered && operand < step;
+        if (live[step] && operand != no_step) live[operand] = true;
+      }
+    }
+    if (ordered && std::ranges::count(live, false) == 0) return;
+    Formula pruned;
+    FormulaCopy copy(formula, pruned);
+    index = copy(index);
+    value = copy(value);
+    formula = std::move(pruned);
+  }
+}
+
+bool Statement::can_clear() const {
+  if (index != no_step || may_collide(space, target)) return false;
+  std::vector<int> bounded(space.size());
+  for (const Bound& bound : bounds) {
+    int moving = 0, reduced = 0;
+    for (std::size_t axis = 0; axis < space.size(); ++axis) {
+      if (bound.position.strides[axis] == 0 || space[axis].extent == 1) continue;
+      ++(target.strides[axis] != 0 ? moving : reduced);
+      if (++bounded[axis] > 1) return false;
+    }
+    if (moving != 1 || reduced != 1) return false;
+  }
+  return true;
+}
+
+bool is_contraction(const Space& space, const Write& write) {
+  const Step& root = write.formula[write.value];
+  const bool extreme = write.fold == op_of<ops::Max>() || write.fold == op_of<ops::Min>();
+  if (!(root.is<ops::Mul>() && write.fold == op_of<ops::Add>()) && !(root.is<ops::Add>() && extreme)) return false;
+  if ((root.type != Type::f32 && root.type != Type::f64) || write.index != no_step) return false;
+  const Step &a = write.formula[root.operands[0]], &b = write.formula[root.operands[1]];
+  if (!a.is_plain_load() || !b.is_plain_load()) return false;
+  bool shares_reduced_axis = false, reuses = false;
+  for (std::size_t axis = 0; axis < space.size(); ++axis) {
+    if (space[axis].extent == 1) continue;
+    const bool in_a = a.access.strides[axis] != 0, in_b = b.access.strides[axis] != 0;
+    if (write.target.strides[axis] == 0) {
+      shares_reduced_axis = shares_reduced_axis || (in_a && in_b);
+    } else {
+      reuses = reuses || in_a != in_b;
+    }
+  }
+  return shares_reduced_axis && reuses;
+}
+
+Cell neutral_of(const Op& fold, Type compute) { return cell_of(fold.neutral, compute); }
+
+void unfold_pointwise(const Space& space, Write& write) {
+  if (write.fold == nullptr || write.index != no_step || stands_still(space, write.target) ||
+      may_collide(space, write.target)) {
+    return;
+  }
+  Formula& formula = write.formula;
+  const Type type = formula[write.value].type;
+  const bool is_logic = write.fold == op_of<ops::Or>() || write.fold == op_of<ops::And>();
+  if (!write.clears) {
+    write.value = formula.apply(*write.fold, std::array{formula.load(write.target, type), write.value});
+  } else if (!write.fold->reassociates || is_logic) {
+    write.value = formula.apply(*write.fold, std::array{formula.constant(neutral_of(*write.fold, type), type), write.value});
+  }
+  write.fold = nullptr;
+  write.clears = false;
+}
+
+}  // namespace weft::detail

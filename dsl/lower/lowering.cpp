@@ -1,0 +1,145 @@
+#include <weft/internal/lower/lowering.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::detail {
+
+void Lowering::lower_code(std::span<const NodeRef> steps) {
+  note_mentioned_gradients(steps);
+  for (const NodeRef& step : steps) lower_step(*step);
+  std::ranges::sort(program.stages);
+  program.stages.erase(std::ranges::unique(program.stages).begin(), program.stages.end());
+}
+
+void Lowering::note_mentioned_gradients(std::span<const NodeRef> steps) {
+  boost::unordered_flat_set<const Node*> seen;
+  const auto enter = [&](const Node& node) -> std::int64_t {
+    if (!seen.insert(&node).second) return -1;
+    return std::ssize(node.inputs) - std::ssize(gradient_steps(node));
+  };
+  for (const NodeRef& step : steps) {
+    walk(*step, enter, [&](const Node& node) {
+      if (node.kind == Node::Kind::gradient) mentioned_.insert(node.inputs[0].get());
+    });
+  }
+  values_.reserve(seen.size());
+  program.statements.reserve(seen.size());
+}
+
+void Lowering::lower_step(Node& step) {
+  std::vector<const Node*> outer = std::exchange(unbound_, {});
+  value_of(step);
+  for (const Node* node : unbound_) values_.erase(node);
+  unbound_ = std::move(outer);
+}
+
+const Value* Lowering::find(const Node& node) const {
+  const auto found = values_.find(&node);
+  return found == values_.end() ? nullptr : &found->second;
+}
+
+Value Lowering::value_of(Node& root) {
+  const auto enter = [&](const Node& node) { return values_.contains(&node) ? -1 : std::int64_t{node.operand_count}; };
+  walk(root, enter, [&](Node& node) {
+    const Origin outer = std::exchange(origin, {&node, local_gradients != nullptr});
+    Value value = blaming(node, [&] { return lower_node(node); });
+    origin = outer;
+    const bool lasts = node.is_leaf() || (node.bound && node.kind == Node::Kind::op && local_gradients == nullptr);
+    if (!lasts) unbound_.push_back(&node);
+    if (lasts && !node.is_leaf() && is_external(value.buffer)) views_[program.buffers[value.buffer].group].push_back(&node);
+    values_.emplace(&node, std::move(value));
+  });
+  return values_.at(&root);
+}
+
+Value Lowering::lower_node(Node& node) {
+  if (node.is_leaf()) return lower_leaf(node);
+  if (node.kind == Node::Kind::number) return Value::number(node.number);
+  if (node.kind == Node::Kind::dim) return lower_dim(node);
+  if (node.kind == Node::Kind::gradient) return gradient_of(*node.inputs[0]);
+
+  boost::container::small_vector<Value, 3> operands;
+  for (std::size_t i = 0; i < node.operand_count; ++i) operands.push_back(values_.at(node.inputs[i].get()));
+  if (node.stage != nullptr) program.stages.push_back(node.stage);
+  // A tensor is differentiable even where an assignment is the first to need it.
+  const bool outer = std::exchange(differentiable, local_gradients == nullptr);
+  const std::size_t first_new_buffer = program.buffers.size();
+  Value value = node.rule->lower(*this, node, {operands.data(), operands.size()});
+  if (node.root || node.placement == Placement::materialised || wants_gradient(node)) {
+    value = keep(node, value, first_new_buffer);
+  } else if (node.bound) {
+    unstored.push_back(&node);
+    if (node.placement == Placement::virtualised) virtual_buffers.push_back(value.buffer);
+  }
+  differentiable = outer;
+  return value;
+}
+
+Value Lowering::lower_leaf(Node& node) {
+  if (node.kind == Node::Kind::placeholder) fail("a custom op's result is used outside its own code");
+  return external(leaf_value(node));
+}
+
+Value Lowering::lower_dim(const Node& node) {
+  const auto found = dims.find(&node);
+  const Axis& axis = found != dims.end() ? found->second : node.captured;
+  if (axis.extent == Axis::unknown) fail("no spec has captured an extent in this Dim");
+  return extent_of(resolve(Shape({}, {}, {&axis, 1})).axes()[0]);
+}
+
+Value Lowering::keep(Node& node, const Value& value, std::size_t first_new_buffer) {
+  const bool owns_buffer = value.buffer >= static_cast<int>(first_new_buffer) && fills_temporary(value) && value.type == node.type;
+  // A scatter's gradient is changed on its way back, so one that is wanted needs a buffer of its own.
+  Value kept = owns_buffer && !wants_gradient(node) ? value : copy_as(node.type, value);
+  if (!node.value.storage) node.value.storage = make_ref<Storage>(node.type, 0);
+  place(kept.buffer, node.value.storage);
+  outputs.push_back({&node, &node.value, kept.shape});
+  return kept;
+}
+
+bool Lowering::wants_gradient(const Node& node) const {
+  if (!is_inexact(node.type) || !node.bound) return false;
+  if (node.kind == Node::Kind::op) {
+    return node.need == Gradient::required || node.placement == Placement::materialised || mentioned_.contains(&node);
+  }
+  return node.need == Gradient::required || (node.need == Gradient::if_needed && mentioned_.contains(&node));
+}
+
+Value Lowering::gradient_of(Node& node) {
+  if (local_gradients != nullptr) {
+    if (!local_gradients->contains(&node)) {
+      const Value zeros = temporary(compute_type(node.type), value_of(node).shape);
+      fill(zeros, {});
+      local_gradients->emplace(&node, zeros);
+    }
+    return local_gradients->at(&node);
+  }
+  if (!wants_gradient(node)) fail("{} has no gradient", node.name());
+  const Shape shape = node.is_leaf() ? node.shape : value_of(node).shape;
+  Stored& stored = gradient_storage(node, shape);
+  if (!node.is_leaf()) outputs.push_back({&node, &stored, shape});
+  return external({stored.storage, shape, 0, packed_strides(shape)});
+}
+
+Value Lowering::place_of(Node& node) {
+  if (node.is_leaf() || node.kind == Node::Kind::gradient) return value_of(node);
+  if (node.kind != Node::Kind::op || !node.rule->is_view()) {
+    fail("the left side is the result of {}; it must be a leaf, a gradient or a view of one", node.name());
+  }
+  const Value whole = place_of(*node.inputs[0]);
+  Value view = node.rule->lower(*this, node, {&whole, 1});
+  if (view.buffer != whole.buffer) fail("the left side is a copy that {} made, not a view", node.op_name);
+  return view;
+}
+
+void Lowering::protect_views(int buffer) {
+  const auto found = views_.find(program.buffers[buffer].group);
+  if (found == views_.end()) return;
+  const bool outer = std::exchange(differentiable, true);
+  for (const Node* view : found->second) values_[view] = copy_as(values_[view].type, values_[view]);
+  differentiable = outer;
+  views_.erase(found);
+}
+
+}  // namespace weft::detail

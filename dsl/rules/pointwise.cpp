@@ -1,0 +1,88 @@
+#include <weft/expr/pointwise.hpp>
+#include <weft/internal/graph/spec_call.hpp>
+#include <weft/internal/lower/lowering.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace weft::detail {
+namespace {
+
+class Pointwise final : public Rule {
+ public:
+  Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
+    const Shape& fullest = *std::ranges::max_element(inputs, {}, &Shape::rank);
+    if (std::ranges::all_of(inputs, [&](const Shape& shape) { return shape.rank() == 0 || shape == fullest; })) return fullest;
+    std::vector<Sketch> sides = sides_from(inputs, true);
+    SpecCall(spec_for(Meeting::pointwise, node.op->arity)).match({node.inputs.data(), inputs.size()}, sides, false);
+    return shape_from(sides.back());
+  }
+
+  void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override {
+    // Numbers fit every shape, so they take no part.
+    std::vector<NodeRef> nodes;
+    std::vector<Sketch> shaped;
+    const auto takes_part = [&](std::size_t i) { return i == node.inputs.size() || !node.inputs[i]->weak; };
+    for (std::size_t i = 0; i < sides.size(); ++i) {
+      if (takes_part(i)) shaped.push_back(sides[i]);
+      if (takes_part(i) && i < node.inputs.size()) nodes.push_back(node.inputs[i]);
+    }
+    SpecCall(spec_for(Meeting::pointwise, static_cast<int>(nodes.size()))).match(nodes, shaped, guessing);
+    for (std::size_t i = 0, next = 0; i < sides.size(); ++i) {
+      if (takes_part(i)) sides[i] = std::move(shaped[next++]);
+    }
+  }
+
+  Value lower(Lowering& lowering, const Node& node, Values operands) const override {
+    std::array<Shape, 3> shapes;
+    bool as_inferred = true;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      shapes[i] = operands[i].shape;
+      as_inferred = as_inferred && shapes[i] == node.inputs[i]->shape;
+    }
+    Loop loop(lowering, as_inferred ? node.shape : result_shape(node, std::span(shapes).first(operands.size())));
+    std::array<int, 3> steps{};
+    for (std::size_t i = 0; i < operands.size(); ++i) steps[i] = loop.load(operands[i]);
+    const int step = loop.formula().apply_in(compute_type(node.operand_type), *node.op, std::span(steps).first(operands.size()));
+    return loop.result(loop.formula().term(step), node.value_type());
+  }
+};
+
+}  // namespace
+
+void check_constant(const Number& number, Type type) {
+  if (type == Type::boolean || type == Type::u4x32 || is_quantised(type)) return;
+  const auto given = cell_of(number, Type::c64).as<std::complex<double>>();
+  const Type compute = compute_type(type);
+  if (!is_whole(type) && compute == type) return;
+  const Cell held = round_cell(type, cell_of(number, compute));
+  const auto kept = convert_cell(compute, Type::c64, held).as<std::complex<double>>();
+  const auto finite = [](std::complex<double> z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); };
+  if (is_whole(type) ? kept.real() == std::trunc(given.real()) : finite(kept) || !finite(given)) return;
+  fail("the constant {} overflows {}", given.real(), facts(type).name);
+}
+
+NodeRef pointwise_node(const Op* op, Type operand_type, Type type, std::initializer_list<NodeRef> operands) {
+  static const std::shared_ptr<const Rule> rule = std::make_shared<Pointwise>();
+  NodeRef node = make_op(op->name, type, rule, operands);
+  node->op = op;
+  node->operand_type = operand_type;
+  node->weak = std::ranges::all_of(operands, [](const NodeRef& operand) { return operand->weak; });
+  for (const NodeRef& operand : std::span(operands).subspan(op->selects ? 1 : 0)) {
+    if (operand->kind == Node::Kind::number) check_constant(operand->number, operand_type);
+  }
+  return node;
+}
+
+NodeRef cast_node(const NodeRef& operand, Type type, Quantisation quantisation) {
+  if (!(quantisation.scale > 0)) fail("a quantisation's scale must be positive, not {}", quantisation.scale);
+  NodeRef node = make_procedure("cast", type, {operand}, {.same_shape = true}, [=](Builder& builder, Values x) {
+    Value result = builder.temporary(type, x[0].shape, quantisation);
+    builder.copy(x[0], result);
+    return result;
+  });
+  node->rounded = true;
+  return node;
+}
+
+}  // namespace weft::detail

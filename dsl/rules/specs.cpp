@@ -1,0 +1,138 @@
+// The rule of every spec function, and of compose and transpose.
+#include <weft/expr/operators.hpp>
+#include <weft/expr/specs.hpp>
+#include <weft/internal/graph/spec_call.hpp>
+#include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/lower/spec_statements.hpp>
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+std::span<const NodeRef> inputs_of(const Node& node) { return {node.inputs.data(), node.inputs.size()}; }
+
+class SpecRule : public Rule {
+ public:
+  SpecRule(SpecCall call, const SpecFunction& function) : call_(std::move(call)), function_(function) {}
+
+  Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
+    std::vector<Sketch> sides = sides_from(inputs, true);
+    call_.match_settled(inputs_of(node), sides);
+    return shape_from(sides.back());
+  }
+
+  void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override {
+    call_.match(inputs_of(node), sides, guessing);
+  }
+
+  Value lower(Lowering& lowering, const Node& node, Values operands) const override {
+    std::vector<Sketch> sketches = sides_from(operands, true);
+    const Matcher matcher = call_.match_settled(inputs_of(node), sketches);
+    call_.publish_dims(lowering, matcher);
+    const Type type = compute_type(node.type);
+    const bool moves = function_.use != Use::contract && function_.use != Use::reduce && type == Type::u4x32;
+    const Semantics semantics{moves ? nullptr : &builtin_ops[function_.fold], &builtin_ops[function_.combine], type};
+
+    std::vector<Value> sides;
+    for (const Value& operand : operands) sides.push_back(lowering.as(type, operand));
+    const Value result = sides.emplace_back(lowering.temporary(type, shape_from(sketches.back())));
+    std::vector<Statement> statements;
+    for (Indexing& indexing : index_spec(lowering, call_.spec(), matcher, sides)) {
+      statements.push_back(combine_factors(lowering, std::move(indexing), semantics));
+    }
+    lowering.emit_into_cleared(std::move(statements), result, semantics.fold);
+    return function_.averages ? averaged(lowering, matcher, result) : result;
+  }
+
+  std::string title(const Node& node) const override { return fmt::format("{} \"{}\"", node.op_name, call_.spec().text); }
+
+ private:
+  Value averaged(Builder& builder, const Matcher& matcher, const Value& total) const {
+    const Spec& spec = call_.spec();
+    std::vector<Axis> reduced = spec.in_result(spec.variables[output_row]) ? std::vector<Axis>() : matcher.variables[output_row].axes;
+    for (int id = 0; id < spec.names.count; ++id) {
+      if (!spec.in_result(spec.names[id])) reduced.push_back(matcher.names[id]);
+    }
+    return divide_by_count(builder, total, reduced);
+  }
+
+  SpecCall call_;
+  SpecFunction function_;
+};
+
+class Compose final : public SpecRule {
+ public:
+  Compose() : SpecRule(SpecCall(spec_for(Meeting::compose, 2)), {}) {}
+
+  Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
+    if (inputs[0].rank() == 0 && inputs[1].rank() == 0) return {};
+    return suggesting_mul(sides_from(inputs, true), [&] { return SpecRule::result_shape(node, inputs); });
+  }
+
+  void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override {
+    suggesting_mul({sides[0], sides[1], {}}, [&] { SpecRule::refine(node, sides, guessing); });
+  }
+
+  Value lower(Lowering& lowering, const Node& node, Values operands) const override {
+    if (operands[0].shape.rank() > 0 || operands[1].shape.rank() > 0) return SpecRule::lower(lowering, node, operands);
+    Loop loop(lowering, {});
+    const Type type = compute_type(node.type);
+    return loop.result(loop.read(operands[0], type) * loop.read(operands[1], type), type);
+  }
+
+  std::string title(const Node& /*node*/) const override { return "compose (*)"; }
+
+ private:
+  template <class Work>
+  static std::invoke_result_t<Work> suggesting_mul(std::vector<Sketch> sides, Work work) {
+    try {
+      return work();
+    } catch (const Error& error) {
+      if (!Matcher(spec_for(Meeting::pointwise, 2), sides).solve()) throw;
+      fail("{}; for the pointwise product, write mul(a, b)", error.what());
+    }
+  }
+};
+
+class Transpose final : public SpecRule {
+ public:
+  Transpose() : SpecRule(SpecCall(spec_for(Meeting::transpose, 1)), {}) {}
+
+  Value lower(Lowering& /*lowering*/, const Node& /*node*/, Values operands) const override {
+    Dimensions dimensions = operands[0].dimensions();
+    for (Dimension& dimension : dimensions) {
+      if (dimension.row != batch_row) dimension.row = dimension.row == input_row ? output_row : input_row;
+    }
+    std::ranges::stable_sort(dimensions, {}, &Dimension::row);
+    return operands[0].viewed(dimensions);
+  }
+
+  bool is_view() const override { return true; }
+  std::string title(const Node& node) const override { return Rule::title(node); }
+};
+
+}  // namespace
+
+NodeRef spec_node(const SpecFunction& function, std::string_view spec, Type type,
+                  std::initializer_list<Argument> arguments) {
+  std::vector<NodeRef> operands;
+  for (const Argument& argument : arguments) {
+    if (argument.dim.empty()) operands.push_back(argument.node);
+  }
+  const auto count = static_cast<int>(operands.size());
+  SpecCall call(function.name, spec, function.use, count, arguments);
+  const Message error = check_function(function, type, count);
+  if (!error.empty()) fail("{} \"{}\": {}", function.name, spec, error.view());
+  return make_op(function.name, type, std::make_shared<SpecRule>(std::move(call), function), operands);
+}
+
+NodeRef meeting_node(Meeting meeting, Type type, std::initializer_list<NodeRef> operands) {
+  static const std::shared_ptr<const Rule> compose = std::make_shared<Compose>(), transpose = std::make_shared<Transpose>();
+  if (meeting == Meeting::compose) return make_op("matmul", type, compose, operands);
+  NodeRef node = make_op("transpose", type, transpose, operands);
+  node->rounded = true;
+  return node;
+}
+
+}  // namespace weft::detail

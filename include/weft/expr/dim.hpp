@@ -1,0 +1,40 @@
+// `dim<"k">(3)` gives an axis of a spec its extent, and `dim<"k">(d)` captures it in a `Dim`.
+#pragma once
+#include <weft/core/text.hpp>
+#include <weft/expr/handle.hpp>
+#include <weft/expr/tree.hpp>
+
+#include <cstdint>
+
+namespace weft {
+
+/// An extent that a spec finds. It stands as an integer number in expressions, and copies share it.
+class Dim : public detail::Handle {
+ public:
+  using Tree = detail::Leaf<detail::Type::i64, detail::Family::number>;
+  Dim();
+  /// An error until an expression that captures it has been bound and its extent is a number.
+  std::int64_t value() const;
+};
+
+namespace detail {
+
+template <Text Name>
+struct DimArgument {
+  std::int64_t extent = 0;
+  NodeRef capture;
+};
+
+}  // namespace detail
+
+template <detail::Text Name>
+detail::DimArgument<Name> dim(std::int64_t extent) {
+  return {extent, {}};
+}
+
+template <detail::Text Name>
+detail::DimArgument<Name> dim(const Dim& captured) {
+  return {0, node_of(captured)};
+}
+
+}  // namespace weft

@@ -1,0 +1,82 @@
+// An expression that has not been bound yet, and the steps that consume and bind one.
+#pragma once
+#include <weft/expr/handle.hpp>
+#include <weft/expr/stage.hpp>
+#include <weft/expr/tree.hpp>
+#include <weft/spec/diagnostic.hpp>
+
+#include <source_location>
+
+namespace weft {
+
+template <Element T, Layout L = Layout()>
+class Array;
+template <Element T, Layout L = Layout()>
+class Tensor;
+
+/// What operators and functions return. It shares its operands, so `auto` is safe.
+template <class TreeType>
+class Expression : public detail::Handle {
+ public:
+  using Tree = TreeType;
+  using value_type = detail::ElementOf<Tree::type>;
+  using Handle::Handle;
+
+  Shape shape(std::source_location where = std::source_location::current()) const {
+    return detail::shape_of(node_of(*this), where);
+  }
+  /// These two compute the expression.
+  auto to_vector(std::source_location where = std::source_location::current()) const {
+    return eval(*this, where).to_vector();
+  }
+  value_type item(std::source_location where = std::source_location::current()) const {
+    return eval(*this, where).item();
+  }
+};
+
+namespace detail {
+
+/// The node of an operand that goes on as part of a larger stage.
+template <class X>
+NodeRef continued(const X& operand) {
+  if constexpr (Element<X>) {
+    return number_node(operand);
+  } else {
+    if constexpr (X::Tree::has_layout) report<Checked<typename X::Tree>>();
+    return node_of(operand);
+  }
+}
+
+/// The node of an operand whose tree ends here.
+template <class X>
+NodeRef consumed(const X& operand) {
+  if constexpr (is_stage<TreeOf<X>> && TreeOf<X>::op_count > 1) {
+    attach_stage(node_of(operand), &stage_of<TreeOf<X>>);
+  }
+  return continued(operand);
+}
+
+template <Type Tag, Family Kind, Layout Known = Layout()>
+Expression<Leaf<Tag, Kind, Known>> opaque(NodeRef node) {
+  return Expression<Leaf<Tag, Kind, Known>>(Wrap{std::move(node)});
+}
+
+template <class T, Layout L, class X>
+Wrap bind(const X& expression, Where where) {
+  using Tree = typename X::Tree;
+  static_assert(type_of<T> == Tree::type || promote(type_of<T>, Tree::type) == type_of<T>,
+                "this would narrow the element type; say so with cast<T>(...)");
+  Wrap result{bind_node(consumed(expression), Tree::family, type_of<T>, where)};
+  if constexpr (!L.empty()) {
+    report<ConversionCheck<Checked<Tree>::layout, L>>();
+    require_layout(result.node, L.view(), where);
+  }
+  return result;
+}
+
+/// The plain array or tensor that an operand binds to.
+template <class X, class T = ValueOf<X>>
+using Bound = std::conditional_t<TensorLike<X>, Tensor<T>, Array<T>>;
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,135 @@
+// Ops that move elements and compute nothing. On arrays they are views wherever strides allow.
+// An axis stays in its row, and `permute` keeps the number of axes in each row.
+#pragma once
+#include <weft/expr/expression.hpp>
+#include <weft/expr/specs.hpp>
+#include <weft/shape/axes.hpp>
+
+#include <cstdint>
+#include <limits>
+#include <source_location>
+#include <vector>
+
+namespace weft {
+
+/// `{begin, end, step}`, as a slice in Python: negative ends count from the back, and are clamped.
+struct Range {
+  static constexpr std::int64_t open = std::numeric_limits<std::int64_t>::min();
+  std::int64_t begin = open, end = open, step = 1;
+};
+
+/// `size` points, `dilation` apart, at every `step`-th index.
+struct Window {
+  std::int64_t size = 1, step = 1, dilation = 1;
+};
+
+namespace detail {
+
+NodeRef reshape_node(const NodeRef& x, const Shape& shape);
+NodeRef flatten_node(const NodeRef& x, const AxisId& first, const AxisId& last);
+NodeRef permute_node(const NodeRef& x, const Axes& order);
+NodeRef expand_node(const NodeRef& x, const Shape& shape);
+NodeRef slice_node(const NodeRef& x, const AxisId& axis, const Range& range);
+NodeRef select_node(const NodeRef& x, const AxisId& axis, std::int64_t index);
+NodeRef unsqueeze_node(const NodeRef& x, int position);
+NodeRef flip_node(const NodeRef& x, const Axes& axes);
+NodeRef unfold_node(const NodeRef& x, const AxisId& axis, const Window& window);
+NodeRef contiguous_node(const NodeRef& x, bool always_copies);
+NodeRef fold_node(const NodeRef& x, const AxisId& axis, std::int64_t extent, const Window& window);
+NodeRef pad_node(const NodeRef& x, const AxisId& axis, std::int64_t before, std::int64_t after,
+                 const Number& value);
+NodeRef stack_node(const std::vector<NodeRef>& parts, int position);
+NodeRef join_node(const std::vector<NodeRef>& parts, const AxisId& axis);
+
+template <class X>
+NodeRef bound_node(const X& x, Where where) {
+  return bind_node(consumed(x), X::Tree::family, X::Tree::type, where);
+}
+
+template <class X>
+Bound<X> moved(const NodeRef& node, Where where) {
+  return Bound<X>(Wrap{bind_node(node, X::Tree::family, X::Tree::type, where)});
+}
+
+template <class X>
+std::vector<NodeRef> bound_nodes(const std::vector<X>& parts, Where where) {
+  std::vector<NodeRef> nodes;
+  nodes.reserve(parts.size());
+  for (const X& part : parts) nodes.push_back(bound_node(part, where));
+  return nodes;
+}
+
+}  // namespace detail
+
+/// Swaps the input and output rows.
+template <Shaped X>
+auto transpose(const X& x, std::source_location where = std::source_location::current()) {
+  using namespace detail;
+  using Check = MeetingCheck<Meeting::transpose, typename X::Tree>;
+  using Result = std::conditional_t<TensorLike<X>, Tensor<ValueOf<X>, Check::layout>,
+                                    Array<ValueOf<X>, Check::layout>>;
+  const NodeRef node = meeting_node(Meeting::transpose, X::Tree::type, {bound_node(x, where)});
+  return Result(Wrap{bind_node(node, X::Tree::family, X::Tree::type, where)});
+}
+
+/// The same elements in the same order. One axis may be a name, and takes what is left.
+template <Shaped X> auto reshape(const X& x, const Shape& shape, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::reshape_node(detail::bound_node(x, where), shape), where); }
+
+/// Joins a run of axes into one.
+template <Shaped X> auto flatten(const X& x, const AxisId& first = 0, const AxisId& last = -1, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::flatten_node(detail::bound_node(x, where), first, last), where); }
+
+/// Axis i of the result is `order[i]` of `x`.
+template <Shaped X> auto permute(const X& x, const Axes& order, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::permute_node(detail::bound_node(x, where), order), where); }
+
+/// Broadcasts to a shape.
+template <Shaped X> auto expand(const X& x, const Shape& shape, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::expand_node(detail::bound_node(x, where), shape), where); }
+
+template <Shaped X> auto slice(const X& x, const AxisId& axis, const Range& range, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::slice_node(detail::bound_node(x, where), axis, range), where); }
+
+/// One index of an axis, which goes away. -1 is the last.
+template <Shaped X> auto select(const X& x, const AxisId& axis, std::int64_t index, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::select_node(detail::bound_node(x, where), axis, index), where); }
+
+/// Adds an axis of extent 1, which is axis `position` of the result.
+template <Shaped X> auto unsqueeze(const X& x, int position, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::unsqueeze_node(detail::bound_node(x, where), position), where); }
+
+template <Shaped X> auto flip(const X& x, const Axes& axes, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::flip_node(detail::bound_node(x, where), axes), where); }
+
+/// The axis counts windows, and a new one after it counts each window's points.
+template <Shaped X> auto unfold(const X& x, const AxisId& axis, const Window& window, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::unfold_node(detail::bound_node(x, where), axis, window), where); }
+
+/// Sums what `unfold` spread over `axis` and the next back into one axis of this extent.
+template <Shaped X> auto fold(const X& x, const AxisId& axis, std::int64_t extent, const Window& window, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::fold_node(detail::bound_node(x, where), axis, extent, window), where); }
+
+/// Packed and row-major; a copy only if `x` is not.
+template <Shaped X> auto contiguous(const X& x, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::contiguous_node(detail::bound_node(x, where), false), where); }
+
+template <Shaped X> auto copy(const X& x, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::contiguous_node(detail::bound_node(x, where), true), where); }
+
+template <Shaped X> auto pad(const X& x, const AxisId& axis, std::int64_t before, std::int64_t after, const detail::Number& value = {}, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::pad_node(detail::bound_node(x, where), axis, before, after, value), where); }
+
+/// Lays parts of one shape along a new axis, which is axis `position` of the result.
+template <Shaped X> auto stack(const std::vector<X>& parts, int position = 0, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::stack_node(detail::bound_nodes(parts, where), position), where); }
+template <Shaped X> auto stack(std::initializer_list<X> parts, int position = 0, std::source_location where = std::source_location::current()) {
+ return stack(std::vector<X>(parts), position, where); }
+
+/// Lays any number of parts end to end along an axis.
+template <Shaped X> auto join(const std::vector<X>& parts, const AxisId& axis = 0, std::source_location where = std::source_location::current()) {
+ return detail::moved<X>(detail::join_node(detail::bound_nodes(parts, where), axis), where); }
+template <Shaped X> auto join(std::initializer_list<X> parts, const AxisId& axis = 0, std::source_location where = std::source_location::current()) {
+ return join(std::vector<X>(parts), axis, where); }
+
+}  // namespace weft

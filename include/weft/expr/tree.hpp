@@ -1,0 +1,127 @@
+// The typed tree: what the compiler knows of an expression's element type, family and layout.
+#pragma once
+#include <weft/core/element.hpp>
+#include <weft/expr/handle.hpp>
+#include <weft/ops/row.hpp>
+#include <weft/shape/layout.hpp>
+
+#include <initializer_list>
+#include <type_traits>
+
+namespace weft::detail {
+
+/// An array, a tensor, a number, or the result of an op that the types need not see into.
+template <Type Tag, Family Kind, Layout Known = Layout()>
+struct Leaf {
+  static constexpr Type type = Tag;
+  static constexpr Family family = Kind;
+  static constexpr Layout layout = Known;
+  static constexpr bool has_layout = !Known.empty();
+  static constexpr int operand_count = 1, op_count = 0;
+};
+
+struct Typed {
+  Type type;
+  Family family;
+};
+
+constexpr Family family_of(std::initializer_list<Typed> operands) {
+  Family family = Family::number;
+  for (const Typed& operand : operands) family = operand.family > family ? operand.family : family;
+  return family;
+}
+
+/// The type that operands meet in, or `none`. Numbers take the type of the others.
+constexpr Type common_type(std::initializer_list<Typed> operands, bool selects = false) {
+  Type strong = Type::boolean, weak = Type::boolean;
+  bool has_strong = false;
+  for (const Typed* operand = operands.begin() + (selects ? 1 : 0); operand != operands.end(); ++operand) {
+    if (operand->family == Family::number) {
+      weak = operand->type > weak ? operand->type : weak;
+    } else {
+      strong = promote(has_strong ? strong : operand->type, operand->type);
+      has_strong = true;
+    }
+  }
+  if (family_of(operands) == Family::number) return weak;
+  if (!has_strong) {
+    strong = promote(operands.begin()->type, operands.begin()->type);
+    if (is_whole(strong) && !is_whole(weak)) strong = Type::f32;
+  }
+  if (strong == Type::none || is_whole(weak)) return strong;
+  if (is_whole(strong) || (weak == Type::u4x32) != (strong == Type::u4x32)) return Type::none;
+  return is_complex(weak) ? promote(strong, Type::c16) : strong;
+}
+
+/// Integers become floats for an op that has no integer rule.
+constexpr Type operating_type(Type common, unsigned domain, Family family) {
+  if (common == Type::none || !is_whole(common) || (domain & on::integers) != 0) return common;
+  if ((domain & on::reals) == 0) return common;
+  return family == Family::number ? Type::f64 : Type::f32;
+}
+
+/// A pointwise op. Its operands' layouts are matched only if `layout` or `error` is read.
+template <class Op, class... Operands>
+struct Apply {
+  using Row = Op;
+  static constexpr Family family = family_of({{Operands::type, Operands::family}...});
+  static constexpr Type operand_type = operating_type(
+      common_type({{Operands::type, Operands::family}...}, Op::selects), Op::domain, family);
+  static constexpr Type type = operand_type == Type::none ? Type::f32
+                               : Op::gives_real           ? real_part(operand_type)
+                                                          : operand_type;
+  static constexpr bool has_layout = (Operands::has_layout || ...);
+  static constexpr int operand_count = (Operands::operand_count + ...),
+                       op_count = (Operands::op_count + ... + 1);
+};
+
+template <class Tree>
+struct Checked {
+  static constexpr Message error{};
+  static constexpr Layout layout{};
+};
+
+/// A number fits any layout as a scalar does.
+template <class Tree>
+inline constexpr StaticArgument static_operand{
+    Tree::family == Family::number ? "()" : Checked<Tree>::layout.view()};
+
+template <Type Tag, Family Kind, Layout Known>
+struct Checked<Leaf<Tag, Kind, Known>> {
+  static constexpr Message error{};
+  static constexpr Layout layout = Known;
+};
+
+template <class Op, class... Operands>
+  requires(Operands::has_layout || ...)
+struct Checked<Apply<Op, Operands...>> {
+  static constexpr Outcome outcome =
+      check_meeting(Meeting::pointwise, false, Op::name, {static_operand<Operands>...});
+  static constexpr Message error = outcome.error;
+  static constexpr Layout layout = outcome.layout;
+};
+
+template <class Tree>
+using Collapsed = Leaf<Tree::type, Tree::family, Checked<Tree>::layout>;
+
+template <class X>
+struct TreeOfOperand {
+  using type = typename X::Tree;
+};
+template <Element X>
+struct TreeOfOperand<X> {
+  static constexpr Type tag = type_of<X>;
+  using type = Leaf<is_whole(tag)        ? Type::i64
+                    : is_complex(tag)    ? Type::c64
+                    : tag == Type::u4x32 ? tag
+                                         : Type::f64,
+                    Family::number>;
+};
+template <class X>
+using TreeOf = typename TreeOfOperand<X>::type;
+
+/// The C++ type of an operand's elements.
+template <class X>
+using ValueOf = ElementOf<TreeOf<X>::type>;
+
+}  // namespace weft::detail

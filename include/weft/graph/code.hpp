@@ -1,0 +1,54 @@
+// Code: a sequence of things to do with tensors, ready to be compiled.
+#pragma once
+#include <weft/graph/tensor.hpp>
+
+#include <initializer_list>
+#include <source_location>
+#include <span>
+#include <vector>
+
+namespace weft {
+
+class [[nodiscard]] Code {
+ public:
+  Code() = default;
+  /// One after another.
+  Code(std::initializer_list<Code> parts);
+  explicit Code(detail::Wrap step);
+
+  Code& operator+=(const Code& next);
+  friend std::span<const detail::NodeRef> steps_of(const Code& code) { return code.steps_; }
+
+ private:
+  std::vector<detail::NodeRef> steps_;
+};
+
+struct BackpropOptions {
+  /// Adds to the gradients instead of zeroing them first.
+  bool accumulate = false;
+};
+
+namespace detail {
+
+NodeRef forward_step(const NodeRef& tensor, Where where);
+NodeRef backprop_step(const NodeRef& tensor, const BackpropOptions& options, Where where);
+
+}  // namespace detail
+
+/// Computes `t`, and stores it.
+template <TensorLike X>
+Code forward(const X& t, std::source_location where = std::source_location::current()) {
+  const Tensor<typename X::value_type> bound(t, where);
+  return Code(detail::Wrap{detail::forward_step(node_of(bound), where)});
+}
+
+/// Computes `t`, zeroes the gradients, seeds that of `t` with ones and propagates back.
+template <TensorLike X>
+Code backprop(const X& t, const BackpropOptions& options = {},
+              std::source_location where = std::source_location::current()) {
+  static_assert(detail::is_inexact(X::Tree::type), "only real and complex values have gradients");
+  const Tensor<typename X::value_type> bound(t, where);
+  return Code(detail::Wrap{detail::backprop_step(node_of(bound), options, where)});
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+// Throws weft::Error with a formatted cause and, where it is known, the user's line.
+#pragma once
+#include <weft/core/error.hpp>
+
+#include <fmt/format.h>
+
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::detail {
+
+/// An error that already names its line.
+class LocatedError : public Error {
+ public:
+  using Error::Error;
+};
+
+template <class... Arguments>
+[[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw Error(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+/// `model.cpp:14: `, or nothing.
+inline std::string line_prefix(std::source_location where) {
+  const std::string_view path = where.file_name();
+  if (where.line() == 0) return {};
+  return fmt::format("{}:{}: ", path.substr(path.rfind('/') + 1), where.line());
+}
+
+template <class... Arguments>
+[[noreturn]] void fail_at(std::source_location where, fmt::format_string<Arguments...> format,
+                          Arguments&&... arguments) {
+  throw LocatedError(line_prefix(where) + fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+}  // namespace weft::detail

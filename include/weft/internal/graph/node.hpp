@@ -1,0 +1,170 @@
+// A node of the run-time graph, and the rule that says what it computes.
+#pragma once
+#include <weft/expr/handle.hpp>
+#include <weft/expr/stage.hpp>
+#include <weft/graph/leaves.hpp>
+#include <weft/internal/array/storage.hpp>
+#include <weft/internal/core/fail.hpp>
+#include <weft/internal/lower/builder.hpp>
+
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace weft::detail {
+
+class Lowering;
+using Values = std::span<const Value>;
+
+class Rule {
+ public:
+  virtual ~Rule() = default;
+
+  /// The shape that follows from the inputs' shapes, in which extents may be names.
+  virtual Shape result_shape(const Node& node, std::span<const Shape> inputs) const = 0;
+  /// Adds what each side, the inputs and then the result, says about the others. By default
+  /// knowledge only flows forward, once the inputs are settled.
+  virtual void refine(const Node& node, std::span<Sketch> sides, bool guessing) const;
+  /// Emits the statements that compute the node from the values of its operands.
+  virtual Value lower(Lowering& lowering, const Node& node, Values operands) const = 0;
+
+  /// Its value may be a view of its first operand.
+  virtual bool is_view() const { return false; }
+  /// How errors name the op.
+  virtual std::string title(const Node& node) const;
+};
+
+/// What inference keeps for a node whose shape, or that of an input, isn't settled.
+struct Pending {
+  Sketch sketch;
+  /// Inputs come before their consumers.
+  std::uint64_t order = 0;
+  boost::unordered_flat_set<Node*> consumers;
+  bool square = false;
+};
+
+/// What only tensors need, made on first use.
+struct TensorState {
+  Stored gradient;
+  NodeRef merged, merged_gradient;
+  Init init;
+  uint4x32 key{};
+  /// Where the last routine had run-time lengths, the value's extents cut to them.
+  Strides lengths;
+  /// The shapes that an input has been set to.
+  std::vector<Shape> bound_shapes;
+};
+
+struct Node final : Counted {
+  // Those up to `placeholder` hold a value.
+  enum class Kind : std::uint8_t { array, constant, param, state, input, placeholder, number, dim, gradient, op };
+  enum class Result : std::uint8_t { not_yet, fused_away, stored };
+
+  Kind kind = Kind::op;
+  Type type = Type::f32;
+  /// The type that a pointwise op computes in.
+  Type operand_type = Type::none;
+  Type gradient_type = Type::none;
+  /// Its value has `type`. Otherwise it is inside an expression, and has the compute type.
+  bool rounded = false;
+  /// Its shapes have been checked, as far as they are known.
+  bool sealed = false;
+  /// A Tensor is, or was, a handle to it.
+  bool bound = false;
+  /// It is made of numbers alone, and says nothing about other operands' shapes.
+  bool weak = false;
+  /// It is the argument of a `forward` or a `backprop`.
+  bool root = false;
+  Gradient need = Gradient::prohibited;
+  Placement placement = Placement::automatic;
+  std::atomic<Result> result = Result::not_yet;
+
+  /// The first `operand_count` inputs are lowered before it; its rule sees to the others.
+  std::uint32_t operand_count = 0;
+  boost::container::small_vector<NodeRef, 3> inputs;
+  std::shared_ptr<const Rule> rule;
+  const Op* op = nullptr;
+  const Stage* stage = nullptr;
+  Number number;
+  /// What a `Dim` has captured.
+  Axis captured;
+
+  /// Valid once it is sealed and nothing is pending.
+  Shape shape;
+  std::unique_ptr<Pending> pending;
+  Stored value;
+
+  std::string_view op_name;
+  std::string label;
+  std::int64_t id = 0;
+  Where where;
+
+  bool is_leaf() const { return kind <= Kind::placeholder; }
+  Type value_type() const { return rounded ? type : compute_type(type); }
+  std::string_view name() const { return label.empty() ? op_name : label; }
+  TensorState& tensor();
+
+ private:
+  void dispose() noexcept override;
+  std::unique_ptr<TensorState> tensor_;
+  Node* next_disposed_ = nullptr;
+};
+
+/// Throws if the handle holds nothing.
+Node& node_in(const NodeRef& handle);
+
+/// An unsealed node whose inputs are all operands.
+NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> rule,
+                std::span<const NodeRef> inputs);
+NodeRef array_node(Stored stored);
+
+/// Gives a tensor its id and its line.
+void register_tensor(Node& node, Where where);
+
+/// Runs `work`, and makes its errors name the node's op and line.
+template <class Work>
+auto blaming(const Node& node, Work work) {
+  try {
+    return work();
+  } catch (const LocatedError&) {
+    throw;
+  } catch (const Error& error) {
+    fail_at(node.where, "{}: {}", node.rule ? node.rule->title(node) : std::string(node.name()), error.what());
+  }
+}
+
+/// Visits, inputs first and without recursion, each node that `enter` accepts. `enter` gives how
+/// many of the node's inputs to go into, or -1 to skip it, and must skip a node already visited.
+template <class Enter, class Visit>
+void walk(Node& root, Enter enter, Visit visit) {
+  struct Frame {
+    Node* node;
+    std::int64_t next, count;
+  };
+  boost::container::small_vector<Frame, 16> stack;
+  const auto push = [&](Node& node) {
+    const std::int64_t count = enter(node);
+    if (count >= 0) stack.push_back({&node, 0, count});
+  };
+  for (push(root); !stack.empty();) {
+    Frame& top = stack.back();
+    if (top.next < top.count) {
+      push(*top.node->inputs[top.next++]);
+    } else {
+      Node& node = *top.node;
+      stack.pop_back();
+      visit(node);
+    }
+  }
+}
+
+/// Every node that the roots reach, once each.
+std::vector<Node*> reachable(std::span<const NodeRef> roots);
+
+}  // namespace weft::detail

@@ -1,0 +1,56 @@
+// The kinds of rule that most ops are made of.
+#pragma once
+#include <weft/internal/graph/node.hpp>
+#include <weft/shape/match.hpp>
+#include <weft/spec/parse.hpp>
+
+#include <functional>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace weft::detail {
+
+/// A rule that is just its lowering. It infers the result's shape by lowering on trial.
+class Procedure : public Rule {
+ public:
+  struct Traits {
+    bool view = false;
+    /// The result has the first operand's shape, so inference runs backward too.
+    bool same_shape = false;
+  };
+  using Lower = std::function<Value(Builder&, Values)>;
+
+  Procedure(Traits traits, Lower lower) : traits_(traits), lower_(std::move(lower)) {}
+
+  Shape result_shape(const Node& node, std::span<const Shape> inputs) const override;
+  void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override;
+  Value lower(Lowering& lowering, const Node& node, Values operands) const override;
+  bool is_view() const override { return traits_.view; }
+
+ private:
+  Traits traits_;
+  Lower lower_;
+};
+
+NodeRef make_procedure(std::string_view name, Type type, std::initializer_list<NodeRef> operands,
+                       Procedure::Traits traits, Procedure::Lower lower);
+
+/// An op that copies elements out of its first operand, and can put them back when it is assigned to.
+class Selection : public Procedure {
+ public:
+  using Procedure::Procedure;
+  virtual void write_back(Builder& builder, Values operands, const Value& selected) const = 0;
+};
+
+/// The shared spec of a meeting.
+const Spec& spec_for(Meeting meeting, int operands, bool assigned = false);
+
+/// Turns a sum over these axes into their mean.
+Value divide_by_count(Builder& builder, const Value& total, std::span<const Axis> reduced);
+
+/// Throws if a number can't be held by the narrow type of the operand that it meets.
+void check_constant(const Number& number, Type type);
+
+}  // namespace weft::detail

@@ -1,0 +1,91 @@
+// A program of statements on buffers: what every op, spec, assignment and gradient lowers to.
+#pragma once
+#include <weft/expr/stage.hpp>
+#include <weft/internal/array/storage.hpp>
+#include <weft/internal/index/access.hpp>
+#include <weft/internal/index/formula.hpp>
+
+#include <cstdint>
+#include <vector>
+
+namespace weft::detail {
+
+struct Buffer {
+  Type type = Type::f32;
+  std::int64_t size = 0;
+  /// Null for a temporary, which lives in the plan's arena if it is stored at all.
+  Ref<Storage> storage{};
+  /// Buffers whose memory may overlap are in one group, which has the number of the first.
+  int group = 0;
+  Quantisation quantisation{};
+};
+
+/// `target = fold(target, value)`, or `target = value`, at each point in row-major order.
+struct Write {
+  Formula formula;
+  int value = no_step;
+  /// With a fold, its buffer has the value's type.
+  Access target;
+  /// The step that scatters the target, if any.
+  int index = no_step;
+  const Op* fold = nullptr;
+  /// The fold starts from its neutral element. The target then neither scatters nor collides, and
+  /// each bound joins one axis that it moves with to one that is reduced.
+  bool clears = false;
+  std::vector<Bound> bounds;
+
+  /// Every access: the target's, the formula's and the bounds'.
+  std::vector<Access*> accesses();
+  /// Drops the steps that nothing needs.
+  void prune();
+};
+
+/// A node of the graph that a statement comes from.
+struct Origin {
+  const Node* node = nullptr;
+  bool backward = false;
+};
+
+struct Statement : Write {
+  enum class Role : std::uint8_t {
+    /// An assignment or a gradient: never differentiated.
+    effect,
+    forward,
+    /// Forward, and its derivative follows IEEE where the incoming gradient is 0.
+    contraction,
+    /// Forward, and replaces values that earlier statements wrote.
+    overwrite,
+    /// Has no target, and throws unless every value is at least 0 and below `limit`.
+    check
+  };
+
+  Space space;
+  Role role = Role::forward;
+  std::int64_t limit = 0;
+  boost::container::small_vector<Origin, 2> origins;
+
+  /// Whether each point writes an element of its own, unconditionally.
+  bool is_pointwise() const {
+    return fold == nullptr && index == no_step && bounds.empty() && role != Role::check &&
+           !may_collide(space, target) && !stands_still(space, target);
+  }
+  /// Whether it may have `clears` set.
+  bool can_clear() const;
+};
+
+struct Program {
+  std::vector<Buffer> buffers;
+  std::vector<Statement> statements;
+  std::vector<const Stage*> stages;
+};
+
+/// Whether it is a sum of products, or a maximum or minimum of sums, of two loads that aren't both
+/// read once only.
+bool is_contraction(const Space& space, const Write& write);
+
+Cell neutral_of(const Op& fold, Type compute);
+
+/// Where nothing is reduced, rewrites a fold as an op on what the target holds.
+void unfold_pointwise(const Space& space, Write& write);
+
+}  // namespace weft::detail

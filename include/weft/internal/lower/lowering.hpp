@@ -1,0 +1,84 @@
+// Walks a graph and builds its program, for one binding of the named extents.
+#pragma once
+#include <weft/internal/graph/node.hpp>
+#include <weft/internal/lower/builder.hpp>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace weft::detail {
+
+/// A value or a gradient that the program leaves in a node.
+struct Output {
+  Node* node;
+  Stored* stored;
+  Shape shape;
+};
+
+/// An op whose gradients are the user's assignments, and the place on the tape just after it.
+struct CustomCall {
+  std::size_t end;
+  const Node* node;
+  Value self;
+};
+
+class Lowering : public Builder {
+ public:
+  /// The steps' shapes are settled.
+  void lower_code(std::span<const NodeRef> steps);
+  /// Lowers one step, even if it has been lowered before.
+  void lower_step(Node& step);
+
+  /// Lowers a node, unless that has been done.
+  Value value_of(Node& node);
+  /// The leaf, gradient or view of one that an assignment writes to.
+  Value place_of(Node& node);
+  /// Keeps the tensors that are views of this buffer as they are, before it is assigned to.
+  void protect_views(int buffer);
+  void define(const Node& placeholder, const Value& value) { values_[&placeholder] = value; }
+
+  bool wants_gradient(const Node& node) const;
+  /// Where a node's gradient is stored.
+  Value gradient_of(Node& node);
+  /// The value that a node has been lowered to, or null.
+  const Value* find(const Node& node) const;
+
+  std::vector<Output> outputs;
+  /// The tensors that are computed and not stored.
+  std::vector<Node*> unstored;
+  std::vector<int> virtual_buffers;
+  std::vector<CustomCall> custom_calls;
+  boost::unordered_flat_map<const Node*, Axis> dims;
+  /// While a custom op's gradients are lowered: what `grad(t)` stands for.
+  boost::unordered_flat_map<const Node*, Value>* local_gradients = nullptr;
+
+ private:
+  Value lower_node(Node& node);
+  Value lower_leaf(Node& node);
+  Value lower_dim(const Node& node);
+  Value keep(Node& node, const Value& value, std::size_t first_new_buffer);
+  void note_mentioned_gradients(std::span<const NodeRef> steps);
+
+  boost::unordered_flat_map<const Node*, Value> values_;
+  /// Those in `values_` that are parts of an expression, and so are good for one step only.
+  std::vector<const Node*> unbound_;
+  boost::unordered_flat_map<int, std::vector<const Node*>> views_;
+  boost::unordered_flat_set<const Node*> mentioned_;
+};
+
+/// Emits the statements that compute, and store, the gradients of all that `root` depends on.
+void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates);
+
+/// A leaf's value, drawn first if it is a new parameter.
+Stored& leaf_value(Node& leaf);
+/// Zeros at first.
+Stored& gradient_storage(Node& node, const Shape& shape);
+
+/// A custom op's inputs are its placeholder, its forward steps and then these.
+std::span<const NodeRef> gradient_steps(const Node& custom);
+
+}  // namespace weft::detail

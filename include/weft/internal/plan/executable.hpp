@@ -1,0 +1,73 @@
+// A plan that a back end has made ready to run, with its memory.
+#pragma once
+#include <weft/internal/plan/plan.hpp>
+#include <weft/plan/routine.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+
+/// No space of more points than fit 63 bits can be run, so no more axes are longer than 1.
+inline constexpr std::size_t max_loop_depth = 64;
+
+/// What a kernel sees of one call.
+struct Frame {
+  /// For each buffer.
+  const Memory* memory;
+  /// Thread t owns the scratch bytes from `workspace + t * workspace_stride`.
+  std::byte* workspace;
+  std::size_t workspace_stride;
+
+  std::byte* scratch(int thread) const { return workspace + thread * workspace_stride; }
+  std::int64_t extent(const SpaceAxis& axis) const {
+    return axis.length == no_buffer ? axis.extent : *static_cast<const std::int64_t*>(memory[axis.length].base);
+  }
+};
+
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  /// Allocates nothing.
+  virtual void run(const Frame& frame) = 0;
+  virtual std::size_t scratch_bytes() const { return 0; }
+  virtual std::string describe() const = 0;
+};
+
+std::unique_ptr<Executor> make_reference_executor(const Plan& plan, Space space, Write write);
+std::unique_ptr<Executor> make_reference_check(const Plan& plan, const Statement& check);
+std::unique_ptr<Executor> make_cpu_executor(const Plan& plan, const Kernel& kernel, int threads);
+std::unique_ptr<Executor> make_cpu_check(const Plan& plan, const Statement& check);
+
+[[noreturn]] void fail_index(const Statement& check, std::int64_t index);
+
+class Executable {
+ public:
+  /// The workspace holds nothing between calls, so those that never run at once may share it.
+  Executable(Plan plan, Device device, Ref<Storage> workspace);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  void run();
+  const Plan& plan() const { return plan_; }
+  const Executor& executor(std::size_t kernel) const { return *kernels_[kernel]; }
+
+ private:
+  Plan plan_;
+  std::vector<std::unique_ptr<Executor>> kernels_, checks_;
+  Storage arena_;
+  Ref<Storage> workspace_;
+  std::size_t workspace_stride_ = 0;
+  std::vector<Memory> memory_;
+  std::vector<int> externals_;
+};
+
+/// Plans a program, runs it and forgets it.
+void run_once(Program program);
+
+std::string explain(const Executable& executable);
+
+}  // namespace weft::detail

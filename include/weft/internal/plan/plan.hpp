@@ -1,0 +1,67 @@
+// A plan: the kernels that a program is fused into, and the places of its temporaries.
+#pragma once
+#include <weft/internal/index/statement.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace weft::detail {
+
+struct Store {
+  Access target;
+  int value;
+};
+
+/// One pass over memory: a statement that isn't pointwise, or pointwise stores, or the first and
+/// then the second on each element that it has finished.
+struct Kernel {
+  Space space;
+  std::optional<Write> head;
+  /// Its loads see memory as it is before any of the stores.
+  Formula formula;
+  std::vector<Store> stores;
+  std::vector<Origin> origins;
+
+  std::vector<Access*> accesses();
+  /// Drops the steps that no store needs.
+  void prune();
+};
+
+struct Check {
+  /// It runs before this kernel, as early as its indices are ready.
+  std::size_t position;
+  Statement statement;
+};
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  std::vector<Kernel> kernels;
+  std::vector<Check> checks;
+  std::vector<const Stage*> stages;
+  /// For each temporary, its place in the arena; -1 if it is never stored.
+  std::vector<std::int64_t> places;
+  std::int64_t arena_bytes = 0;
+};
+
+/// Without `fuses`, each statement is the head of a kernel of its own.
+Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers = {});
+
+// The passes, in order.
+void remove_dead_statements(Program& program);
+void inline_producers(Program& program, std::span<const int> virtual_buffers);
+void merge_into_kernels(std::vector<Statement> statements, Plan& plan);
+void remove_dead_stores(Plan& plan);
+void lay_out_arena(Plan& plan);
+
+/// Calls `visit` with each buffer that a formula loads.
+template <class Visit>
+void for_each_load(const Formula& formula, Visit visit) {
+  for (const Step& step : formula.steps) {
+    if (step.kind == Step::load) visit(step.access.buffer);
+  }
+}
+
+}  // namespace weft::detail

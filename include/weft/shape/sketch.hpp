@@ -1,0 +1,102 @@
+// What is known of a shape so far, and the text `batch|input->output` that stands for one.
+#pragma once
+#include <weft/core/text.hpp>
+#include <weft/shape/axis.hpp>
+#include <weft/spec/spec.hpp>
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+namespace weft::detail {
+
+struct AxisRow {
+  /// The number of axes is known.
+  bool known = false;
+  std::vector<Axis> axes;
+
+  friend constexpr bool operator==(const AxisRow&, const AxisRow&) = default;
+};
+
+struct Sketch {
+  AxisRow rows[row_count];
+
+  constexpr bool ranked() const { return rows[0].known && rows[1].known && rows[2].known; }
+  constexpr bool settled() const {
+    for (const AxisRow& row : rows) {
+      for (const Axis& axis : row.axes) {
+        if (axis.extent == Axis::unknown) return false;
+      }
+    }
+    return ranked();
+  }
+  friend constexpr bool operator==(const Sketch& a, const Sketch& b) {
+    return a.rows[0] == b.rows[0] && a.rows[1] == b.rows[1] && a.rows[2] == b.rows[2];
+  }
+};
+
+/// Reads `3`, `rgb=3`, `b`, `t<=1024` or `time=t<=1024`. The name `_` stands for none.
+constexpr Message read_axis(Scanner& in, Axis& axis) {
+  for (int word = 0; word < 2 && !is_digit(in.peek()); ++word) {
+    const std::string_view text = in.word();
+    if (text.empty()) return Message::of("expected an extent or a name at position ", in.at);
+    if (word == 0 && in.eat("=")) {
+      axis.label = text;
+      continue;
+    }
+    axis.name = text == "_" ? "" : text;
+    axis.extent = Axis::dynamic;
+    if (!in.eat("<=")) return {};
+    if (!is_digit(in.peek())) return Message::of("expected a capacity at position ", in.at);
+  }
+  axis.extent = in.number();
+  return axis.extent < 0 || axis.extent > max_extent ? Message::of("an extent is too large")
+                                                     : Message();
+}
+
+/// Returns what is wrong with the text, if anything. Labels and names point into it.
+constexpr Message read_sketch(std::string_view text, Sketch& sketch) {
+  for (AxisRow& row : sketch.rows) row.known = true;
+  Scanner in{text};
+  const bool scalar = in.eat("()");
+  for (int rank = 0, stage = 0; !scalar; ) {
+    std::vector<Axis> axes;
+    while (!in.done() && !in.sees("|") && !in.sees("->") && (axes.empty() || in.eat(","))) {
+      if (++rank > max_rank) return Message::of("more than ", max_rank, " axes");
+      const Message error = read_axis(in, axes.emplace_back());
+      if (!error.empty()) return error;
+    }
+    const int row = stage < 1 && in.eat("|")    ? batch_row
+                    : stage < 2 && in.eat("->") ? input_row
+                                                : output_row;
+    sketch.rows[row].axes = axes;
+    if (row == output_row) break;
+    stage = row == batch_row ? 1 : 2;
+  }
+  if (in.done()) return {};
+  return Message::of("unexpected '", text.substr(in.at, 1), "' at position ", in.at);
+}
+
+/// Passes the text to `write` in pieces. What isn't known shows as `unknown`.
+template <class Write>
+constexpr void write_sketch(const Sketch& sketch, std::string_view unknown, Write write) {
+  bool scalar = true;
+  for (const int index : {batch_row, input_row, output_row}) {
+    const AxisRow& row = sketch.rows[index];
+    if (row.known && row.axes.empty()) continue;
+    scalar = false;
+    if (!row.known) write("...");
+    for (std::size_t i = 0; i < row.axes.size(); ++i) {
+      const Axis& axis = row.axes[i];
+      write(i > 0 ? "," : "");
+      write(axis.label);
+      write(axis.label.empty() ? "" : "=");
+      write(axis.name.empty() && axis.extent < 0 ? unknown : axis.name);
+      if (axis.extent >= 0) write(Message::of(axis.has_length() ? "<=" : "", axis.extent).view());
+    }
+    write(index == batch_row ? "|" : index == input_row ? "->" : "");
+  }
+  if (scalar) write("()");
+}
+
+}  // namespace weft::detail

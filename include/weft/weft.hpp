@@ -1,0 +1,19 @@
+// The Weft language. <weft/nn.hpp> adds networks, and <weft/io.hpp> files.
+#pragma once
+#include <weft/array/array.hpp>
+#include <weft/array/create.hpp>
+#include <weft/core/error.hpp>
+#include <weft/expr/functions.hpp>
+#include <weft/expr/indexing.hpp>
+#include <weft/expr/movement.hpp>
+#include <weft/expr/operators.hpp>
+#include <weft/expr/random.hpp>
+#include <weft/expr/reductions.hpp>
+#include <weft/expr/specs.hpp>
+#include <weft/graph/assign.hpp>
+#include <weft/graph/code.hpp>
+#include <weft/graph/custom.hpp>
+#include <weft/graph/leaves.hpp>
+#include <weft/graph/tensor.hpp>
+#include <weft/plan/routine.hpp>
+#include <weft/shape/shape.hpp>
