@@ -128,7 +128,9 @@ struct Sat01Gate : Row<2, on::ordered> {
   static constexpr std::string_view name = "sat01_gate", symbol = "-?^", assigns = "?^",
                                     hip = "a > 0 && a < 1 ? b : 0";
   static constexpr double neutral = 0.5;
-  static constexpr auto scalar = []<class T>(T a, T b) { return a < 1 ? ReluGate::scalar(a, b) : T{}; };
+  static constexpr auto scalar = []<class T>(T a, T b) {
+    return a < 1 ? ReluGate::scalar(a, b) : T{};
+  };
   static constexpr auto simd = scalar;
   static Partials derivative(auto g, auto /*y*/, auto a, auto /*b*/) {
     return {0, sat01_gate(a, g)};

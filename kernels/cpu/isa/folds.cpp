@@ -22,12 +22,12 @@ Vector<T> load_padded(const T* from, std::int64_t count) {
 }
 
 template <class T, class Row>
-[[gnu::flatten, gnu::noinline]] Vector<T> fold_row(const T* from, std::int64_t count) {
+[[gnu::flatten, gnu::noinline]] T fold_row(const T* from, std::int64_t count) {
   constexpr std::int64_t stride = accumulators * lanes<T>, longest = longest_chain * stride;
   if (count > longest) {
     const std::int64_t half = (count / longest + 1) / 2 * longest;
-    const Vector<T> first = fold_row<T, Row>(from, half);
-    return Row::simd(first, fold_row<T, Row>(from + half, count - half));
+    const T first = fold_row<T, Row>(from, half);
+    return Row::scalar(first, fold_row<T, Row>(from + half, count - half));
   }
   Vector<T> total = splat(neutral<T, Row>);
   std::int64_t i = 0;
@@ -41,7 +41,8 @@ template <class T, class Row>
     total = Row::simd(Row::simd(totals[0], totals[1]), Row::simd(totals[2], totals[3]));
   }
   for (; i + lanes<T> <= count; i += lanes<T>) total = Row::simd(total, load(from + i));
-  return i == count ? total : Row::simd(total, load_padded<T, Row>(from + i, count - i));
+  if (i < count) total = Row::simd(total, load_padded<T, Row>(from + i, count - i));
+  return fold_lanes(total, Row::simd);
 }
 
 template <class T, class Row>
@@ -51,7 +52,7 @@ template <class T, class Row>
   T* const to = static_cast<T*>(result);
   if (columns > 8 * lanes<T>) {
     for (std::int64_t r = 0; r < rows; ++r) {
-      to[r] = fold_lanes(fold_row<T, Row>(from + r * row_stride, columns), Row::simd);
+      to[r] = fold_row<T, Row>(from + r * row_stride, columns);
     }
     return;
   }
@@ -120,8 +121,8 @@ template <class T, class Row, bool EachRow>
 constexpr FoldFunction fold = EachRow ? fold_each_row<T, Row> : fold_each_column<T, Row>;
 
 /// Only the common folds are built for each instruction set, to keep the build short.
-template <class T, bool EachRow>
-constexpr auto folds = map_table([]<class Row>(Row /*row*/) -> FoldFunction {
+template <class T, class Row, bool EachRow>
+constexpr FoldFunction fold_for() {
   constexpr bool sums = std::is_same_v<Row, ops::Add>;
   constexpr bool orders = std::is_same_v<Row, ops::Max> || std::is_same_v<Row, ops::Min>;
   constexpr bool is_logic = std::is_same_v<Row, ops::Or> || std::is_same_v<Row, ops::And>;
@@ -134,7 +135,11 @@ constexpr auto folds = map_table([]<class Row>(Row /*row*/) -> FoldFunction {
   } else {
     return nullptr;
   }
-});
+}
+
+template <class T, bool EachRow>
+constexpr auto folds =
+    map_table([]<class Row>(Row /*row*/) { return fold_for<T, Row, EachRow>(); });
 
 template <bool EachRow>
 [[gnu::flatten]] FoldFunction find_fold(std::size_t row, Type compute) {

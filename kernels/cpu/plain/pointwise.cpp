@@ -36,8 +36,8 @@ void fold(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_
   }
 }
 
-template <class T, bool EachRow>
-constexpr auto folds = map_table([]<class Row>(Row /*row*/) -> FoldFunction {
+template <class T, class Row, bool EachRow>
+constexpr FoldFunction fold_for() {
   if constexpr (!Row::reassociates || (Row::domain & domain_of(type_of<T>)) == 0) {
     return nullptr;
   } else if constexpr (Row::wraps && std::is_integral_v<T>) {
@@ -45,7 +45,11 @@ constexpr auto folds = map_table([]<class Row>(Row /*row*/) -> FoldFunction {
   } else {
     return fold<T, Row, EachRow>;
   }
-});
+}
+
+template <class T, bool EachRow>
+constexpr auto folds =
+    map_table([]<class Row>(Row /*row*/) { return fold_for<T, Row, EachRow>(); });
 
 }  // namespace
 
