@@ -14,26 +14,28 @@ std::vector<Access*> Write::accesses() {
 }
 
 void Write::prune() {
-  // Simplifying while copying can leave steps behind, so count what is live before and after.
-  while (true) {
-    std::vector<bool> live(formula.steps.size());
-    bool ordered = true;
-    live[value] = true;
-    if (index != no_step) live[index] = true;
-    for (int step = formula.size(); step-- > 0;) {
-      for (const int operand : formula[step].operands) {
-        ordered = ordered && operand < step;
-        if (live[step] && operand != no_step) live[operand] = true;
-      }
+  boost::container::small_vector<bool, 32> live(formula.steps.size());
+  live[value] = true;
+  if (index != no_step) live[index] = true;
+  for (int step = formula.size(); step-- > 0;) {
+    if (!live[step]) return rebuild();
+    for (const int operand : formula[step].operands) {
+      if (operand != no_step) live[operand] = true;
     }
-    if (ordered && std::ranges::count(live, false) == 0) return;
-    Formula pruned;
-    FormulaCopy copy(formula, pruned);
-    index = copy(index);
-    value = copy(value);
-    formula = std::move(pruned);
   }
 }
+
+void Write::rebuild() {
+  Formula rebuilt;
+  FormulaCopy copy(formula, rebuilt);
+  index = copy(index);
+  value = copy(value);
+  formula = std::move(rebuilt);
+  // Simplifying while copying can leave steps behind.
+  prune();
+}
+
+void Statement::tidy_axes() { rearrange_axes(space, accesses(), stride_order(target)); }
 
 bool Statement::can_clear() const {
   if (index != no_step || may_collide(space, target)) return false;

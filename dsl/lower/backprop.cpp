@@ -34,7 +34,7 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
   std::vector<std::pair<Node*, Value>> receivers;
   Tape tape(lowering);
   for (const Output& output : lowering.outputs) {
-    if (output.stored == &output.node->value) tape.watch(lowering.find(*output.node)->buffer);
+    if (const Value* kept = lowering.find(*output.node)) tape.watch(kept->buffer);
   }
   for (Node* node : reachable({&root, 1})) {
     const Value* value = lowering.find(*node);

@@ -93,7 +93,7 @@ void weft::set_seed(std::uint64_t seed) {
 }
 
 weft::uint4x32 weft::next_key() {
-  // The upper words are never 0, which keeps these apart from integer keys; word 3 has room for streams.
+  // The count keeps these apart from integer keys, and word 3 has room for a parameter's streams.
   const std::uint64_t count = ++detail::keys_drawn;
   uint4x32 key(detail::current_seed);
   key.words[2] = static_cast<std::uint32_t>(count);

@@ -52,7 +52,7 @@ class CompiledCode;
 /// A copy shares the plans and their memory, so one thread calls it at a time.
 class Routine {
  public:
-  /// Does nothing until it is assigned.
+  /// Holds nothing until it is assigned.
   Routine() = default;
 
   /// Allocates only on the first call with each set of input extents.

@@ -38,6 +38,8 @@ struct Write {
   std::vector<Access*> accesses();
   /// Drops the steps that nothing needs.
   void prune();
+  /// The same, and also orders and simplifies steps that were changed in place.
+  void rebuild();
 };
 
 /// A node of the graph that a statement comes from.
@@ -71,6 +73,8 @@ struct Statement : Write {
   }
   /// Whether it may have `clears` set.
   bool can_clear() const;
+  /// Orders the axes as the target is laid out, and joins those that it can.
+  void tidy_axes();
 };
 
 struct Program {

@@ -26,6 +26,8 @@ struct Kernel {
   std::vector<Origin> origins;
 
   std::vector<Access*> accesses();
+  /// The points at which the stores happen: the space without the reduced axes.
+  Space store_space() const;
   /// Drops the steps that no store needs.
   void prune();
 };
@@ -48,6 +50,8 @@ struct Plan {
 
 /// Without `fuses`, each statement is the head of a kernel of its own.
 Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers = {});
+
+Kernel kernel_headed_by(Statement statement);
 
 // The passes, in order.
 void remove_dead_statements(Program& program);

@@ -1,0 +1,147 @@
+// Makes pointwise values virtual: each load of one is replaced by the formula that computes it.
+#include <weft/internal/plan/plan.hpp>
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+/// Bounds the recursion and the searches in one formula.
+constexpr int max_steps = 256;
+/// A value is computed more than once only in formulas shorter than this.
+constexpr int max_steps_to_recompute = 96;
+
+struct Use {
+  int statement, step;
+};
+
+class Inliner {
+ public:
+  Inliner(Program& program, std::span<const int> virtual_buffers)
+      : buffers_(program.buffers), statements_(program.statements), facts_(buffers_.size()), changed_(statements_.size()), inlined_(statements_.size()) {
+    for (const int buffer : virtual_buffers) {
+      if (buffer != no_buffer) facts_[buffer].is_virtual = true;
+    }
+    for (int at = 0; at < std::ssize(statements_); ++at) {
+      const Statement& statement = statements_[at];
+      for (int step = 0; step < statement.formula.size(); ++step) note_use({at, step});
+      if (statement.target.buffer == no_buffer) continue;
+      facts_[buffers_[statement.target.buffer].group].writes.push_back(at);
+      facts_[statement.target.buffer].is_reduced = statement.fold != nullptr;
+    }
+  }
+
+  /// Last to first, so that a value is judged by the statements that will really read it.
+  void run() {
+    for (int at = static_cast<int>(statements_.size()); at-- > 0;) inlined_[at] = try_to_inline(at);
+    for (std::size_t at = 0; at < statements_.size(); ++at) {
+      if (changed_[at] && !inlined_[at]) statements_[at].rebuild();
+    }
+  }
+
+ private:
+  struct BufferFacts {
+    boost::container::small_vector<Use, 2> uses;
+    /// For the first buffer of a group: the statements that write to any of it, in order.
+    boost::container::small_vector<int, 2> writes;
+    bool is_reduced = false, is_virtual = false;
+  };
+
+  void note_use(Use use) {
+    const Step& step = statements_[use.statement].formula[use.step];
+    if (step.kind == Step::load) facts_[step.access.buffer].uses.push_back(use);
+  }
+
+  bool try_to_inline(int at) {
+    Statement& producer = statements_[at];
+    if (!producer.is_pointwise()) return false;
+    const Buffer& buffer = buffers_[producer.target.buffer];
+    BufferFacts& facts = facts_[producer.target.buffer];
+    if (buffer.storage || facts.writes.size() != 1 || is_quantised(buffer.type)) return false;
+    facts.uses.erase(std::ranges::remove_if(facts.uses, [&](Use use) { return inlined_[use.statement]; }).begin(), facts.uses.end());
+
+    producer.tidy_axes();
+    std::vector<AxisMap> maps;
+    for (const Use use : facts.uses) {
+      const Statement& consumer = statements_[use.statement];
+      const Step& load = consumer.formula[use.step];
+      if (!load.is_plain_load() || consumer.formula.size() + producer.formula.size() > max_steps) return false;
+      std::optional<AxisMap> map = AxisMap::between(producer.space, producer.target, consumer.space, load.access);
+      if (!map || !is_safe(at, use.statement, *map)) return false;
+      if (!facts.is_virtual && !pays(producer, consumer, *map, facts.uses.size())) return false;
+      maps.push_back(std::move(*map));
+    }
+    producer.value = producer.formula.cast(producer.value, buffer.type);
+    for (std::size_t i = 0; i < maps.size(); ++i) substitute(producer, facts.uses[i], maps[i]);
+    return true;
+  }
+
+  /// Whether what the producer reads is still unchanged when the consumer reads it.
+  bool is_safe(int from, int to, const AxisMap& map) const {
+    const Statement& consumer = statements_[to];
+    return std::ranges::all_of(statements_[from].formula.steps, [&](const Step& step) {
+      if (step.kind != Step::load) return true;
+      const auto& writes = facts_[buffers_[step.access.buffer].group].writes;
+      const auto next = std::ranges::upper_bound(writes, from);
+      if (next == writes.end() || *next > to) return true;
+      return *next == to && consumer.is_pointwise() && same_elements(consumer.space, map(step.access), consumer.target);
+    });
+  }
+
+  bool pays(const Statement& producer, const Statement& consumer, const AxisMap& map, std::size_t uses) const {
+    const Step& root = producer.formula[producer.value];
+    const double points = point_count(producer.space);
+    const bool repeats = point_count(consumer.space) > points;
+    if (is_contraction(consumer.space, consumer) && repeats) {
+      return root.is_plain_load() && root.stored == root.type && root.type == buffers_[producer.target.buffer].type;
+    }
+    if (producer.formula.size() == 1) return true;
+
+    bool cheap = true, is_epilogue = false;
+    int new_streams = 0;
+    for (const Step& step : producer.formula.steps) {
+      cheap = cheap && (step.kind != Step::apply || step.op->cheap) && (step.kind != Step::load || step.is_plain_load());
+      if (step.kind != Step::load || stands_still(producer.space, step.access) || points == 1) continue;
+      is_epilogue = is_epilogue || facts_[step.access.buffer].is_reduced;
+      const Access access = map(step.access);
+      new_streams += std::ranges::none_of(consumer.formula.steps, [&](const Step& other) { return other.access == access; });
+    }
+    // What a reduction's kernel can finish off for free isn't worth repeating.
+    if (repeats && points > 1 && (is_epilogue || (!cheap && consumer.fold != nullptr))) return false;
+    if (uses == 1) return true;
+    return cheap && new_streams <= 1 && points > 1 && consumer.formula.size() < max_steps_to_recompute;
+  }
+
+  /// In place, which leaves the steps out of order: rebuilding after each would be quadratic.
+  void substitute(const Statement& producer, Use use, const AxisMap& map) {
+    Statement& consumer = statements_[use.statement];
+    std::vector<Step>& steps = consumer.formula.steps;
+    boost::container::small_vector<int, 8> places(producer.formula.size());
+    for (int i = 0; i < producer.formula.size(); ++i) {
+      Step step = producer.formula[i];
+      for (int& operand : step.operands) operand = operand == no_step ? no_step : places[operand];
+      if (step.has_access()) step.access = map(step.access);
+      const auto is_same = [&](const Step& other) { return other.access.buffer == step.access.buffer && other == step; };
+      const auto known = step.kind == Step::load ? std::ranges::find_if(steps, is_same) : steps.end();
+      places[i] = i == producer.value ? use.step : static_cast<int>(known - steps.begin());
+      if (i != producer.value && known != steps.end()) continue;
+      (i == producer.value ? steps[use.step] : steps.emplace_back()) = std::move(step);
+      note_use({use.statement, places[i]});
+    }
+    consumer.origins.insert(consumer.origins.end(), producer.origins.begin(), producer.origins.end());
+    changed_[use.statement] = true;
+  }
+
+  const std::vector<Buffer>& buffers_;
+  std::vector<Statement>& statements_;
+  std::vector<BufferFacts> facts_;
+  std::vector<bool> changed_, inlined_;
+};
+
+}  // namespace
+
+void inline_producers(Program& program, std::span<const int> virtual_buffers) {
+  Inliner(program, virtual_buffers).run();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,96 @@
+#include <weft/internal/plan/plan.hpp>
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+/// Now that gradients have been taken, drops what only they needed.
+void normalise(Statement& statement) {
+  unfold_pointwise(statement.space, statement);
+  bool changed = false;
+  for (Step& step : statement.formula.steps) {
+    if (!step.is<ops::StopGradient>()) continue;
+    step.op = op_of<ops::Id>();
+    changed = true;
+  }
+  if (changed) statement.rebuild();
+}
+
+}  // namespace
+
+std::vector<Access*> Kernel::accesses() {
+  std::vector<Access*> all = head ? head->accesses() : std::vector<Access*>();
+  for (Store& store : stores) all.push_back(&store.target);
+  for (Step& step : formula.steps) {
+    if (step.has_access()) all.push_back(&step.access);
+  }
+  return all;
+}
+
+Space Kernel::store_space() const {
+  Space kept = space;
+  for (std::size_t axis = 0; head && axis < kept.size(); ++axis) {
+    if (head->target.strides[axis] == 0) kept[axis] = {};
+  }
+  return kept;
+}
+
+void Kernel::prune() {
+  // Twice, since simplifying while copying can leave steps behind.
+  for (int pass = 0; pass < 2; ++pass) {
+    Formula pruned;
+    FormulaCopy copy(formula, pruned);
+    for (Store& store : stores) store.value = copy(store.value);
+    formula = std::move(pruned);
+  }
+}
+
+void remove_dead_statements(Program& program) {
+  std::vector<bool> read(program.buffers.size());
+  std::vector<Statement>& statements = program.statements;
+  auto kept = statements.end();
+  for (auto statement = statements.end(); statement != statements.begin();) {
+    const int target = (--statement)->target.buffer;
+    if (target != no_buffer && !program.buffers[target].storage && !read[target]) continue;
+    for_each_load(statement->formula, [&](int buffer) { read[buffer] = true; });
+    if (--kept != statement) *kept = std::move(*statement);
+  }
+  statements.erase(statements.begin(), kept);
+}
+
+Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers) {
+  remove_dead_statements(program);
+  if (fuses) {
+    std::ranges::for_each(program.statements, normalise);
+    inline_producers(program, virtual_buffers);
+    remove_dead_statements(program);
+  }
+  Plan plan;
+  plan.buffers = std::move(program.buffers);
+  plan.stages = std::move(program.stages);
+  if (fuses) {
+    merge_into_kernels(std::move(program.statements), plan);
+    remove_dead_stores(plan);
+  } else {
+    for (Statement& statement : program.statements) {
+      if (statement.role == Statement::Role::check) {
+        plan.checks.push_back({plan.kernels.size(), std::move(statement)});
+      } else {
+        plan.kernels.push_back(kernel_headed_by(std::move(statement)));
+      }
+    }
+  }
+  lay_out_arena(plan);
+  return plan;
+}
+
+Kernel kernel_headed_by(Statement statement) {
+  Kernel kernel;
+  kernel.space = statement.space;
+  kernel.origins.assign(statement.origins.begin(), statement.origins.end());
+  kernel.head = std::move(static_cast<Write&>(statement));
+  return kernel;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,177 @@
+#include <weft/internal/graph/inference.hpp>
+#include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/plan/executable.hpp>
+#include <weft/plan/routine.hpp>
+
+#include <algorithm>
+#include <list>
+
+namespace weft {
+namespace detail {
+
+/// The code, with a plan for each binding of its inputs' named extents.
+class CompiledCode final : public Counted {
+ public:
+  CompiledCode(const Code& code, Device device) : code_(code), device_(device) {
+    settle(steps_of(code_));
+    for (Node* node : reachable(steps_of(code_))) {
+      if (node->kind == Node::Kind::input) inputs_.push_back(node);
+      for (const Axis& axis : node->shape.axes()) {
+        if (axis.has_length()) note_capacity(axis);
+      }
+    }
+    if (std::ranges::all_of(inputs_, [](const Node* input) { return bool(input->value.storage); }) && !bind()) plan();
+  }
+
+  void run() {
+    Variant& variant = current();
+    for (Node* input : variant.read_inputs) {
+      if (input->result != Node::Result::stored) fail_at(input->where, "input {} has no value; give it one with set()", input->name());
+    }
+    for (const auto& [length, cell] : variant.length_cells) *cell = length->value;
+    for (const Output& output : variant.outputs) output.stored->resize(output.shape);
+    variant.executable.run();
+    for (Node* node : variant.unstored) node->result.store(Node::Result::fused_away, std::memory_order_relaxed);
+    for (Node* input : variant.written_inputs) input->result = Node::Result::stored;
+    for (const Output& output : variant.outputs) publish(output);
+  }
+
+  const Executable& executable() { return current().executable; }
+
+  void set_length(std::string_view name, std::int64_t value) {
+    const auto length = std::ranges::find(lengths_, name, &Length::name);
+    if (length == lengths_.end()) fail("no axis of this routine has the run-time length {}", name);
+    if (value < 1 || value > length->capacity) fail("the length {} must be from 1 to {}, not {}", name, length->capacity, value);
+    length->value = value;
+  }
+
+ private:
+  struct Length {
+    std::string_view name;
+    std::int64_t capacity, value;
+  };
+
+  struct Variant {
+    Variant(Plan plan, Device device, const Ref<Storage>& workspace) : executable(std::move(plan), device, workspace) {}
+
+    Executable executable;
+    Bindings bindings;
+    std::vector<Output> outputs;
+    std::vector<Node*> unstored, read_inputs, written_inputs;
+    std::vector<std::pair<const Length*, std::int64_t*>> length_cells;
+  };
+
+  void note_capacity(const Axis& axis) {
+    const auto known = std::ranges::find(lengths_, axis.name, &Length::name);
+    if (known == lengths_.end()) return lengths_.push_back({axis.name, axis.extent, axis.extent});
+    known->value = known->capacity = std::min(known->capacity, axis.extent);
+  }
+
+  /// Reads the inputs' extents into `bindings_`. Gives an input that contradicts an earlier one.
+  const Node* bind() {
+    bindings_.clear();
+    for (Node* input : inputs_) {
+      const std::span<const Axis> declared = input->shape.axes();
+      for (std::size_t i = 0; i < declared.size(); ++i) {
+        if (declared[i].extent >= 0) continue;
+        const std::int64_t extent = leaf_value(*input).shape.axes()[i].extent;
+        const auto bound = std::ranges::find(bindings_, declared[i].name, &Bindings::value_type::first);
+        if (bound != bindings_.end() && bound->second != extent) return input;
+        if (bound == bindings_.end()) bindings_.emplace_back(declared[i].name, extent);
+      }
+    }
+    return nullptr;
+  }
+
+  Variant& current() {
+    if (const Node* input = bind()) {
+      std::string others;
+      for (const auto& [name, extent] : bindings_) others += fmt::format(" {} = {}", name, extent);
+      fail_at(input->where, "input {} of shape {} was set to shape {}, but other inputs have{}", input->name(), input->shape,
+              input->value.shape, others);
+    }
+    const auto known = std::ranges::find(variants_, bindings_, &Variant::bindings);
+    return known != variants_.end() ? *known : plan();
+  }
+
+  Variant& plan() {
+    Lowering lowering;
+    lowering.bindings = bindings_;
+    lowering.lower_code(steps_of(code_));
+    boost::unordered_flat_set<const Storage*> written;
+    for (const Statement& statement : lowering.program.statements) {
+      if (lowering.is_external(statement.target.buffer)) written.insert(lowering.program.buffers[statement.target.buffer].storage.get());
+    }
+    for (const Output& output : lowering.outputs) {
+      // A result that is there stays until the call, which makes any more room that it needs.
+      if (output.stored->storage->bytes() == nullptr) output.stored->resize(output.shape);
+      output.node->tensor();
+    }
+
+    const bool fuses = device_.kind() == Device::Kind::cpu;
+    Variant& variant = variants_.emplace_back(make_plan(std::move(lowering.program), fuses, lowering.virtual_buffers), device_, workspace_);
+    variant.bindings = bindings_;
+    variant.outputs = std::move(lowering.outputs);
+    variant.unstored = std::move(lowering.unstored);
+    for (Node* input : inputs_) {
+      if (lowering.find(*input) == nullptr) continue;
+      (written.contains(input->value.storage.get()) ? variant.written_inputs : variant.read_inputs).push_back(input);
+    }
+    for (const LengthCell& cell : lowering.lengths) {
+      void* place = variant.executable.plan().buffers[cell.buffer].storage->bytes();
+      variant.length_cells.emplace_back(&*std::ranges::find(lengths_, cell.name, &Length::name), static_cast<std::int64_t*>(place));
+    }
+    return variant;
+  }
+
+  void publish(const Output& output) const {
+    Node& node = *output.node;
+    if (output.stored == &node.value) node.result.store(Node::Result::stored, std::memory_order_relaxed);
+    if (lengths_.empty() || !has_lengths(output.shape)) return;
+    Strides& extents = node.tensor().lengths;
+    extents.clear();
+    for (const Axis& axis : output.shape.axes()) {
+      extents.push_back(axis.has_length() ? std::ranges::find(lengths_, axis.name, &Length::name)->value : axis.extent);
+    }
+  }
+
+  Code code_;
+  Device device_;
+  std::vector<Node*> inputs_;
+  std::vector<Length> lengths_;
+  Bindings bindings_;
+  Ref<Storage> workspace_ = make_ref<Storage>(Type::u8, 0);
+  std::list<Variant> variants_;
+};
+
+namespace {
+
+CompiledCode& compiled_in(const Ref<CompiledCode>& handle) {
+  if (!handle) fail("this Routine holds nothing: make one with compile(code)");
+  return *handle;
+}
+
+}  // namespace
+}  // namespace detail
+
+void Routine::operator()() const { detail::compiled_in(compiled_).run(); }
+
+int Routine::kernel_count() const {
+  return static_cast<int>(detail::compiled_in(compiled_).executable().plan().kernels.size());
+}
+
+void Routine::set_length(std::string_view name, std::int64_t length) const {
+  detail::compiled_in(compiled_).set_length(name, length);
+}
+
+Routine compile(const Code& code, Device device) {
+  Routine routine;
+  routine.compiled_ = detail::make_ref<detail::CompiledCode>(code, device);
+  return routine;
+}
+
+void run(const Code& code, Device device) { compile(code, device)(); }
+
+std::string explain(const Routine& routine) { return detail::explain(detail::compiled_in(routine.compiled_).executable()); }
+
+}  // namespace weft

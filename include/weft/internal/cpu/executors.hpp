@@ -1,0 +1,74 @@
+// The ways that the CPU runs a kernel, and what they share.
+#pragma once
+#include <weft/internal/cpu/tile_program.hpp>
+#include <weft/internal/plan/executable.hpp>
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads);
+/// For these two, the head has no bounds and doesn't collide.
+std::unique_ptr<Executor> make_reduction(const Plan& plan, Kernel kernel, int threads);
+/// Null where a reduction would be faster.
+std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads);
+std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel);
+
+/// Cuts a kernel into parts whose heads have no bounds and don't collide, unless they are too many.
+std::optional<std::vector<Kernel>> split_into_boxes(Kernel kernel);
+
+/// The tiles of some of a space's axes, numbered row-major.
+class TileGrid {
+ public:
+  TileGrid() = default;
+  /// The tiling's axes that are among `axes` are cut into tiles of at most these extents.
+  TileGrid(const Space& space, const std::vector<int>& axes, const Tiling& tiling, std::int64_t rows, std::int64_t columns);
+
+  /// Reads any run-time lengths.
+  void prepare(const Frame& frame);
+  std::int64_t count() const { return count_; }
+
+  /// Both set the tile's place, and its extents, along this grid's axes only.
+  void seek(std::int64_t number, Tile& tile) const;
+  void step(Tile& tile) const;
+
+ private:
+  struct Loop {
+    int axis;
+    SpaceAxis limit;
+    std::int64_t step, extent;
+    std::int64_t Tile::*size;
+  };
+  void recount();
+
+  boost::container::small_vector<Loop, 4> loops_;
+  std::int64_t count_ = 1;
+  bool has_lengths_ = false;
+};
+
+/// Extents for tiles of `tiling.capacity` elements or fewer, which it lowers to their product.
+/// They are near square if an access is transposed, and otherwise as wide as they can be.
+std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling, bool transposes);
+
+/// One thread unless this many steps at this many points outweigh waking the others.
+int threads_for(double points, int steps, int threads);
+
+/// Gives each thread one run of the numbers below `count`.
+template <class Work>
+void share_out(std::int64_t count, int threads, Work work) {
+  if (threads == 1 || count == 1) return work(0, std::int64_t{0}, count);
+#pragma omp parallel num_threads(threads)
+  {
+    const std::int64_t thread = omp_get_thread_num(), team = omp_get_num_threads();
+    const std::int64_t share = (count + team - 1) / team, begin = thread * share;
+    if (begin < count) work(static_cast<int>(thread), begin, std::min(begin + share, count));
+  }
+}
+
+}  // namespace weft::detail::cpu

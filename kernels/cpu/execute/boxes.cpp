@@ -1,0 +1,103 @@
+// Cuts a space with bounds or colliding writes into boxes that have neither, so that the inner
+// loops never test anything. A padded 3×3 window becomes its interior and eight borders.
+#include <weft/internal/cpu/executors.hpp>
+
+namespace weft::detail::cpu {
+namespace {
+
+constexpr std::size_t max_boxes = 4096;
+
+Kernel restricted(Kernel kernel, int axis, std::int64_t begin, std::int64_t end) {
+  for (Access* access : kernel.accesses()) access->offset += begin * access->strides[axis];
+  kernel.space[axis].extent = end - begin;
+  return kernel;
+}
+
+/// A box of a clearing head in which nothing is folded still has to hold the neutral element.
+Kernel emptied(Kernel kernel) {
+  Write& head = *kernel.head;
+  const Type type = head.formula[head.value].type;
+  head.formula = {};
+  head.value = head.formula.constant(neutral_of(*head.fold, type), type);
+  head.bounds.clear();
+  kernel.space = kernel.store_space();
+  return kernel;
+}
+
+class Splitter {
+ public:
+  std::vector<Kernel> boxes;
+
+  bool split(Kernel kernel) {
+    if (!kernel.head->bounds.empty()) return split_bound(std::move(kernel));
+    if (may_collide(kernel.space, kernel.head->target)) return split_collision(kernel);
+    boxes.push_back(std::move(kernel));
+    return boxes.size() <= max_boxes;
+  }
+
+ private:
+  using Range = std::pair<std::int64_t, std::int64_t>;
+
+  /// The indices of an axis of this extent at which `start + step * index` is within the limit.
+  static Range within(std::int64_t start, std::int64_t step, std::int64_t extent, std::int64_t limit) {
+    const auto first_to_reach = [&](std::int64_t value) { return value <= start ? 0 : std::min((value - start + step - 1) / step, extent); };
+    const Range range{first_to_reach(0), first_to_reach(limit)};
+    return range.first < range.second ? range : Range();
+  }
+
+  bool split_bound(Kernel kernel) {
+    Write& head = *kernel.head;
+    const Bound bound = head.bounds.back();
+    head.bounds.pop_back();
+    std::vector<int> axes;
+    for (int axis = 0; axis < std::ssize(kernel.space); ++axis) {
+      if (bound.position.strides[axis] != 0 && kernel.space[axis].extent > 1) axes.push_back(axis);
+    }
+    if (axes.empty()) return (bound.position.offset < 0 || bound.position.offset >= bound.limit) || split(std::move(kernel));
+    // A clearing head is cut along the axis that it keeps, so that each element is in one box.
+    std::ranges::sort(axes, {}, [&](int axis) { return std::pair(head.clears && head.target.strides[axis] == 0, kernel.space[axis].extent); });
+    const int outer = axes.front(), inner = axes.back();
+    const auto range_at = [&](std::int64_t index) {
+      return within(bound.position.offset + index * bound.position.strides[outer], bound.position.strides[inner], kernel.space[inner].extent, bound.limit);
+    };
+    const auto split_part = [&](Kernel part, Range range) {
+      if (range != Range()) return split(restricted(std::move(part), inner, range.first, range.second));
+      return !head.clears || split(emptied(std::move(part)));
+    };
+    if (outer == inner) return split_part(kernel, range_at(0));
+    for (std::int64_t begin = 0, end = 0; begin < kernel.space[outer].extent; begin = end) {
+      const Range range = range_at(begin);
+      while (end < kernel.space[outer].extent && range_at(end) == range) ++end;
+      if (!split_part(restricted(kernel, outer, begin, end), range)) return false;
+    }
+    return true;
+  }
+
+  /// Takes one index at a time of the shortest axis that helps.
+  bool split_collision(const Kernel& kernel) {
+    const Access& target = kernel.head->target;
+    std::vector<int> axes = stride_order(target);
+    std::ranges::stable_sort(axes, {}, [&](int axis) { return -kernel.space[axis].extent; });
+    Space apart(kernel.space.size());
+    for (const int axis : axes) {
+      apart[axis] = kernel.space[axis];
+      if (!may_collide(apart, target)) continue;
+      if (kernel.space[axis].length != no_buffer) return false;
+      for (std::int64_t index = 0; index < kernel.space[axis].extent; ++index) {
+        if (!split(restricted(kernel, axis, index, index + 1))) return false;
+      }
+      break;
+    }
+    return true;
+  }
+};
+
+}  // namespace
+
+std::optional<std::vector<Kernel>> split_into_boxes(Kernel kernel) {
+  Splitter splitter;
+  if (!splitter.split(std::move(kernel))) return std::nullopt;
+  return std::move(splitter.boxes);
+}
+
+}  // namespace weft::detail::cpu

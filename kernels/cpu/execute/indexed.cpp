@@ -1,0 +1,115 @@
+// Statements whose indices are data: scatters, which keep their order, and the checks before them.
+#include <weft/internal/cpu/executors.hpp>
+
+#include <cstring>
+
+namespace weft::detail::cpu {
+namespace {
+
+/// Computes a statement's tiles on one thread, in row-major order.
+class InOrder : public Executor {
+ public:
+  std::size_t scratch_bytes() const override { return program_->scratch_bytes(); }
+
+ protected:
+  InOrder(const Plan& plan, Space space, Write write) : write_(std::move(write)) {
+    std::vector<int> axes(space.size());
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) axes[axis] = static_cast<int>(axis);
+    rearrange_axes(space, write_.accesses(), axes);
+    axes.resize(space.size());
+    const auto rank = static_cast<int>(axes.size());
+    Tiling tiling{std::max(rank - 2, no_axis), rank - 1, tile_capacity(write_.formula)};
+    const auto [rows, columns] = shape_tiles(space, tiling, false);
+    // Only whole rows can share a tile without changing the order.
+    grid_ = TileGrid(space, axes, tiling, rank > 0 && columns < space.back().extent ? 1 : rows, columns);
+    const int results[] = {write_.value, write_.index};
+    program_.emplace(plan, TileJob{write_.formula, {}, std::span(results, write_.index == no_step ? 1 : 2)}, tiling);
+  }
+
+  template <class Visit>
+  void for_each_tile(const Frame& frame, Visit visit) {
+    grid_.prepare(frame);
+    program_->prepare(frame);
+    Tile tile;
+    tile.rows = tile.columns = 1;
+    grid_.seek(0, tile);
+    for (std::int64_t left = grid_.count(); left > 0; --left, grid_.step(tile)) {
+      program_->run(frame, frame.scratch(0), tile);
+      visit(tile);
+    }
+  }
+
+  Write write_;
+  TileGrid grid_;
+  std::optional<TileProgram> program_;
+};
+
+class Scatter final : public InOrder {
+ public:
+  Scatter(const Plan& plan, Kernel kernel)
+      : InOrder(plan, std::move(kernel.space), std::move(*kernel.head)),
+        size_(size_of(write_.formula[write_.value].type)),
+        store_(instruction_set().store(plan.buffers[write_.target.buffer].type)),
+        fold_(write_.fold != nullptr ? tile_function(*write_.fold, write_.formula[write_.value].type) : nullptr) {}
+
+  void run(const Frame& frame) override {
+    const Memory& target = frame.memory[write_.target.buffer];
+    for_each_tile(frame, [&](const Tile& tile) {
+      const TileLayout layout = layout_of(write_.target, program_->tiling(), tile);
+      const auto* values = static_cast<const std::byte*>(program_->result(frame.scratch(0), 0));
+      const auto* indices = static_cast<const std::int64_t*>(program_->result(frame.scratch(0), 1));
+      for (std::int64_t row = 0; row < tile.rows; ++row, indices += tile.columns) {
+        // Neighbours with one index go together, as the rows of an embedding do.
+        for (std::int64_t column = 0, run = 1; column < tile.columns; column += run, values += run * size_) {
+          for (run = 1; layout.column_stride == 1 && column + run < tile.columns && indices[column + run] == indices[column];) ++run;
+          write_run(target, layout.offset + row * layout.row_stride + column * layout.column_stride + indices[column] * write_.target.index_stride, values, run);
+        }
+      }
+    });
+  }
+
+  std::string describe() const override { return "scatter in order on 1 thread"; }
+
+ private:
+  void write_run(const Memory& target, std::int64_t place, const void* values, std::int64_t count) const {
+    if (fold_ == nullptr) return store_(target, {place, 1, count, 0, 1}, values);
+    void* const held = static_cast<std::byte*>(target.base) + place * size_;
+    const void* const operands[] = {held, values};
+    fold_(operands, held, count);
+  }
+
+  std::int64_t size_;
+  StoreFunction store_;
+  TileFunction fold_;
+};
+
+class IndexCheck final : public InOrder {
+ public:
+  IndexCheck(const Plan& plan, const Statement& check) : InOrder(plan, check.space, check), check_(check) {}
+
+  void run(const Frame& frame) override {
+    for_each_tile(frame, [&](const Tile& tile) {
+      const auto* indices = static_cast<const std::int64_t*>(program_->result(frame.scratch(0), 0));
+      for (const std::int64_t index : std::span(indices, tile.rows * tile.columns)) {
+        if (index < 0 || index >= check_.limit) fail_index(check_, index);
+      }
+    });
+  }
+
+  std::string describe() const override { return "index check"; }
+
+ private:
+  const Statement& check_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel) {
+  return std::make_unique<Scatter>(plan, std::move(kernel));
+}
+
+}  // namespace weft::detail::cpu
+
+std::unique_ptr<weft::detail::Executor> weft::detail::make_cpu_check(const Plan& plan, const Statement& check) {
+  return std::make_unique<cpu::IndexCheck>(plan, check);
+}

@@ -1,0 +1,61 @@
+#include <weft/internal/cpu/executors.hpp>
+
+#include <fmt/format.h>
+
+namespace weft::detail::cpu {
+namespace {
+
+class Pointwise final : public Executor {
+ public:
+  Pointwise(const Plan& plan, Kernel kernel, int threads) {
+    const std::vector<Access*> accesses = kernel.accesses();
+    rearrange_axes(kernel.space, accesses, stride_order(kernel.stores[0].target));
+    const auto rank = static_cast<int>(kernel.space.size());
+    Tiling tiling{std::max(rank - 2, no_axis), rank - 1, tile_capacity(kernel.formula)};
+    bool transposes = false;
+    for (const Access* access : accesses) {
+      const auto dense = std::ranges::find(access->strides, 1);
+      if (access->buffer == no_buffer || dense == access->strides.end() || std::abs(access->strides.back()) <= 1) continue;
+      tiling.row_axis = static_cast<int>(dense - access->strides.begin());
+      transposes = true;
+    }
+    std::tie(rows_, columns_) = shape_tiles(kernel.space, tiling, transposes);
+    std::vector<int> axes(rank);
+    for (int axis = 0; axis < rank; ++axis) axes[axis] = axis;
+    grid_ = TileGrid(kernel.space, axes, tiling, rows_, columns_);
+    program_.emplace(plan, TileJob{kernel.formula, kernel.stores}, tiling);
+
+    const auto shares_bytes = [&](const Store& store) { return facts(plan.buffers[store.target.buffer].type).bits < 8; };
+    if (std::ranges::none_of(kernel.stores, shares_bytes)) threads_ = threads_for(point_count(kernel.space), kernel.formula.size() + 1, threads);
+  }
+
+  void run(const Frame& frame) override {
+    grid_.prepare(frame);
+    program_->prepare(frame);
+    share_out(grid_.count(), threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
+      Tile tile;
+      tile.rows = tile.columns = 1;
+      for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile)) program_->run(frame, frame.scratch(thread), tile);
+    });
+  }
+
+  std::size_t scratch_bytes() const override { return program_->scratch_bytes(); }
+
+  std::string describe() const override {
+    return fmt::format("pointwise in tiles of {}×{} on {} thread{}; {}", rows_, columns_, threads_, threads_ == 1 ? "" : "s", program_->describe());
+  }
+
+ private:
+  std::int64_t rows_ = 1, columns_ = 1;
+  TileGrid grid_;
+  std::optional<TileProgram> program_;
+  int threads_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads) {
+  return std::make_unique<Pointwise>(plan, std::move(kernel), threads);
+}
+
+}  // namespace weft::detail::cpu

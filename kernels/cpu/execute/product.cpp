@@ -1,0 +1,149 @@
+// Hands a contraction to the matrix kernels, and runs its epilogue on each block that they finish.
+#include <weft/internal/cpu/contraction.hpp>
+#include <weft/internal/cpu/executors.hpp>
+
+#include <fmt/format.h>
+
+namespace weft::detail::cpu {
+namespace {
+
+enum Group : std::uint8_t { batch, m, n, k };
+using Groups = std::array<std::vector<int>, 4>;
+
+const Access& operand(const Write& head, int i) { return head.formula[head.formula[head.value].operands[i]].access; }
+
+Group group_of(const Write& head, int axis) {
+  if (head.target.strides[axis] == 0) return k;
+  if (operand(head, 1).strides[axis] == 0) return m;
+  return operand(head, 0).strides[axis] == 0 ? n : batch;
+}
+
+/// Within a group, an axis with a run-time length comes first, so that a length is just a count.
+Groups group_axes(Kernel& kernel) {
+  const Write& head = *kernel.head;
+  const int larger = footprint(kernel.space, operand(head, 0)) >= footprint(kernel.space, operand(head, 1)) ? 0 : 1;
+  std::vector<int> order = stride_order(operand(head, larger));
+  std::ranges::stable_sort(order, {}, [&](int axis) {
+    return std::tuple(group_of(head, axis), kernel.space[axis].length == no_buffer, -std::abs(head.target.strides[axis]));
+  });
+  rearrange_axes(kernel.space, kernel.accesses(), order);
+  Groups groups;
+  for (int axis = 0; axis < std::ssize(kernel.space); ++axis) groups[group_of(head, axis)].push_back(axis);
+  return groups;
+}
+
+class Product final : public Executor {
+ public:
+  Product(const Plan& plan, const Kernel& kernel, Groups groups, int threads)
+      : space_(kernel.space), groups_(std::move(groups)), a_(operand(*kernel.head, 0)), b_(operand(*kernel.head, 1)), c_(kernel.head->target) {
+    const Write& head = *kernel.head;
+    ContractionProblem problem;
+    problem.type = head.formula[head.value].type;
+    problem.semiring = head.fold == op_of<ops::Add>() ? Semiring::plus_times : head.fold == op_of<ops::Max>() ? Semiring::max_plus : Semiring::min_plus;
+    problem.accumulates = !head.clears;
+    const std::array lists{&problem.batch, &problem.m, &problem.n, &problem.k};
+    for (const Group group : {batch, m, n, k}) {
+      for (const int axis : groups_[group]) lists[group]->push_back({space_[axis].extent, a_.strides[axis], b_.strides[axis], c_.strides[axis]});
+    }
+    size_ = size_of(problem.type);
+    contraction_ = Contraction::plan(problem, instruction_set(), threads);
+    workspace_bytes_ = (contraction_->workspace_bytes() + 63) / 64 * 64;
+    if (kernel.stores.empty()) return;
+
+    const int along_m = groups_[m].empty() ? no_axis : groups_[m].back(), along_n = groups_[n].empty() ? no_axis : groups_[n].back();
+    columns_are_n_ = along_m == no_axis || (along_n != no_axis && std::abs(c_.strides[along_n]) < std::abs(c_.strides[along_m]));
+    Tiling tiling{columns_are_n_ ? along_m : along_n, columns_are_n_ ? along_n : along_m, tile_capacity(kernel.formula)};
+    tiling.capacity = std::min(tiling.capacity, footprint(space_, c_));
+    epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, c_.buffer}, tiling);
+  }
+
+  void run(const Frame& frame) override {
+    const auto start = [&](const Access& access) { return static_cast<std::byte*>(frame.memory[access.buffer].base) + access.offset * size_; };
+    const auto count = [&](Group group) {
+      std::int64_t points = 1;
+      for (const int axis : groups_[group]) points *= frame.extent(space_[axis]);
+      return points;
+    };
+    const Call call{this, &frame};
+    Epilogue epilogue;
+    if (epilogue_) {
+      epilogue_->prepare(frame);
+      epilogue = {[](const void* context, int thread, const FinishedBlock& block) {
+                    const Call& self = *static_cast<const Call*>(context);
+                    self.product->finish(*self.frame, thread, block);
+                  },
+                  &call};
+    }
+    contraction_->run(start(a_), start(b_), start(c_), {count(batch), count(m), count(n), count(k)}, {frame.workspace, frame.workspace_stride}, epilogue);
+  }
+
+  std::size_t scratch_bytes() const override { return workspace_bytes_ + (epilogue_ ? epilogue_->scratch_bytes() : 0); }
+
+  std::string describe() const override {
+    return "contraction: " + contraction_->describe() + (epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
+  }
+
+ private:
+  struct Call {
+    const Product* product;
+    const Frame* frame;
+  };
+
+  /// Puts the tile at a point of a group, and gives how many points lie from there along its last axis.
+  std::int64_t seek(Group group, std::int64_t number, Tile& tile) const {
+    const std::vector<int>& axes = groups_[group];
+    if (axes.empty()) return 1;
+    for (std::size_t i = axes.size(); i-- > 1; number /= space_[axes[i]].extent) tile.point[axes[i]] = number % space_[axes[i]].extent;
+    tile.point[axes[0]] = number;
+    return space_[axes.back()].extent - tile.point[axes.back()];
+  }
+
+  void finish(const Frame& frame, int thread, const FinishedBlock& block) const {
+    Tile tile;
+    for (const int axis : groups_[k]) tile.point[axis] = 0;
+    seek(batch, block.batch, tile);
+    const std::pair<std::int64_t, std::int64_t> ms{block.m_begin, block.m_end}, ns{block.n_begin, block.n_end};
+    const auto [first_row, end_row] = columns_are_n_ ? ms : ns;
+    const auto [first_column, end_column] = columns_are_n_ ? ns : ms;
+    const std::int64_t capacity = epilogue_->tiling().capacity;
+    for (std::int64_t column = first_column; column < end_column; column += tile.columns) {
+      tile.columns = std::min({seek(columns_are_n_ ? n : m, column, tile), end_column - column, capacity});
+      const std::int64_t most_rows = capacity / tile.columns;
+      for (std::int64_t row = first_row; row < end_row; row += tile.rows) {
+        tile.rows = std::min({seek(columns_are_n_ ? m : n, row, tile), end_row - row, most_rows});
+        epilogue_->run(frame, frame.scratch(thread) + workspace_bytes_, tile);
+      }
+    }
+  }
+
+  Space space_;
+  Groups groups_;
+  Access a_, b_, c_;
+  std::int64_t size_ = 0;
+  std::unique_ptr<Contraction> contraction_;
+  std::size_t workspace_bytes_ = 0;
+  std::optional<TileProgram> epilogue_;
+  bool columns_are_n_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads) {
+  if (!is_contraction(kernel.space, *kernel.head)) return nullptr;
+  for (const Step& step : kernel.head->formula.steps) {
+    if (step.kind == Step::load && step.stored != step.type) return nullptr;
+  }
+  Groups groups = group_axes(kernel);
+  for (const std::vector<int>& axes : groups) {
+    if (axes.size() > 1 && kernel.space[axes[1]].length != no_buffer) return nullptr;
+  }
+  // Vectors that lie along a batch axis, as in a depthwise convolution, have nothing to reuse.
+  const bool is_thin = groups[m].empty() || groups[n].empty();
+  if (is_thin && !groups[batch].empty() && operand(*kernel.head, 0).strides[groups[batch].back()] == 1 &&
+      operand(*kernel.head, 1).strides[groups[batch].back()] == 1) {
+    return nullptr;
+  }
+  return std::make_unique<Product>(plan, kernel, std::move(groups), threads);
+}
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,14 @@
+subdir('cpu')
+
+kernel_sources = cpu_kernel_sources + files(
+  'cpu/execute/boxes.cpp',
+  'cpu/execute/dispatch.cpp',
+  'cpu/execute/indexed.cpp',
+  'cpu/execute/pointwise.cpp',
+  'cpu/execute/product.cpp',
+  'cpu/execute/reduction.cpp',
+  'cpu/execute/tile_compiler.cpp',
+  'cpu/execute/tile_grid.cpp',
+  'cpu/execute/tile_program.cpp',
+  'reference/reference.cpp',
+)

@@ -1,0 +1,50 @@
+project(
+  'weft',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'debug=false', 'warning_level=2'],
+)
+
+weft_includes = include_directories('include')
+boost = dependency('boost', version: '>= 1.81', include_type: 'system')
+fmt = dependency('fmt', version: '>= 9')
+hwy = dependency('libhwy')
+openmp = dependency('openmp')
+zlib = dependency('zlib')
+
+subdir('dsl')
+subdir('kernels')
+
+weft_library = library(
+  'weft',
+  dsl_sources + kernel_sources,
+  cpp_args: '-ffp-contract=off',
+  include_directories: weft_includes,
+  dependencies: [boost, fmt, hwy, openmp, zlib],
+  link_whole: cpu_kernel_libraries,
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+weft = declare_dependency(
+  link_with: weft_library,
+  include_directories: weft_includes,
+  dependencies: [boost, fmt],
+)
+meson.override_dependency('weft', weft)
+
+install_subdir('include/weft', install_dir: get_option('includedir'), exclude_directories: 'internal')
+import('pkgconfig').generate(
+  weft_library,
+  description: 'A C++20 tensor language: checked specs, gradients and fused kernels',
+  requires: fmt,
+)
+
+if get_option('samples')
+  subdir('samples')
+endif
+if get_option('tests')
+  subdir('tests')
+endif
