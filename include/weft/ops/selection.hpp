@@ -80,6 +80,7 @@ struct Max : Row<2, on::ordered> {
                                     hip = "a > b || a != a ? a : b";
   static constexpr double neutral = -std::numeric_limits<double>::infinity();
   static constexpr bool reassociates = true;
+  // NOLINTNEXTLINE(misc-redundant-expression): tests for NaN, on vectors too.
   static constexpr auto scalar = [](auto a, auto b) { return a != a ? a : (a > b ? a : b); };
   static constexpr auto simd = scalar;
   static Partials derivative(auto g, auto /*y*/, auto a, auto b) {
@@ -93,6 +94,7 @@ struct Min : Row<2, on::ordered> {
                                     hip = "a < b || a != a ? a : b";
   static constexpr double neutral = std::numeric_limits<double>::infinity();
   static constexpr bool reassociates = true;
+  // NOLINTNEXTLINE(misc-redundant-expression): tests for NaN, on vectors too.
   static constexpr auto scalar = [](auto a, auto b) { return a != a ? a : (a < b ? a : b); };
   static constexpr auto simd = scalar;
   static Partials derivative(auto g, auto y, auto a, auto b) { return Max::derivative(g, y, b, a); }

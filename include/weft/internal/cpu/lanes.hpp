@@ -14,10 +14,10 @@
 #endif
 
 // A loop that is unrolled in full, so that the arrays it indexes stay in registers.
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses,modernize-loop-convert)
 #define WEFT_UNROLLED_FOR(index, count) \
   _Pragma("GCC unroll 32") for (std::int64_t index = 0; index != std::int64_t{count}; ++index)
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,modernize-loop-convert)
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 

@@ -22,7 +22,8 @@ struct Tropical {
     const V term = a + b, best = neutral < 0 ? larger(term, total) : smaller(term, total);
     if constexpr (KeepsNan) {
       using Mask = decltype(a < b);
-      return bits_as<V>(bits_as<Mask>(best) | (term != term));  // All ones is a NaN.
+      // NOLINTNEXTLINE(misc-redundant-expression): true for NaN, and all ones is a NaN.
+      return bits_as<V>(bits_as<Mask>(best) | (term != term));
     } else {
       return best;
     }
