@@ -1,0 +1,71 @@
+#include <weft/internal/io/archive_reader.hpp>
+#include <weft/internal/io/errors.hpp>
+
+#include <set>
+
+namespace weft {
+namespace detail {
+namespace {
+
+[[noreturn]] void fail_missing(const ArchiveReader& reader, std::string_view name) {
+  // The names that sort beside it show a misspelling better than the first few would.
+  constexpr int each_side = 3;
+  auto next = reader.members.lower_bound(name);
+  for (int i = 0; i < each_side && next != reader.members.begin(); ++i) --next;
+  std::string nearby;
+  for (int i = 0; i < 2 * each_side && next != reader.members.end(); ++i, ++next) {
+    nearby += (i == 0 ? ", among them " : ", ") + io::excerpt(next->first);
+  }
+  fail("there is no {}; it has {}{}", io::tensor_called(name), reader.members.size(), nearby);
+}
+
+template <class Work>
+auto with_member(const ArchiveReader& reader, std::string_view name, Work work) {
+  return io::naming(reader.path, [&] {
+    const auto found = reader.members.find(name);
+    if (found == reader.members.end()) fail_missing(reader, name);
+    return io::naming(io::tensor_called(name), [&] { return work(found->second); });
+  });
+}
+
+ArchiveReader::Description describe(const ArchiveReader& reader, std::string_view name) {
+  return with_member(reader, name, [&](std::size_t member) { return reader.describe(member); });
+}
+
+}  // namespace
+
+void require_distinct_names(std::span<const NamedArray> arrays) {
+  std::set<std::string_view> seen;
+  for (const NamedArray& array : arrays) {
+    if (!seen.insert(array.name).second) fail("{} is given twice", io::tensor_called(array.name));
+  }
+}
+
+}  // namespace detail
+
+const detail::ArchiveReader& Archive::reader() const {
+  if (!reader_) detail::fail("this archive has been moved from");
+  return *reader_;
+}
+
+std::vector<std::string> Archive::names() const {
+  std::vector<std::string> names;
+  names.reserve(reader().members.size());
+  for (const auto& [name, member] : reader().members) names.push_back(name);
+  return names;
+}
+
+bool Archive::contains(std::string_view name) const { return reader().members.contains(name); }
+
+Shape Archive::shape(std::string_view name) const { return detail::describe(reader(), name).shape; }
+
+std::string Archive::type_name(std::string_view name) const {
+  return detail::describe(reader(), name).type_name;
+}
+
+detail::NodeRef Archive::load(std::string_view name, detail::Type type) const {
+  return detail::with_member(reader(), name,
+                             [&](std::size_t member) { return reader().load(member, type); });
+}
+
+}  // namespace weft

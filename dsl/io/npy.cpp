@@ -1,0 +1,34 @@
+#include <weft/internal/io/atomic_file.hpp>
+#include <weft/internal/io/errors.hpp>
+#include <weft/internal/io/npy.hpp>
+#include <weft/io/numpy.hpp>
+
+namespace weft::detail {
+
+NodeRef io::read_npy(Input& input, Type type) {
+  const NpyHeader header = read_npy_header(input);
+  if (header.format.type == Type::none) {
+    fail("Weft has no element type for NumPy's {}; convert the array with astype before saving it",
+         excerpt(header.descr));
+  }
+  return read_payload(input, header.format, type);
+}
+
+NodeRef load_npy_node(const FilePath& path, Type type) {
+  return io::naming(path.text, [&] {
+    io::FileInput input(path.text);
+    return io::read_npy(input, type);
+  });
+}
+
+void save_npy_node(const FilePath& path, const NodeRef& array) {
+  io::naming(path.text, [&] {
+    const std::string header = io::npy_header_for(array);
+    io::AtomicFile file(path.text);
+    file.descriptor().write(std::as_bytes(std::span(header)));
+    file.descriptor().write(io::PackedBytes(array).bytes());
+    file.commit();
+  });
+}
+
+}  // namespace weft::detail

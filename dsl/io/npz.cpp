@@ -1,0 +1,168 @@
+// An .npz file is a zip archive with a member NAME.npy for each array.
+#include <weft/internal/io/archive_reader.hpp>
+#include <weft/internal/io/atomic_file.hpp>
+#include <weft/internal/io/errors.hpp>
+#include <weft/internal/io/npy.hpp>
+#include <weft/io/numpy.hpp>
+
+#include <zip.h>
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+namespace weft {
+namespace detail::io {
+namespace {
+
+constexpr std::string_view suffix = ".npy";
+using ZipHandle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+std::string zip_message(int code) {
+  zip_error_t error;
+  zip_error_init_with_code(&error, code);
+  std::string message = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  return message;
+}
+
+class MemberInput final : public Input {
+ public:
+  MemberInput(zip_t* archive, std::size_t index)
+      : file_(zip_fopen_index(archive, index, 0), &zip_fclose) {
+    if (!file_) fail("can't read it: {}", zip_strerror(archive));
+  }
+
+  std::int64_t read(std::span<std::byte> bytes) override {
+    std::int64_t done = 0;
+    for (std::int64_t count = 1; count > 0 && done < std::ssize(bytes); done += count) {
+      count = zip_fread(file_.get(), bytes.data() + done, bytes.size() - done);
+      if (count < 0) fail("its zip data is damaged: {}", zip_file_strerror(file_.get()));
+    }
+    return done;
+  }
+
+ private:
+  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
+};
+
+ZipHandle open_zip(const std::string& path) {
+  Descriptor file = Descriptor::for_reading(path);
+  const std::string start = file.first_bytes();
+  if (!start.starts_with("PK")) fail_foreign("an .npz file", start);
+  int code = ZIP_ER_OK;
+  ZipHandle archive(zip_fdopen(file.number(), 0, &code), &zip_discard);
+  if (!archive) fail("it is cut off or damaged: {}", zip_message(code));
+  file.release();
+  return archive;
+}
+
+class NpzReader final : public ArchiveReader {
+ public:
+  explicit NpzReader(const std::string& file) : archive_(open_zip(file)) {
+    path = file;
+    const std::int64_t count = zip_get_num_entries(archive_.get(), 0);
+    for (std::int64_t index = 0; index < count; ++index) {
+      const char* text = zip_get_name(archive_.get(), index, 0);
+      if (text == nullptr) fail("it is damaged: {}", zip_strerror(archive_.get()));
+      std::string_view name = text;
+      if (!name.ends_with(suffix)) continue;
+      name.remove_suffix(suffix.size());
+      if (!members.emplace(name, index).second) fail("it has {} twice", tensor_called(name));
+    }
+    if (count > 0 && members.empty())
+      fail("not an .npz file: it is a zip archive with no .npy members");
+  }
+
+  Description describe(std::size_t member) const override {
+    const std::lock_guard lock(mutex_);
+    MemberInput input(archive_.get(), member);
+    const auto [descr, format] = read_npy_header(input);
+    return {format.shape, format.type == Type::none ? descr : std::string(facts(format.type).name)};
+  }
+
+  NodeRef load(std::size_t member, Type type) const override {
+    const std::lock_guard lock(mutex_);
+    MemberInput input(archive_.get(), member);
+    return read_npy(input, type);
+  }
+
+ private:
+  ZipHandle archive_;
+  /// All members are read through one file position.
+  mutable std::mutex mutex_;
+};
+
+/// libzip reads these when the archive is closed.
+struct MemberBytes {
+  std::string header;
+  PackedBytes elements;
+};
+
+void add_member(zip_t* archive, const std::string& name, MemberBytes& member, NpzOptions options) {
+  // A zip archive gives a name's length in 16 bits.
+  if (name.size() + suffix.size() > 0xFFFF) fail("its name is too long for a zip archive");
+  if (name.find('\0') != std::string::npos) fail("its name has a null character");
+  const std::span<const std::byte> bytes = member.elements.bytes();
+  const zip_buffer_fragment_t fragments[] = {
+      {reinterpret_cast<zip_uint8_t*>(member.header.data()), member.header.size()},
+      {reinterpret_cast<zip_uint8_t*>(const_cast<std::byte*>(bytes.data())), bytes.size()}};
+  zip_source_t* source = zip_source_buffer_fragment(archive, fragments, bytes.empty() ? 1 : 2, 0);
+  const std::string file_name = name + std::string(suffix);
+  const std::int64_t index =
+      source == nullptr ? -1 : zip_file_add(archive, file_name.c_str(), source, ZIP_FL_ENC_UTF_8);
+  if (index < 0) zip_source_free(source);
+  // NumPy's level: libzip's default, 9, is far slower for little gain.
+  constexpr int level = 6;
+  const int method = options.compressed ? ZIP_CM_DEFLATE : ZIP_CM_STORE;
+  if (index < 0 || zip_set_file_compression(archive, index, method, level) != 0) {
+    fail("can't add it: {}", zip_strerror(archive));
+  }
+}
+
+void write_members(const AtomicFile& file, std::span<const NamedArray> arrays, NpzOptions options) {
+  int code = ZIP_ER_OK;
+  std::deque<MemberBytes> members;
+  ZipHandle archive(zip_open(file.temporary_path().c_str(), ZIP_TRUNCATE, &code), &zip_discard);
+  if (!archive) fail("can't create it: {}", zip_message(code));
+  for (const NamedArray& array : arrays) {
+    naming(tensor_called(array.name), [&] {
+      members.push_back({npy_header_for(array.node), PackedBytes(array.node)});
+      add_member(archive.get(), array.name, members.back(), options);
+    });
+  }
+  // Closing frees the archive only if it succeeds.
+  zip_t* closing = archive.release();
+  if (zip_close(closing) != 0) {
+    archive.reset(closing);
+    fail("can't write it: {}", zip_strerror(closing));
+  }
+}
+
+void write_npz(const std::string& path, std::span<const NamedArray> arrays, NpzOptions options) {
+  require_distinct_names(arrays);
+  AtomicFile file(path);
+  if (arrays.empty()) {
+    // libzip deletes an archive with no members, which is only this end record.
+    constexpr char end_record[22] = "PK\x05\x06";
+    file.descriptor().write(std::as_bytes(std::span(end_record)));
+  } else {
+    write_members(file, arrays, options);
+  }
+  file.commit();
+}
+
+}  // namespace
+}  // namespace detail::io
+
+Npz::Npz(const detail::FilePath& path)
+    : Archive(detail::io::naming(path.text, [&] {
+        return detail::Ref<detail::ArchiveReader>::adopt(new detail::io::NpzReader(path.text));
+      })) {}
+
+void save_npz(const detail::FilePath& path, const std::vector<NamedArray>& arrays,
+              NpzOptions options) {
+  detail::io::naming(path.text, [&] { detail::io::write_npz(path.text, arrays, options); });
+}
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+// What the formats that hold several named arrays share.
+#pragma once
+#include <weft/array/array.hpp>
+
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace weft {
+
+/// An array of any element type, with the name to save it under. It shares the array's storage.
+struct NamedArray {
+  template <ArrayLike X>
+  NamedArray(std::string key, const X& values,
+             std::source_location where = std::source_location::current())
+      : name(std::move(key)), node(node_of(Array<typename X::value_type>(values, where))) {}
+
+  std::string name;
+  detail::NodeRef node;
+};
+
+namespace detail {
+class ArchiveReader;
+}
+
+/// An open `Safetensors` or `Npz` file. Copies share it, and threads may read it at once.
+class Archive {
+ public:
+  /// Sorted.
+  std::vector<std::string> names() const;
+  bool contains(std::string_view name) const;
+  Shape shape(std::string_view name) const;
+  /// Weft's name for the stored element type, such as `f32`, or the file's if Weft lacks it.
+  std::string type_name(std::string_view name) const;
+
+  /// Each call gives an array of its own, which may outlive this object.
+  template <Element T = float>
+  Array<T> get(std::string_view name) const {
+    return Array<T>(detail::Wrap{load(name, detail::type_of<T>)});
+  }
+
+ protected:
+  explicit Archive(detail::Ref<detail::ArchiveReader> reader) : reader_(std::move(reader)) {}
+  const detail::ArchiveReader& reader() const;
+
+ private:
+  detail::NodeRef load(std::string_view name, detail::Type type) const;
+  detail::Ref<detail::ArchiveReader> reader_;
+};
+
+}  // namespace weft
