@@ -1,0 +1,109 @@
+// What every format's save and load promise about the file system.
+#include "scratch.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <random>
+
+namespace weft::io_tests {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Format {
+  const char* name;
+  void (*save)(const fs::path&, const Array<float>&);
+  Array<float> (*load)(const fs::path&);
+};
+
+constexpr auto idx_saver = [](const fs::path& path, const Array<float>& x) { save_idx(path, x); };
+constexpr auto idx_loader = [](const fs::path& path) { return load_idx(path); };
+constexpr Format formats[] = {
+    {"a.idx", idx_saver, idx_loader},
+    {"a.idx.gz", idx_saver, idx_loader},
+    {"a.npy", [](const fs::path& path, const Array<float>& x) { save_npy(path, x); },
+     [](const fs::path& path) { return load_npy(path); }},
+    {"a.npz", [](const fs::path& path, const Array<float>& x) { save_npz(path, {{"x", x}}); },
+     [](const fs::path& path) { return Npz(path).get("x"); }},
+    {"a.safetensors",
+     [](const fs::path& path, const Array<float>& x) { save_safetensors(path, {{"x", x}}); },
+     [](const fs::path& path) { return Safetensors(path).get("x"); }}};
+
+/// Makes writes past 1,000 bytes fail, as they would on a full disk.
+template <class Work>
+std::string error_with_little_room(Work work) {
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  std::string message = error_of(work);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  return message;
+}
+
+TEST_CASE("A save that runs out of room leaves the previous file whole, and nothing else") {
+  for (const Format& format : formats) {
+    // The smaller one fails only when a buffer is flushed.
+    for (const int count : {900, 100'000}) {
+      const Scratch scratch;
+      const fs::path path = scratch.write(format.name, "previous");
+      const Array<float> x = arange(count);
+      check_says(error_with_little_room([&] { format.save(path, x); }),
+                 format.name + ": can't write it"s);
+      CHECK(scratch.read(format.name) == "previous");
+      CHECK(scratch.file_count() == 1);
+    }
+  }
+}
+
+TEST_CASE("A save keeps the previous file's permissions, and the links to it") {
+  for (const Format& format : formats) {
+    const Scratch scratch;
+    const fs::path target = scratch.write("target", "previous");
+    fs::permissions(target, fs::perms{0640});
+    fs::create_symlink("target", scratch / format.name);
+    format.save(scratch / format.name, arange(3));
+    CHECK(format.load(target).to_vector() == std::vector<float>{0, 1, 2});
+    CHECK(fs::status(target).permissions() == fs::perms{0640});
+    CHECK(scratch.file_count() == 2);
+  }
+}
+
+TEST_CASE("A path that can't be used gets an error that names it") {
+  const Scratch scratch;
+  fs::create_directory(scratch / "folder");
+  REQUIRE(mkfifo((scratch / "pipe").c_str(), 0600) == 0);
+  for (const Format& format : formats) {
+    check_says(error_of([&] { format.load(scratch / "missing"); }), "missing: can't open it");
+    check_says(error_of([&] { format.load(scratch / "folder"); }), "folder: it is a folder");
+    check_says(error_of([&] { format.save(scratch / "missing/a", ones({1})); }),
+               "missing/a: can't create it");
+    check_says(error_of([&] { format.save(scratch / "pipe", ones({1})); }),
+               "pipe: can't replace it");
+    check_says(error_of([&] { format.save("", ones({1})); }), "the path is empty");
+  }
+}
+
+TEST_CASE("A file with random bytes changed loads, or gets an error that names it") {
+  std::mt19937 random(1);
+  for (const Format& format : formats) {
+    const Scratch scratch;
+    format.save(scratch / format.name, reshape(arange(6), {2, 3}));
+    const std::string whole = scratch.read(format.name);
+    for (int round = 0; round < 500; ++round) {
+      std::string bytes = whole;
+      for (int i = 0; i <= round % 3; ++i)
+        bytes[random() % bytes.size()] = static_cast<char>(random());
+      const std::string path = scratch.write("changed", bytes);
+      const std::string message = error_of([&] { format.load(path).to_vector(); });
+      if (message != "no error") check_says(message, path + ": ");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::io_tests
