@@ -1,0 +1,24 @@
+io_sources = files(
+  'archive.cpp',
+  'atomic_file.cpp',
+  'descriptor.cpp',
+  'dlpack.cpp',
+  'errors.cpp',
+  'idx.cpp',
+  'input.cpp',
+  'npy.cpp',
+  'npy_header.cpp',
+  'npz.cpp',
+  'payload.cpp',
+  'safetensors.cpp',
+  'safetensors_header.cpp',
+  'type_codes.cpp',
+)
+
+# DLPack is one header, with no pkg-config file.
+meson.get_compiler('cpp').has_header('dlpack/dlpack.h', required: true)
+io_dependencies = [
+  dependency('libzip', version: '>= 1.4'),
+  dependency('nlohmann_json', version: '>= 3.9'),
+  dependency('zlib', version: '>= 1.2.9'),
+]
