@@ -17,3 +17,4 @@
 #include <weft/graph/tensor.hpp>
 #include <weft/plan/routine.hpp>
 #include <weft/shape/shape.hpp>
+#include <weft/view/print.hpp>
