@@ -7,6 +7,11 @@ project(
   default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'debug=false', 'warning_level=2'],
 )
 
+if meson.get_compiler('cpp').get_id() == 'clang'
+  # The stable sort of libstdc++ 12 calls a function that it deprecates itself.
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
 weft_includes = include_directories('include')
 boost = dependency('boost', version: '>= 1.81', include_type: 'system')
 fmt = dependency('fmt', version: '>= 9')
@@ -20,11 +25,12 @@ subdir('kernels')
 weft_library = library(
   'weft',
   dsl_sources + kernel_sources,
-  cpp_args: '-ffp-contract=off',
+  cpp_args: ['-ffp-contract=off', '-fvisibility-inlines-hidden', '-fno-semantic-interposition'],
   include_directories: weft_includes,
   dependencies: [boost, fmt, hwy, openmp, zlib],
   link_whole: cpu_kernel_libraries,
-  gnu_symbol_visibility: 'inlineshidden',
+  cpp_pch: 'include/weft/internal/precompiled.hpp',
+  link_args: '-Wl,-Bsymbolic-functions',
   version: meson.project_version(),
   install: true,
 )

@@ -31,6 +31,7 @@ dsl_sources = files(
   'plan/routine.cpp',
   'rules/assignment.cpp',
   'rules/indexing.cpp',
+  'rules/inversion.cpp',
   'rules/movement.cpp',
   'rules/pointwise.cpp',
   'rules/procedure.cpp',

@@ -10,7 +10,8 @@ namespace {
 
 Cell checked_cell(const Number& number, Type type) {
   check_constant(number, type);
-  if (type == Type::boolean) return Cell::of<std::int32_t>(cell_of(number, Type::f64).as<double>() != 0 ? 1 : 0);
+  if (type == Type::boolean)
+    return Cell::of<std::int32_t>(cell_of(number, Type::f64).as<double>() != 0 ? 1 : 0);
   return cell_of(number, compute_type(type));
 }
 
@@ -48,7 +49,8 @@ NodeRef repeated_array(Type type, const Shape& shape, std::span<const Number> pa
   }
   const std::int64_t total = bytes_for(type, shape.size());
   for (std::int64_t done = bytes_for(type, count); done < total; done *= 2) {
-    std::memcpy(stored.storage->bytes() + done, stored.storage->bytes(), std::min(done, total - done));
+    std::memcpy(stored.storage->bytes() + done, stored.storage->bytes(),
+                std::min(done, total - done));
   }
   return array_node(std::move(stored));
 }
@@ -74,36 +76,43 @@ NodeRef range_array(Type type, const Number& start, const Number& stop, const Nu
   if (start.type == Type::i64 && stop.type == Type::i64 && step.type == Type::i64) {
     const __int128_t first = start.whole[0], by = step.whole[0];
     const __int128_t count = (stop.whole[0] - first + by + (by > 0 ? -1 : 1)) / by;
-    return array_from(type, Shape{static_cast<std::int64_t>(std::clamp<__int128_t>(count, 0, max_extent + 1))},
-                      [&](std::int64_t i) { return static_cast<std::int64_t>(first + i * by); });
+    return array_from(
+        type, Shape{static_cast<std::int64_t>(std::clamp<__int128_t>(count, 0, max_extent + 1))},
+        [&](std::int64_t i) { return static_cast<std::int64_t>(first + i * by); });
   }
   const double count = std::ceil((real(stop) - real(start)) / real(step));
   if (std::isnan(count)) fail("a range's ends and step must be numbers");
-  return array_from(type, Shape{convert<std::int64_t>(std::max(count, 0.0))},
-                    [&](std::int64_t i) { return real(start) + static_cast<double>(i) * real(step); });
+  return array_from(type, Shape{convert<std::int64_t>(std::max(count, 0.0))}, [&](std::int64_t i) {
+    return real(start) + static_cast<double>(i) * real(step);
+  });
 }
 
 NodeRef spaced_array(Type type, double first, double last, std::int64_t count) {
   if (count < 0) fail("linspace can't make {} values", count);
   return array_from(type, Shape{count}, [&](std::int64_t i) {
-    return i == 0 ? first : std::lerp(first, last, static_cast<double>(i) / static_cast<double>(count - 1));
+    return i == 0 ? first
+                  : std::lerp(first, last, static_cast<double>(i) / static_cast<double>(count - 1));
   });
 }
 
-NodeRef borrowed_array(Type type, void* data, const Shape& shape, Index strides, Ref<Counted> owner) {
+NodeRef borrowed_array(Type type, void* data, const Shape& shape, Index strides,
+                       Ref<Counted> owner) {
   if (!strides.empty() && strides.size() != shape.axes().size()) {
     fail("shape {} takes {} strides, not {}", shape, shape.rank(), strides.size());
   }
   if (data == nullptr && shape.size() > 0) fail("a view of shape {} has a null pointer", shape);
-  Stored stored{{}, shape, 0, strides.empty() ? packed_strides(shape) : Strides(strides.begin(), strides.end())};
+  Stored stored{{},
+                shape,
+                0,
+                strides.empty() ? packed_strides(shape) : Strides(strides.begin(), strides.end())};
   std::int64_t count = shape.size() > 0 ? 1 : 0;
   for (int axis = 0; axis < shape.rank() && count > 0; ++axis) {
     const std::int64_t reach = checked_product(stored.strides[axis], shape[axis] - 1);
     stored.offset -= std::min<std::int64_t>(reach, 0);
     count = checked_product(count + std::abs(reach), 1);
   }
-  stored.storage = make_ref<Storage>(type, static_cast<std::byte*>(data) - stored.offset * size_of(type),
-                                     count, std::move(owner));
+  stored.storage = make_ref<Storage>(
+      type, static_cast<std::byte*>(data) - stored.offset * size_of(type), count, std::move(owner));
   return array_node(std::move(stored));
 }
 

@@ -12,7 +12,8 @@ bool is_nibble(Type type) { return facts(type).bits < 8; }
 void unpack(const Stored& stored, std::int64_t place, void* element) {
   const Type type = stored.storage->type;
   if (is_nibble(type)) {
-    *static_cast<std::int8_t*>(element) = static_cast<std::int8_t>(stored.read(place).as<std::int32_t>());
+    *static_cast<std::int8_t*>(element) =
+        static_cast<std::int8_t>(stored.read(place).as<std::int32_t>());
   } else {
     std::memcpy(element, stored.storage->bytes() + place * size_of(type), size_of(type));
   }
@@ -21,7 +22,8 @@ void unpack(const Stored& stored, std::int64_t place, void* element) {
 void pack(const Stored& stored, std::int64_t place, const void* element) {
   const Type type = stored.storage->type;
   if (is_nibble(type)) {
-    write_cell(type, stored.storage->memory, place, Cell::of<std::int32_t>(*static_cast<const std::int8_t*>(element)));
+    write_cell(type, stored.storage->memory, place,
+               Cell::of<std::int32_t>(*static_cast<const std::int8_t*>(element)));
   } else {
     std::memcpy(stored.storage->bytes() + place * size_of(type), element, size_of(type));
   }
@@ -34,10 +36,12 @@ NodeRef make_array(Type type, const Shape& shape, const void* elements, std::siz
   if (static_cast<std::size_t>(shape.size()) != count) {
     fail("shape {} has {} elements, but {} values were given", shape, shape.size(), count);
   }
-  if (!(quantisation.scale > 0)) fail("a quantisation's scale must be positive, not {}", quantisation.scale);
+  if (!(quantisation.scale > 0))
+    fail("a quantisation's scale must be positive, not {}", quantisation.scale);
   Stored stored = Stored::allocate(type, shape, quantisation);
   if (is_nibble(type)) {
-    for (std::int64_t i = 0; i < shape.size(); ++i) pack(stored, i, static_cast<const std::byte*>(elements) + i);
+    for (std::int64_t i = 0; i < shape.size(); ++i)
+      pack(stored, i, static_cast<const std::byte*>(elements) + i);
   } else if (count > 0) {
     std::memcpy(stored.storage->bytes(), elements, count * size_of(type));
   }
@@ -50,7 +54,8 @@ void copy_elements(const NodeRef& array, void* elements) {
   const std::int64_t count = stored.shape.size();
   if (is_nibble(type)) {
     const Stored packed = packed_copy(stored);
-    for (std::int64_t i = 0; i < count; ++i) unpack(packed, i, static_cast<std::byte*>(elements) + i);
+    for (std::int64_t i = 0; i < count; ++i)
+      unpack(packed, i, static_cast<std::byte*>(elements) + i);
   } else {
     copy_stored(stored, {make_ref<Storage>(type, elements, count, Ref<Counted>()), stored.shape, 0,
                          packed_strides(stored.shape)});
@@ -64,7 +69,8 @@ void get_element(const NodeRef& array, Index index, void* element) {
 
 void get_only_element(const NodeRef& array, void* element) {
   const Stored& stored = node_in(array).value;
-  if (stored.shape.size() != 1) fail("item() needs one element, but shape {} has {}", stored.shape, stored.shape.size());
+  if (stored.shape.size() != 1)
+    fail("item() needs one element, but shape {} has {}", stored.shape, stored.shape.size());
   unpack(stored, stored.offset, element);
 }
 
@@ -75,7 +81,9 @@ void set_element(const NodeRef& array, Index index, const void* element) {
 
 void* first_element(const NodeRef& array) {
   const Stored& stored = node_in(array).value;
-  return stored.shape.size() == 0 ? nullptr : stored.storage->bytes() + stored.offset * size_of(stored.storage->type);
+  return stored.shape.size() == 0
+             ? nullptr
+             : stored.storage->bytes() + stored.offset * size_of(stored.storage->type);
 }
 
 Index strides_of(const NodeRef& array) {

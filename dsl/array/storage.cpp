@@ -18,7 +18,8 @@ void copy_axes(const Stored& from, std::int64_t source, const Stored& to, std::i
   const Type type = from.storage->type;
   const std::span<const Axis> axes = from.shape.axes();
   const bool whole_bytes = facts(type).bits >= 8;
-  const bool is_run = whole_bytes && axis + 1 == axes.size() && from.strides[axis] == 1 && to.strides[axis] == 1;
+  const bool is_run =
+      whole_bytes && axis + 1 == axes.size() && from.strides[axis] == 1 && to.strides[axis] == 1;
   if (axis < axes.size() && !is_run) {
     for (std::int64_t i = 0; i < axes[axis].extent; ++i) {
       copy_axes(from, source + i * from.strides[axis], to, target + i * to.strides[axis], axis + 1);
@@ -41,7 +42,11 @@ std::int64_t bytes_for(Type type, std::int64_t count) {
 Storage::Storage(Type element, std::int64_t count) : type(element) { reserve(count); }
 
 Storage::Storage(Type element, void* data, std::int64_t count, Ref<Counted> owner)
-    : type(element), memory{data, {}}, size_(bytes_for(element, count)), borrowed_(true), owner_(std::move(owner)) {}
+    : type(element),
+      memory{data, {}},
+      size_(bytes_for(element, count)),
+      borrowed_(true),
+      owner_(std::move(owner)) {}
 
 Storage::~Storage() { ::operator delete(allocation_); }
 
@@ -65,7 +70,8 @@ void Storage::fill_with_zeros() {
 }
 
 bool Storage::overlaps(const Storage& other) const {
-  return std::less<>()(bytes(), other.bytes() + other.size_) && std::less<>()(other.bytes(), bytes() + size_);
+  return std::less<>()(bytes(), other.bytes() + other.size_) &&
+         std::less<>()(other.bytes(), bytes() + size_);
 }
 
 Stored Stored::allocate(Type type, const Shape& shape, Quantisation quantisation) {
@@ -89,7 +95,8 @@ void Stored::resize(const Shape& to) {
 
 std::int64_t Stored::locate(std::span<const std::int64_t> index) const {
   const std::span<const Axis> axes = shape.axes();
-  if (index.size() != axes.size()) fail("shape {} takes {} indices, not {}", shape, axes.size(), index.size());
+  if (index.size() != axes.size())
+    fail("shape {} takes {} indices, not {}", shape, axes.size(), index.size());
   std::int64_t place = offset;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     if (index[axis] < 0 || index[axis] >= axes[axis].extent) {
@@ -105,14 +112,16 @@ void copy_stored(const Stored& from, const Stored& to) {
   if (count == 0) return;
   if (facts(from.storage->type).bits >= 8 && are_packed(from.shape, from.strides) &&
       are_packed(from.shape, to.strides)) {
-    std::memcpy(to.storage->bytes() + to.offset * size, from.storage->bytes() + from.offset * size, count * size);
+    std::memcpy(to.storage->bytes() + to.offset * size, from.storage->bytes() + from.offset * size,
+                count * size);
   } else {
     copy_axes(from, from.offset, to, to.offset, 0);
   }
 }
 
 Stored packed_copy(const Stored& from) {
-  Stored copy = Stored::allocate(from.storage->type, without_lengths(from.shape), from.storage->memory.quantisation);
+  Stored copy = Stored::allocate(from.storage->type, without_lengths(from.shape),
+                                 from.storage->memory.quantisation);
   copy_stored(from, copy);
   return copy;
 }

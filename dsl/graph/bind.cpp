@@ -12,10 +12,12 @@ NodeRef compute(const NodeRef& node) {
   Lowering lowering;
   Value value = lowering.value_of(*node);
   if (lowering.is_external(value.buffer) && node->rule->is_view()) {
-    return array_node({lowering.program.buffers[value.buffer].storage, value.shape, value.offset, value.strides});
+    return array_node(
+        {lowering.program.buffers[value.buffer].storage, value.shape, value.offset, value.strides});
   }
   lowering.origin = {node.get()};
-  if (!lowering.fills_temporary(value) || value.type != node->type) value = lowering.copy_as(node->type, value);
+  if (!lowering.fills_temporary(value) || value.type != node->type)
+    value = lowering.copy_as(node->type, value);
   Stored result = Stored::allocate(node->type, value.shape);
   lowering.place(value.buffer, result.storage);
   run_once(std::move(lowering.program));

@@ -21,7 +21,8 @@ struct Guess {
 void widen(AxisRow& row, const AxisRow& other) {
   if (!other.known) return;
   row.known = true;
-  if (other.axes.size() > row.axes.size()) row.axes.insert(row.axes.begin(), other.axes.size() - row.axes.size(), Axis{});
+  if (other.axes.size() > row.axes.size())
+    row.axes.insert(row.axes.begin(), other.axes.size() - row.axes.size(), Axis{});
   for (std::size_t i = 0; i < other.axes.size(); ++i) {
     merge_axis(row.axes[row.axes.size() - other.axes.size() + i], other.axes[i], Merge::guess);
   }
@@ -31,7 +32,8 @@ void take_in(Guess& guess, const Sketch& use) {
   for (int row = 0; row < row_count; ++row) {
     const AxisRow& firm = guess.firm.rows[row];
     if (!firm.known) widen(guess.wanted.rows[row], use.rows[row]);
-    for (std::size_t i = 0; i < firm.axes.size() && firm.axes.size() == use.rows[row].axes.size(); ++i) {
+    for (std::size_t i = 0; i < firm.axes.size() && firm.axes.size() == use.rows[row].axes.size();
+         ++i) {
       if (firm.axes[i].extent != Axis::unknown) continue;
       merge_axis(guess.wanted.rows[row].axes[i], use.rows[row].axes[i], Merge::guess);
     }
@@ -53,7 +55,7 @@ bool try_rule(const Node& node, std::vector<Sketch>& sides) {
 std::vector<std::pair<Node*, Sketch>> guess_leaves(std::span<Node* const> nodes) {
   boost::unordered_flat_map<const Node*, Guess> guesses;
   guesses.reserve(nodes.size());
-  const auto sides_with = [&](const Node& node, Sketch Guess::*part) {
+  const auto sides_with = [&](const Node& node, Sketch Guess::* part) {
     std::vector<Sketch> sides = sides_of(node);
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i]->pending) sides[i] = guesses.at(node.inputs[i].get()).*part;

@@ -10,7 +10,8 @@ namespace {
 std::atomic<std::uint64_t> last_order = 0;
 
 bool inputs_are_settled(const Node& node) {
-  return std::ranges::none_of(node.inputs, [](const NodeRef& input) { return input->pending != nullptr; });
+  return std::ranges::none_of(node.inputs,
+                              [](const NodeRef& input) { return input->pending != nullptr; });
 }
 
 Shape shape_by_rule(const Node& node) {
@@ -27,7 +28,9 @@ bool learn(Node& node, Sketch sketch) {
     std::swap(sketch.rows[input_row], sketch.rows[output_row]);
     fits = fits && unify(known, sketch);
   }
-  if (!fits) fail("{} would have both shape {} and shape {}", node.name(), to_string(known), to_string(sketch));
+  if (!fits)
+    fail("{} would have both shape {} and shape {}", node.name(), to_string(known),
+         to_string(sketch));
   return std::exchange(node.pending->sketch, known) != known;
 }
 
@@ -47,13 +50,17 @@ void apply_rule(Node& node, Changed changed) {
 
 /// Gives a node its shape if nothing is left to infer.
 void finish(Node& node) {
-  if (!node.pending || !inputs_are_settled(node) || (!node.rule && !node.pending->sketch.settled())) return;
-  Shape shape = blaming(node, [&] { return node.rule ? shape_by_rule(node) : shape_from(node.pending->sketch); });
+  if (!node.pending || !inputs_are_settled(node) || (!node.rule && !node.pending->sketch.settled()))
+    return;
+  Shape shape = blaming(
+      node, [&] { return node.rule ? shape_by_rule(node) : shape_from(node.pending->sketch); });
   if (node.kind == Node::Kind::param && !is_static(shape)) {
-    fail_at(node.where, "parameter {} would have shape {}, which changes with an input", node.name(), shape);
+    fail_at(node.where, "parameter {} would have shape {}, which changes with an input",
+            node.name(), shape);
   }
   if (!sketches_fit(sketch_of(shape), node.pending->sketch)) {
-    fail_at(node.where, "{} has shape {}, but another use needs {}", node.name(), shape, to_string(node.pending->sketch));
+    fail_at(node.where, "{} has shape {}, but another use needs {}", node.name(), shape,
+            to_string(node.pending->sketch));
   }
   node.shape = node.kind == Node::Kind::param ? without_lengths(shape) : shape;
   node.pending.reset();
@@ -77,7 +84,9 @@ class Solver {
  public:
   explicit Solver(std::span<const NodeRef> roots) {
     for (const NodeRef& root : roots) {
-      const auto enter = [&](Node& node) { return node.pending && needed_.insert(&node).second ? std::ssize(node.inputs) : -1; };
+      const auto enter = [&](Node& node) {
+        return node.pending && needed_.insert(&node).second ? std::ssize(node.inputs) : -1;
+      };
       walk(*root, enter, [&](Node& node) { nodes_.push_back(&node); });
     }
     // Uses that the roots don't depend on still say what shape a shared parameter has.
@@ -129,10 +138,13 @@ class Solver {
     }
   }
 
-  bool is_open_leaf(Node& node) const { return !node.rule && needed_.contains(&node) && !node.pending->sketch.settled(); }
+  bool is_open_leaf(Node& node) const {
+    return !node.rule && needed_.contains(&node) && !node.pending->sketch.settled();
+  }
 
   Node* first_open_leaf() const {
-    const auto found = std::ranges::find_if(nodes_, [&](Node* node) { return is_open_leaf(*node); });
+    const auto found =
+        std::ranges::find_if(nodes_, [&](Node* node) { return is_open_leaf(*node); });
     return found == nodes_.end() ? nullptr : *found;
   }
 
@@ -168,9 +180,12 @@ class Solver {
       const std::vector<Axis>& axes = sketch.rows[row].axes;
       const auto open = std::ranges::find(axes, Axis::unknown, &Axis::extent);
       if (open == axes.end() && (sketch.rows[row].known || row != output_row)) continue;
-      fail_at(leaf.where, "nothing determines {}the {} row of {} {}, whose shape so far is {}; give it, as in {{.{} = {{16}}}}",
-              open == axes.end() ? "" : fmt::format("axis {} of ", open - axes.begin()), row_names[row], kind,
-              leaf.name(), to_string(sketch), row == input_row ? "in" : "out");
+      fail_at(leaf.where,
+              "nothing determines {}the {} row of {} {}, whose shape so far is {}; give it, as in "
+              "{{.{} = {{16}}}}",
+              open == axes.end() ? "" : fmt::format("axis {} of ", open - axes.begin()),
+              row_names[row], kind, leaf.name(), to_string(sketch),
+              row == input_row ? "in" : "out");
     }
     fail_at(leaf.where, "nothing determines the shape of {} {}", kind, leaf.name());
   }
@@ -182,7 +197,9 @@ class Solver {
 
 }  // namespace
 
-Sketch sketch_of(const Node& node) { return node.pending ? node.pending->sketch : sketch_of(node.shape); }
+Sketch sketch_of(const Node& node) {
+  return node.pending ? node.pending->sketch : sketch_of(node.shape);
+}
 
 std::vector<Sketch> sides_of(const Node& node) {
   std::vector<Sketch> sides;
@@ -196,7 +213,8 @@ bool unify(Sketch& a, Sketch& b) {
   if (!sketches_fit(a, b)) return false;
   for (int row = 0; row < row_count; ++row) {
     if (!a.rows[row].known) a.rows[row] = b.rows[row];
-    for (std::size_t i = 0; i < b.rows[row].axes.size(); ++i) merge_axis(a.rows[row].axes[i], b.rows[row].axes[i], Merge::same);
+    for (std::size_t i = 0; i < b.rows[row].axes.size(); ++i)
+      merge_axis(a.rows[row].axes[i], b.rows[row].axes[i], Merge::same);
   }
   b = a;
   return true;
@@ -225,13 +243,15 @@ void seal(Node& root, Family family, Where where) {
 }
 
 void settle(std::span<const NodeRef> roots) {
-  if (std::ranges::any_of(roots, [](const NodeRef& root) { return root->pending != nullptr; })) Solver(roots).solve();
+  if (std::ranges::any_of(roots, [](const NodeRef& root) { return root->pending != nullptr; }))
+    Solver(roots).solve();
 }
 
 Shape shape_of(const NodeRef& node, Where where) {
   if (!node_in(node).sealed) seal(*node, Family::tensor, where);
   // A shape that is already certain needs no guesses about the rest of the graph.
-  if (node->pending && node->rule && node->pending->sketch.settled()) return shape_from(node->pending->sketch);
+  if (node->pending && node->rule && node->pending->sketch.settled())
+    return shape_from(node->pending->sketch);
   settle({&node, 1});
   return node->shape;
 }
@@ -245,13 +265,17 @@ void require_layout(const NodeRef& node, std::string_view layout, Where where) {
     for (std::size_t i = 0; i < wanted.rows[row].axes.size(); ++i) {
       Axis& axis = wanted.rows[row].axes[i];
       if (axis.extent >= 0) continue;
-      const std::int64_t extent = known.rows[row].known ? known.rows[row].axes[i].extent : Axis::unknown;
-      for (const auto& [name, other] : named) fits = fits && (name != axis.name || extent < 0 || extent == other);
+      const std::int64_t extent =
+          known.rows[row].known ? known.rows[row].axes[i].extent : Axis::unknown;
+      for (const auto& [name, other] : named)
+        fits = fits && (name != axis.name || extent < 0 || extent == other);
       if (extent >= 0 && !axis.name.empty()) named.emplace_back(axis.name, extent);
       axis = {Axis::unknown, axis.label};
     }
   }
-  if (!fits) fail_at(where, "{} has shape {}, which doesn't fit the layout {}", node->name(), to_string(known), layout);
+  if (!fits)
+    fail_at(where, "{} has shape {}, which doesn't fit the layout {}", node->name(),
+            to_string(known), layout);
   if (node->pending) learn(*node, std::move(wanted));
 }
 

@@ -25,14 +25,16 @@ NodeRef make_leaf(Node::Kind kind, std::string_view name, Type type, Where where
 AxisRow row_from(const RowHint& hint, std::string_view name, Where where) {
   AxisRow row{hint.given, {}};
   for (const std::int64_t extent : hint.extents) {
-    if (extent < Axis::unknown) fail_at(where, "parameter {} can't have the extent {}", name, extent);
+    if (extent < Axis::unknown)
+      fail_at(where, "parameter {} can't have the extent {}", name, extent);
     row.axes.push_back({extent});
   }
   return row;
 }
 
 double fan_in(const Shape& shape) {
-  const std::span<const Axis> axes = shape.input().empty() && shape.rank() > 0 ? shape.axes().last(1) : shape.input();
+  const std::span<const Axis> axes =
+      shape.input().empty() && shape.rank() > 0 ? shape.axes().last(1) : shape.input();
   double count = 1;
   for (const Axis& axis : axes) count *= static_cast<double>(axis.extent);
   return std::max(count, 1.0);
@@ -40,21 +42,27 @@ double fan_in(const Shape& shape) {
 
 Stored draw(Node& param) {
   const Init init = param.tensor().init;
-  if (init.kind == Init::Kind::constant) return filled_array(param.type, param.shape, init.scale)->value;
+  if (init.kind == Init::Kind::constant)
+    return filled_array(param.type, param.shape, init.scale)->value;
   const Type real = compute_type(real_part(param.type));
-  const auto combine = [](const Op* op, Type type, const NodeRef& a, const NodeRef& b) { return pointwise_node(op, type, type, {a, b}); };
+  const auto combine = [](const Op* op, Type type, const NodeRef& a, const NodeRef& b) {
+    return pointwise_node(op, type, type, {a, b});
+  };
   const auto part = [&](std::uint32_t stream) {
     uint4x32 key = param.tensor().key;
     key.words[3] += stream;
     const bool normal = init.kind == Init::Kind::normal;
-    NodeRef values = random_node(normal ? Distribution::normal : Distribution::uniform, real, param.shape, {}, number_node(key));
+    NodeRef values = random_node(normal ? Distribution::normal : Distribution::uniform, real,
+                                 param.shape, {}, number_node(key));
     if (!normal) values = combine(op_of<ops::Sub>(), real, values, number_node(0.5));
-    const double scale = init.kind == Init::Kind::fan_in ? init.scale / std::sqrt(fan_in(param.shape)) : init.scale;
+    const double scale =
+        init.kind == Init::Kind::fan_in ? init.scale / std::sqrt(fan_in(param.shape)) : init.scale;
     return combine(op_of<ops::Mul>(), real, values, number_node(normal ? scale : 2 * scale));
   };
   NodeRef values = part(0);
   if (is_complex(param.type)) {
-    const NodeRef imaginary = combine(op_of<ops::Mul>(), param.type, part(1), number_node(std::complex<double>(0, 1)));
+    const NodeRef imaginary =
+        combine(op_of<ops::Mul>(), param.type, part(1), number_node(std::complex<double>(0, 1)));
     values = combine(op_of<ops::Add>(), param.type, values, imaginary);
   }
   return bind_node(values, Family::array, param.type, param.where)->value;
@@ -64,7 +72,8 @@ Stored draw(Node& param) {
 
 Stored& leaf_value(Node& leaf) {
   if (!leaf.value.storage && leaf.kind == Node::Kind::param) leaf.value = draw(leaf);
-  if (!leaf.value.storage) fail_at(leaf.where, "input {} has no value; give it one with set()", leaf.name());
+  if (!leaf.value.storage)
+    fail_at(leaf.where, "input {} has no value; give it one with set()", leaf.name());
   return leaf.value;
 }
 
@@ -78,12 +87,15 @@ NodeRef param_node(std::string_view name, Type type, const Hints& hints, Where w
   NodeRef node = make_leaf(Node::Kind::param, name, type, where);
   node->tensor().init = hints.init;
   node->tensor().key = next_key();
-  leave_pending(*node, {{{true, {}}, row_from(hints.out, name, where), row_from(hints.in, name, where)}}, hints.square);
+  leave_pending(*node,
+                {{{true, {}}, row_from(hints.out, name, where), row_from(hints.in, name, where)}},
+                hints.square);
   return node;
 }
 
 NodeRef copied_leaf(std::string_view name, const NodeRef& array, Gradient need, Where where) {
-  NodeRef node = make_leaf(need == Gradient::required ? Node::Kind::param : Node::Kind::state, name, array->type, where);
+  NodeRef node = make_leaf(need == Gradient::required ? Node::Kind::param : Node::Kind::state, name,
+                           array->type, where);
   node->value = packed_copy(array->value);
   node->shape = array->shape;
   return node;
@@ -105,8 +117,10 @@ NodeRef constant_node(const NodeRef& array, Where where) {
 
 NodeRef input_node(std::string_view name, Type type, const Shape& shape, Where where) {
   NodeRef node = make_leaf(Node::Kind::input, name, type, where);
-  if (std::ranges::any_of(shape.axes(), [](const Axis& axis) { return axis.extent < 0 && axis.name.empty(); })) {
-    fail_at(where, "input {} has shape {}, but an extent that is bound later needs a name", name, shape);
+  if (std::ranges::any_of(shape.axes(),
+                          [](const Axis& axis) { return axis.extent < 0 && axis.name.empty(); })) {
+    fail_at(where, "input {} has shape {}, but an extent that is bound later needs a name", name,
+            shape);
   }
   if (is_static(shape)) node->value = Stored::zeros(type, shape);
   node->shape = shape;
@@ -131,15 +145,19 @@ NodeRef gradient_node(const NodeRef& tensor, Where where) {
 
 NodeRef merged_node(const NodeRef& tensor, Where where) {
   const bool of_gradient = node_in(tensor).kind == Node::Kind::gradient;
-  NodeRef& merged = of_gradient ? tensor->inputs[0]->tensor().merged_gradient : tensor->tensor().merged;
-  if (!merged) merged = state_node(fmt::format("merged({})", tensor->name()), tensor->type, shape_of(tensor, where), where);
+  NodeRef& merged =
+      of_gradient ? tensor->inputs[0]->tensor().merged_gradient : tensor->tensor().merged;
+  if (!merged)
+    merged = state_node(fmt::format("merged({})", tensor->name()), tensor->type,
+                        shape_of(tensor, where), where);
   return merged;
 }
 
 std::vector<NodeRef> find_parameters(const NodeRef& root, Type type) {
   std::vector<NodeRef> found;
   for (Node* node : reachable({&root, 1})) {
-    if (node->is_leaf() && node->type == type && node->need != Gradient::prohibited) found.push_back(NodeRef::share(node));
+    if (node->is_leaf() && node->type == type && node->need != Gradient::prohibited)
+      found.push_back(NodeRef::share(node));
   }
   std::ranges::stable_sort(found, {}, [](const NodeRef& node) { return node->id; });
   return found;

@@ -17,7 +17,8 @@ void Rule::refine(const Node& node, std::span<Sketch> sides, bool /*guessing*/) 
   }
   Sketch found = sketch_of(result_shape(node, shapes));
   if (!unify(found, sides.back())) {
-    fail("the result has shape {}, but another use needs {}", to_string(found), to_string(sides.back()));
+    fail("the result has shape {}, but another use needs {}", to_string(found),
+         to_string(sides.back()));
   }
 }
 
@@ -60,7 +61,8 @@ NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> ru
 }
 
 NodeRef array_node(Stored stored) {
-  if (has_lengths(stored.shape)) fail("shape {} has a run-time length, which only tensors can have", stored.shape);
+  if (has_lengths(stored.shape))
+    fail("shape {} has a run-time length, which only tensors can have", stored.shape);
   NodeRef node = make_ref<Node>();
   node->kind = Node::Kind::array;
   node->op_name = "array";
@@ -96,8 +98,10 @@ std::vector<Node*> reachable(std::span<const NodeRef> roots) {
   std::vector<Node*> nodes;
   boost::unordered_flat_set<const Node*> seen;
   for (const NodeRef& root : roots) {
-    walk(node_in(root), [&](const Node& node) { return seen.insert(&node).second ? std::ssize(node.inputs) : -1; },
-         [&](Node& node) { nodes.push_back(&node); });
+    walk(
+        node_in(root),
+        [&](const Node& node) { return seen.insert(&node).second ? std::ssize(node.inputs) : -1; },
+        [&](Node& node) { nodes.push_back(&node); });
   }
   return nodes;
 }

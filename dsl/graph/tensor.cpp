@@ -18,14 +18,16 @@ Node& settled(const NodeRef& handle) {
 /// A copy, cut to the run-time lengths that it was computed with.
 NodeRef copy_out(Stored stored, const Strides& lengths) {
   Dimensions dimensions = dimensions_of(stored.shape);
-  for (std::size_t axis = 0; axis < lengths.size(); ++axis) dimensions[axis].axis.extent = lengths[axis];
+  for (std::size_t axis = 0; axis < lengths.size(); ++axis)
+    dimensions[axis].axis.extent = lengths[axis];
   if (!lengths.empty()) stored.shape = shape_from(dimensions);
   return array_node(packed_copy(stored));
 }
 
 void check_fit(const Node& node, const Shape& given, Where where) {
   const std::span<const Axis> own = node.shape.axes(), axes = given.axes();
-  const bool same_rows = given.batch().size() == node.shape.batch().size() && given.input().size() == node.shape.input().size();
+  const bool same_rows = given.batch().size() == node.shape.batch().size() &&
+                         given.input().size() == node.shape.input().size();
   bool fits = own.size() == axes.size() && (same_rows || given.output().size() == axes.size());
   for (std::size_t i = 0; fits && i < own.size(); ++i) {
     fits = own[i].has_length() ? axes[i].extent <= own[i].extent : axes_fit(own[i], axes[i]);
@@ -33,14 +35,19 @@ void check_fit(const Node& node, const Shape& given, Where where) {
       fits = fits && (own[j].name != own[i].name || axes[j].extent == axes[i].extent);
     }
   }
-  if (!fits) fail_at(where, "{} has shape {}, so it can't be set to an array of shape {}", node.name(), node.shape, given);
+  if (!fits)
+    fail_at(where, "{} has shape {}, so it can't be set to an array of shape {}", node.name(),
+            node.shape, given);
 }
 
-/// Gives an input the extents of `given`. Shapes are remembered, so that a known one allocates nothing.
+/// Gives an input the extents of `given`. Shapes are remembered, so that a known one allocates
+/// nothing.
 void bind_extents(Node& input, const Shape& given) {
   std::vector<Shape>& known = input.tensor().bound_shapes;
   auto shape = std::ranges::find_if(known, [&](const Shape& candidate) {
-    return std::ranges::equal(candidate.axes(), given.axes(), [](const Axis& a, const Axis& b) { return a.has_length() || a.extent == b.extent; });
+    return std::ranges::equal(candidate.axes(), given.axes(), [](const Axis& a, const Axis& b) {
+      return a.has_length() || a.extent == b.extent;
+    });
   });
   if (shape == known.end()) {
     Dimensions dimensions = dimensions_of(input.shape);
@@ -55,7 +62,8 @@ void bind_extents(Node& input, const Shape& given) {
 }
 
 bool has_gradient(const Node& node) {
-  return is_inexact(node.type) && (node.kind == Node::Kind::op || node.need != Gradient::prohibited);
+  return is_inexact(node.type) &&
+         (node.kind == Node::Kind::op || node.need != Gradient::prohibited);
 }
 
 }  // namespace
@@ -64,16 +72,20 @@ Shape TensorBase::shape(Where where) const { return shape_of(node_of(*this), whe
 std::int64_t TensorBase::id() const { return node_in(node_of(*this)).id; }
 std::string TensorBase::label() const { return std::string(node_in(node_of(*this)).name()); }
 void TensorBase::set_label(std::string_view label) const { node_in(node_of(*this)).label = label; }
-void TensorBase::set_placement(Placement placement) const { node_in(node_of(*this)).placement = placement; }
+void TensorBase::set_placement(Placement placement) const {
+  node_in(node_of(*this)).placement = placement;
+}
 
 void TensorBase::set_gradient(Gradient need) const {
   Node& node = node_in(node_of(*this));
   if (node.kind == Node::Kind::op && need == Gradient::prohibited) {
     fail("{} isn't a leaf; stop a gradient there with stop_gradient(...)", node.name());
   }
-  const bool may_have = node.kind == Node::Kind::op || node.kind == Node::Kind::param || node.kind == Node::Kind::state;
+  const bool may_have = node.kind == Node::Kind::op || node.kind == Node::Kind::param ||
+                        node.kind == Node::Kind::state;
   if (need != Gradient::prohibited && !(may_have && is_inexact(node.type))) {
-    fail("{} can't have a gradient: only real and complex params and what is computed from them do", node.name());
+    fail("{} can't have a gradient: only real and complex params and what is computed from them do",
+         node.name());
   }
   node.need = need;
 }
@@ -81,23 +93,30 @@ void TensorBase::set_gradient(Gradient need) const {
 void TensorBase::store_gradient_as(Type type) const {
   Node& node = node_in(node_of(*this));
   if (is_complex(type) != is_complex(node.type)) {
-    fail("{} is {}, so its gradient can't be {}", node.name(), facts(node.type).name, facts(type).name);
+    fail("{} is {}, so its gradient can't be {}", node.name(), facts(node.type).name,
+         facts(type).name);
   }
   if (node.tensor().gradient.storage && type != node.gradient_type) {
-    fail("the gradient of {} is in use already; set its type before compiling or reading it", node.name());
+    fail("the gradient of {} is in use already; set its type before compiling or reading it",
+         node.name());
   }
   node.gradient_type = type;
 }
 
 NodeRef TensorBase::read_value(Where where) const {
   Node& node = settled(node_of(*this));
-  if (node.kind == Node::Kind::gradient) return TensorBase(Wrap{node.inputs[0]}).read_gradient(node.type, where);
+  if (node.kind == Node::Kind::gradient)
+    return TensorBase(Wrap{node.inputs[0]}).read_gradient(node.type, where);
   if (node.is_leaf()) return copy_out(leaf_value(node), {});
   if (node.result == Node::Result::not_yet) {
-    fail_at(where, "{} has not been computed yet; use eval(t), or run forward(t) first", node.name());
+    fail_at(where, "{} has not been computed yet; use eval(t), or run forward(t) first",
+            node.name());
   }
   if (node.result == Node::Result::fused_away) {
-    fail_at(where, "{} was fused away and has no stored value; call materialise() on it before compiling, or add forward(t) to the code", node.name());
+    fail_at(where,
+            "{} was fused away and has no stored value; call materialise() on it before compiling, "
+            "or add forward(t) to the code",
+            node.name());
   }
   return copy_out(node.value, node.tensor().lengths);
 }
@@ -106,16 +125,21 @@ NodeRef TensorBase::read_gradient(Type type, Where where) const {
   Node& node = settled(node_of(*this));
   if (!has_gradient(node)) fail_at(where, "{} has no gradient", node.name());
   if (!node.is_leaf() && !node.tensor().gradient.storage) {
-    fail_at(where, "the gradient of {} isn't stored; call materialise() on it before compiling backprop", node.name());
+    fail_at(where,
+            "the gradient of {} isn't stored; call materialise() on it before compiling backprop",
+            node.name());
   }
-  return bind_node(copy_out(gradient_storage(node, node.shape), node.tensor().lengths), Family::array, type, where);
+  return bind_node(copy_out(gradient_storage(node, node.shape), node.tensor().lengths),
+                   Family::array, type, where);
 }
 
 void TensorBase::write_value(const NodeRef& array, Where where) const {
   Node& node = node_in(node_of(*this));
   const Stored& given = node_in(array).value;
-  if (node.kind == Node::Kind::gradient) return TensorBase(Wrap{node.inputs[0]}).write_gradient(array, where);
-  if (!node.is_leaf()) fail_at(where, "{} is computed, so it can't be set; only a leaf can", node.name());
+  if (node.kind == Node::Kind::gradient)
+    return TensorBase(Wrap{node.inputs[0]}).write_gradient(array, where);
+  if (!node.is_leaf())
+    fail_at(where, "{} is computed, so it can't be set; only a leaf can", node.name());
   settle({&node_of(*this), 1});
   check_fit(node, given.shape, where);
   if (!is_static(node.shape)) bind_extents(node, given.shape);
@@ -131,9 +155,11 @@ void TensorBase::write_value(const NodeRef& array, Where where) const {
 
 void TensorBase::write_gradient(const NodeRef& array, Where where) const {
   Node& node = settled(node_of(*this));
-  if (!has_gradient(node) || !node.is_leaf()) fail_at(where, "{} has no gradient that can be set", node.name());
+  if (!has_gradient(node) || !node.is_leaf())
+    fail_at(where, "{} has no gradient that can be set", node.name());
   check_fit(node, node_in(array).shape, where);
-  copy_stored(bind_node(array, Family::array, node.gradient_type, where)->value, gradient_storage(node, node.shape));
+  copy_stored(bind_node(array, Family::array, node.gradient_type, where)->value,
+              gradient_storage(node, node.shape));
 }
 
 }  // namespace weft::detail

@@ -56,7 +56,8 @@ bool same_elements(const Space& space, const Access& a, const Access& b) {
 std::vector<int> stride_order(const Access& access) {
   std::vector<int> order(access.strides.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int axis) { return std::pair(-std::abs(access.strides[axis]), axis); });
+  std::ranges::sort(order, {},
+                    [&](int axis) { return std::pair(-std::abs(access.strides[axis]), axis); });
   return order;
 }
 
@@ -67,13 +68,15 @@ AxisMap AxisMap::trivial(const Space& from, const Space& to) {
   return map;
 }
 
-std::optional<AxisMap> AxisMap::between(const Space& from, const Access& from_access, const Space& to,
-                                        const Access& to_access) {
-  // Writes the offset and each stride in the mixed radix of `from`, and checks that no digit carries.
+std::optional<AxisMap> AxisMap::between(const Space& from, const Access& from_access,
+                                        const Space& to, const Access& to_access) {
+  // Writes the offset and each stride in the mixed radix of `from`, and checks that no digit
+  // carries.
   AxisMap map = trivial(from, to);
   std::int64_t offset = to_access.offset - from_access.offset;
   Strides strides = to_access.strides;
-  for (std::size_t axis = 0; axis < to.size(); ++axis) strides[axis] *= to[axis].extent == 1 ? 0 : 1;
+  for (std::size_t axis = 0; axis < to.size(); ++axis)
+    strides[axis] *= to[axis].extent == 1 ? 0 : 1;
   for (const int digit : stride_order(from_access)) {
     const std::int64_t radix = from_access.strides[digit];
     if (from[digit].extent == 1) continue;
@@ -104,7 +107,8 @@ Access AxisMap::operator()(const Access& access) const {
   return mapped;
 }
 
-void rearrange_axes(Space& space, std::span<Access* const> accesses, const std::vector<int>& order) {
+void rearrange_axes(Space& space, std::span<Access* const> accesses,
+                    const std::vector<int>& order) {
   Space joined;
   boost::container::small_vector<int, 8> innermost;
   for (const int axis : order) {

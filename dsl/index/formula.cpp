@@ -8,7 +8,8 @@ namespace weft::detail {
 
 int Formula::add(Step step) {
   const auto found = std::ranges::find_if(steps, [&](const Step& other) {
-    return other.operands[0] == step.operands[0] && other.access.buffer == step.access.buffer && other == step;
+    return other.operands[0] == step.operands[0] && other.access.buffer == step.access.buffer &&
+           other == step;
   });
   if (found != steps.end()) return static_cast<int>(found - steps.begin());
   if (steps.empty()) steps.reserve(4);
@@ -16,21 +17,30 @@ int Formula::add(Step step) {
   return size() - 1;
 }
 
-int Formula::constant(const Cell& value, Type compute) { return add({.type = compute, .value = value}); }
+int Formula::constant(const Cell& value, Type compute) {
+  return add({.type = compute, .value = value});
+}
 
 int Formula::index(const Access& access) {
   return add({.kind = Step::index, .type = Type::i64, .access = access});
 }
 
 int Formula::load(const Access& access, Type stored, int data_index) {
-  return add({Step::load, compute_type(stored), stored, nullptr, {data_index, no_step, no_step}, {}, access});
+  return add({Step::load,
+              compute_type(stored),
+              stored,
+              nullptr,
+              {data_index, no_step, no_step},
+              {},
+              access});
 }
 
 int Formula::cast(int step, Type to) {
   const Type from = steps[step].type, compute = compute_type(to);
   // A quantised value is rounded by its store, which knows the scale.
   const Type through = is_quantised(to) || to == Type::boolean ? compute : to;
-  if (from == compute && (steps[step].stored == to || (through == compute && to != Type::boolean))) return step;
+  if (from == compute && (steps[step].stored == to || (through == compute && to != Type::boolean)))
+    return step;
   if (to == Type::boolean) step = apply<ops::NotEqual>({step, number(0, from)});
   if (steps[step].kind == Step::constant) {
     return constant(round_cell(through, convert_cell(from, compute, steps[step].value)), compute);
@@ -40,7 +50,8 @@ int Formula::cast(int step, Type to) {
 }
 
 bool Formula::is_number(int step, const Number& value) const {
-  return steps[step].kind == Step::constant && steps[step].value == cell_of(value, steps[step].type);
+  return steps[step].kind == Step::constant &&
+         steps[step].value == cell_of(value, steps[step].type);
 }
 
 /// Only rewrites that keep infinities, NaNs and signs of zero.
@@ -50,7 +61,8 @@ int Formula::simplified(const Op& op, std::span<const int> operands) {
   if (&op == op_of<ops::Snd>()) return b;
   if (&op == op_of<ops::Mul>() && is_number(a, 1)) return b;
   const bool is_power = &op == op_of<ops::Pow>();
-  if ((is_power || &op == op_of<ops::Mul>() || &op == op_of<ops::Div>()) && is_number(b, 1)) return a;
+  if ((is_power || &op == op_of<ops::Mul>() || &op == op_of<ops::Div>()) && is_number(b, 1))
+    return a;
   if (is_power && is_number(b, 2)) return apply<ops::Mul>({a, a});
   if (is_power && is_number(b, 3)) return apply<ops::Mul>({apply<ops::Mul>({a, a}), a});
   if (&op == op_of<ops::Where>() && steps[a].kind == Step::constant) {
@@ -96,7 +108,8 @@ Term Formula::term(int step) {
 }
 
 int Formula::step_of(const Term& term, Type type) {
-  return cast(term.formula_ != nullptr ? term.index_ : number(term.number_, compute_type(type)), type);
+  return cast(term.formula_ != nullptr ? term.index_ : number(term.number_, compute_type(type)),
+              type);
 }
 
 bool Formula::is_nothing(const Term& term) {
@@ -111,16 +124,20 @@ Term Formula::apply_to(const Op& op, std::span<const Term> operands) {
     if (operands[i].formula_ == nullptr) continue;
     formula = operands[i].formula_;
     const Type own = (*formula)[operands[i].index_].type;
-    if (type == Type::none || i > 0 || !op.selects) type = type == Type::none ? own : promote(type, own);
+    if (type == Type::none || i > 0 || !op.selects)
+      type = type == Type::none ? own : promote(type, own);
   }
-  if (formula == nullptr) fail("{} in a derivative rule needs an operand that isn't a bare number", op.name);
+  if (formula == nullptr)
+    fail("{} in a derivative rule needs an operand that isn't a bare number", op.name);
   for (const Term& operand : operands) {
-    if (operand.formula_ == nullptr && is_complex(operand.number_.type)) type = promote(type, Type::c32);
+    if (operand.formula_ == nullptr && is_complex(operand.number_.type))
+      type = promote(type, Type::c32);
   }
   type = operating_type(type, op.domain, Family::tensor);
   std::array<int, 3> steps{};
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    steps[i] = operands[i].formula_ != nullptr ? operands[i].index_ : formula->number(operands[i].number_, type);
+    steps[i] = operands[i].formula_ != nullptr ? operands[i].index_
+                                               : formula->number(operands[i].number_, type);
   }
   return formula->term(formula->apply_in(type, op, std::span(steps).first(operands.size())));
 }
@@ -130,11 +147,15 @@ Term apply_to_terms(const Op& op, std::initializer_list<Term> operands) {
 }
 
 int copy_access(Formula& to, const Step& step, const Access& access) {
-  return step.kind == Step::index ? to.index(access) : to.load(access, step.stored, step.operands[0]);
+  return step.kind == Step::index ? to.index(access)
+                                  : to.load(access, step.stored, step.operands[0]);
 }
 
 FormulaCopy::FormulaCopy(const Formula& from, Formula& to, CopyAccess copy_access)
-    : from_(from), to_(to), copy_access_(std::move(copy_access)), copies_(from.steps.size(), no_step) {}
+    : from_(from),
+      to_(to),
+      copy_access_(std::move(copy_access)),
+      copies_(from.steps.size(), no_step) {}
 
 int FormulaCopy::operator()(int step) {
   if (step == no_step || copies_[step] != no_step) return step == no_step ? step : copies_[step];
@@ -144,7 +165,8 @@ int FormulaCopy::operator()(int step) {
   int& copy = copies_[step];
   if (original.kind == Step::constant) return copy = to_.constant(original.value, original.type);
   if (original.kind == Step::cast) return copy = to_.cast(operands[0], original.stored);
-  if (original.kind == Step::apply) return copy = to_.apply(*original.op, std::span(operands).first(original.op->arity));
+  if (original.kind == Step::apply)
+    return copy = to_.apply(*original.op, std::span(operands).first(original.op->arity));
   Step moved = original;
   moved.operands = operands;
   return copy = copy_access_ ? copy_access_(moved) : copy_access(to_, moved, moved.access);

@@ -55,7 +55,9 @@ bool Statement::can_clear() const {
 bool is_contraction(const Space& space, const Write& write) {
   const Step& root = write.formula[write.value];
   const bool extreme = write.fold == op_of<ops::Max>() || write.fold == op_of<ops::Min>();
-  if (!(root.is<ops::Mul>() && write.fold == op_of<ops::Add>()) && !(root.is<ops::Add>() && extreme)) return false;
+  if (!(root.is<ops::Mul>() && write.fold == op_of<ops::Add>()) &&
+      !(root.is<ops::Add>() && extreme))
+    return false;
   if ((root.type != Type::f32 && root.type != Type::f64) || write.index != no_step) return false;
   const Step &a = write.formula[root.operands[0]], &b = write.formula[root.operands[1]];
   if (!a.is_plain_load() || !b.is_plain_load()) return false;
@@ -83,9 +85,12 @@ void unfold_pointwise(const Space& space, Write& write) {
   const Type type = formula[write.value].type;
   const bool is_logic = write.fold == op_of<ops::Or>() || write.fold == op_of<ops::And>();
   if (!write.clears) {
-    write.value = formula.apply(*write.fold, std::array{formula.load(write.target, type), write.value});
+    write.value =
+        formula.apply(*write.fold, std::array{formula.load(write.target, type), write.value});
   } else if (!write.fold->reassociates || is_logic) {
-    write.value = formula.apply(*write.fold, std::array{formula.constant(neutral_of(*write.fold, type), type), write.value});
+    write.value = formula.apply(
+        *write.fold,
+        std::array{formula.constant(neutral_of(*write.fold, type), type), write.value});
   }
   write.fold = nullptr;
   write.clears = false;

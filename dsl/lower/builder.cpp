@@ -37,10 +37,12 @@ Value Builder::temporary(Type type, const Shape& shape, Quantisation quantisatio
 
 Value Builder::external(const Stored& stored) {
   const Storage& storage = *stored.storage;
-  const auto [entry, is_new] = externals_.emplace(&storage, static_cast<int>(program.buffers.size()));
+  const auto [entry, is_new] =
+      externals_.emplace(&storage, static_cast<int>(program.buffers.size()));
   const int buffer = entry->second;
   if (is_new) {
-    program.buffers.push_back({storage.type, stored.shape.size(), stored.storage, buffer, storage.memory.quantisation});
+    program.buffers.push_back(
+        {storage.type, stored.shape.size(), stored.storage, buffer, storage.memory.quantisation});
     const auto join = [&](int other) {
       const int from = program.buffers[buffer].group, to = program.buffers[other].group;
       if (from == to || !storage.overlaps(*program.buffers[other].storage)) return;
@@ -64,7 +66,8 @@ void Builder::place(int buffer, const Ref<Storage>& storage) {
 
 bool Builder::fills_temporary(const Value& value) const {
   return value.buffer != no_buffer && !is_external(value.buffer) && value.offset == 0 &&
-         are_packed(value.shape, value.strides) && program.buffers[value.buffer].size == value.shape.size();
+         are_packed(value.shape, value.strides) &&
+         program.buffers[value.buffer].size == value.shape.size();
 }
 
 bool Builder::may_overlap(int a, int b) const {
@@ -79,7 +82,9 @@ Shape Builder::resolve(const Shape& shape) {
     if (axis.extent >= 0) continue;
     auto bound = std::ranges::find(bindings, axis.name, &Bindings::value_type::first);
     if (bound == bindings.end()) {
-      if (probe == 0) fail("no input gives an extent to {} in shape {}", axis.name.empty() ? "_" : axis.name, shape);
+      if (probe == 0)
+        fail("no input gives an extent to {} in shape {}", axis.name.empty() ? "_" : axis.name,
+             shape);
       bound = bindings.emplace(bound, axis.name, probe + probe_step * std::ssize(bindings));
     }
     axis = {bound->second, axis.label};
@@ -91,7 +96,8 @@ SpaceAxis Builder::space_axis(const Axis& axis) {
   if (!axis.has_length()) return {axis.extent};
   auto cell = std::ranges::find(lengths, axis.name, &LengthCell::name);
   if (cell == lengths.end()) {
-    cell = lengths.insert(cell, {axis.name, axis.extent, external(Stored::zeros(Type::i64, {})).buffer});
+    cell = lengths.insert(cell,
+                          {axis.name, axis.extent, external(Stored::zeros(Type::i64, {})).buffer});
   }
   cell->capacity = std::min(cell->capacity, axis.extent);
   return {axis.extent, cell->buffer};
@@ -106,23 +112,29 @@ void Builder::emit(Statement statement) {
   if (point_count(statement.space) == 0) return;
   if (statement.clears) unfold_pointwise(statement.space, statement);
   statement.prune();
-  if (!differentiable && statement.role != Statement::Role::check) statement.role = Statement::Role::effect;
+  if (!differentiable && statement.role != Statement::Role::check)
+    statement.role = Statement::Role::effect;
   statement.origins = {origin};
   program.statements.push_back(std::move(statement));
 }
 
-void Builder::emit_into_cleared(std::vector<Statement> statements, const Value& whole, const Op* fold) {
-  std::erase_if(statements, [](const Statement& statement) { return point_count(statement.space) == 0; });
+void Builder::emit_into_cleared(std::vector<Statement> statements, const Value& whole,
+                                const Op* fold) {
+  std::erase_if(statements,
+                [](const Statement& statement) { return point_count(statement.space) == 0; });
   // No fill is needed if the statements share out the elements between them.
   std::int64_t covered = 0;
   std::set<std::int64_t> starts;
   for (const Statement& statement : statements) {
     auto open_lengths = std::ranges::count_if(whole.shape.axes(), &Axis::has_length);
     for (std::size_t axis = 0; axis < statement.space.size(); ++axis) {
-      if (statement.space[axis].length != no_buffer && statement.target.strides[axis] != 0) --open_lengths;
+      if (statement.space[axis].length != no_buffer && statement.target.strides[axis] != 0)
+        --open_lengths;
     }
-    const bool owns_its_part = statement.can_clear() && open_lengths == 0 && starts.insert(statement.target.offset).second;
-    covered += owns_its_part ? footprint(statement.space, statement.target) : whole.shape.size() + 1;
+    const bool owns_its_part =
+        statement.can_clear() && open_lengths == 0 && starts.insert(statement.target.offset).second;
+    covered +=
+        owns_its_part ? footprint(statement.space, statement.target) : whole.shape.size() + 1;
   }
   const bool tiles = covered == whole.shape.size();
   if (!tiles) fill(whole, fold != nullptr ? neutral_of(*fold, compute_type(whole.type)) : Cell());
@@ -144,7 +156,8 @@ void Builder::copy(const Value& from, const Value& to) {
 
 Value Builder::copy_as(Type type, const Value& from) {
   const bool has_scale = is_quantised(type) && from.buffer != no_buffer;
-  Value result = temporary(type, from.shape, has_scale ? program.buffers[from.buffer].quantisation : Quantisation());
+  Value result = temporary(type, from.shape,
+                           has_scale ? program.buffers[from.buffer].quantisation : Quantisation());
   copy(from, result);
   return result;
 }
@@ -160,11 +173,14 @@ Loop::Loop(Builder& builder, const Shape& space) : builder_(builder), shape_(spa
 }
 
 int Loop::load(const Value& value) {
-  if (value.buffer == no_buffer) return formula().constant(value.constant, compute_type(value.type));
+  if (value.buffer == no_buffer)
+    return formula().constant(value.constant, compute_type(value.type));
   return formula().load(value.access(shape_), value.type);
 }
 
-Term Loop::index(const Strides& weights) { return formula().term(formula().index({.strides = weights})); }
+Term Loop::index(const Strides& weights) {
+  return formula().term(formula().index({.strides = weights}));
+}
 
 Statement Loop::finish(const Value& target, const Term& term, const Op* fold) {
   // The store itself rounds, but only a cast makes a boolean of a fraction.
@@ -178,14 +194,21 @@ Statement Loop::finish(const Value& target, const Term& term, const Op* fold) {
 Value Loop::result(const Term& term, Type type) {
   const int step = formula().step_of(term, type == Type::boolean ? type : compute_type(type));
   if (formula()[step].kind == Step::constant) {
-    return {no_buffer, type, shape_, 0, Strides(shape_.axes().size(), 0), round_cell(type, formula()[step].value)};
+    return {no_buffer,
+            type,
+            shape_,
+            0,
+            Strides(shape_.axes().size(), 0),
+            round_cell(type, formula()[step].value)};
   }
   Value target = builder_.temporary(type, shape_);
   store(target, term);
   return target;
 }
 
-void Loop::store(const Value& target, const Term& term) { builder_.emit(finish(target, term, nullptr)); }
+void Loop::store(const Value& target, const Term& term) {
+  builder_.emit(finish(target, term, nullptr));
+}
 
 void Loop::reduce(const Value& target, const Term& term, const Op* fold) {
   builder_.emit_into_cleared({finish(target, term, fold)}, target, fold);

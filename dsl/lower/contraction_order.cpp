@@ -28,13 +28,15 @@ Statement statement_of(const Space& space, std::span<const Factor> operands, con
   std::vector<int> steps;
   for (const Factor& operand : operands) {
     const Value& value = operand.value;
-    steps.push_back(value.buffer == no_buffer ? formula.constant(value.constant, compute_type(value.type))
-                                              : formula.load(operand.access, value.type));
+    steps.push_back(value.buffer == no_buffer
+                        ? formula.constant(value.constant, compute_type(value.type))
+                        : formula.load(operand.access, value.type));
     statement.bounds.insert(statement.bounds.end(), operand.bounds.begin(), operand.bounds.end());
   }
   int result = steps[0];
   if (steps.size() > 1 && semantics.combine->arity == 3) {
-    if (steps.size() != 3) fail("a part of a '^' axis meets only two operands of {}", semantics.combine->name);
+    if (steps.size() != 3)
+      fail("a part of a '^' axis meets only two operands of {}", semantics.combine->name);
     result = formula.apply_in(semantics.type, *semantics.combine, steps);
   } else {
     for (std::size_t i = 1; i < steps.size(); ++i) {
@@ -49,8 +51,11 @@ Statement statement_of(const Space& space, std::span<const Factor> operands, con
 class Network {
  public:
   Network(Builder& builder, Indexing& indexing, const Semantics& semantics)
-      : builder_(builder), space_(indexing.space), factors_(indexing.operands),
-        semantics_(semantics), result_axes_(axes_of(indexing.target)) {}
+      : builder_(builder),
+        space_(indexing.space),
+        factors_(indexing.operands),
+        semantics_(semantics),
+        result_axes_(axes_of(indexing.target)) {}
 
   /// Leaves two factors, and a space without the axes that have been summed.
   void contract() {
@@ -58,7 +63,8 @@ class Network {
       if (!axes_of(factors_[i]).is_subset_of(needed_without(i, i))) factors_[i] = summed(i, i);
     }
     while (factors_.size() > 2) {
-      const auto [first, second] = factors_.size() <= exhaustive_limit ? best_pair() : greedy_pair();
+      const auto [first, second] =
+          factors_.size() <= exhaustive_limit ? best_pair() : greedy_pair();
       factors_[first] = summed(first, second);
       factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(second));
     }
@@ -71,7 +77,8 @@ class Network {
     AxisSet axes(space_.size());
     for (std::size_t axis = 0; axis < space_.size(); ++axis) {
       const auto moves = [&](const Bound& bound) { return bound.position.strides[axis] != 0; };
-      axes[axis] = space_[axis].extent != 1 && (factor.access.strides[axis] != 0 || std::ranges::any_of(factor.bounds, moves));
+      axes[axis] = space_[axis].extent != 1 &&
+                   (factor.access.strides[axis] != 0 || std::ranges::any_of(factor.bounds, moves));
     }
     return axes;
   }
@@ -101,13 +108,15 @@ class Network {
     std::int64_t count = 1;
     for (std::size_t axis = space_.size(); axis-- > 0;) {
       if (own[axis]) space[axis] = kept[axis] ? space_[axis] : std::exchange(space_[axis], {});
-      if (kept[axis]) strides[axis] = std::exchange(count, checked_product(count, space_[axis].extent));
+      if (kept[axis])
+        strides[axis] = std::exchange(count, checked_product(count, space_[axis].extent));
     }
     const Value value = builder_.temporary(semantics_.type, Shape{count});
     Factor result{value, {value.buffer, 0, strides}, {}};
     std::vector<Factor> operands{factors_[first]};
     if (second != first) operands.push_back(factors_[second]);
-    builder_.emit_into_cleared({statement_of(space, operands, result, semantics_)}, value, semantics_.fold);
+    builder_.emit_into_cleared({statement_of(space, operands, result, semantics_)}, value,
+                               semantics_.fold);
     return result;
   }
 
@@ -115,7 +124,8 @@ class Network {
   Pair best_pair() const {
     const unsigned all = (1U << factors_.size()) - 1;
     std::vector<AxisSet> axes(all + 1, AxisSet(space_.size()));
-    for (unsigned set = 1; set <= all; ++set) axes[set] = axes[set & (set - 1)] | axes_of(factors_[std::countr_zero(set)]);
+    for (unsigned set = 1; set <= all; ++set)
+      axes[set] = axes[set & (set - 1)] | axes_of(factors_[std::countr_zero(set)]);
     std::vector<AxisSet> kept(all + 1);
     std::vector<double> cost(all + 1, 0);
     std::vector<unsigned> split(all + 1, 0);
@@ -129,7 +139,8 @@ class Network {
       }
     }
     unsigned set = all;
-    while (std::popcount(set) > 2) set = std::has_single_bit(split[set]) ? set ^ split[set] : split[set];
+    while (std::popcount(set) > 2)
+      set = std::has_single_bit(split[set]) ? set ^ split[set] : split[set];
     return {std::countr_zero(set), std::bit_width(set) - 1};
   }
 
@@ -140,7 +151,8 @@ class Network {
     for (std::size_t second = 1; second < factors_.size(); ++second) {
       for (std::size_t first = 0; first < second; ++first) {
         const AxisSet a = axes_of(factors_[first]), b = axes_of(factors_[second]);
-        const std::pair score{size((a | b) & needed_without(first, second)) - size(a) - size(b), size(a | b)};
+        const std::pair score{size((a | b) & needed_without(first, second)) - size(a) - size(b),
+                              size(a | b)};
         if (second > 1 && score >= lowest) continue;
         lowest = score;
         best = {first, second};
@@ -159,7 +171,8 @@ class Network {
 }  // namespace
 
 Statement combine_factors(Builder& builder, Indexing indexing, const Semantics& semantics) {
-  const bool sums_products = semantics.fold == op_of<ops::Add>() && semantics.combine == op_of<ops::Mul>();
+  const bool sums_products =
+      semantics.fold == op_of<ops::Add>() && semantics.combine == op_of<ops::Mul>();
   if (sums_products && indexing.operands.size() > 1 && point_count(indexing.space) > 0) {
     Network(builder, indexing, semantics).contract();
   }

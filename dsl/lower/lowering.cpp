@@ -40,14 +40,18 @@ const Value* Lowering::find(const Node& node) const {
 }
 
 Value Lowering::value_of(Node& root) {
-  const auto enter = [&](const Node& node) { return values_.contains(&node) ? -1 : std::int64_t{node.operand_count}; };
+  const auto enter = [&](const Node& node) {
+    return values_.contains(&node) ? -1 : std::int64_t{node.operand_count};
+  };
   walk(root, enter, [&](Node& node) {
     const Origin outer = std::exchange(origin, {&node, local_gradients != nullptr});
     Value value = blaming(node, [&] { return lower_node(node); });
     origin = outer;
-    const bool lasts = node.is_leaf() || (node.bound && node.kind == Node::Kind::op && local_gradients == nullptr);
+    const bool lasts =
+        node.is_leaf() || (node.bound && node.kind == Node::Kind::op && local_gradients == nullptr);
     if (!lasts) unbound_.push_back(&node);
-    if (lasts && !node.is_leaf() && is_external(value.buffer)) views_[program.buffers[value.buffer].group].push_back(&node);
+    if (lasts && !node.is_leaf() && is_external(value.buffer))
+      views_[program.buffers[value.buffer].group].push_back(&node);
     values_.emplace(&node, std::move(value));
   });
   return values_.at(&root);
@@ -60,7 +64,8 @@ Value Lowering::lower_node(Node& node) {
   if (node.kind == Node::Kind::gradient) return gradient_of(*node.inputs[0]);
 
   boost::container::small_vector<Value, 3> operands;
-  for (std::size_t i = 0; i < node.operand_count; ++i) operands.push_back(values_.at(node.inputs[i].get()));
+  for (std::size_t i = 0; i < node.operand_count; ++i)
+    operands.push_back(values_.at(node.inputs[i].get()));
   if (node.stage != nullptr) program.stages.push_back(node.stage);
   // A tensor is differentiable even where an assignment is the first to need it.
   const bool outer = std::exchange(differentiable, local_gradients == nullptr);
@@ -77,7 +82,8 @@ Value Lowering::lower_node(Node& node) {
 }
 
 Value Lowering::lower_leaf(Node& node) {
-  if (node.kind == Node::Kind::placeholder) fail("a custom op's result is used outside its own code");
+  if (node.kind == Node::Kind::placeholder)
+    fail("a custom op's result is used outside its own code");
   return external(leaf_value(node));
 }
 
@@ -89,8 +95,10 @@ Value Lowering::lower_dim(const Node& node) {
 }
 
 Value Lowering::keep(Node& node, const Value& value, std::size_t first_new_buffer) {
-  const bool owns_buffer = value.buffer >= static_cast<int>(first_new_buffer) && fills_temporary(value) && value.type == node.type;
-  // A scatter's gradient is changed on its way back, so one that is wanted needs a buffer of its own.
+  const bool owns_buffer = value.buffer >= static_cast<int>(first_new_buffer) &&
+                           fills_temporary(value) && value.type == node.type;
+  // A scatter's gradient is changed on its way back, so one that is wanted needs a buffer of its
+  // own.
   Value kept = owns_buffer && !wants_gradient(node) ? value : copy_as(node.type, value);
   if (!node.value.storage) node.value.storage = make_ref<Storage>(node.type, 0);
   place(kept.buffer, node.value.storage);
@@ -101,9 +109,11 @@ Value Lowering::keep(Node& node, const Value& value, std::size_t first_new_buffe
 bool Lowering::wants_gradient(const Node& node) const {
   if (!is_inexact(node.type) || !node.bound) return false;
   if (node.kind == Node::Kind::op) {
-    return node.need == Gradient::required || node.placement == Placement::materialised || mentioned_.contains(&node);
+    return node.need == Gradient::required || node.placement == Placement::materialised ||
+           mentioned_.contains(&node);
   }
-  return node.need == Gradient::required || (node.need == Gradient::if_needed && mentioned_.contains(&node));
+  return node.need == Gradient::required ||
+         (node.need == Gradient::if_needed && mentioned_.contains(&node));
 }
 
 Value Lowering::gradient_of(Node& node) {
@@ -125,11 +135,13 @@ Value Lowering::gradient_of(Node& node) {
 Value Lowering::place_of(Node& node) {
   if (node.is_leaf() || node.kind == Node::Kind::gradient) return value_of(node);
   if (node.kind != Node::Kind::op || !node.rule->is_view()) {
-    fail("the left side is the result of {}; it must be a leaf, a gradient or a view of one", node.name());
+    fail("the left side is the result of {}; it must be a leaf, a gradient or a view of one",
+         node.name());
   }
   const Value whole = place_of(*node.inputs[0]);
   Value view = node.rule->lower(*this, node, {&whole, 1});
-  if (view.buffer != whole.buffer) fail("the left side is a copy that {} made, not a view", node.op_name);
+  if (view.buffer != whole.buffer)
+    fail("the left side is a copy that {} made, not a view", node.op_name);
   return view;
 }
 

@@ -12,7 +12,11 @@ namespace {
 class Indexer {
  public:
   Indexer(Builder& builder, const Spec& spec, const Extents& extents, std::span<const Value> sides)
-      : spec_(spec), extents_(extents), sides_(sides), choices_(spec.items.count), states_(spec.names.count) {
+      : spec_(spec),
+        extents_(extents),
+        sides_(sides),
+        choices_(spec.items.count),
+        states_(spec.names.count) {
     for (const Axis& name : extents.names) space_.push_back(builder.space_axis(name));
     for (const AxisRow& variable : extents.variables) {
       variable_starts_.push_back(space_.size());
@@ -62,7 +66,8 @@ class Indexer {
 
   void index_choice() {
     constexpr std::size_t max_statements = 4096;
-    if (++tried_ > max_statements) fail("its '^' axes make more than {} statements", max_statements);
+    if (++tried_ > max_statements)
+      fail("its '^' axes make more than {} statements", max_statements);
     if (!takes_part(spec_.operands)) return;
     used_.assign(space_.size(), false);
     Indexing indexing{space_, {}, index_side(spec_.operands)};
@@ -115,7 +120,8 @@ class Indexer {
       factor.access.strides[i] += checked_product(position.strides[i], stride);
       highest += checked_product(position.strides[i], space_[i].extent - 1);
     }
-    if (kind == Item::padded && (position.offset < 0 || highest >= extent)) factor.bounds.push_back({position, extent});
+    if (kind == Item::padded && (position.offset < 0 || highest >= extent))
+      factor.bounds.push_back({position, extent});
   }
 
   Access origin() const { return {.strides = Strides(space_.size(), 0)}; }
@@ -134,7 +140,8 @@ class Indexer {
         const Part& part = spec_.part(item, i);
         const bool named = part.kind == Part::name;
         const std::size_t first = named ? part.id() : variable_starts_[part.id()];
-        for (std::size_t axis = first + (named ? 1 : extents_.variables[part.id()].axes.size()); axis-- > first;) {
+        for (std::size_t axis = first + (named ? 1 : extents_.variables[part.id()].axes.size());
+             axis-- > first;) {
           move(position, axis, step);
           step *= std::max<std::int64_t>(space_[axis].extent, 1);
         }
@@ -152,7 +159,8 @@ class Indexer {
       const int k = spec_.part(item, 1).id();
       if (space_[k].extent == 0) fail("a window has no points");
       move(position, k, item.amount);
-      if (item.kind == Item::padded) position.offset = -(checked_product(item.amount, space_[k].extent - 1) / 2);
+      if (item.kind == Item::padded)
+        position.offset = -(checked_product(item.amount, space_[k].extent - 1) / 2);
     }
     return position;
   }

@@ -30,7 +30,8 @@ bool vanishes_with(const Formula& formula, int step, int g) {
 
 /// The gradient of each of the first `count` steps, given that of `root`. Where `result` is a step,
 /// it has the root's value without computing it.
-std::vector<int> differentiate_steps(Formula& formula, int count, int root, int incoming, int result, bool guards) {
+std::vector<int> differentiate_steps(Formula& formula, int count, int root, int incoming,
+                                     int result, bool guards) {
   std::vector<int> gradients(count, no_step);
   gradients[root] = incoming;
   const auto add = [&](int step, int gradient) {
@@ -77,7 +78,8 @@ class Tape::FoldRule {
         if (statement.fold == nullptr) continue;
         Formula& formula = statement.formula;
         const Term result = formula.term(formula.load(statement.target, total.type));
-        statement.value = formula.step_of(value_of(formula.term(statement.value), result), total.type);
+        statement.value =
+            formula.step_of(value_of(formula.term(statement.value), result), total.type);
         statement.target.buffer = total.buffer;
         statements.push_back(std::move(statement));
       }
@@ -96,10 +98,13 @@ class Tape::FoldRule {
     if (count_ == no_buffer || statement.fold == nullptr) return g;
     Formula& formula = statement.formula;
     const Type type = formula[statement.value].type;
-    const auto read = [&](int buffer) { return formula.term(formula.load(in_buffer(statement.target, buffer), type)); };
+    const auto read = [&](int buffer) {
+      return formula.term(formula.load(in_buffer(statement.target, buffer), type));
+    };
     const Term x = formula.term(statement.value), count = read(count_);
     if (product_ == no_buffer) return where(x == read(statement.target.buffer), g / count, 0);
-    const Term others = where(x, where(count, 0, read(product_) / x), where(count == 1, read(product_), 0));
+    const Term others =
+        where(x, where(count, 0, read(product_) / x), where(count == 1, read(product_), 0));
     return g * (is_complex(type) ? conj(others) : others);
   }
 
@@ -110,12 +115,15 @@ class Tape::FoldRule {
 };
 
 Tape::Tape(Builder& builder)
-    : builder_(builder), gradients_(builder.program.buffers.size(), no_buffer), watched_(gradients_.size()) {}
+    : builder_(builder),
+      gradients_(builder.program.buffers.size(), no_buffer),
+      watched_(gradients_.size()) {}
 
 void Tape::watch(int buffer) { watched_[buffer] = true; }
 
 bool Tape::receives(int buffer) const {
-  return buffer != no_buffer && buffer < std::ssize(gradients_) && is_inexact(builder_.program.buffers[buffer].type) &&
+  return buffer != no_buffer && buffer < std::ssize(gradients_) &&
+         is_inexact(builder_.program.buffers[buffer].type) &&
          (watched_[buffer] || !builder_.is_external(buffer));
 }
 
@@ -139,8 +147,9 @@ void Tape::add(const Value& value, const Value& gradient) {
 
 void Tape::contribute(int buffer, Statement statement) {
   int& gradient = gradients_[buffer];
-  const bool covers = statement.can_clear() && !has_lengths(statement.space) &&
-                      footprint(statement.space, statement.target) == builder_.program.buffers[buffer].size;
+  const bool covers =
+      statement.can_clear() && !has_lengths(statement.space) &&
+      footprint(statement.space, statement.target) == builder_.program.buffers[buffer].size;
   statement.fold = op_of<ops::Add>();
   statement.clears = false;
   if (gradient != no_buffer && !covers) {
@@ -159,14 +168,16 @@ void Tape::contribute(int buffer, Statement statement) {
   for (std::size_t axis = 0; axis < sum.space.size(); ++axis) {
     if (sum.target.strides[axis] == 0) sum.space[axis] = {};
   }
-  sum.value = sum.formula.apply<ops::Add>(
-      {sum.formula.load(in_buffer(sum.target, earlier), part.type), sum.formula.load(sum.target, part.type)});
+  sum.value =
+      sum.formula.apply<ops::Add>({sum.formula.load(in_buffer(sum.target, earlier), part.type),
+                                   sum.formula.load(sum.target, part.type)});
   sum.target.buffer = gradient = new_gradient(buffer).buffer;
   builder_.emit(std::move(sum));
 }
 
 bool Tape::has_gradient(const Statement& statement) const {
-  if (statement.role == Statement::Role::effect || statement.role == Statement::Role::check) return false;
+  if (statement.role == Statement::Role::effect || statement.role == Statement::Role::check)
+    return false;
   if (statement.fold == op_of<ops::Or>() || statement.fold == op_of<ops::And>()) return false;
   return receives(statement.target.buffer) && gradients_[statement.target.buffer] != no_buffer;
 }
@@ -176,7 +187,9 @@ void Tape::propagate(std::size_t begin, std::size_t end) {
   while (end > begin) {
     std::size_t first = end - 1;
     if (has_gradient(statements[first])) {
-      while (first > begin && statements[first - 1].target.buffer == statements[first].target.buffer) --first;
+      while (first > begin &&
+             statements[first - 1].target.buffer == statements[first].target.buffer)
+        --first;
       // A copy, because emitting moves the statements.
       const std::vector<Statement> group(&statements[first], &statements[first] + (end - first));
       builder_.origin = {group.back().origins[0].node, true};
@@ -192,19 +205,22 @@ void Tape::propagate_through(const Statement& statement, const FoldRule& rule) {
   Formula& formula = work.formula;
   const int count = formula.size();
   const Type type = formula[work.value].type;
-  const Term g = formula.term(formula.load(in_buffer(work.target, gradients_[work.target.buffer]), type, work.index));
+  const Term g = formula.term(
+      formula.load(in_buffer(work.target, gradients_[work.target.buffer]), type, work.index));
   const int incoming = formula.step_of(rule(work, g), type);
-  const bool is_stored = statement.is_pointwise() && builder_.program.buffers[work.target.buffer].type == type;
-  const std::vector<int> gradients =
-      differentiate_steps(formula, count, work.value, incoming, is_stored ? formula.load(work.target, type) : no_step,
-                          statement.role != Statement::Role::contraction);
+  const bool is_stored =
+      statement.is_pointwise() && builder_.program.buffers[work.target.buffer].type == type;
+  const std::vector<int> gradients = differentiate_steps(
+      formula, count, work.value, incoming, is_stored ? formula.load(work.target, type) : no_step,
+      statement.role != Statement::Role::contraction);
 
   // Leaves come last, so that an optimiser's update, which waits for every read of a parameter,
   // can join the kernel that computes its gradient.
   for (const bool leaves : {false, true}) {
     for (int step = 0; step < count; ++step) {
       const Step& load = formula[step];
-      if (load.kind != Step::load || gradients[step] == no_step || !receives(load.access.buffer)) continue;
+      if (load.kind != Step::load || gradients[step] == no_step || !receives(load.access.buffer))
+        continue;
       if (builder_.is_external(load.access.buffer) != leaves) continue;
       Statement part;
       FormulaCopy copy(formula, part.formula);

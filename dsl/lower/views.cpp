@@ -5,7 +5,8 @@
 
 namespace weft::detail {
 
-Value narrowed(const Value& x, int axis, std::int64_t first, std::int64_t count, std::int64_t step) {
+Value narrowed(const Value& x, int axis, std::int64_t first, std::int64_t count,
+               std::int64_t step) {
   Dimensions dimensions = x.dimensions();
   Dimension& cut = dimensions[axis];
   const std::int64_t skipped = count > 0 ? first * cut.stride : 0;
@@ -19,7 +20,8 @@ Value sliced(const Value& x, int axis, const Range& range) {
   const std::int64_t extent = x.shape[axis], step = std::clamp(range.step, -max_extent, max_extent);
   const std::int64_t lowest = step > 0 ? 0 : -1, highest = lowest + extent;
   const auto place = [&](std::int64_t given, std::int64_t open) {
-    return given == Range::open ? open : std::clamp(given < 0 ? given + extent : given, lowest, highest);
+    return given == Range::open ? open
+                                : std::clamp(given < 0 ? given + extent : given, lowest, highest);
   };
   const std::int64_t begin = place(range.begin, step > 0 ? lowest : highest);
   const std::int64_t end = place(range.end, step > 0 ? highest : lowest);
@@ -29,7 +31,8 @@ Value sliced(const Value& x, int axis, const Range& range) {
 
 Value selected(const Value& x, int axis, std::int64_t index) {
   const std::int64_t extent = x.shape[axis];
-  if (index < -extent || index >= extent) fail("index {} is outside axis {} of shape {}", index, axis, x.shape);
+  if (index < -extent || index >= extent)
+    fail("index {} is outside axis {} of shape {}", index, axis, x.shape);
   return squeezed(narrowed(x, axis, index < 0 ? index + extent : index, 1), {axis});
 }
 
@@ -47,7 +50,9 @@ Value unsqueezed(const Value& x, int position) {
   if (place < 0 || place > rank) fail("shape {} can't gain an axis at {}", x.shape, position);
   Dimensions dimensions = x.dimensions();
   // It joins the row of the axis that it displaces; at the end, the output row if it can.
-  const int row = place < rank ? dimensions[place].row : x.shape.input().empty() ? output_row : input_row;
+  const int row = place < rank              ? dimensions[place].row
+                  : x.shape.input().empty() ? output_row
+                                            : input_row;
   dimensions.insert(dimensions.begin() + place, {{1}, row, 0});
   return x.viewed(dimensions);
 }
@@ -56,9 +61,12 @@ Value unfolded(const Value& x, int axis, const Window& window) {
   if (window.size < 1 || window.step < 1 || window.dilation < 1) {
     fail("a window's size, step and dilation must be positive");
   }
-  const std::int64_t span = checked_product(window.dilation, window.size - 1) + 1, extent = x.shape[axis];
-  if (span > extent) fail("a window that spans {} doesn't fit axis {} of shape {}", span, axis, x.shape);
-  Dimensions dimensions = narrowed(x, axis, 0, (extent - span) / window.step + 1, window.step).dimensions();
+  const std::int64_t span = checked_product(window.dilation, window.size - 1) + 1,
+                     extent = x.shape[axis];
+  if (span > extent)
+    fail("a window that spans {} doesn't fit axis {} of shape {}", span, axis, x.shape);
+  Dimensions dimensions =
+      narrowed(x, axis, 0, (extent - span) / window.step + 1, window.step).dimensions();
   const Dimension points = narrowed(x, axis, 0, window.size, window.dilation).dimensions()[axis];
   dimensions.insert(dimensions.begin() + axis + 1, {{window.size}, points.row, points.stride});
   return x.viewed(dimensions);

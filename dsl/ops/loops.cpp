@@ -12,7 +12,8 @@ void run_padded(TileFunction function, std::size_t arity, const void* const* ope
   const auto bytes = static_cast<std::size_t>(end_byte - first_byte);
   for (std::size_t i = 0; i < arity; ++i) {
     std::memset(copies[i], 0, widest_vector);
-    padded[i] = std::memcpy(copies[i], static_cast<const std::byte*>(operands[i]) + first_byte, bytes);
+    padded[i] =
+        std::memcpy(copies[i], static_cast<const std::byte*>(operands[i]) + first_byte, bytes);
   }
   function(padded, copies[arity], lanes);
   std::memcpy(static_cast<std::byte*>(result) + first_byte, copies[arity], bytes);

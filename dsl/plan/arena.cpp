@@ -26,7 +26,8 @@ class Gaps {
       place = by_place_.rbegin()->first;
       remove(place);
     }
-    if (__builtin_add_overflow(place, size, &end)) fail("out of memory: the temporaries need more than 2^63 bytes");
+    if (__builtin_add_overflow(place, size, &end))
+      fail("out of memory: the temporaries need more than 2^63 bytes");
     return place;
   }
 
@@ -63,11 +64,13 @@ class Gaps {
 void lay_out_arena(Plan& plan) {
   constexpr std::int64_t cache_line = 64;
   const auto room = [&](int buffer) {
-    return (bytes_for(plan.buffers[buffer].type, plan.buffers[buffer].size) / cache_line + 1) * cache_line;
+    return (bytes_for(plan.buffers[buffer].type, plan.buffers[buffer].size) / cache_line + 1) *
+           cache_line;
   };
   const auto for_each_temporary = [&](Kernel& kernel, auto visit) {
     for (const Access* access : kernel.accesses()) {
-      if (access->buffer != no_buffer && !plan.buffers[access->buffer].storage) visit(access->buffer);
+      if (access->buffer != no_buffer && !plan.buffers[access->buffer].storage)
+        visit(access->buffer);
     }
   };
   std::vector<std::size_t> last_use(plan.buffers.size());
@@ -75,7 +78,9 @@ void lay_out_arena(Plan& plan) {
     for_each_temporary(plan.kernels[at], [&](int buffer) { last_use[buffer] = at; });
   }
   for (const Check& check : plan.checks) {
-    for_each_load(check.statement.formula, [&](int buffer) { last_use[buffer] = std::max(last_use[buffer], check.position); });
+    for_each_load(check.statement.formula, [&](int buffer) {
+      last_use[buffer] = std::max(last_use[buffer], check.position);
+    });
   }
 
   Gaps gaps;

@@ -17,12 +17,15 @@ DeviceScope::~DeviceScope() { scoped_device = outer_; }
 namespace detail {
 
 Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
-    : plan_(std::move(plan)), arena_(Type::u8, plan_.arena_bytes), workspace_(std::move(workspace)) {
+    : plan_(std::move(plan)),
+      arena_(Type::u8, plan_.arena_bytes),
+      workspace_(std::move(workspace)) {
   if (device.threads() < 0) fail("a device can't have {} threads", device.threads());
   const bool tuned = device.kind() == Device::Kind::cpu;
   const int threads = device.threads() > 0 ? device.threads() : omp_get_max_threads();
   for (const Kernel& kernel : plan_.kernels) {
-    kernels_.push_back(tuned ? make_cpu_executor(plan_, kernel, threads) : make_reference_executor(plan_, kernel.space, *kernel.head));
+    kernels_.push_back(tuned ? make_cpu_executor(plan_, kernel, threads)
+                             : make_reference_executor(plan_, kernel.space, *kernel.head));
   }
   for (const Check& check : plan_.checks) {
     checks_.push_back((tuned ? make_cpu_check : make_reference_check)(plan_, check.statement));
@@ -30,7 +33,8 @@ Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
 
   constexpr std::size_t cache_line = 64;
   for (const auto* executors : {&kernels_, &checks_}) {
-    for (const auto& executor : *executors) workspace_stride_ = std::max(workspace_stride_, executor->scratch_bytes());
+    for (const auto& executor : *executors)
+      workspace_stride_ = std::max(workspace_stride_, executor->scratch_bytes());
   }
   workspace_stride_ = (workspace_stride_ / cache_line + 1) * cache_line;
   workspace_->reserve(static_cast<std::int64_t>(workspace_stride_) * threads);
@@ -38,7 +42,8 @@ Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
   memory_.resize(plan_.buffers.size());
   for (std::size_t buffer = 0; buffer < memory_.size(); ++buffer) {
     if (plan_.buffers[buffer].storage) externals_.push_back(static_cast<int>(buffer));
-    if (plan_.places[buffer] >= 0) memory_[buffer] = {arena_.bytes() + plan_.places[buffer], plan_.buffers[buffer].quantisation};
+    if (plan_.places[buffer] >= 0)
+      memory_[buffer] = {arena_.bytes() + plan_.places[buffer], plan_.buffers[buffer].quantisation};
   }
 }
 
@@ -46,7 +51,8 @@ void Executable::run() {
   for (const int buffer : externals_) memory_[buffer] = plan_.buffers[buffer].storage->memory;
   const Frame frame{memory_.data(), workspace_->bytes(), workspace_stride_};
   for (std::size_t kernel = 0, check = 0; kernel <= kernels_.size(); ++kernel) {
-    for (; check < checks_.size() && plan_.checks[check].position == kernel; ++check) checks_[check]->run(frame);
+    for (; check < checks_.size() && plan_.checks[check].position == kernel; ++check)
+      checks_[check]->run(frame);
     if (kernel < kernels_.size()) kernels_[kernel]->run(frame);
   }
 }
@@ -54,7 +60,8 @@ void Executable::run() {
 void run_once(Program program) {
   thread_local const Ref<Storage> workspace = make_ref<Storage>(Type::u8, 0);
   const Device device = default_device();
-  Executable(make_plan(std::move(program), device.kind() == Device::Kind::cpu), device, workspace).run();
+  Executable(make_plan(std::move(program), device.kind() == Device::Kind::cpu), device, workspace)
+      .run();
 }
 
 void fail_index(const Statement& check, std::int64_t index) {

@@ -18,7 +18,11 @@ struct Use {
 class Inliner {
  public:
   Inliner(Program& program, std::span<const int> virtual_buffers)
-      : buffers_(program.buffers), statements_(program.statements), facts_(buffers_.size()), changed_(statements_.size()), inlined_(statements_.size()) {
+      : buffers_(program.buffers),
+        statements_(program.statements),
+        facts_(buffers_.size()),
+        changed_(statements_.size()),
+        inlined_(statements_.size()) {
     for (const int buffer : virtual_buffers) {
       if (buffer != no_buffer) facts_[buffer].is_virtual = true;
     }
@@ -58,15 +62,20 @@ class Inliner {
     const Buffer& buffer = buffers_[producer.target.buffer];
     BufferFacts& facts = facts_[producer.target.buffer];
     if (buffer.storage || facts.writes.size() != 1 || is_quantised(buffer.type)) return false;
-    facts.uses.erase(std::ranges::remove_if(facts.uses, [&](Use use) { return inlined_[use.statement]; }).begin(), facts.uses.end());
+    facts.uses.erase(
+        std::ranges::remove_if(facts.uses, [&](Use use) { return inlined_[use.statement]; })
+            .begin(),
+        facts.uses.end());
 
     producer.tidy_axes();
     std::vector<AxisMap> maps;
     for (const Use use : facts.uses) {
       const Statement& consumer = statements_[use.statement];
       const Step& load = consumer.formula[use.step];
-      if (!load.is_plain_load() || consumer.formula.size() + producer.formula.size() > max_steps) return false;
-      std::optional<AxisMap> map = AxisMap::between(producer.space, producer.target, consumer.space, load.access);
+      if (!load.is_plain_load() || consumer.formula.size() + producer.formula.size() > max_steps)
+        return false;
+      std::optional<AxisMap> map =
+          AxisMap::between(producer.space, producer.target, consumer.space, load.access);
       if (!map || !is_safe(at, use.statement, *map)) return false;
       if (!facts.is_virtual && !pays(producer, consumer, *map, facts.uses.size())) return false;
       maps.push_back(std::move(*map));
@@ -84,32 +93,40 @@ class Inliner {
       const auto& writes = facts_[buffers_[step.access.buffer].group].writes;
       const auto next = std::ranges::upper_bound(writes, from);
       if (next == writes.end() || *next > to) return true;
-      return *next == to && consumer.is_pointwise() && same_elements(consumer.space, map(step.access), consumer.target);
+      return *next == to && consumer.is_pointwise() &&
+             same_elements(consumer.space, map(step.access), consumer.target);
     });
   }
 
-  bool pays(const Statement& producer, const Statement& consumer, const AxisMap& map, std::size_t uses) const {
+  bool pays(const Statement& producer, const Statement& consumer, const AxisMap& map,
+            std::size_t uses) const {
     const Step& root = producer.formula[producer.value];
     const double points = point_count(producer.space);
     const bool repeats = point_count(consumer.space) > points;
     if (is_contraction(consumer.space, consumer) && repeats) {
-      return root.is_plain_load() && root.stored == root.type && root.type == buffers_[producer.target.buffer].type;
+      return root.is_plain_load() && root.stored == root.type &&
+             root.type == buffers_[producer.target.buffer].type;
     }
     if (producer.formula.size() == 1) return true;
 
     bool cheap = true, is_epilogue = false;
     int new_streams = 0;
     for (const Step& step : producer.formula.steps) {
-      cheap = cheap && (step.kind != Step::apply || step.op->cheap) && (step.kind != Step::load || step.is_plain_load());
-      if (step.kind != Step::load || stands_still(producer.space, step.access) || points == 1) continue;
+      cheap = cheap && (step.kind != Step::apply || step.op->cheap) &&
+              (step.kind != Step::load || step.is_plain_load());
+      if (step.kind != Step::load || stands_still(producer.space, step.access) || points == 1)
+        continue;
       is_epilogue = is_epilogue || facts_[step.access.buffer].is_reduced;
       const Access access = map(step.access);
-      new_streams += std::ranges::none_of(consumer.formula.steps, [&](const Step& other) { return other.access == access; });
+      new_streams += std::ranges::none_of(
+          consumer.formula.steps, [&](const Step& other) { return other.access == access; });
     }
     // What a reduction's kernel can finish off for free isn't worth repeating.
-    if (repeats && points > 1 && (is_epilogue || (!cheap && consumer.fold != nullptr))) return false;
+    if (repeats && points > 1 && (is_epilogue || (!cheap && consumer.fold != nullptr)))
+      return false;
     if (uses == 1) return true;
-    return cheap && new_streams <= 1 && points > 1 && consumer.formula.size() < max_steps_to_recompute;
+    return cheap && new_streams <= 1 && points > 1 &&
+           consumer.formula.size() < max_steps_to_recompute;
   }
 
   /// In place, which leaves the steps out of order: rebuilding after each would be quadratic.
@@ -121,14 +138,18 @@ class Inliner {
       Step step = producer.formula[i];
       for (int& operand : step.operands) operand = operand == no_step ? no_step : places[operand];
       if (step.has_access()) step.access = map(step.access);
-      const auto is_same = [&](const Step& other) { return other.access.buffer == step.access.buffer && other == step; };
-      const auto known = step.kind == Step::load ? std::ranges::find_if(steps, is_same) : steps.end();
+      const auto is_same = [&](const Step& other) {
+        return other.access.buffer == step.access.buffer && other == step;
+      };
+      const auto known =
+          step.kind == Step::load ? std::ranges::find_if(steps, is_same) : steps.end();
       places[i] = i == producer.value ? use.step : static_cast<int>(known - steps.begin());
       if (i != producer.value && known != steps.end()) continue;
       (i == producer.value ? steps[use.step] : steps.emplace_back()) = std::move(step);
       note_use({use.statement, places[i]});
     }
-    consumer.origins.insert(consumer.origins.end(), producer.origins.begin(), producer.origins.end());
+    consumer.origins.insert(consumer.origins.end(), producer.origins.begin(),
+                            producer.origins.end());
     changed_[use.statement] = true;
   }
 

@@ -85,6 +85,14 @@ Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers
   return plan;
 }
 
+Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> stores) {
+  Kernel kernel;
+  kernel.space = space;
+  kernel.formula = std::move(formula);
+  kernel.stores = std::move(stores);
+  return kernel;
+}
+
 Kernel kernel_headed_by(Statement statement) {
   Kernel kernel;
   kernel.space = statement.space;

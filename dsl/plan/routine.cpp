@@ -20,18 +20,23 @@ class CompiledCode final : public Counted {
         if (axis.has_length()) note_capacity(axis);
       }
     }
-    if (std::ranges::all_of(inputs_, [](const Node* input) { return bool(input->value.storage); }) && !bind()) plan();
+    if (std::ranges::all_of(inputs_,
+                            [](const Node* input) { return bool(input->value.storage); }) &&
+        !bind())
+      plan();
   }
 
   void run() {
     Variant& variant = current();
     for (Node* input : variant.read_inputs) {
-      if (input->result != Node::Result::stored) fail_at(input->where, "input {} has no value; give it one with set()", input->name());
+      if (input->result != Node::Result::stored)
+        fail_at(input->where, "input {} has no value; give it one with set()", input->name());
     }
     for (const auto& [length, cell] : variant.length_cells) *cell = length->value;
     for (const Output& output : variant.outputs) output.stored->resize(output.shape);
     variant.executable.run();
-    for (Node* node : variant.unstored) node->result.store(Node::Result::fused_away, std::memory_order_relaxed);
+    for (Node* node : variant.unstored)
+      node->result.store(Node::Result::fused_away, std::memory_order_relaxed);
     for (Node* input : variant.written_inputs) input->result = Node::Result::stored;
     for (const Output& output : variant.outputs) publish(output);
   }
@@ -41,7 +46,8 @@ class CompiledCode final : public Counted {
   void set_length(std::string_view name, std::int64_t value) {
     const auto length = std::ranges::find(lengths_, name, &Length::name);
     if (length == lengths_.end()) fail("no axis of this routine has the run-time length {}", name);
-    if (value < 1 || value > length->capacity) fail("the length {} must be from 1 to {}, not {}", name, length->capacity, value);
+    if (value < 1 || value > length->capacity)
+      fail("the length {} must be from 1 to {}, not {}", name, length->capacity, value);
     length->value = value;
   }
 
@@ -52,7 +58,8 @@ class CompiledCode final : public Counted {
   };
 
   struct Variant {
-    Variant(Plan plan, Device device, const Ref<Storage>& workspace) : executable(std::move(plan), device, workspace) {}
+    Variant(Plan plan, Device device, const Ref<Storage>& workspace)
+        : executable(std::move(plan), device, workspace) {}
 
     Executable executable;
     Bindings bindings;
@@ -75,7 +82,8 @@ class CompiledCode final : public Counted {
       for (std::size_t i = 0; i < declared.size(); ++i) {
         if (declared[i].extent >= 0) continue;
         const std::int64_t extent = leaf_value(*input).shape.axes()[i].extent;
-        const auto bound = std::ranges::find(bindings_, declared[i].name, &Bindings::value_type::first);
+        const auto bound =
+            std::ranges::find(bindings_, declared[i].name, &Bindings::value_type::first);
         if (bound != bindings_.end() && bound->second != extent) return input;
         if (bound == bindings_.end()) bindings_.emplace_back(declared[i].name, extent);
       }
@@ -87,8 +95,8 @@ class CompiledCode final : public Counted {
     if (const Node* input = bind()) {
       std::string others;
       for (const auto& [name, extent] : bindings_) others += fmt::format(" {} = {}", name, extent);
-      fail_at(input->where, "input {} of shape {} was set to shape {}, but other inputs have{}", input->name(), input->shape,
-              input->value.shape, others);
+      fail_at(input->where, "input {} of shape {} was set to shape {}, but other inputs have{}",
+              input->name(), input->shape, input->value.shape, others);
     }
     const auto known = std::ranges::find(variants_, bindings_, &Variant::bindings);
     return known != variants_.end() ? *known : plan();
@@ -100,7 +108,8 @@ class CompiledCode final : public Counted {
     lowering.lower_code(steps_of(code_));
     boost::unordered_flat_set<const Storage*> written;
     for (const Statement& statement : lowering.program.statements) {
-      if (lowering.is_external(statement.target.buffer)) written.insert(lowering.program.buffers[statement.target.buffer].storage.get());
+      if (lowering.is_external(statement.target.buffer))
+        written.insert(lowering.program.buffers[statement.target.buffer].storage.get());
     }
     for (const Output& output : lowering.outputs) {
       // A result that is there stays until the call, which makes any more room that it needs.
@@ -109,29 +118,36 @@ class CompiledCode final : public Counted {
     }
 
     const bool fuses = device_.kind() == Device::Kind::cpu;
-    Variant& variant = variants_.emplace_back(make_plan(std::move(lowering.program), fuses, lowering.virtual_buffers), device_, workspace_);
+    Variant& variant = variants_.emplace_back(
+        make_plan(std::move(lowering.program), fuses, lowering.virtual_buffers), device_,
+        workspace_);
     variant.bindings = bindings_;
     variant.outputs = std::move(lowering.outputs);
     variant.unstored = std::move(lowering.unstored);
     for (Node* input : inputs_) {
       if (lowering.find(*input) == nullptr) continue;
-      (written.contains(input->value.storage.get()) ? variant.written_inputs : variant.read_inputs).push_back(input);
+      (written.contains(input->value.storage.get()) ? variant.written_inputs : variant.read_inputs)
+          .push_back(input);
     }
     for (const LengthCell& cell : lowering.lengths) {
       void* place = variant.executable.plan().buffers[cell.buffer].storage->bytes();
-      variant.length_cells.emplace_back(&*std::ranges::find(lengths_, cell.name, &Length::name), static_cast<std::int64_t*>(place));
+      variant.length_cells.emplace_back(&*std::ranges::find(lengths_, cell.name, &Length::name),
+                                        static_cast<std::int64_t*>(place));
     }
     return variant;
   }
 
   void publish(const Output& output) const {
     Node& node = *output.node;
-    if (output.stored == &node.value) node.result.store(Node::Result::stored, std::memory_order_relaxed);
+    if (output.stored == &node.value)
+      node.result.store(Node::Result::stored, std::memory_order_relaxed);
     if (lengths_.empty() || !has_lengths(output.shape)) return;
     Strides& extents = node.tensor().lengths;
     extents.clear();
     for (const Axis& axis : output.shape.axes()) {
-      extents.push_back(axis.has_length() ? std::ranges::find(lengths_, axis.name, &Length::name)->value : axis.extent);
+      extents.push_back(axis.has_length()
+                            ? std::ranges::find(lengths_, axis.name, &Length::name)->value
+                            : axis.extent);
     }
   }
 
@@ -172,6 +188,8 @@ Routine compile(const Code& code, Device device) {
 
 void run(const Code& code, Device device) { compile(code, device)(); }
 
-std::string explain(const Routine& routine) { return detail::explain(detail::compiled_in(routine.compiled_).executable()); }
+std::string explain(const Routine& routine) {
+  return detail::explain(detail::compiled_in(routine.compiled_).executable());
+}
 
 }  // namespace weft

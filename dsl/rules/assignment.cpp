@@ -25,7 +25,9 @@ class AssignmentRule final : public Rule {
   }
 
   void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override {
-    const bool is_number = std::ranges::all_of(nodes_of(node).first(node.operand_count), [](const NodeRef& operand) { return operand->weak; });
+    const bool is_number =
+        std::ranges::all_of(nodes_of(node).first(node.operand_count),
+                            [](const NodeRef& operand) { return operand->weak; });
     if (!is_number) call_.match(nodes_of(node), sides.first(node.inputs.size()), guessing);
   }
 
@@ -38,12 +40,13 @@ class AssignmentRule final : public Rule {
     lowering.protect_views(places[0].buffer);
     lowering.differentiable = false;
 
-    const Value target = selection != nullptr ? selection->lower(lowering, left, places) : places[0];
+    const Value target =
+        selection != nullptr ? selection->lower(lowering, left, places) : places[0];
     // A fold needs a target of the type that it computes in.
     const Type type = compute_type(node.type);
     const Value work = fold_ == nullptr || target.type == type ? target
-                       : clears_                               ? lowering.temporary(type, target.shape)
-                                                               : lowering.copy_as(type, target);
+                       : clears_ ? lowering.temporary(type, target.shape)
+                                 : lowering.copy_as(type, target);
     write(lowering, node, operands, work);
     if (work.buffer != target.buffer) lowering.copy(work, target);
     if (selection != nullptr) selection->write_back(lowering, places, target);
@@ -53,14 +56,17 @@ class AssignmentRule final : public Rule {
   std::string title(const Node& /*node*/) const override { return title_; }
 
  private:
-  static std::span<const NodeRef> nodes_of(const Node& node) { return {node.inputs.data(), node.inputs.size()}; }
+  static std::span<const NodeRef> nodes_of(const Node& node) {
+    return {node.inputs.data(), node.inputs.size()};
+  }
 
   static void check_writable(const Value& left) {
     Space space;
     for (const Axis& axis : left.shape.axes()) space.push_back({axis.extent});
     const Access access{.strides = left.strides};
     if (left.shape.size() > 0 && (stands_still(space, access) || may_collide(space, access))) {
-      fail("elements of the left side, of shape {}, share memory; write to a copy of it", left.shape);
+      fail("elements of the left side, of shape {}, share memory; write to a copy of it",
+           left.shape);
     }
   }
 
@@ -70,17 +76,23 @@ class AssignmentRule final : public Rule {
     std::vector<Sketch> sketches = sides_from(sides, false);
     const Matcher matcher = call_.match_settled(nodes_of(node), sketches);
     call_.publish_dims(lowering, matcher);
-    const Semantics semantics{fold_, node.op, node.op != nullptr ? compute_type(node.operand_type) : Type::none};
+    const Semantics semantics{fold_, node.op,
+                              node.op != nullptr ? compute_type(node.operand_type) : Type::none};
     for (std::size_t i = 0; i < operands.size(); ++i) {
       // The planner takes the copy away again where each point reads only what it writes.
-      if (lowering.may_overlap(sides[i].buffer, target.buffer)) sides[i] = lowering.copy_as(compute_type(sides[i].type), sides[i]);
+      if (lowering.may_overlap(sides[i].buffer, target.buffer))
+        sides[i] = lowering.copy_as(compute_type(sides[i].type), sides[i]);
       if (node.op != nullptr && !node.op->selects) sides[i] = lowering.as(semantics.type, sides[i]);
     }
 
     std::vector<Statement> statements;
     for (Indexing& indexing : index_spec(lowering, call_.spec(), matcher, sides)) {
-      if (fold_ == nullptr && target.shape.size() > 0 && stands_still(indexing.space, indexing.target.access)) {
-        fail("the left side, of shape {}, lacks an axis of the right side, and =: can't reduce; use =:+ or its kin", target.shape);
+      if (fold_ == nullptr && target.shape.size() > 0 &&
+          stands_still(indexing.space, indexing.target.access)) {
+        fail(
+            "the left side, of shape {}, lacks an axis of the right side, and =: can't reduce; use "
+            "=:+ or its kin",
+            target.shape);
       }
       statements.push_back(combine_factors(lowering, std::move(indexing), semantics));
     }
@@ -95,21 +107,29 @@ class AssignmentRule final : public Rule {
 };
 
 SpecCall logic_of(std::string_view logic, int operands, std::span<const Argument> dims) {
-  if (logic != "." && logic != "@" && logic != "T") return {"assign", logic, Use::assign, operands, dims};
-  return SpecCall(spec_for(logic == "." ? Meeting::pointwise : logic == "@" ? Meeting::compose : Meeting::transpose, operands, true));
+  if (logic != "." && logic != "@" && logic != "T")
+    return {"assign", logic, Use::assign, operands, dims};
+  return SpecCall(spec_for(logic == "."   ? Meeting::pointwise
+                           : logic == "@" ? Meeting::compose
+                                          : Meeting::transpose,
+                           operands, true));
 }
 
 }  // namespace
 
-NodeRef assignment_step(std::string_view op, std::string_view logic, bool splits, const NodeRef& left,
-                        const NodeRef& right, std::initializer_list<Argument> dims, Where where) {
+NodeRef assignment_step(std::string_view op, std::string_view logic, bool splits,
+                        const NodeRef& left, const NodeRef& right,
+                        std::initializer_list<Argument> dims, Where where) {
   std::vector<NodeRef> inputs{right};
   if (splits) inputs.assign(node_in(right).inputs.begin(), right->inputs.end());
   const auto operands = static_cast<int>(inputs.size());
   inputs.push_back(left);
-  std::string title = logic == "." ? fmt::format("assign \"{}\"", op) : fmt::format("assign \"{}\", \"{}\"", op, logic);
+  std::string title = logic == "." ? fmt::format("assign \"{}\"", op)
+                                   : fmt::format("assign \"{}\", \"{}\"", op, logic);
   NodeRef step = make_op("assign", node_in(left).type,
-                         std::make_shared<AssignmentRule>(std::move(title), parse_assignment(op), logic_of(logic, operands, dims)), inputs);
+                         std::make_shared<AssignmentRule>(std::move(title), parse_assignment(op),
+                                                          logic_of(logic, operands, dims)),
+                         inputs);
   if (!right->weak) step->type = promote(left->type, right->type);
   if (right->kind == Node::Kind::number) check_constant(right->number, left->type);
   step->operand_count = operands;

@@ -28,7 +28,8 @@ Indexed arrange_take(const Value& x, int axis, const Value& indices) {
       continue;
     }
     for (const Dimension& added : indices.dimensions()) {
-      axes.push_back({{added.axis, added.row == batch_row ? batch_row : own[i].row, 0}, added.stride});
+      axes.push_back(
+          {{added.axis, added.row == batch_row ? batch_row : own[i].row, 0}, added.stride});
     }
   }
   std::ranges::stable_sort(axes, {}, [](const Both& both) { return both.base.row; });
@@ -49,7 +50,8 @@ Indexed arrange_gather(const Value& x, int axis, const Value& indices) {
     fits = axes_fit(own[i].axis, base[i].axis, own[i].axis.extent == 1);
     base[i].stride = own[i].axis.extent == 1 ? 0 : own[i].stride;
   }
-  if (!fits) fail("indices of shape {} don't match shape {} outside axis {}", indices.shape, x.shape, axis);
+  if (!fits)
+    fail("indices of shape {} don't match shape {} outside axis {}", indices.shape, x.shape, axis);
   return {x.viewed(base), indices, along};
 }
 
@@ -69,8 +71,10 @@ Value read_indexed(Builder& builder, const Indexed& at) {
   Access access = base.access(base.shape);
   access.index_stride = at.along.stride;
   Formula& formula = loop.formula();
-  const int step = base.buffer == no_buffer ? loop.load(base)
-                                            : formula.load(access, base.type, formula.cast(loop.load(at.indices), Type::i64));
+  const int step =
+      base.buffer == no_buffer
+          ? loop.load(base)
+          : formula.load(access, base.type, formula.cast(loop.load(at.indices), Type::i64));
   return loop.result(formula.term(step), compute_type(base.type));
 }
 
@@ -89,17 +93,20 @@ void write_indexed(Builder& builder, const Indexed& at, const Value& values, boo
 class IndexedRead final : public Selection {
  public:
   IndexedRead(Arrange arrange, const AxisId& axis)
-      : Selection({}, [=](Builder& builder, Values operands) {
-          const Indexed at = arrange(operands[0], find_axis(operands[0].shape, axis), operands[1]);
-          check_indices(builder, operands[1], at.along.axis.extent);
-          return read_indexed(builder, at);
-        }),
+      : Selection({},
+                  [=](Builder& builder, Values operands) {
+                    const Indexed at =
+                        arrange(operands[0], find_axis(operands[0].shape, axis), operands[1]);
+                    check_indices(builder, operands[1], at.along.axis.extent);
+                    return read_indexed(builder, at);
+                  }),
         arrange_(arrange),
         axis_(axis) {}
 
   void write_back(Builder& builder, Values operands, const Value& selected) const override {
     const Value indices = builder.copy_as(Type::i64, operands[1]);
-    write_indexed(builder, arrange_(operands[0], find_axis(operands[0].shape, axis_), indices), selected, false);
+    write_indexed(builder, arrange_(operands[0], find_axis(operands[0].shape, axis_), indices),
+                  selected, false);
   }
 
  private:
@@ -110,7 +117,8 @@ class IndexedRead final : public Selection {
 /// Values have the indices' extents in any rows, or are a scalar.
 Value shaped_like(const Value& values, const Shape& shape) {
   if (values.shape.rank() == 0) return values;
-  if (!std::ranges::equal(values.shape.axes(), shape.axes(), [](const Axis& a, const Axis& b) { return axes_fit(a, b); })) {
+  if (!std::ranges::equal(values.shape.axes(), shape.axes(),
+                          [](const Axis& a, const Axis& b) { return axes_fit(a, b); })) {
     fail("values of shape {} don't match indices of shape {}", values.shape, shape);
   }
   return values.viewed(dimensions_of(shape, values.strides));
@@ -120,22 +128,26 @@ Value shaped_like(const Value& values, const Shape& shape) {
 
 NodeRef take_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
   const Type type = node_in(x).type;
-  return make_op("take", promote(type, type), std::make_shared<IndexedRead>(arrange_take, axis), std::array{x, indices});
+  return make_op("take", promote(type, type), std::make_shared<IndexedRead>(arrange_take, axis),
+                 std::array{x, indices});
 }
 
 NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
   const Type type = node_in(x).type;
-  return make_op("gather", promote(type, type), std::make_shared<IndexedRead>(arrange_gather, axis), std::array{x, indices});
+  return make_op("gather", promote(type, type), std::make_shared<IndexedRead>(arrange_gather, axis),
+                 std::array{x, indices});
 }
 
-NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices, const NodeRef& values, bool adds) {
+NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices,
+                     const NodeRef& values, bool adds) {
   const Type type = promote(node_in(x).type, x->type);
-  return make_procedure(adds ? "scatter_add" : "scatter", type, {x, indices, values}, {.same_shape = true},
-                        [=](Builder& builder, Values operands) {
+  return make_procedure(adds ? "scatter_add" : "scatter", type, {x, indices, values},
+                        {.same_shape = true}, [=](Builder& builder, Values operands) {
                           const int place = find_axis(operands[0].shape, axis);
                           check_indices(builder, operands[1], operands[0].shape[place]);
                           Value result = builder.copy_as(compute_type(type), operands[0]);
-                          write_indexed(builder, arrange_gather(result, place, operands[1]), shaped_like(operands[2], operands[1].shape), adds);
+                          write_indexed(builder, arrange_gather(result, place, operands[1]),
+                                        shaped_like(operands[2], operands[1].shape), adds);
                           return result;
                         });
 }
@@ -146,7 +158,8 @@ NodeRef axis_index_node(const NodeRef& x, const AxisId& axis) {
     Dimensions dimensions = operands[0].dimensions();
     Strides weights(dimensions.size(), 0);
     weights[place] = 1;
-    for (int i = 0; i < std::ssize(dimensions); ++i) dimensions[i].axis = i == place ? dimensions[i].axis : Axis{1};
+    for (int i = 0; i < std::ssize(dimensions); ++i)
+      dimensions[i].axis = i == place ? dimensions[i].axis : Axis{1};
     Loop loop(builder, shape_from(dimensions));
     return loop.result(loop.index(weights), Type::i64);
   });

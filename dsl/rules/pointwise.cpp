@@ -12,9 +12,12 @@ class Pointwise final : public Rule {
  public:
   Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
     const Shape& fullest = *std::ranges::max_element(inputs, {}, &Shape::rank);
-    if (std::ranges::all_of(inputs, [&](const Shape& shape) { return shape.rank() == 0 || shape == fullest; })) return fullest;
+    if (std::ranges::all_of(
+            inputs, [&](const Shape& shape) { return shape.rank() == 0 || shape == fullest; }))
+      return fullest;
     std::vector<Sketch> sides = sides_from(inputs, true);
-    SpecCall(spec_for(Meeting::pointwise, node.op->arity)).match({node.inputs.data(), inputs.size()}, sides, false);
+    SpecCall(spec_for(Meeting::pointwise, node.op->arity))
+        .match({node.inputs.data(), inputs.size()}, sides, false);
     return shape_from(sides.back());
   }
 
@@ -22,12 +25,15 @@ class Pointwise final : public Rule {
     // Numbers fit every shape, so they take no part.
     std::vector<NodeRef> nodes;
     std::vector<Sketch> shaped;
-    const auto takes_part = [&](std::size_t i) { return i == node.inputs.size() || !node.inputs[i]->weak; };
+    const auto takes_part = [&](std::size_t i) {
+      return i == node.inputs.size() || !node.inputs[i]->weak;
+    };
     for (std::size_t i = 0; i < sides.size(); ++i) {
       if (takes_part(i)) shaped.push_back(sides[i]);
       if (takes_part(i) && i < node.inputs.size()) nodes.push_back(node.inputs[i]);
     }
-    SpecCall(spec_for(Meeting::pointwise, static_cast<int>(nodes.size()))).match(nodes, shaped, guessing);
+    SpecCall(spec_for(Meeting::pointwise, static_cast<int>(nodes.size())))
+        .match(nodes, shaped, guessing);
     for (std::size_t i = 0, next = 0; i < sides.size(); ++i) {
       if (takes_part(i)) sides[i] = std::move(shaped[next++]);
     }
@@ -40,10 +46,12 @@ class Pointwise final : public Rule {
       shapes[i] = operands[i].shape;
       as_inferred = as_inferred && shapes[i] == node.inputs[i]->shape;
     }
-    Loop loop(lowering, as_inferred ? node.shape : result_shape(node, std::span(shapes).first(operands.size())));
+    Loop loop(lowering, as_inferred ? node.shape
+                                    : result_shape(node, std::span(shapes).first(operands.size())));
     std::array<int, 3> steps{};
     for (std::size_t i = 0; i < operands.size(); ++i) steps[i] = loop.load(operands[i]);
-    const int step = loop.formula().apply_in(compute_type(node.operand_type), *node.op, std::span(steps).first(operands.size()));
+    const int step = loop.formula().apply_in(compute_type(node.operand_type), *node.op,
+                                             std::span(steps).first(operands.size()));
     return loop.result(loop.formula().term(step), node.value_type());
   }
 };
@@ -57,12 +65,16 @@ void check_constant(const Number& number, Type type) {
   if (!is_whole(type) && compute == type) return;
   const Cell held = round_cell(type, cell_of(number, compute));
   const auto kept = convert_cell(compute, Type::c64, held).as<std::complex<double>>();
-  const auto finite = [](std::complex<double> z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); };
-  if (is_whole(type) ? kept.real() == std::trunc(given.real()) : finite(kept) || !finite(given)) return;
+  const auto finite = [](std::complex<double> z) {
+    return std::isfinite(z.real()) && std::isfinite(z.imag());
+  };
+  if (is_whole(type) ? kept.real() == std::trunc(given.real()) : finite(kept) || !finite(given))
+    return;
   fail("the constant {} overflows {}", given.real(), facts(type).name);
 }
 
-NodeRef pointwise_node(const Op* op, Type operand_type, Type type, std::initializer_list<NodeRef> operands) {
+NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
+                       std::initializer_list<NodeRef> operands) {
   static const std::shared_ptr<const Rule> rule = std::make_shared<Pointwise>();
   NodeRef node = make_op(op->name, type, rule, operands);
   node->op = op;
@@ -75,12 +87,14 @@ NodeRef pointwise_node(const Op* op, Type operand_type, Type type, std::initiali
 }
 
 NodeRef cast_node(const NodeRef& operand, Type type, Quantisation quantisation) {
-  if (!(quantisation.scale > 0)) fail("a quantisation's scale must be positive, not {}", quantisation.scale);
-  NodeRef node = make_procedure("cast", type, {operand}, {.same_shape = true}, [=](Builder& builder, Values x) {
-    Value result = builder.temporary(type, x[0].shape, quantisation);
-    builder.copy(x[0], result);
-    return result;
-  });
+  if (!(quantisation.scale > 0))
+    fail("a quantisation's scale must be positive, not {}", quantisation.scale);
+  NodeRef node = make_procedure("cast", type, {operand}, {.same_shape = true},
+                                [=](Builder& builder, Values x) {
+                                  Value result = builder.temporary(type, x[0].shape, quantisation);
+                                  builder.copy(x[0], result);
+                                  return result;
+                                });
   node->rounded = true;
   return node;
 }

@@ -27,8 +27,8 @@ Trial lower_on_trial(const Procedure::Lower& lower, const Node& node, std::span<
 }
 
 /// An extent that differs between two trials depends on the names, and is one that it follows.
-Shape shape_from_trials(const Procedure::Lower& lower, const Node& node, std::span<const Shape> inputs,
-                        std::int64_t probe, std::int64_t step) {
+Shape shape_from_trials(const Procedure::Lower& lower, const Node& node,
+                        std::span<const Shape> inputs, std::int64_t probe, std::int64_t step) {
   const Trial first = lower_on_trial(lower, node, inputs, probe, step);
   if (first.bindings.empty()) return first.shape;
   const Trial second = lower_on_trial(lower, node, inputs, 2 * probe, 3 * step);
@@ -37,7 +37,9 @@ Shape shape_from_trials(const Procedure::Lower& lower, const Node& node, std::sp
     if (first.shape[i] == second.shape[i]) continue;
     dimensions[i].axis.extent = Axis::dynamic;
     for (std::size_t name = 0; name < first.bindings.size(); ++name) {
-      if (first.bindings[name].second != first.shape[i] || second.bindings[name].second != second.shape[i]) continue;
+      if (first.bindings[name].second != first.shape[i] ||
+          second.bindings[name].second != second.shape[i])
+        continue;
       dimensions[i].axis.name = first.bindings[name].first;
     }
   }
@@ -50,7 +52,8 @@ Shape Procedure::result_shape(const Node& node, std::span<const Shape> inputs) c
   const bool dynamic = !std::ranges::all_of(inputs, is_static);
   if (traits_.same_shape && (dynamic || !lower_)) return inputs[0];
   // Stand-ins with many divisors: large, then small enough for many axes, then equal to each other.
-  constexpr std::pair<std::int64_t, std::int64_t> probes[] = {{720720, 720720}, {120, 120}, {5040, 0}};
+  constexpr std::pair<std::int64_t, std::int64_t> probes[] = {
+      {720720, 720720}, {120, 120}, {5040, 0}};
   for (const auto& [probe, step] : probes) {
     try {
       return shape_from_trials(lower_, node, inputs, probe, step);
@@ -63,9 +66,14 @@ Shape Procedure::result_shape(const Node& node, std::span<const Shape> inputs) c
 }
 
 void Procedure::refine(const Node& node, std::span<Sketch> sides, bool guessing) const {
-  if (!traits_.same_shape) return Rule::refine(node, sides, guessing);
+  if (!traits_.same_shape) {
+    Rule::refine(node, sides, guessing);
+    if (guessing) guess_operands(node, sides);
+    return;
+  }
   if (!unify(sides.front(), sides.back())) {
-    fail("the operand has shape {}, but another use needs {}", to_string(sides.front()), to_string(sides.back()));
+    fail("the operand has shape {}, but another use needs {}", to_string(sides.front()),
+         to_string(sides.back()));
   }
 }
 

@@ -33,7 +33,8 @@ Value split_bits(Builder& builder, const Value& bits, Type type, std::int64_t la
   Loop loop(builder, with_extent(source.shape, source.shape.rank() - 1, lanes));
   Strides shifts(source.strides.size(), 0);
   shifts.back() = width;
-  Term lane = loop.cast(loop.read(source) >> loop.cast(loop.index(shifts), Type::u4x32), width > 32 ? Type::u64 : Type::u32);
+  Term lane = loop.cast(loop.read(source) >> loop.cast(loop.index(shifts), Type::u4x32),
+                        width > 32 ? Type::u64 : Type::u32);
   if (width < 32) lane = lane & (type == Type::boolean ? 1 : (1 << width) - 1);
   if (is_whole(type)) return loop.result(lane, type);
   const int kept = significand_bits(type);
@@ -46,7 +47,8 @@ Value uniform_list(Builder& builder, const Value& key, Type type, std::int64_t c
   if (key.shape.rank() != 0) fail("a key is a scalar, but this one has shape {}", key.shape);
   const std::int64_t lanes = lanes_of(type), blocks = (count + lanes - 1) / lanes;
   Loop loop(builder, Shape{blocks});
-  const Term bits = threefry4x32_crypto(loop.read(key, Type::u4x32), loop.cast(loop.index({1}), Type::u4x32));
+  const Term bits =
+      threefry4x32_crypto(loop.read(key, Type::u4x32), loop.cast(loop.index({1}), Type::u4x32));
   const Value values = split_bits(builder, loop.result(bits, Type::u4x32), type, lanes);
   return narrowed(*reshaped(values, Shape{blocks * lanes}), 0, 0, count);
 }
@@ -56,31 +58,39 @@ Value normal_list(Builder& builder, const Value& key, Type type, std::int64_t co
   const Value pairs = uniform_list(builder, key, compute_type(type), 2 * count);
   Loop loop(builder, Shape{count});
   const Term radius = sqrt(-2 * log(1 - loop.read(narrowed(pairs, 0, 0, count, 2))));
-  return loop.result(radius * cos(2 * std::numbers::pi * loop.read(narrowed(pairs, 0, 1, count, 2))), type);
+  return loop.result(
+      radius * cos(2 * std::numbers::pi * loop.read(narrowed(pairs, 0, 1, count, 2))), type);
 }
 
 }  // namespace
 
 NodeRef uniform_node(const NodeRef& bits, Type type, bool all_bits) {
-  NodeRef node = make_procedure(all_bits ? "uniform" : "uniform1", type, {bits}, {.same_shape = !all_bits}, [=](Builder& builder, Values operands) {
-    const Shape& shape = operands[0].shape;
-    const std::int64_t lanes = all_bits ? lanes_of(type) : 1;
-    const Value values = split_bits(builder, operands[0], type, lanes);
-    if (!all_bits) return *reshaped(values, shape);
-    return shape.rank() == 0 ? values : *reshaped(values, with_extent(shape, shape.rank() - 1, shape[-1] * lanes));
-  });
+  NodeRef node = make_procedure(
+      all_bits ? "uniform" : "uniform1", type, {bits}, {.same_shape = !all_bits},
+      [=](Builder& builder, Values operands) {
+        const Shape& shape = operands[0].shape;
+        const std::int64_t lanes = all_bits ? lanes_of(type) : 1;
+        const Value values = split_bits(builder, operands[0], type, lanes);
+        if (!all_bits) return *reshaped(values, shape);
+        return shape.rank() == 0
+                   ? values
+                   : *reshaped(values, with_extent(shape, shape.rank() - 1, shape[-1] * lanes));
+      });
   node->rounded = true;
   return node;
 }
 
-NodeRef random_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like, const NodeRef& key) {
+NodeRef random_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like,
+                    const NodeRef& key) {
   const bool normal = distribution == Distribution::normal;
   const auto lower = [=](Builder& builder, Values operands) {
     const Shape full = operands.size() > 1 ? operands[0].shape : builder.resolve(shape);
-    return *reshaped((normal ? normal_list : uniform_list)(builder, operands.back(), type, full.size()), full);
+    return *reshaped(
+        (normal ? normal_list : uniform_list)(builder, operands.back(), type, full.size()), full);
   };
   const std::string_view name = normal ? "random_normal" : "random_uniform";
-  NodeRef node = like ? make_procedure(name, type, {like, key}, {.same_shape = true}, lower) : make_procedure(name, type, {key}, {}, lower);
+  NodeRef node = like ? make_procedure(name, type, {like, key}, {.same_shape = true}, lower)
+                      : make_procedure(name, type, {key}, {}, lower);
   node->rounded = true;
   return node;
 }

@@ -17,7 +17,8 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Reduces one value over some axes, which stay in the results with extent 1.
 class Reducer {
  public:
-  Reducer(Builder& builder, const Value& x, std::vector<int> axes) : builder_(builder), x_(x), axes_(std::move(axes)) {
+  Reducer(Builder& builder, const Value& x, std::vector<int> axes)
+      : builder_(builder), x_(x), axes_(std::move(axes)) {
     Dimensions dimensions = x.dimensions();
     for (const int axis : axes_) reduced_.push_back(std::exchange(dimensions[axis].axis, {1}));
     shape_ = shape_from(dimensions);
@@ -36,23 +37,29 @@ class Reducer {
     return fold(op, type, [&](Loop& loop) { return loop.read(x_); });
   }
 
-  Value mean(Type type) const { return divide_by_count(builder_, fold(op_of<ops::Add>(), type), reduced_); }
+  Value mean(Type type) const {
+    return divide_by_count(builder_, fold(op_of<ops::Add>(), type), reduced_);
+  }
 
   Value logsumexp(Type type) const {
     const Value highest = fold(op_of<ops::Max>(), type);
     Loop finite(builder_, shape_);
     const Term top = stop_gradient(finite.read(highest));
     const Value shift = finite.result(where(abs(top) == infinity, 0, top), type);
-    const Value total = fold(op_of<ops::Add>(), type, [&](Loop& loop) { return exp(loop.read(x_, type) - loop.read(shift)); });
+    const Value total = fold(op_of<ops::Add>(), type, [&](Loop& loop) {
+      return exp(loop.read(x_, type) - loop.read(shift));
+    });
     // A row of -∞ sums to 0, and the branch not taken gives it gradient 0.
     Loop loop(builder_, shape_);
-    return loop.result(where(loop.read(total), log(loop.read(total)), -infinity) + loop.read(shift), type);
+    return loop.result(where(loop.read(total), log(loop.read(total)), -infinity) + loop.read(shift),
+                       type);
   }
 
   Value place_of_extreme(const Op* op) const {
     Strides weights(x_.strides.size(), 0);
     std::int64_t count = 1;
-    for (std::size_t i = axes_.size(); i-- > 0; count *= reduced_[i].extent) weights[axes_[i]] = count;
+    for (std::size_t i = axes_.size(); i-- > 0; count *= reduced_[i].extent)
+      weights[axes_[i]] = count;
     if (count == 0) fail("an empty axis of shape {} has no extreme", x_.shape);
     const Value extreme = fold(op, compute_type(x_.type));
     return fold(op_of<ops::Min>(), Type::i64, [&](Loop& loop) {
@@ -83,11 +90,13 @@ Value running_sums(Builder& builder, const Value& x, int axis) {
   Value result = builder.temporary(x.type, x.shape);
   builder.copy(narrowed(x, axis, 0, 1), narrowed(result, axis, 0, 1));
   builder.copy(odd, narrowed(result, axis, 1, pairs, 2));
-  add(narrowed(odd, axis, 0, later_evens), narrowed(x, axis, 2, later_evens, 2), narrowed(result, axis, 2, later_evens, 2));
+  add(narrowed(odd, axis, 0, later_evens), narrowed(x, axis, 2, later_evens, 2),
+      narrowed(result, axis, 2, later_evens, 2));
   return result;
 }
 
-Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type, const std::vector<int>& axes) {
+Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type,
+                   const std::vector<int>& axes) {
   const Reducer reducer(builder, x, axes);
   switch (kind) {
     case Reduction::sum: return reducer.fold(op_of<ops::Add>(), type);
@@ -114,10 +123,13 @@ Value divide_by_count(Builder& builder, const Value& total, std::span<const Axis
   return loop.result(loop.read(total) / count, total.type);
 }
 
-NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const Axes* axes, Reduced reduced) {
-  constexpr std::string_view names[] = {"sum", "prod", "cumsum", "mean", "logsumexp", "amax", "amin", "argmax", "argmin"};
+NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const Axes* axes,
+                       Reduced reduced) {
+  constexpr std::string_view names[] = {"sum",  "prod", "cumsum", "mean",  "logsumexp",
+                                        "amax", "amin", "argmax", "argmin"};
   const bool keeps = kind == Reduction::cumsum || reduced == Reduced::keep;
-  const auto lower = [=, chosen = axes != nullptr ? std::optional(*axes) : std::nullopt](Builder& builder, Values x) {
+  const auto lower = [=, chosen = axes != nullptr ? std::optional(*axes) : std::nullopt](
+                         Builder& builder, Values x) {
     std::vector<int> places(x[0].strides.size());
     std::iota(places.begin(), places.end(), 0);
     if (chosen) places = find_axes(x[0].shape, *chosen);
@@ -125,7 +137,8 @@ NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const 
     const Value result = reduce_value(builder, kind, x[0], compute_type(type), places);
     return keeps ? result : squeezed(result, places);
   };
-  return make_procedure(names[static_cast<int>(kind)], type, {operand}, {.same_shape = kind == Reduction::cumsum}, lower);
+  return make_procedure(names[static_cast<int>(kind)], type, {operand},
+                        {.same_shape = kind == Reduction::cumsum}, lower);
 }
 
 }  // namespace weft::detail

@@ -37,14 +37,16 @@ std::string describe_side(const Node& node, const Sketch& sketch) {
 }
 
 /// An error shows each side's label and shape. With `final`, every name must have an extent.
-void solve_or_throw(Matcher& matcher, std::span<const NodeRef> nodes, std::span<const Sketch> sides, bool final) {
+void solve_or_throw(Matcher& matcher, std::span<const NodeRef> nodes, std::span<const Sketch> sides,
+                    bool final) {
   if (matcher.solve() && (!final || matcher.require_extents())) return;
   std::string message(matcher.error.view()), unmentioned;
   for (std::size_t side = 0; side < nodes.size(); ++side) {
     const bool is_left = side + 1 == sides.size();
     const std::string name = is_left ? "the left side" : fmt::format("operand {}", side + 1);
     std::size_t at = message.find(name);
-    while (at != message.npos && is_digit(message[at + name.size()])) at = message.find(name, at + 1);
+    while (at != message.npos && is_digit(message[at + name.size()]))
+      at = message.find(name, at + 1);
     const std::string details = describe_side(*nodes[side], sides[side]);
     if (at != message.npos) {
       message.insert(at + name.size(), details);
@@ -62,9 +64,11 @@ const Spec& spec_for(Meeting meeting, int operands, bool assigned) {
     std::vector<Spec> all;
     all.reserve(12);
     for (const bool under_assign : {false, true}) {
-      for (int count = 1; count <= 3; ++count) all.push_back(implied_spec(Meeting::pointwise, count, under_assign));
+      for (int count = 1; count <= 3; ++count)
+        all.push_back(implied_spec(Meeting::pointwise, count, under_assign));
       all.push_back(implied_spec(Meeting::transpose, 1, under_assign));
-      for (int count = 2; count <= 3; ++count) all.push_back(implied_spec(Meeting::compose, count, under_assign));
+      for (int count = 2; count <= 3; ++count)
+        all.push_back(implied_spec(Meeting::compose, count, under_assign));
     }
     return all;
   }();
@@ -73,7 +77,8 @@ const Spec& spec_for(Meeting meeting, int operands, bool assigned) {
 
 SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, int operands,
                    std::span<const Argument> arguments) {
-  if (text.size() > max_spec_length) fail("{}: a spec has at most {} characters, not {}", function, max_spec_length, text.size());
+  if (text.size() > max_spec_length)
+    fail("{}: a spec has at most {} characters, not {}", function, max_spec_length, text.size());
   std::vector<GivenExtent> names;
   for (const Argument& argument : arguments) {
     if (!argument.dim.empty()) names.push_back({argument.dim});
@@ -81,11 +86,14 @@ SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, in
   const std::shared_ptr<const ParsedSpec> parsed = parse_shared(text, use, operands, names);
   owner_ = parsed;
   spec_ = &parsed->spec;
-  if (spec_->failed()) fail("{} \"{}\": {} at position {}", function, text, spec_->error.view(), spec_->error_position);
+  if (spec_->failed())
+    fail("{} \"{}\": {} at position {}", function, text, spec_->error.view(),
+         spec_->error_position);
   for (const Argument& argument : arguments) {
     if (argument.dim.empty()) continue;
     if (argument.extent < 0 || argument.extent > max_extent) {
-      fail("{} \"{}\": axis {} can't have the extent {}", function, text, argument.dim, argument.extent);
+      fail("{} \"{}\": axis {} can't have the extent {}", function, text, argument.dim,
+           argument.extent);
     }
     dims_.push_back({Spec::find(spec_->names, argument.dim), argument.extent, argument.node});
   }
@@ -112,7 +120,8 @@ Matcher SpecCall::match_settled(std::span<const NodeRef> nodes, std::span<Sketch
   Matcher matcher = start(sides, false);
   solve_or_throw(matcher, nodes, sides, true);
   for (const Given& dim : dims_) {
-    if (dim.capture && dim.capture->captured.extent == Axis::unknown) dim.capture->captured = matcher.names[dim.name];
+    if (dim.capture && dim.capture->captured.extent == Axis::unknown)
+      dim.capture->captured = matcher.names[dim.name];
   }
   return matcher;
 }
@@ -147,7 +156,8 @@ Dim::Dim() : Handle(detail::Wrap{detail::number_node(0)}) {
 std::int64_t Dim::value() const {
   const Axis& axis = detail::node_in(node_of(*this)).captured;
   if (axis.extent == Axis::unknown) detail::fail("no spec has captured an extent in this Dim yet");
-  if (axis.extent < 0 || axis.has_length()) detail::fail("this Dim's extent is only known when a routine runs");
+  if (axis.extent < 0 || axis.has_length())
+    detail::fail("this Dim's extent is only known when a routine runs");
   return axis.extent;
 }
 

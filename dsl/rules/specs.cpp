@@ -10,11 +10,14 @@
 namespace weft::detail {
 namespace {
 
-std::span<const NodeRef> inputs_of(const Node& node) { return {node.inputs.data(), node.inputs.size()}; }
+std::span<const NodeRef> inputs_of(const Node& node) {
+  return {node.inputs.data(), node.inputs.size()};
+}
 
 class SpecRule : public Rule {
  public:
-  SpecRule(SpecCall call, const SpecFunction& function) : call_(std::move(call)), function_(function) {}
+  SpecRule(SpecCall call, const SpecFunction& function)
+      : call_(std::move(call)), function_(function) {}
 
   Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
     std::vector<Sketch> sides = sides_from(inputs, true);
@@ -31,8 +34,10 @@ class SpecRule : public Rule {
     const Matcher matcher = call_.match_settled(inputs_of(node), sketches);
     call_.publish_dims(lowering, matcher);
     const Type type = compute_type(node.type);
-    const bool moves = function_.use != Use::contract && function_.use != Use::reduce && type == Type::u4x32;
-    const Semantics semantics{moves ? nullptr : &builtin_ops[function_.fold], &builtin_ops[function_.combine], type};
+    const bool moves =
+        function_.use != Use::contract && function_.use != Use::reduce && type == Type::u4x32;
+    const Semantics semantics{moves ? nullptr : &builtin_ops[function_.fold],
+                              &builtin_ops[function_.combine], type};
 
     std::vector<Value> sides;
     for (const Value& operand : operands) sides.push_back(lowering.as(type, operand));
@@ -45,12 +50,16 @@ class SpecRule : public Rule {
     return function_.averages ? averaged(lowering, matcher, result) : result;
   }
 
-  std::string title(const Node& node) const override { return fmt::format("{} \"{}\"", node.op_name, call_.spec().text); }
+  std::string title(const Node& node) const override {
+    return fmt::format("{} \"{}\"", node.op_name, call_.spec().text);
+  }
 
  private:
   Value averaged(Builder& builder, const Matcher& matcher, const Value& total) const {
     const Spec& spec = call_.spec();
-    std::vector<Axis> reduced = spec.in_result(spec.variables[output_row]) ? std::vector<Axis>() : matcher.variables[output_row].axes;
+    std::vector<Axis> reduced = spec.in_result(spec.variables[output_row])
+                                    ? std::vector<Axis>()
+                                    : matcher.variables[output_row].axes;
     for (int id = 0; id < spec.names.count; ++id) {
       if (!spec.in_result(spec.names[id])) reduced.push_back(matcher.names[id]);
     }
@@ -67,7 +76,8 @@ class Compose final : public SpecRule {
 
   Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
     if (inputs[0].rank() == 0 && inputs[1].rank() == 0) return {};
-    return suggesting_mul(sides_from(inputs, true), [&] { return SpecRule::result_shape(node, inputs); });
+    return suggesting_mul(sides_from(inputs, true),
+                          [&] { return SpecRule::result_shape(node, inputs); });
   }
 
   void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override {
@@ -75,7 +85,8 @@ class Compose final : public SpecRule {
   }
 
   Value lower(Lowering& lowering, const Node& node, Values operands) const override {
-    if (operands[0].shape.rank() > 0 || operands[1].shape.rank() > 0) return SpecRule::lower(lowering, node, operands);
+    if (operands[0].shape.rank() > 0 || operands[1].shape.rank() > 0)
+      return SpecRule::lower(lowering, node, operands);
     Loop loop(lowering, {});
     const Type type = compute_type(node.type);
     return loop.result(loop.read(operands[0], type) * loop.read(operands[1], type), type);
@@ -102,7 +113,8 @@ class Transpose final : public SpecRule {
   Value lower(Lowering& /*lowering*/, const Node& /*node*/, Values operands) const override {
     Dimensions dimensions = operands[0].dimensions();
     for (Dimension& dimension : dimensions) {
-      if (dimension.row != batch_row) dimension.row = dimension.row == input_row ? output_row : input_row;
+      if (dimension.row != batch_row)
+        dimension.row = dimension.row == input_row ? output_row : input_row;
     }
     std::ranges::stable_sort(dimensions, {}, &Dimension::row);
     return operands[0].viewed(dimensions);
@@ -124,11 +136,13 @@ NodeRef spec_node(const SpecFunction& function, std::string_view spec, Type type
   SpecCall call(function.name, spec, function.use, count, arguments);
   const Message error = check_function(function, type, count);
   if (!error.empty()) fail("{} \"{}\": {}", function.name, spec, error.view());
-  return make_op(function.name, type, std::make_shared<SpecRule>(std::move(call), function), operands);
+  return make_op(function.name, type, std::make_shared<SpecRule>(std::move(call), function),
+                 operands);
 }
 
 NodeRef meeting_node(Meeting meeting, Type type, std::initializer_list<NodeRef> operands) {
-  static const std::shared_ptr<const Rule> compose = std::make_shared<Compose>(), transpose = std::make_shared<Transpose>();
+  static const std::shared_ptr<const Rule> compose = std::make_shared<Compose>(),
+                                           transpose = std::make_shared<Transpose>();
   if (meeting == Meeting::compose) return make_op("matmul", type, compose, operands);
   NodeRef node = make_op("transpose", type, transpose, operands);
   node->rounded = true;

@@ -22,7 +22,8 @@ Dimensions dimensions_of(const Shape& shape, const Strides& strides) {
 
 Shape shape_from(const Dimensions& dimensions) {
   Sketch sketch;
-  for (const Dimension& dimension : dimensions) sketch.rows[dimension.row].axes.push_back(dimension.axis);
+  for (const Dimension& dimension : dimensions)
+    sketch.rows[dimension.row].axes.push_back(dimension.axis);
   return shape_from(sketch);
 }
 
@@ -49,7 +50,9 @@ bool is_static(const Shape& shape) {
   return std::ranges::all_of(shape.axes(), [](const Axis& axis) { return axis.extent >= 0; });
 }
 
-bool has_lengths(const Shape& shape) { return std::ranges::any_of(shape.axes(), &Axis::has_length); }
+bool has_lengths(const Shape& shape) {
+  return std::ranges::any_of(shape.axes(), &Axis::has_length);
+}
 
 Shape without_lengths(const Shape& shape) {
   if (!has_lengths(shape)) return shape;
@@ -81,19 +84,23 @@ bool are_packed(const Shape& shape, const Strides& strides) {
 int find_axis(const Shape& shape, const AxisId& axis) {
   const int rank = shape.rank();
   if (axis.label.empty()) {
-    if (axis.position < -rank || axis.position >= rank) fail("shape {} has no axis {}", shape, axis.position);
+    if (axis.position < -rank || axis.position >= rank)
+      fail("shape {} has no axis {}", shape, axis.position);
     return axis.position < 0 ? axis.position + rank : axis.position;
   }
   const auto count = std::ranges::count(shape.axes(), axis.label, &Axis::label);
-  if (count != 1) fail("shape {} has {} labelled {}", shape, count == 0 ? "no axis" : "several axes", axis.label);
-  return static_cast<int>(std::ranges::find(shape.axes(), axis.label, &Axis::label) - shape.axes().begin());
+  if (count != 1)
+    fail("shape {} has {} labelled {}", shape, count == 0 ? "no axis" : "several axes", axis.label);
+  return static_cast<int>(std::ranges::find(shape.axes(), axis.label, &Axis::label) -
+                          shape.axes().begin());
 }
 
 std::vector<int> find_axes(const Shape& shape, const Axes& axes) {
   std::vector<int> places;
   for (const AxisId& axis : axes.ids) {
     const int place = find_axis(shape, axis);
-    if (std::ranges::count(places, place) > 0) fail("axis {} of shape {} is named twice", place, shape);
+    if (std::ranges::count(places, place) > 0)
+      fail("axis {} of shape {} is named twice", place, shape);
     places.push_back(place);
   }
   return places;

@@ -53,10 +53,12 @@ Shape::Shape(std::span<const std::int64_t> output_extents)
 
 Shape::Shape(std::string_view text) : Shape(detail::parse_shape(text)) {}
 
-Shape::Shape(std::span<const Axis> batch, std::span<const Axis> input, std::span<const Axis> output) {
+Shape::Shape(std::span<const Axis> batch, std::span<const Axis> input,
+             std::span<const Axis> output) {
   const std::size_t rank = batch.size() + input.size() + output.size();
   if (rank == 0) return;
-  if (rank > detail::max_rank) detail::fail("a shape has at most {} axes, not {}", detail::max_rank, rank);
+  if (rank > detail::max_rank)
+    detail::fail("a shape has at most {} axes, not {}", detail::max_rank, rank);
   data_ = detail::make_ref<detail::ShapeData>();
   data_->batch_rank = batch.size();
   data_->output_rank = output.size();
@@ -65,7 +67,8 @@ Shape::Shape(std::span<const Axis> batch, std::span<const Axis> input, std::span
   bool empty = false, dynamic = false;
   for (const std::span<const Axis> row : {batch, output, input}) {
     for (const Axis& axis : row) {
-      if (axis.extent < 0 && axis.extent != Axis::dynamic) detail::fail("a shape can't have the extent {}", axis.extent);
+      if (axis.extent < 0 && axis.extent != Axis::dynamic)
+        detail::fail("a shape can't have the extent {}", axis.extent);
       data_->axes.push_back({axis.extent, detail::intern(axis.label), detail::intern(axis.name)});
       span = detail::checked_product(span, std::max<std::int64_t>(axis.extent, 1));
       empty = empty || axis.extent == 0;
@@ -76,20 +79,26 @@ Shape::Shape(std::span<const Axis> batch, std::span<const Axis> input, std::span
 }
 
 std::span<const Axis> Shape::axes() const {
-  return data_ ? std::span<const Axis>(data_->axes.data(), data_->axes.size()) : std::span<const Axis>();
+  return data_ ? std::span<const Axis>(data_->axes.data(), data_->axes.size())
+               : std::span<const Axis>();
 }
 std::span<const Axis> Shape::batch() const { return axes().first(data_ ? data_->batch_rank : 0); }
 std::span<const Axis> Shape::output() const {
   return data_ ? axes().subspan(data_->batch_rank, data_->output_rank) : axes();
 }
-std::span<const Axis> Shape::input() const { return axes().subspan(batch().size() + output().size()); }
+std::span<const Axis> Shape::input() const {
+  return axes().subspan(batch().size() + output().size());
+}
 
 int Shape::rank() const { return static_cast<int>(axes().size()); }
 
-std::int64_t Shape::operator[](int axis) const { return axes()[detail::find_axis(*this, axis)].extent; }
+std::int64_t Shape::operator[](int axis) const {
+  return axes()[detail::find_axis(*this, axis)].extent;
+}
 
 std::int64_t Shape::size() const {
-  if (data_ && data_->size < 0) detail::fail("shape {} has an extent that isn't a number yet", *this);
+  if (data_ && data_->size < 0)
+    detail::fail("shape {} has an extent that isn't a number yet", *this);
   return data_ ? data_->size : 1;
 }
 

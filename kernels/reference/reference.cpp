@@ -13,24 +13,31 @@ class Walker : public Executor {
 
  protected:
   Walker(Space space, Write write)
-      : space_(std::move(space)), write_(std::move(write)), point_(space_.size()), cells_(write_.formula.steps.size()) {}
+      : space_(std::move(space)),
+        write_(std::move(write)),
+        point_(space_.size()),
+        cells_(write_.formula.steps.size()) {}
 
   template <class Visit>
   void for_each_point(const Frame& frame, Visit visit) {
     std::ranges::fill(point_, 0);
     for (std::size_t axis = 0; true;) {
       visit();
-      for (axis = space_.size(); axis > 0 && ++point_[axis - 1] == frame.extent(space_[axis - 1]); --axis) point_[axis - 1] = 0;
+      for (axis = space_.size(); axis > 0 && ++point_[axis - 1] == frame.extent(space_[axis - 1]);
+           --axis)
+        point_[axis - 1] = 0;
       if (axis == 0) return;
     }
   }
 
   std::int64_t place(const Access& access, int index) const {
-    return access.at(point_.data()) + (index == no_step ? 0 : cells_[index].as<std::int64_t>() * access.index_stride);
+    return access.at(point_.data()) +
+           (index == no_step ? 0 : cells_[index].as<std::int64_t>() * access.index_stride);
   }
 
   const Cell& evaluate(const Frame& frame) {
-    for (int at = 0; at < write_.formula.size(); ++at) cells_[at] = evaluate(frame, write_.formula[at]);
+    for (int at = 0; at < write_.formula.size(); ++at)
+      cells_[at] = evaluate(frame, write_.formula[at]);
     return cells_[write_.value];
   }
 
@@ -45,12 +52,18 @@ class Walker : public Executor {
 
  private:
   Cell evaluate(const Frame& frame, const Step& step) const {
-    const auto operand = [&](int i) { return step.operands[i] == no_step ? nullptr : &cells_[step.operands[i]]; };
+    const auto operand = [&](int i) {
+      return step.operands[i] == no_step ? nullptr : &cells_[step.operands[i]];
+    };
     switch (step.kind) {
       case Step::constant: return step.value;
       case Step::index: return Cell::of(place(step.access, no_step));
-      case Step::load: return read_cell(step.stored, frame.memory[step.access.buffer], place(step.access, step.operands[0]));
-      case Step::cast: return round_cell(step.stored, convert_cell(write_.formula[step.operands[0]].type, step.type, *operand(0)));
+      case Step::load:
+        return read_cell(step.stored, frame.memory[step.access.buffer],
+                         place(step.access, step.operands[0]));
+      case Step::cast:
+        return round_cell(step.stored, convert_cell(write_.formula[step.operands[0]].type,
+                                                    step.type, *operand(0)));
       case Step::apply: break;
     }
     return apply(*step.op, step.type, {operand(0), operand(1), operand(2)});
@@ -63,13 +76,15 @@ class Walker : public Executor {
 class ReferenceWrite final : public Walker {
  public:
   ReferenceWrite(const Plan& plan, Space space, Write write)
-      : Walker(std::move(space), std::move(write)), type_(plan.buffers[write_.target.buffer].type) {}
+      : Walker(std::move(space), std::move(write)),
+        type_(plan.buffers[write_.target.buffer].type) {}
 
   void run(const Frame& frame) override {
     const Memory& target = frame.memory[write_.target.buffer];
     if (write_.clears) {
       const Cell neutral = neutral_of(*write_.fold, type_);
-      for_each_point(frame, [&] { write_cell(type_, target, place(write_.target, no_step), neutral); });
+      for_each_point(frame,
+                     [&] { write_cell(type_, target, place(write_.target, no_step), neutral); });
     }
     const auto is_outside = [&](const Bound& bound) {
       const std::int64_t position = place(bound.position, no_step);

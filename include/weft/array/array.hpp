@@ -99,7 +99,9 @@ class Array : public detail::Handle {
     detail::get_element(node_of(*this), index, &value);
     return value;
   }
-  T operator()(std::integral auto... index) const { return at({static_cast<std::int64_t>(index)...}); }
+  T operator()(std::integral auto... index) const {
+    return at({static_cast<std::int64_t>(index)...});
+  }
   void set_at(std::initializer_list<std::int64_t> index, T value) const {
     detail::set_element(node_of(*this), index, &value);
   }

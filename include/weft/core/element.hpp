@@ -37,17 +37,17 @@ struct TypeFacts {
 };
 
 inline constexpr TypeFacts type_facts[type_count] = {
-    {"bool", 8, Category::boolean, Type::i32},   {"u4", 4, Category::natural, Type::i32},
-    {"i4", 4, Category::integer, Type::i32},     {"u8", 8, Category::natural, Type::i32},
-    {"i8", 8, Category::integer, Type::i32},     {"u16", 16, Category::natural, Type::i32},
-    {"i16", 16, Category::integer, Type::i32},   {"u32", 32, Category::natural, Type::u32},
-    {"i32", 32, Category::integer, Type::i32},   {"u64", 64, Category::natural, Type::u64},
-    {"i64", 64, Category::integer, Type::i64},   {"qu8", 8, Category::quantised, Type::f32},
-    {"qi8", 8, Category::quantised, Type::f32},  {"f8e4m3", 8, Category::real, Type::f32},
-    {"f8e5m2", 8, Category::real, Type::f32},    {"f16", 16, Category::real, Type::f32},
-    {"bf16", 16, Category::real, Type::f32},     {"f32", 32, Category::real, Type::f32},
-    {"f64", 64, Category::real, Type::f64},      {"c16", 32, Category::complex, Type::c32},
-    {"c32", 64, Category::complex, Type::c32},   {"c64", 128, Category::complex, Type::c64},
+    {"bool", 8, Category::boolean, Type::i32},     {"u4", 4, Category::natural, Type::i32},
+    {"i4", 4, Category::integer, Type::i32},       {"u8", 8, Category::natural, Type::i32},
+    {"i8", 8, Category::integer, Type::i32},       {"u16", 16, Category::natural, Type::i32},
+    {"i16", 16, Category::integer, Type::i32},     {"u32", 32, Category::natural, Type::u32},
+    {"i32", 32, Category::integer, Type::i32},     {"u64", 64, Category::natural, Type::u64},
+    {"i64", 64, Category::integer, Type::i64},     {"qu8", 8, Category::quantised, Type::f32},
+    {"qi8", 8, Category::quantised, Type::f32},    {"f8e4m3", 8, Category::real, Type::f32},
+    {"f8e5m2", 8, Category::real, Type::f32},      {"f16", 16, Category::real, Type::f32},
+    {"bf16", 16, Category::real, Type::f32},       {"f32", 32, Category::real, Type::f32},
+    {"f64", 64, Category::real, Type::f64},        {"c16", 32, Category::complex, Type::c32},
+    {"c32", 64, Category::complex, Type::c32},     {"c64", 128, Category::complex, Type::c64},
     {"uint4x32", 128, Category::bits, Type::u4x32}};
 
 constexpr const TypeFacts& facts(Type type) { return type_facts[static_cast<std::size_t>(type)]; }

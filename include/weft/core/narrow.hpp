@@ -45,7 +45,8 @@ class SmallFloat {
   static constexpr std::uint32_t dropped = 23 - Mantissa;
   static constexpr std::uint32_t rebias = (128 - (1U << (Exponent - 1))) << 23U;
   static constexpr std::uint32_t all_ones = (1U << (Exponent + Mantissa)) - 1;
-  static constexpr std::uint32_t overflow = HasInfinity ? all_ones >> Mantissa << Mantissa : all_ones;
+  static constexpr std::uint32_t overflow =
+      HasInfinity ? all_ones >> Mantissa << Mantissa : all_ones;
   // The float whose last place is our smallest subnormal: adding it makes the FPU do the rounding.
   static constexpr std::uint32_t subnormal_unit = rebias + ((dropped + 1) << 23U);
 

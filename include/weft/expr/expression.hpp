@@ -76,7 +76,7 @@ Wrap bind(const X& expression, Where where) {
 
 /// The plain array or tensor that an operand binds to.
 template <class X, class T = ValueOf<X>>
-using Bound = std::conditional_t<TensorLike<X>, Tensor<T>, Array<T>>;
+using BoundAs = std::conditional_t<TensorLike<X>, Tensor<T>, Array<T>>;
 
 }  // namespace detail
 }  // namespace weft

@@ -31,14 +31,16 @@ auto like(NodeRef node) {
 /// so a table of `vocabulary,width` and tokens of `b|t` give `b|t,width`. It may be assigned to.
 template <Shaped X, Indices I>
 auto take(const X& x, const AxisId& axis, const I& indices) {
-  return detail::like<X, I>(detail::take_node(detail::consumed(x), axis, detail::consumed(indices)));
+  return detail::like<X, I>(
+      detail::take_node(detail::consumed(x), axis, detail::consumed(indices)));
 }
 
 /// `x` at `indices` along `axis`, and at the same place along the others. `indices` has the rank of
 /// `x`, or lacks `axis`; the result has its shape.
 template <Shaped X, Indices I>
 auto gather(const X& x, const AxisId& axis, const I& indices) {
-  return detail::like<X, I>(detail::gather_node(detail::consumed(x), axis, detail::consumed(indices)));
+  return detail::like<X, I>(
+      detail::gather_node(detail::consumed(x), axis, detail::consumed(indices)));
 }
 
 /// A copy of `x` with `values` written where `gather` would read. The last of equal indices wins.

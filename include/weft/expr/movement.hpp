@@ -47,8 +47,8 @@ NodeRef bound_node(const X& x, Where where) {
 }
 
 template <class X>
-Bound<X> moved(const NodeRef& node, Where where) {
-  return Bound<X>(Wrap{bind_node(node, X::Tree::family, X::Tree::type, where)});
+BoundAs<X> moved(const NodeRef& node, Where where) {
+  return BoundAs<X>(Wrap{bind_node(node, X::Tree::family, X::Tree::type, where)});
 }
 
 template <class X>
@@ -73,63 +73,115 @@ auto transpose(const X& x, std::source_location where = std::source_location::cu
 }
 
 /// The same elements in the same order. One axis may be a name, and takes what is left.
-template <Shaped X> auto reshape(const X& x, const Shape& shape, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::reshape_node(detail::bound_node(x, where), shape), where); }
+template <Shaped X>
+auto reshape(const X& x, const Shape& shape,
+             std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::reshape_node(detail::bound_node(x, where), shape), where);
+}
 
 /// Joins a run of axes into one.
-template <Shaped X> auto flatten(const X& x, const AxisId& first = 0, const AxisId& last = -1, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::flatten_node(detail::bound_node(x, where), first, last), where); }
+template <Shaped X>
+auto flatten(const X& x, const AxisId& first = 0, const AxisId& last = -1,
+             std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::flatten_node(detail::bound_node(x, where), first, last), where);
+}
 
 /// Axis i of the result is `order[i]` of `x`.
-template <Shaped X> auto permute(const X& x, const Axes& order, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::permute_node(detail::bound_node(x, where), order), where); }
+template <Shaped X>
+auto permute(const X& x, const Axes& order,
+             std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::permute_node(detail::bound_node(x, where), order), where);
+}
 
 /// Broadcasts to a shape.
-template <Shaped X> auto expand(const X& x, const Shape& shape, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::expand_node(detail::bound_node(x, where), shape), where); }
+template <Shaped X>
+auto expand(const X& x, const Shape& shape,
+            std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::expand_node(detail::bound_node(x, where), shape), where);
+}
 
-template <Shaped X> auto slice(const X& x, const AxisId& axis, const Range& range, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::slice_node(detail::bound_node(x, where), axis, range), where); }
+template <Shaped X>
+auto slice(const X& x, const AxisId& axis, const Range& range,
+           std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::slice_node(detail::bound_node(x, where), axis, range), where);
+}
 
 /// One index of an axis, which goes away. -1 is the last.
-template <Shaped X> auto select(const X& x, const AxisId& axis, std::int64_t index, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::select_node(detail::bound_node(x, where), axis, index), where); }
+template <Shaped X>
+auto select(const X& x, const AxisId& axis, std::int64_t index,
+            std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::select_node(detail::bound_node(x, where), axis, index), where);
+}
 
 /// Adds an axis of extent 1, which is axis `position` of the result.
-template <Shaped X> auto unsqueeze(const X& x, int position, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::unsqueeze_node(detail::bound_node(x, where), position), where); }
+template <Shaped X>
+auto unsqueeze(const X& x, int position,
+               std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::unsqueeze_node(detail::bound_node(x, where), position), where);
+}
 
-template <Shaped X> auto flip(const X& x, const Axes& axes, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::flip_node(detail::bound_node(x, where), axes), where); }
+template <Shaped X>
+auto flip(const X& x, const Axes& axes,
+          std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::flip_node(detail::bound_node(x, where), axes), where);
+}
 
 /// The axis counts windows, and a new one after it counts each window's points.
-template <Shaped X> auto unfold(const X& x, const AxisId& axis, const Window& window, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::unfold_node(detail::bound_node(x, where), axis, window), where); }
+template <Shaped X>
+auto unfold(const X& x, const AxisId& axis, const Window& window,
+            std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::unfold_node(detail::bound_node(x, where), axis, window), where);
+}
 
 /// Sums what `unfold` spread over `axis` and the next back into one axis of this extent.
-template <Shaped X> auto fold(const X& x, const AxisId& axis, std::int64_t extent, const Window& window, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::fold_node(detail::bound_node(x, where), axis, extent, window), where); }
+template <Shaped X>
+auto fold(const X& x, const AxisId& axis, std::int64_t extent, const Window& window,
+          std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::fold_node(detail::bound_node(x, where), axis, extent, window),
+                          where);
+}
 
 /// Packed and row-major; a copy only if `x` is not.
-template <Shaped X> auto contiguous(const X& x, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::contiguous_node(detail::bound_node(x, where), false), where); }
+template <Shaped X>
+auto contiguous(const X& x, std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::contiguous_node(detail::bound_node(x, where), false), where);
+}
 
-template <Shaped X> auto copy(const X& x, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::contiguous_node(detail::bound_node(x, where), true), where); }
+template <Shaped X>
+auto copy(const X& x, std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::contiguous_node(detail::bound_node(x, where), true), where);
+}
 
-template <Shaped X> auto pad(const X& x, const AxisId& axis, std::int64_t before, std::int64_t after, const detail::Number& value = {}, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::pad_node(detail::bound_node(x, where), axis, before, after, value), where); }
+template <Shaped X>
+auto pad(const X& x, const AxisId& axis, std::int64_t before, std::int64_t after,
+         const detail::Number& value = {},
+         std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(
+      detail::pad_node(detail::bound_node(x, where), axis, before, after, value), where);
+}
 
 /// Lays parts of one shape along a new axis, which is axis `position` of the result.
-template <Shaped X> auto stack(const std::vector<X>& parts, int position = 0, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::stack_node(detail::bound_nodes(parts, where), position), where); }
-template <Shaped X> auto stack(std::initializer_list<X> parts, int position = 0, std::source_location where = std::source_location::current()) {
- return stack(std::vector<X>(parts), position, where); }
+template <Shaped X>
+auto stack(const std::vector<X>& parts, int position = 0,
+           std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::stack_node(detail::bound_nodes(parts, where), position), where);
+}
+template <Shaped X>
+auto stack(std::initializer_list<X> parts, int position = 0,
+           std::source_location where = std::source_location::current()) {
+  return stack(std::vector<X>(parts), position, where);
+}
 
 /// Lays any number of parts end to end along an axis.
-template <Shaped X> auto join(const std::vector<X>& parts, const AxisId& axis = 0, std::source_location where = std::source_location::current()) {
- return detail::moved<X>(detail::join_node(detail::bound_nodes(parts, where), axis), where); }
-template <Shaped X> auto join(std::initializer_list<X> parts, const AxisId& axis = 0, std::source_location where = std::source_location::current()) {
- return join(std::vector<X>(parts), axis, where); }
+template <Shaped X>
+auto join(const std::vector<X>& parts, const AxisId& axis = 0,
+          std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::join_node(detail::bound_nodes(parts, where), axis), where);
+}
+template <Shaped X>
+auto join(std::initializer_list<X> parts, const AxisId& axis = 0,
+          std::source_location where = std::source_location::current()) {
+  return join(std::vector<X>(parts), axis, where);
+}
 
 }  // namespace weft

@@ -6,25 +6,79 @@
 
 namespace weft {
 
-template <Operands A> auto operator-(const A& a) { return pointwise<detail::ops::Neg>(a); }
-template <Operands A> auto operator!(const A& a) { return pointwise<detail::ops::Not>(a); }
+template <Operands A>
+auto operator-(const A& a) {
+  return pointwise<detail::ops::Neg>(a);
+}
+template <Operands A>
+auto operator!(const A& a) {
+  return pointwise<detail::ops::Not>(a);
+}
 
-template <class A, Operands<A> B> auto operator+(const A& a, const B& b) { return pointwise<detail::ops::Add>(a, b); }
-template <class A, Operands<A> B> auto operator-(const A& a, const B& b) { return pointwise<detail::ops::Sub>(a, b); }
-template <class A, Operands<A> B> auto operator/(const A& a, const B& b) { return pointwise<detail::ops::Div>(a, b); }
-template <class A, Operands<A> B> auto operator%(const A& a, const B& b) { return pointwise<detail::ops::Mod>(a, b); }
-template <class A, Operands<A> B> auto operator<(const A& a, const B& b) { return pointwise<detail::ops::Less>(a, b); }
-template <class A, Operands<A> B> auto operator<=(const A& a, const B& b) { return pointwise<detail::ops::LessEqual>(a, b); }
-template <class A, Operands<A> B> auto operator>(const A& a, const B& b) { return pointwise<detail::ops::Greater>(a, b); }
-template <class A, Operands<A> B> auto operator>=(const A& a, const B& b) { return pointwise<detail::ops::GreaterEqual>(a, b); }
-template <class A, Operands<A> B> auto operator==(const A& a, const B& b) { return pointwise<detail::ops::Equal>(a, b); }
-template <class A, Operands<A> B> auto operator!=(const A& a, const B& b) { return pointwise<detail::ops::NotEqual>(a, b); }
-template <class A, Operands<A> B> auto operator||(const A& a, const B& b) { return pointwise<detail::ops::Or>(a, b); }
-template <class A, Operands<A> B> auto operator&&(const A& a, const B& b) { return pointwise<detail::ops::And>(a, b); }
-template <class A, Operands<A> B> auto operator&(const A& a, const B& b) { return pointwise<detail::ops::BitAnd>(a, b); }
-template <class A, Operands<A> B> auto operator|(const A& a, const B& b) { return pointwise<detail::ops::BitOr>(a, b); }
-template <class A, Operands<A> B> auto operator^(const A& a, const B& b) { return pointwise<detail::ops::BitXor>(a, b); }
-template <class A, Operands<A> B> auto operator>>(const A& a, const B& b) { return pointwise<detail::ops::ShiftRight>(a, b); }
+template <class A, Operands<A> B>
+auto operator+(const A& a, const B& b) {
+  return pointwise<detail::ops::Add>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator-(const A& a, const B& b) {
+  return pointwise<detail::ops::Sub>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator/(const A& a, const B& b) {
+  return pointwise<detail::ops::Div>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator%(const A& a, const B& b) {
+  return pointwise<detail::ops::Mod>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator<(const A& a, const B& b) {
+  return pointwise<detail::ops::Less>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator<=(const A& a, const B& b) {
+  return pointwise<detail::ops::LessEqual>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator>(const A& a, const B& b) {
+  return pointwise<detail::ops::Greater>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator>=(const A& a, const B& b) {
+  return pointwise<detail::ops::GreaterEqual>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator==(const A& a, const B& b) {
+  return pointwise<detail::ops::Equal>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator!=(const A& a, const B& b) {
+  return pointwise<detail::ops::NotEqual>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator||(const A& a, const B& b) {
+  return pointwise<detail::ops::Or>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator&&(const A& a, const B& b) {
+  return pointwise<detail::ops::And>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator&(const A& a, const B& b) {
+  return pointwise<detail::ops::BitAnd>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator|(const A& a, const B& b) {
+  return pointwise<detail::ops::BitOr>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator^(const A& a, const B& b) {
+  return pointwise<detail::ops::BitXor>(a, b);
+}
+template <class A, Operands<A> B>
+auto operator>>(const A& a, const B& b) {
+  return pointwise<detail::ops::ShiftRight>(a, b);
+}
 
 template <class A, Operands<A> B>
 auto operator*(const A& a, const B& b) {

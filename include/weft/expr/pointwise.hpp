@@ -12,8 +12,9 @@ namespace weft {
 
 /// Arrays, tensors, expressions and numbers, or terms and numbers; but not numbers alone.
 template <class... Xs>
-concept Operands = ((Expressible<Xs> || ...) && ((Expressible<Xs> || Element<Xs>) && ...)) ||
-                   ((std::same_as<Xs, Term> || ...) && ((std::same_as<Xs, Term> || Element<Xs>) && ...));
+concept Operands =
+    ((Expressible<Xs> || ...) && ((Expressible<Xs> || Element<Xs>) && ...)) ||
+    ((std::same_as<Xs, Term> || ...) && ((std::same_as<Xs, Term> || Element<Xs>) && ...));
 
 namespace detail {
 

@@ -8,7 +8,17 @@
 namespace weft {
 namespace detail {
 
-enum class Reduction : std::uint8_t { sum, prod, cumsum, mean, logsumexp, amax, amin, argmax, argmin };
+enum class Reduction : std::uint8_t {
+  sum,
+  prod,
+  cumsum,
+  mean,
+  logsumexp,
+  amax,
+  amin,
+  argmax,
+  argmin
+};
 
 /// Null `axes` means all of them.
 NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const Axes* axes,
@@ -24,8 +34,9 @@ constexpr Type reduction_type(Reduction kind, Type operand) {
 template <Reduction Kind, bool OfAll = false, class X>
 auto reduction(const X& x, const Axes* axes = nullptr, Reduced reduced = Reduced::drop) {
   using Tree = typename X::Tree;
-  static_assert((domain_of(Tree::type) & (Kind <= Reduction::mean ? on::numbers : on::ordered)) != 0,
-                "the reduction isn't defined on this element type");
+  static_assert(
+      (domain_of(Tree::type) & (Kind <= Reduction::mean ? on::numbers : on::ordered)) != 0,
+      "the reduction isn't defined on this element type");
   constexpr Type type = reduction_type(Kind, Tree::type);
   constexpr Layout layout = !Tree::has_layout           ? Layout()
                             : OfAll                     ? Layout("()")
@@ -36,33 +47,84 @@ auto reduction(const X& x, const Axes* axes = nullptr, Reduced reduced = Reduced
 
 }  // namespace detail
 
-template <Shaped X> auto sum(const X& x) { return detail::reduction<detail::Reduction::sum, true>(x); }
-template <Shaped X> auto sum(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::sum>(x, &axes, reduced); }
+template <Shaped X>
+auto sum(const X& x) {
+  return detail::reduction<detail::Reduction::sum, true>(x);
+}
+template <Shaped X>
+auto sum(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::sum>(x, &axes, reduced);
+}
 
-template <Shaped X> auto mean(const X& x) { return detail::reduction<detail::Reduction::mean, true>(x); }
-template <Shaped X> auto mean(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::mean>(x, &axes, reduced); }
+template <Shaped X>
+auto mean(const X& x) {
+  return detail::reduction<detail::Reduction::mean, true>(x);
+}
+template <Shaped X>
+auto mean(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::mean>(x, &axes, reduced);
+}
 
-template <Shaped X> auto prod(const X& x) { return detail::reduction<detail::Reduction::prod, true>(x); }
-template <Shaped X> auto prod(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::prod>(x, &axes, reduced); }
+template <Shaped X>
+auto prod(const X& x) {
+  return detail::reduction<detail::Reduction::prod, true>(x);
+}
+template <Shaped X>
+auto prod(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::prod>(x, &axes, reduced);
+}
 
-template <Shaped X> auto amax(const X& x) { return detail::reduction<detail::Reduction::amax, true>(x); }
-template <Shaped X> auto amax(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::amax>(x, &axes, reduced); }
+template <Shaped X>
+auto amax(const X& x) {
+  return detail::reduction<detail::Reduction::amax, true>(x);
+}
+template <Shaped X>
+auto amax(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::amax>(x, &axes, reduced);
+}
 
-template <Shaped X> auto amin(const X& x) { return detail::reduction<detail::Reduction::amin, true>(x); }
-template <Shaped X> auto amin(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::amin>(x, &axes, reduced); }
+template <Shaped X>
+auto amin(const X& x) {
+  return detail::reduction<detail::Reduction::amin, true>(x);
+}
+template <Shaped X>
+auto amin(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::amin>(x, &axes, reduced);
+}
 
 /// log(sum(exp(x))), without overflow.
-template <Shaped X> auto logsumexp(const X& x) { return detail::reduction<detail::Reduction::logsumexp, true>(x); }
-template <Shaped X> auto logsumexp(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::logsumexp>(x, &axes, reduced); }
+template <Shaped X>
+auto logsumexp(const X& x) {
+  return detail::reduction<detail::Reduction::logsumexp, true>(x);
+}
+template <Shaped X>
+auto logsumexp(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::logsumexp>(x, &axes, reduced);
+}
 
 /// The first place of the maximum, counted row-major over the reduced axes. A NaN is the maximum.
-template <Shaped X> auto argmax(const X& x) { return detail::reduction<detail::Reduction::argmax, true>(x); }
-template <Shaped X> auto argmax(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::argmax>(x, &axes, reduced); }
+template <Shaped X>
+auto argmax(const X& x) {
+  return detail::reduction<detail::Reduction::argmax, true>(x);
+}
+template <Shaped X>
+auto argmax(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::argmax>(x, &axes, reduced);
+}
 
-template <Shaped X> auto argmin(const X& x) { return detail::reduction<detail::Reduction::argmin, true>(x); }
-template <Shaped X> auto argmin(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) { return detail::reduction<detail::Reduction::argmin>(x, &axes, reduced); }
+template <Shaped X>
+auto argmin(const X& x) {
+  return detail::reduction<detail::Reduction::argmin, true>(x);
+}
+template <Shaped X>
+auto argmin(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::argmin>(x, &axes, reduced);
+}
 
 /// Running sums along each of these axes.
-template <Shaped X> auto cumsum(const X& x, const Axes& axes = -1) { return detail::reduction<detail::Reduction::cumsum>(x, &axes); }
+template <Shaped X>
+auto cumsum(const X& x, const Axes& axes = -1) {
+  return detail::reduction<detail::Reduction::cumsum>(x, &axes);
+}
 
 }  // namespace weft

@@ -55,8 +55,9 @@ struct ArgumentTraits<DimArgument<Name>> {
 /// What is wrong with the ops and the element type of a call, if anything.
 constexpr Message check_function(const SpecFunction& function, Type type, int operands) {
   if (function.fold == op_count || !op_facts[function.fold].reassociates) {
-    return Message::of(function.use == Use::reduce ? "the reduction isn't sum, mean, max, min or prod"
-                                                   : "the reducing symbol isn't + * || && @^ or @-");
+    return Message::of(function.use == Use::reduce
+                           ? "the reduction isn't sum, mean, max, min or prod"
+                           : "the reducing symbol isn't + * || && @^ or @-");
   }
   if (function.combine == op_count) return Message::of("unknown symbol for the combining op");
   if (function.operands != 0 && operands != function.operands) {
@@ -76,7 +77,8 @@ struct SpecCheck {
       common_type({Traits::typed...}), Function::value.averages ? on::inexact : on::all, family);
   static constexpr Outcome outcome = [] {
     const Outcome parsed = check_spec(S.view(), Function::value.use, {Traits::known...});
-    const Message error = check_function(Function::value, common, (int{!Traits::known.is_dim} + ... + 0));
+    const Message error =
+        check_function(Function::value, common, (int{!Traits::known.is_dim} + ... + 0));
     if (!parsed.error.empty() || error.empty()) return parsed;
     return Outcome{Message::of(error, "\nfor\n", S.view()), {}};
   }();
@@ -122,8 +124,8 @@ struct Reduce {
                                       : how == "max"                ? row_index<ops::Max>
                                       : how == "min"                ? row_index<ops::Min>
                                                                     : op_count;
-  static constexpr SpecFunction value{"reduce", Use::reduce, fold, fold == op_count ? 0 : fold, 1,
-                                      how == "mean"};
+  static constexpr SpecFunction value{"reduce", Use::reduce,  fold, fold == op_count ? 0 : fold,
+                                      1,        how == "mean"};
 };
 
 template <Meeting How, class... Trees>

@@ -81,9 +81,10 @@ inline constexpr auto stage_pattern = [] {
 }();
 
 template <class Tree>
-inline constexpr Stage stage_of{stage_pattern<Tree>, compute_type(Tree::type), vector_bytes,
-                                make_vector_loop<ElementOf<compute_type(Tree::type)>, StageRule<Tree>>(
-                                    std::make_index_sequence<Tree::operand_count>{})};
+inline constexpr Stage stage_of{
+    stage_pattern<Tree>, compute_type(Tree::type), vector_bytes,
+    make_vector_loop<ElementOf<compute_type(Tree::type)>, StageRule<Tree>>(
+        std::make_index_sequence<Tree::operand_count>{})};
 
 }  // namespace WEFT_DETAIL_ISA
 }  // namespace weft::detail

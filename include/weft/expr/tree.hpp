@@ -35,7 +35,8 @@ constexpr Family family_of(std::initializer_list<Typed> operands) {
 constexpr Type common_type(std::initializer_list<Typed> operands, bool selects = false) {
   Type strong = Type::boolean, weak = Type::boolean;
   bool has_strong = false;
-  for (const Typed* operand = operands.begin() + (selects ? 1 : 0); operand != operands.end(); ++operand) {
+  for (const Typed* operand = operands.begin() + (selects ? 1 : 0); operand != operands.end();
+       ++operand) {
     if (operand->family == Family::number) {
       weak = operand->type > weak ? operand->type : weak;
     } else {

@@ -15,8 +15,9 @@ namespace weft {
 namespace detail {
 
 /// With `splits`, the logic's operands are those of the right side's outermost op.
-NodeRef assignment_step(std::string_view op, std::string_view logic, bool splits, const NodeRef& left,
-                        const NodeRef& right, std::initializer_list<Argument> dims, Where where);
+NodeRef assignment_step(std::string_view op, std::string_view logic, bool splits,
+                        const NodeRef& left, const NodeRef& right,
+                        std::initializer_list<Argument> dims, Where where);
 void run_step(const NodeRef& step);
 
 /// Whether a logic takes the right side apart. Text that doesn't parse is reported elsewhere.
@@ -27,17 +28,22 @@ constexpr bool logic_splits(std::string_view logic, int arity) {
 }
 
 /// The sides are the logic's operands, then the left side, then any dims.
-constexpr Message check_assignment(std::string_view op, std::string_view logic, std::string_view outermost,
-                                   bool has_layout, std::initializer_list<StaticArgument> sides) {
+constexpr Message check_assignment(std::string_view op, std::string_view logic,
+                                   std::string_view outermost, bool has_layout,
+                                   std::initializer_list<StaticArgument> sides) {
   const Assignment assignment = parse_assignment(op);
-  if (!assignment.valid) return Message::of("unknown assignment\n", op, "\nuse =: or =+ =:+ and their kin");
-  if (logic == "@" && sides.size() < 3) return Message::of("logic @ needs a right side of two operands");
+  if (!assignment.valid)
+    return Message::of("unknown assignment\n", op, "\nuse =: or =+ =:+ and their kin");
+  if (logic == "@" && sides.size() < 3)
+    return Message::of("logic @ needs a right side of two operands");
   if (logic == "@" && (outermost == "div" || outermost == "pow")) {
     return Message::of("logic @ can't compose ", outermost);
   }
   if (logic == "." || logic == "@" || logic == "T") {
     if (sides.end()[-1].is_dim) return Message::of("a dim needs a spec as the logic");
-    const Meeting meeting = logic == "." ? Meeting::pointwise : logic == "@" ? Meeting::compose : Meeting::transpose;
+    const Meeting meeting = logic == "."   ? Meeting::pointwise
+                            : logic == "@" ? Meeting::compose
+                                           : Meeting::transpose;
     return has_layout ? check_meeting(meeting, true, "assign", sides).error : Message();
   }
   const Message error = check_spec(logic, Use::assign, sides).error;
@@ -45,7 +51,8 @@ constexpr Message check_assignment(std::string_view op, std::string_view logic, 
   const Spec spec = parse_spec(logic, Use::assign, -1);
   for (int id = 0; id < spec.names.count; ++id) {
     if (spec.in_result(spec.names[id]) || is_skipped_part(spec, id)) continue;
-    return Message::of("=: can't reduce axis ", spec.names[id].text, "; use =:+ or its kin\nin\n", logic);
+    return Message::of("=: can't reduce axis ", spec.names[id].text, "; use =:+ or its kin\nin\n",
+                       logic);
   }
   return {};
 }
@@ -55,8 +62,9 @@ struct AssignmentCheck {
   static constexpr Message error =
       !Checked<Right>::error.empty()
           ? Checked<Right>::error
-          : check_assignment(Op.view(), Logic.view(), "", Left::has_layout || Right::has_layout,
-                             {static_operand<Right>, static_operand<Left>, ArgumentTraits<Dims>::known...});
+          : check_assignment(
+                Op.view(), Logic.view(), "", Left::has_layout || Right::has_layout,
+                {static_operand<Right>, static_operand<Left>, ArgumentTraits<Dims>::known...});
 };
 template <Text Op, Text Logic, class Left, class Row, class... Operands, class... Dims>
 struct AssignmentCheck<Op, Logic, true, Left, Apply<Row, Operands...>, Dims...> {
@@ -87,7 +95,8 @@ auto assign_at(Where where, const L& left, const R& right, const Dims&... dims) 
 
   NodeRef value;
   if constexpr (splits) {
-    if constexpr (is_stage<Right> && Right::op_count > 1) attach_stage(node_of(right), &stage_of<Right>);
+    if constexpr (is_stage<Right> && Right::op_count > 1)
+      attach_stage(node_of(right), &stage_of<Right>);
     value = node_of(right);
   } else {
     value = consumed(right);
@@ -106,11 +115,13 @@ auto assign_at(Where where, const L& left, const R& right, const Dims&... dims) 
 /// `left = op(left, right)` at every point. `Logic` is "." (pointwise), "@" (compose), "T"
 /// (transpose) or a spec over the operands of the right side's outermost op.
 template <detail::Text Op, detail::Text Logic = ".", Shaped L, Operands<L> R>
-auto assign(const L& left, const R& right, std::source_location where = std::source_location::current()) {
+auto assign(const L& left, const R& right,
+            std::source_location where = std::source_location::current()) {
   return detail::assign_at<Op, Logic>(where, left, right);
 }
 
-template <detail::Text Op, detail::Text Logic, Shaped L, Operands<L> R, detail::Text Name, detail::Text... Names>
+template <detail::Text Op, detail::Text Logic, Shaped L, Operands<L> R, detail::Text Name,
+          detail::Text... Names>
 auto assign(const L& left, const R& right, const detail::DimArgument<Name>& first,
             const detail::DimArgument<Names>&... others) {
   return detail::assign_at<Op, Logic>({}, left, right, first, others...);

@@ -121,7 +121,8 @@ Tensor<T, L> merged(const Tensor<T, L>& t,
   return Tensor<T, L>(detail::Wrap{detail::merged_node(node_of(t), where)});
 }
 
-/// The parameters of type `T` that `root` depends on and that need a gradient, in order of creation.
+/// The parameters of type `T` that `root` depends on and that need a gradient, in order of
+/// creation.
 template <Element T = float, TensorLike X>
 std::vector<Tensor<T>> parameters(const X& root) {
   std::vector<Tensor<T>> found;

@@ -7,6 +7,7 @@
 #include <weft/ops/selection.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/fwd/unpack.hpp>
 
 #include <array>
 #include <cstddef>
@@ -16,13 +17,11 @@
 namespace weft::detail {
 namespace ops {
 
-using Table =
-    boost::hana::basic_tuple<Id, StopGradient, Neg, Recip, Abs, Conj, Real, Imag, Relu, Sat01, Not,
-                             Floor, Round, Exp, Exp2, Expm1, Log, Log2, Log1p, Sin, Cos, Sqrt,
-                             RecipSqrt, Tanh, Sigmoid, Erf, Fst, Snd, Add, Sub, Mul, Div, Mod, Pow,
-                             ReluGate, Sat01Gate, Less, LessEqual, Greater, GreaterEqual, Equal,
-                             NotEqual, Or, And, Max, Min, BitAnd, BitOr, BitXor, ShiftRight,
-                             ThreefryCrypto, ThreefryLight, Where, Fma>;
+using Table = boost::hana::basic_tuple<
+    Id, StopGradient, Neg, Recip, Abs, Conj, Real, Imag, Relu, Sat01, Not, Floor, Round, Exp, Exp2,
+    Expm1, Log, Log2, Log1p, Sin, Cos, Sqrt, RecipSqrt, Tanh, Sigmoid, Erf, Fst, Snd, Add, Sub, Mul,
+    Div, Mod, Pow, ReluGate, Sat01Gate, Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual, Or,
+    And, Max, Min, BitAnd, BitOr, BitXor, ShiftRight, ThreefryCrypto, ThreefryLight, Where, Fma>;
 
 }  // namespace ops
 
@@ -54,7 +53,7 @@ inline constexpr std::size_t row_index = find_row<Row>(static_cast<const ops::Ta
 extern const std::array<Op, op_count> builtin_ops;
 
 /// The row with this text in a column, or `op_count`.
-constexpr std::size_t find_op(std::string_view OpFacts::*column, std::string_view text) {
+constexpr std::size_t find_op(std::string_view OpFacts::* column, std::string_view text) {
   std::size_t index = 0;
   while (index < op_count && (text.empty() || op_facts[index].*column != text)) ++index;
   return index;

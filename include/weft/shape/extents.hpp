@@ -88,12 +88,14 @@ class Extents {
     if (n == Axis::unknown) return true;
     if (item.kind == Item::fixed) {
       return n < 0 || item.amount < n ||
-             fail("index ", item.amount, " is outside an axis of ", n, " in ", side_name(item.side));
+             fail("index ", item.amount, " is outside an axis of ", n, " in ",
+                  side_name(item.side));
     }
     if (axis.has_length()) return fail("the run-time length ", axis.name, " can't be split");
     if (item.kind == Item::group || item.kind == Item::concat) return relate_parts(item, n);
     if (item.kind == Item::window) return relate_window(item, n);
-    const std::int64_t start = item.kind == Item::strided && !is_result(item.side) ? item.amount : 0;
+    const std::int64_t start =
+        item.kind == Item::strided && !is_result(item.side) ? item.amount : 0;
     if (n >= 0 && start > n) {
       return fail("offset ", start, " is outside an axis of ", n, " in ", side_name(item.side));
     }
@@ -118,7 +120,8 @@ class Extents {
       const Wide k = part_extent(item, 1);
       return derived({o, k}, o == 0 ? 0 : item.stride * (o - 1) + item.amount * (k - 1) + 1);
     }
-    return derived({o}, item.stride * o + (item.kind == Item::strided && !result ? item.amount : 0));
+    return derived({o},
+                   item.stride * o + (item.kind == Item::strided && !result ? item.amount : 0));
   }
 
   const Spec& spec_;
@@ -139,7 +142,8 @@ class Extents {
 
   constexpr std::int64_t part_extent(const Item& item, int i) {
     const Part& part = spec_.part(item, i);
-    if (part.kind != Part::variable) return part.kind == Part::name ? names[part.id()].extent : part.value;
+    if (part.kind != Part::variable)
+      return part.kind == Part::name ? names[part.id()].extent : part.value;
     Wide product = variables[part.id()].known ? 1 : Axis::unknown;
     for (const Axis& axis : variables[part.id()].axes) {
       product = derived({product, axis.extent}, product * axis.extent).extent;

@@ -56,7 +56,8 @@ constexpr Layout layout_of(const Sketch& sketch) {
 /// Under `assign`, the last operand is the left side.
 constexpr Outcome check_layouts(const Spec& spec, std::span<const StaticArgument> arguments) {
   bool any = false;
-  for (const StaticArgument& argument : arguments) any = any || !(argument.is_dim || argument.text.empty());
+  for (const StaticArgument& argument : arguments)
+    any = any || !(argument.is_dim || argument.text.empty());
   if (!any) return {};
   std::vector<Sketch> sides(spec.operands + 1);
   std::size_t side = 0;

@@ -68,7 +68,9 @@ class Matcher : public Extents {
   constexpr int variable_of(const RowItems& row) const {
     return row.has_variable() ? spec_.part(row.items[row.variable_at]).id() : -1;
   }
-  constexpr bool broadcasts(int variable) const { return ((spec_.broadcasts >> variable) & 1U) != 0; }
+  constexpr bool broadcasts(int variable) const {
+    return ((spec_.broadcasts >> variable) & 1U) != 0;
+  }
   constexpr Axis& axis_of(const RowItems& row, int item) {
     std::vector<Axis>& axes = shape_of(row).axes;
     return item < row.variable_at ? axes[item] : axes[axes.size() - (row.count - item)];
@@ -125,7 +127,8 @@ class Matcher : public Extents {
         continue;
       }
       complete = complete || result;
-      if (source == nullptr) variable.axes.assign(variable_axes(row).begin(), variable_axes(row).end());
+      if (source == nullptr)
+        variable.axes.assign(variable_axes(row).begin(), variable_axes(row).end());
       if (source != nullptr && !merge_variable(id, *source, row)) return false;
       if (source == nullptr || variable_axes(*source).empty()) source = &row;
     }
@@ -141,7 +144,8 @@ class Matcher : public Extents {
       return fail(row_name(source), " and ", row_name(row), " differ in rank: ", known.size(),
                   " and ", axes.size());
     }
-    if (axes.size() > known.size()) known.insert(known.begin(), axes.size() - known.size(), Axis{1});
+    if (axes.size() > known.size())
+      known.insert(known.begin(), axes.size() - known.size(), Axis{1});
     for (std::size_t i = 0; i < axes.size(); ++i) {
       Axis& axis = known[known.size() - axes.size() + i];
       if (!axes_fit(axis, axes[i], broadcasts(id))) {
@@ -160,7 +164,8 @@ class Matcher : public Extents {
     const bool has_axes = id >= 0 && variables[id].known && (may_guess || !broadcasts(id));
     if (!shape.known) {
       if (id >= 0 && !has_axes) return;
-      shape = {true, std::vector<Axis>(row.fixed_count() + (id < 0 ? 0 : variables[id].axes.size()))};
+      shape = {true,
+               std::vector<Axis>(row.fixed_count() + (id < 0 ? 0 : variables[id].axes.size()))};
     }
     if (has_axes) {
       const std::span<Axis> axes = variable_axes(row), known = variables[id].axes;

@@ -59,7 +59,7 @@ constexpr Message read_sketch(std::string_view text, Sketch& sketch) {
   for (AxisRow& row : sketch.rows) row.known = true;
   Scanner in{text};
   const bool scalar = in.eat("()");
-  for (int rank = 0, stage = 0; !scalar; ) {
+  for (int rank = 0, stage = 0; !scalar;) {
     std::vector<Axis> axes;
     while (!in.done() && !in.sees("|") && !in.sees("->") && (axes.empty() || in.eat(","))) {
       if (++rank > max_rank) return Message::of("more than ", max_rank, " axes");

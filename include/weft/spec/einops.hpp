@@ -39,7 +39,9 @@ constexpr bool parse_einops_part(Spec& spec, Scanner& in) {
 constexpr bool parse_einops_side(Spec& spec, Scanner& in) {
   while (!in.done() && !in.sees("->")) {
     const std::size_t at = in.at;
-    const Item::Kind kind = in.sees("...") ? Item::variable : is_letter(in.peek()) ? Item::axis : Item::group;
+    const Item::Kind kind = in.sees("...")         ? Item::variable
+                            : is_letter(in.peek()) ? Item::axis
+                                                   : Item::group;
     if (!spec.open_item(kind, output_row, at)) return false;
     if (!in.eat("(")) {
       if (!parse_einops_part(spec, in)) return false;
@@ -62,8 +64,7 @@ constexpr bool parse_einops(Spec& spec) {
   Scanner in{spec.text};
   if (!parse_einops_side(spec, in)) return false;
   if (!in.eat("->")) return spec.fail(in.at, "a pattern needs '->'");
-  return spec.next_side(in.at) && parse_einops_side(spec, in) &&
-         (in.done() || spec.unexpected(in));
+  return spec.next_side(in.at) && parse_einops_side(spec, in) && (in.done() || spec.unexpected(in));
 }
 
 }  // namespace weft::detail

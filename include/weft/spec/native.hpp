@@ -63,7 +63,8 @@ class NativeParser {
     while (!row_ends()) {
       const std::size_t at = in_.at;
       const bool letter = is_word_character(in_.peek());
-      if (letter && last_letter != in_.text.npos) (last_letter + 1 == at ? unspaced : spaced) = true;
+      if (letter && last_letter != in_.text.npos)
+        (last_letter + 1 == at ? unspaced : spaced) = true;
       if (spaced && unspaced) {
         return spec_.fail(at, "use commas between words: letters are both spaced and unspaced");
       }
@@ -147,7 +148,8 @@ class NativeParser {
     item.kind = Item::concat;
     while (in_.eat("^")) {
       std::int64_t extent = 0;
-      if (!(is_digit(in_.peek()) ? number(extent) && spec_.add_part(Part::number, extent) : name())) {
+      if (!(is_digit(in_.peek()) ? number(extent) && spec_.add_part(Part::number, extent)
+                                 : name())) {
         return false;
       }
     }

@@ -15,7 +15,8 @@ constexpr bool parse_numpy_side(Spec& spec, Scanner& in, bool result) {
     if (in.eat("...")) {
       if (has_ellipsis) return spec.fail(at, "two '...' in one operand");
       has_ellipsis = true;
-      if (!spec.open_item(Item::variable, output_row, at) || !spec.add_variable("", at)) return false;
+      if (!spec.open_item(Item::variable, output_row, at) || !spec.add_variable("", at))
+        return false;
       continue;
     }
     if (in.sees(";") || in.sees("|")) return spec.fail(at, "a spec with ';' or '|' needs '=>'");

@@ -51,14 +51,16 @@ constexpr void check_names(Spec& spec, Use use) {
   const bool may_drop = use != Use::rearrange && use != Use::repeat && use != Use::concat;
   for (int id = 0; id < spec.names.count; ++id) {
     const Name& name = spec.names[id];
-    const Message shown = name.text.empty() && name.given ? Message::of(name.extent)
-                          : Message::of(name.text.empty() ? "_" : name.text);
+    const Message shown = name.text.empty() && name.given
+                              ? Message::of(name.extent)
+                              : Message::of(name.text.empty() ? "_" : name.text);
     if (!spec.in_operand(name) && use != Use::assign && !(name.given && may_add)) {
       spec.fail(name.position, "result axis ", shown, " is in no operand",
                 may_add ? " and has no dim" : "; repeat adds axes");
     }
     if (!spec.in_result(name) && !may_drop && !is_skipped_part(spec, id)) {
-      spec.fail(name.position, "axis ", shown, " is missing from the result, and nothing reduces it");
+      spec.fail(name.position, "axis ", shown,
+                " is missing from the result, and nothing reduces it");
     }
   }
   for (const Name& variable : spec.variables) {
@@ -67,7 +69,8 @@ constexpr void check_names(Spec& spec, Use use) {
       spec.fail(variable.position, "result row variable is in no operand");
     }
     if (!spec.in_result(variable) && !may_drop) {
-      spec.fail(variable.position, "row variable is missing from the result, and nothing reduces it");
+      spec.fail(variable.position,
+                "row variable is missing from the result, and nothing reduces it");
     }
   }
 }
@@ -107,8 +110,8 @@ constexpr Spec parse_spec(std::string_view text, Use use, int operands,
   }
   if (spec.failed()) return spec;
   if (operands >= 0 && operands != spec.operands) {
-    spec.fail(0, "needs ", spec.operands, spec.operands == 1 ? " operand" : " operands", " but has ",
-              operands);
+    spec.fail(0, "needs ", spec.operands, spec.operands == 1 ? " operand" : " operands",
+              " but has ", operands);
   }
   give_extents(spec, dims);
   check_names(spec, use);
@@ -122,9 +125,9 @@ enum class Meeting : std::uint8_t { pointwise, compose, transpose };
 
 /// The spec that a meeting stands for. Under `compose`, a third operand is added pointwise.
 constexpr Spec implied_spec(Meeting meeting, int operands, bool assigned = false) {
-  constexpr std::string_view pointwise[] = {
-      "...|...->...=>...|...->...", "...|...->...;...|...->...=>...|...->...",
-      "...|...->...;...|...->...;...|...->...=>...|...->..."};
+  constexpr std::string_view pointwise[] = {"...|...->...=>...|...->...",
+                                            "...|...->...;...|...->...=>...|...->...",
+                                            "...|...->...;...|...->...;...|...->...=>...|...->..."};
   constexpr std::string_view compose[] = {
       "...|..inner..->...;...|...->..inner..=>...|...->...",
       "...|..inner..->...;...|...->..inner..;...|...->...=>...|...->..."};

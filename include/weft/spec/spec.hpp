@@ -135,7 +135,6 @@ struct Spec {
     return fail(in.at, "unexpected '", in.text.substr(in.at, 1), "'");
   }
 
-
   constexpr void note_use(Name& name) const {
     ++name.uses;
     name.sides |= std::uint64_t{1} << operands;

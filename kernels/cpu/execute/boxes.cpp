@@ -39,8 +39,11 @@ class Splitter {
   using Range = std::pair<std::int64_t, std::int64_t>;
 
   /// The indices of an axis of this extent at which `start + step * index` is within the limit.
-  static Range within(std::int64_t start, std::int64_t step, std::int64_t extent, std::int64_t limit) {
-    const auto first_to_reach = [&](std::int64_t value) { return value <= start ? 0 : std::min((value - start + step - 1) / step, extent); };
+  static Range within(std::int64_t start, std::int64_t step, std::int64_t extent,
+                      std::int64_t limit) {
+    const auto first_to_reach = [&](std::int64_t value) {
+      return value <= start ? 0 : std::min((value - start + step - 1) / step, extent);
+    };
     const Range range{first_to_reach(0), first_to_reach(limit)};
     return range.first < range.second ? range : Range();
   }
@@ -53,15 +56,21 @@ class Splitter {
     for (int axis = 0; axis < std::ssize(kernel.space); ++axis) {
       if (bound.position.strides[axis] != 0 && kernel.space[axis].extent > 1) axes.push_back(axis);
     }
-    if (axes.empty()) return (bound.position.offset < 0 || bound.position.offset >= bound.limit) || split(std::move(kernel));
+    if (axes.empty())
+      return (bound.position.offset < 0 || bound.position.offset >= bound.limit) ||
+             split(std::move(kernel));
     // A clearing head is cut along the axis that it keeps, so that each element is in one box.
-    std::ranges::sort(axes, {}, [&](int axis) { return std::pair(head.clears && head.target.strides[axis] == 0, kernel.space[axis].extent); });
+    std::ranges::sort(axes, {}, [&](int axis) {
+      return std::pair(head.clears && head.target.strides[axis] == 0, kernel.space[axis].extent);
+    });
     const int outer = axes.front(), inner = axes.back();
     const auto range_at = [&](std::int64_t index) {
-      return within(bound.position.offset + index * bound.position.strides[outer], bound.position.strides[inner], kernel.space[inner].extent, bound.limit);
+      return within(bound.position.offset + index * bound.position.strides[outer],
+                    bound.position.strides[inner], kernel.space[inner].extent, bound.limit);
     };
     const auto split_part = [&](Kernel part, Range range) {
-      if (range != Range()) return split(restricted(std::move(part), inner, range.first, range.second));
+      if (range != Range())
+        return split(restricted(std::move(part), inner, range.first, range.second));
       return !head.clears || split(emptied(std::move(part)));
     };
     if (outer == inner) return split_part(kernel, range_at(0));

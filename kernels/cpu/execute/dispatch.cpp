@@ -21,7 +21,9 @@ class Sequence final : public Executor {
     return bytes;
   }
   std::string describe() const override {
-    return parts.empty() ? "nothing" : fmt::format("{} parts; the largest is {}", parts.size(), parts[largest]->describe());
+    return parts.empty() ? "nothing"
+                         : fmt::format("{} parts; the largest is {}", parts.size(),
+                                       parts[largest]->describe());
   }
 };
 
@@ -29,7 +31,9 @@ std::unique_ptr<Executor> make_box(const Plan& plan, Kernel box, int threads) {
   if (box.stores.empty()) unfold_pointwise(box.space, *box.head);
   if (box.head->fold == nullptr) {
     Write& head = *box.head;
-    return cpu::make_pointwise(plan, {box.space, {}, std::move(head.formula), {{head.target, head.value}}, {}}, threads);
+    return cpu::make_pointwise(
+        plan, pointwise_kernel(box.space, std::move(head.formula), {{head.target, head.value}}),
+        threads);
   }
   std::unique_ptr<Executor> contraction = cpu::make_contraction(plan, box, threads);
   return contraction ? std::move(contraction) : cpu::make_reduction(plan, std::move(box), threads);
@@ -41,7 +45,8 @@ std::unique_ptr<Executor> make_point_by_point(const Plan& plan, const Kernel& ke
   if (kernel.stores.empty()) return head;
   auto sequence = std::make_unique<Sequence>();
   sequence->parts.push_back(std::move(head));
-  sequence->parts.push_back(cpu::make_pointwise(plan, {kernel.store_space(), {}, kernel.formula, kernel.stores, {}}, threads));
+  sequence->parts.push_back(cpu::make_pointwise(
+      plan, pointwise_kernel(kernel.store_space(), kernel.formula, kernel.stores), threads));
   return sequence;
 }
 
@@ -51,14 +56,18 @@ std::unique_ptr<Executor> make_cpu_executor(const Plan& plan, const Kernel& kern
   if (!kernel.head) return cpu::make_pointwise(plan, kernel, threads);
   const Write& head = *kernel.head;
   if (head.index != no_step) return cpu::make_scatter(plan, kernel);
-  const bool shares_elements = may_collide(kernel.space, head.target) || stands_still(kernel.space, head.target);
+  const bool shares_elements =
+      may_collide(kernel.space, head.target) || stands_still(kernel.space, head.target);
   const bool is_ordered = shares_elements && (head.fold == nullptr || !head.fold->reassociates);
-  std::optional<std::vector<Kernel>> boxes = is_ordered ? std::nullopt : cpu::split_into_boxes(kernel);
+  std::optional<std::vector<Kernel>> boxes =
+      is_ordered ? std::nullopt : cpu::split_into_boxes(kernel);
   if (!boxes) return make_point_by_point(plan, kernel, threads);
   if (boxes->size() == 1) return make_box(plan, std::move(boxes->front()), threads);
 
   auto sequence = std::make_unique<Sequence>();
-  sequence->largest = std::ranges::max_element(*boxes, {}, [](const Kernel& box) { return point_count(box.space); }) - boxes->begin();
+  sequence->largest = std::ranges::max_element(
+                          *boxes, {}, [](const Kernel& box) { return point_count(box.space); }) -
+                      boxes->begin();
   for (Kernel& box : *boxes) sequence->parts.push_back(make_box(plan, std::move(box), threads));
   return sequence;
 }

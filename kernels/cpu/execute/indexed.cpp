@@ -21,9 +21,12 @@ class InOrder : public Executor {
     Tiling tiling{std::max(rank - 2, no_axis), rank - 1, tile_capacity(write_.formula)};
     const auto [rows, columns] = shape_tiles(space, tiling, false);
     // Only whole rows can share a tile without changing the order.
-    grid_ = TileGrid(space, axes, tiling, rank > 0 && columns < space.back().extent ? 1 : rows, columns);
+    grid_ = TileGrid(space, axes, tiling, rank > 0 && columns < space.back().extent ? 1 : rows,
+                     columns);
     const int results[] = {write_.value, write_.index};
-    program_.emplace(plan, TileJob{write_.formula, {}, std::span(results, write_.index == no_step ? 1 : 2)}, tiling);
+    program_.emplace(
+        plan, TileJob{write_.formula, {}, std::span(results, write_.index == no_step ? 1 : 2)},
+        tiling);
   }
 
   template <class Visit>
@@ -50,7 +53,9 @@ class Scatter final : public InOrder {
       : InOrder(plan, std::move(kernel.space), std::move(*kernel.head)),
         size_(size_of(write_.formula[write_.value].type)),
         store_(instruction_set().store(plan.buffers[write_.target.buffer].type)),
-        fold_(write_.fold != nullptr ? tile_function(*write_.fold, write_.formula[write_.value].type) : nullptr) {}
+        fold_(write_.fold != nullptr
+                  ? tile_function(*write_.fold, write_.formula[write_.value].type)
+                  : nullptr) {}
 
   void run(const Frame& frame) override {
     const Memory& target = frame.memory[write_.target.buffer];
@@ -60,9 +65,15 @@ class Scatter final : public InOrder {
       const auto* indices = static_cast<const std::int64_t*>(program_->result(frame.scratch(0), 1));
       for (std::int64_t row = 0; row < tile.rows; ++row, indices += tile.columns) {
         // Neighbours with one index go together, as the rows of an embedding do.
-        for (std::int64_t column = 0, run = 1; column < tile.columns; column += run, values += run * size_) {
-          for (run = 1; layout.column_stride == 1 && column + run < tile.columns && indices[column + run] == indices[column];) ++run;
-          write_run(target, layout.offset + row * layout.row_stride + column * layout.column_stride + indices[column] * write_.target.index_stride, values, run);
+        for (std::int64_t column = 0, run = 1; column < tile.columns;
+             column += run, values += run * size_) {
+          for (run = 1; layout.column_stride == 1 && column + run < tile.columns &&
+                        indices[column + run] == indices[column];)
+            ++run;
+          write_run(target,
+                    layout.offset + row * layout.row_stride + column * layout.column_stride +
+                        indices[column] * write_.target.index_stride,
+                    values, run);
         }
       }
     });
@@ -71,7 +82,8 @@ class Scatter final : public InOrder {
   std::string describe() const override { return "scatter in order on 1 thread"; }
 
  private:
-  void write_run(const Memory& target, std::int64_t place, const void* values, std::int64_t count) const {
+  void write_run(const Memory& target, std::int64_t place, const void* values,
+                 std::int64_t count) const {
     if (fold_ == nullptr) return store_(target, {place, 1, count, 0, 1}, values);
     void* const held = static_cast<std::byte*>(target.base) + place * size_;
     const void* const operands[] = {held, values};
@@ -85,7 +97,8 @@ class Scatter final : public InOrder {
 
 class IndexCheck final : public InOrder {
  public:
-  IndexCheck(const Plan& plan, const Statement& check) : InOrder(plan, check.space, check), check_(check) {}
+  IndexCheck(const Plan& plan, const Statement& check)
+      : InOrder(plan, check.space, check), check_(check) {}
 
   void run(const Frame& frame) override {
     for_each_tile(frame, [&](const Tile& tile) {
@@ -110,6 +123,7 @@ std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel) {
 
 }  // namespace weft::detail::cpu
 
-std::unique_ptr<weft::detail::Executor> weft::detail::make_cpu_check(const Plan& plan, const Statement& check) {
+std::unique_ptr<weft::detail::Executor> weft::detail::make_cpu_check(const Plan& plan,
+                                                                     const Statement& check) {
   return std::make_unique<cpu::IndexCheck>(plan, check);
 }

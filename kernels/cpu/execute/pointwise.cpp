@@ -15,7 +15,9 @@ class Pointwise final : public Executor {
     bool transposes = false;
     for (const Access* access : accesses) {
       const auto dense = std::ranges::find(access->strides, 1);
-      if (access->buffer == no_buffer || dense == access->strides.end() || std::abs(access->strides.back()) <= 1) continue;
+      if (access->buffer == no_buffer || dense == access->strides.end() ||
+          std::abs(access->strides.back()) <= 1)
+        continue;
       tiling.row_axis = static_cast<int>(dense - access->strides.begin());
       transposes = true;
     }
@@ -25,8 +27,11 @@ class Pointwise final : public Executor {
     grid_ = TileGrid(kernel.space, axes, tiling, rows_, columns_);
     program_.emplace(plan, TileJob{kernel.formula, kernel.stores}, tiling);
 
-    const auto shares_bytes = [&](const Store& store) { return facts(plan.buffers[store.target.buffer].type).bits < 8; };
-    if (std::ranges::none_of(kernel.stores, shares_bytes)) threads_ = threads_for(point_count(kernel.space), kernel.formula.size() + 1, threads);
+    const auto shares_bytes = [&](const Store& store) {
+      return facts(plan.buffers[store.target.buffer].type).bits < 8;
+    };
+    if (std::ranges::none_of(kernel.stores, shares_bytes))
+      threads_ = threads_for(point_count(kernel.space), kernel.formula.size() + 1, threads);
   }
 
   void run(const Frame& frame) override {
@@ -35,14 +40,16 @@ class Pointwise final : public Executor {
     share_out(grid_.count(), threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
       Tile tile;
       tile.rows = tile.columns = 1;
-      for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile)) program_->run(frame, frame.scratch(thread), tile);
+      for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile))
+        program_->run(frame, frame.scratch(thread), tile);
     });
   }
 
   std::size_t scratch_bytes() const override { return program_->scratch_bytes(); }
 
   std::string describe() const override {
-    return fmt::format("pointwise in tiles of {}×{} on {} thread{}; {}", rows_, columns_, threads_, threads_ == 1 ? "" : "s", program_->describe());
+    return fmt::format("pointwise in tiles of {}×{} on {} thread{}; {}", rows_, columns_, threads_,
+                       threads_ == 1 ? "" : "s", program_->describe());
   }
 
  private:

@@ -10,7 +10,9 @@ namespace {
 enum Group : std::uint8_t { batch, m, n, k };
 using Groups = std::array<std::vector<int>, 4>;
 
-const Access& operand(const Write& head, int i) { return head.formula[head.formula[head.value].operands[i]].access; }
+const Access& operand(const Write& head, int i) {
+  return head.formula[head.formula[head.value].operands[i]].access;
+}
 
 Group group_of(const Write& head, int axis) {
   if (head.target.strides[axis] == 0) return k;
@@ -21,44 +23,62 @@ Group group_of(const Write& head, int axis) {
 /// Within a group, an axis with a run-time length comes first, so that a length is just a count.
 Groups group_axes(Kernel& kernel) {
   const Write& head = *kernel.head;
-  const int larger = footprint(kernel.space, operand(head, 0)) >= footprint(kernel.space, operand(head, 1)) ? 0 : 1;
+  const int larger =
+      footprint(kernel.space, operand(head, 0)) >= footprint(kernel.space, operand(head, 1)) ? 0
+                                                                                             : 1;
   std::vector<int> order = stride_order(operand(head, larger));
   std::ranges::stable_sort(order, {}, [&](int axis) {
-    return std::tuple(group_of(head, axis), kernel.space[axis].length == no_buffer, -std::abs(head.target.strides[axis]));
+    return std::tuple(group_of(head, axis), kernel.space[axis].length == no_buffer,
+                      -std::abs(head.target.strides[axis]));
   });
   rearrange_axes(kernel.space, kernel.accesses(), order);
   Groups groups;
-  for (int axis = 0; axis < std::ssize(kernel.space); ++axis) groups[group_of(head, axis)].push_back(axis);
+  for (int axis = 0; axis < std::ssize(kernel.space); ++axis)
+    groups[group_of(head, axis)].push_back(axis);
   return groups;
 }
 
 class Product final : public Executor {
  public:
   Product(const Plan& plan, const Kernel& kernel, Groups groups, int threads)
-      : space_(kernel.space), groups_(std::move(groups)), a_(operand(*kernel.head, 0)), b_(operand(*kernel.head, 1)), c_(kernel.head->target) {
+      : space_(kernel.space),
+        groups_(std::move(groups)),
+        a_(operand(*kernel.head, 0)),
+        b_(operand(*kernel.head, 1)),
+        c_(kernel.head->target) {
     const Write& head = *kernel.head;
     ContractionProblem problem;
     problem.type = head.formula[head.value].type;
-    problem.semiring = head.fold == op_of<ops::Add>() ? Semiring::plus_times : head.fold == op_of<ops::Max>() ? Semiring::max_plus : Semiring::min_plus;
+    problem.semiring = head.fold == op_of<ops::Add>()   ? Semiring::plus_times
+                       : head.fold == op_of<ops::Max>() ? Semiring::max_plus
+                                                        : Semiring::min_plus;
     problem.accumulates = !head.clears;
     const std::array lists{&problem.batch, &problem.m, &problem.n, &problem.k};
     for (const Group group : {batch, m, n, k}) {
-      for (const int axis : groups_[group]) lists[group]->push_back({space_[axis].extent, a_.strides[axis], b_.strides[axis], c_.strides[axis]});
+      for (const int axis : groups_[group])
+        lists[group]->push_back(
+            {space_[axis].extent, a_.strides[axis], b_.strides[axis], c_.strides[axis]});
     }
     size_ = size_of(problem.type);
     contraction_ = Contraction::plan(problem, instruction_set(), threads);
     workspace_bytes_ = (contraction_->workspace_bytes() + 63) / 64 * 64;
     if (kernel.stores.empty()) return;
 
-    const int along_m = groups_[m].empty() ? no_axis : groups_[m].back(), along_n = groups_[n].empty() ? no_axis : groups_[n].back();
-    columns_are_n_ = along_m == no_axis || (along_n != no_axis && std::abs(c_.strides[along_n]) < std::abs(c_.strides[along_m]));
-    Tiling tiling{columns_are_n_ ? along_m : along_n, columns_are_n_ ? along_n : along_m, tile_capacity(kernel.formula)};
+    const int along_m = groups_[m].empty() ? no_axis : groups_[m].back(),
+              along_n = groups_[n].empty() ? no_axis : groups_[n].back();
+    columns_are_n_ =
+        along_m == no_axis ||
+        (along_n != no_axis && std::abs(c_.strides[along_n]) < std::abs(c_.strides[along_m]));
+    Tiling tiling{columns_are_n_ ? along_m : along_n, columns_are_n_ ? along_n : along_m,
+                  tile_capacity(kernel.formula)};
     tiling.capacity = std::min(tiling.capacity, footprint(space_, c_));
     epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, c_.buffer}, tiling);
   }
 
   void run(const Frame& frame) override {
-    const auto start = [&](const Access& access) { return static_cast<std::byte*>(frame.memory[access.buffer].base) + access.offset * size_; };
+    const auto start = [&](const Access& access) {
+      return static_cast<std::byte*>(frame.memory[access.buffer].base) + access.offset * size_;
+    };
     const auto count = [&](Group group) {
       std::int64_t points = 1;
       for (const int axis : groups_[group]) points *= frame.extent(space_[axis]);
@@ -74,13 +94,17 @@ class Product final : public Executor {
                   },
                   &call};
     }
-    contraction_->run(start(a_), start(b_), start(c_), {count(batch), count(m), count(n), count(k)}, {frame.workspace, frame.workspace_stride}, epilogue);
+    contraction_->run(start(a_), start(b_), start(c_), {count(batch), count(m), count(n), count(k)},
+                      {frame.workspace, frame.workspace_stride}, epilogue);
   }
 
-  std::size_t scratch_bytes() const override { return workspace_bytes_ + (epilogue_ ? epilogue_->scratch_bytes() : 0); }
+  std::size_t scratch_bytes() const override {
+    return workspace_bytes_ + (epilogue_ ? epilogue_->scratch_bytes() : 0);
+  }
 
   std::string describe() const override {
-    return "contraction: " + contraction_->describe() + (epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
+    return "contraction: " + contraction_->describe() +
+           (epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
   }
 
  private:
@@ -89,11 +113,13 @@ class Product final : public Executor {
     const Frame* frame;
   };
 
-  /// Puts the tile at a point of a group, and gives how many points lie from there along its last axis.
+  /// Puts the tile at a point of a group, and gives how many points lie from there along its last
+  /// axis.
   std::int64_t seek(Group group, std::int64_t number, Tile& tile) const {
     const std::vector<int>& axes = groups_[group];
     if (axes.empty()) return 1;
-    for (std::size_t i = axes.size(); i-- > 1; number /= space_[axes[i]].extent) tile.point[axes[i]] = number % space_[axes[i]].extent;
+    for (std::size_t i = axes.size(); i-- > 1; number /= space_[axes[i]].extent)
+      tile.point[axes[i]] = number % space_[axes[i]].extent;
     tile.point[axes[0]] = number;
     return space_[axes.back()].extent - tile.point[axes.back()];
   }
@@ -102,12 +128,14 @@ class Product final : public Executor {
     Tile tile;
     for (const int axis : groups_[k]) tile.point[axis] = 0;
     seek(batch, block.batch, tile);
-    const std::pair<std::int64_t, std::int64_t> ms{block.m_begin, block.m_end}, ns{block.n_begin, block.n_end};
+    const std::pair<std::int64_t, std::int64_t> ms{block.m_begin, block.m_end},
+        ns{block.n_begin, block.n_end};
     const auto [first_row, end_row] = columns_are_n_ ? ms : ns;
     const auto [first_column, end_column] = columns_are_n_ ? ns : ms;
     const std::int64_t capacity = epilogue_->tiling().capacity;
     for (std::int64_t column = first_column; column < end_column; column += tile.columns) {
-      tile.columns = std::min({seek(columns_are_n_ ? n : m, column, tile), end_column - column, capacity});
+      tile.columns =
+          std::min({seek(columns_are_n_ ? n : m, column, tile), end_column - column, capacity});
       const std::int64_t most_rows = capacity / tile.columns;
       for (std::int64_t row = first_row; row < end_row; row += tile.rows) {
         tile.rows = std::min({seek(columns_are_n_ ? m : n, row, tile), end_row - row, most_rows});
@@ -139,7 +167,8 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
   }
   // Vectors that lie along a batch axis, as in a depthwise convolution, have nothing to reuse.
   const bool is_thin = groups[m].empty() || groups[n].empty();
-  if (is_thin && !groups[batch].empty() && operand(*kernel.head, 0).strides[groups[batch].back()] == 1 &&
+  if (is_thin && !groups[batch].empty() &&
+      operand(*kernel.head, 0).strides[groups[batch].back()] == 1 &&
       operand(*kernel.head, 1).strides[groups[batch].back()] == 1) {
     return nullptr;
   }

@@ -15,9 +15,13 @@ double merit(const Kernel& kernel, int axis) {
   double cost = 0.01;
   for (const Step& step : kernel.head->formula.steps) {
     if (step.kind != Step::load) continue;
-    const double share = static_cast<double>(footprint(kernel.space, step.access)) / point_count(kernel.space);
+    const double share =
+        static_cast<double>(footprint(kernel.space, step.access)) / point_count(kernel.space);
     const std::int64_t stride = std::abs(step.access.strides[axis]);
-    cost += (0.1 + share) * (stride == 1 ? 1 : stride == 0 ? 1.5 : 4 + std::min(static_cast<double>(stride), 4096.0) / 1024);
+    cost +=
+        (0.1 + share) * (stride == 1   ? 1
+                         : stride == 0 ? 1.5
+                                       : 4 + std::min(static_cast<double>(stride), 4096.0) / 1024);
   }
   return static_cast<double>(std::min<std::int64_t>(kernel.space[axis].extent, 8)) / cost;
 }
@@ -37,21 +41,28 @@ class Reduction final : public Executor {
     combine_ = tile_function(*head.fold, type);
 
     choose_tiles(kernel);
-    if (sums_columns_ || sums_rows_) fold_ = (sums_columns_ ? instruction_set().fold_each_row : instruction_set().fold_each_column)(row, type);
+    if (sums_columns_ || sums_rows_)
+      fold_ = (sums_columns_ ? instruction_set().fold_each_row
+                             : instruction_set().fold_each_column)(row, type);
     if (!source_) program_.emplace(plan, TileJob{head.formula, {}, {&head.value, 1}}, tiling_);
-    const Tiling kept{sums_rows_ ? no_axis : tiling_.row_axis, sums_columns_ ? no_axis : tiling_.column_axis,
+    const Tiling kept{sums_rows_ ? no_axis : tiling_.row_axis,
+                      sums_columns_ ? no_axis : tiling_.column_axis,
                       (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_)};
-    if (!kernel.stores.empty()) epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, target_.buffer}, kept);
+    if (!kernel.stores.empty())
+      epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, target_.buffer}, kept);
     partial_bytes_ = static_cast<std::size_t>(kept.capacity * size_ + 63) / 64 * 64;
-    program_bytes_ = std::max(program_ ? program_->scratch_bytes() : 0, epilogue_ ? epilogue_->scratch_bytes() : 0);
+    program_bytes_ = std::max(program_ ? program_->scratch_bytes() : 0,
+                              epilogue_ ? epilogue_->scratch_bytes() : 0);
 
     // Too few results to share out: cut the reduced tiles into segments, whatever the thread count.
     constexpr std::int64_t enough_parts = 32;
     const int steps = head.formula.size() + 1;
     if (threads_for(point_count(kernel.space), steps, 2) > 1 && !has_lengths(kernel.space)) {
-      segments_ = std::clamp<std::int64_t>(inner_.count() / 4, 1, std::max<std::int64_t>(enough_parts / outer_.count(), 1));
+      segments_ = std::clamp<std::int64_t>(
+          inner_.count() / 4, 1, std::max<std::int64_t>(enough_parts / outer_.count(), 1));
     }
-    if (segments_ > 1) partials_ = make_ref<Storage>(Type::u8, outer_.count() * segments_ * partial_bytes_);
+    if (segments_ > 1)
+      partials_ = make_ref<Storage>(Type::u8, outer_.count() * segments_ * partial_bytes_);
     threads_ = threads_for(point_count(kernel.space), steps, threads);
     depth_ = std::bit_width(static_cast<std::uint64_t>(inner_.count())) + 2;
   }
@@ -61,27 +72,31 @@ class Reduction final : public Executor {
     inner_.prepare(frame);
     if (program_) program_->prepare(frame);
     if (epilogue_) epilogue_->prepare(frame);
-    share_out(outer_.count() * segments_, threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
-      Tile tile;
-      tile.rows = tile.columns = 1;
-      outer_.seek(begin / segments_, tile);
-      for (std::int64_t part = begin; part < end; ++part) {
-        std::byte* const partial = reduce(frame, frame.scratch(thread), tile, segments_ == 1 ? 0 : part % segments_);
-        if (segments_ == 1) {
-          finish(frame, frame.scratch(thread), tile, partial);
-        } else {
-          std::memcpy(partials_->bytes() + part * partial_bytes_, partial, partial_bytes_);
-        }
-        if (segments_ == 1 || (part + 1) % segments_ == 0) outer_.step(tile);
-      }
-    });
+    share_out(
+        outer_.count() * segments_, threads_,
+        [&](int thread, std::int64_t begin, std::int64_t end) {
+          Tile tile;
+          tile.rows = tile.columns = 1;
+          outer_.seek(begin / segments_, tile);
+          for (std::int64_t part = begin; part < end; ++part) {
+            std::byte* const partial =
+                reduce(frame, frame.scratch(thread), tile, segments_ == 1 ? 0 : part % segments_);
+            if (segments_ == 1) {
+              finish(frame, frame.scratch(thread), tile, partial);
+            } else {
+              std::memcpy(partials_->bytes() + part * partial_bytes_, partial, partial_bytes_);
+            }
+            if (segments_ == 1 || (part + 1) % segments_ == 0) outer_.step(tile);
+          }
+        });
     if (segments_ > 1) finish_segments(frame);
   }
 
   std::size_t scratch_bytes() const override { return program_bytes_ + depth_ * partial_bytes_; }
 
   std::string describe() const override {
-    return fmt::format("pairwise reduction in tiles of {}×{} on {} thread{}{}", rows_, columns_, threads_, threads_ == 1 ? "" : "s",
+    return fmt::format("pairwise reduction in tiles of {}×{} on {} thread{}{}", rows_, columns_,
+                       threads_, threads_ == 1 ? "" : "s",
                        epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
   }
 
@@ -95,7 +110,8 @@ class Reduction final : public Executor {
       if (size > most) largest = &step.access, most = size;
     }
     std::vector<int> order = stride_order(*largest);
-    std::ranges::stable_sort(order, {}, [&](int axis) { return -std::abs(kernel.head->target.strides[axis]); });
+    std::ranges::stable_sort(
+        order, {}, [&](int axis) { return -std::abs(kernel.head->target.strides[axis]); });
     return order;
   }
 
@@ -107,13 +123,15 @@ class Reduction final : public Executor {
     }
     std::ranges::stable_sort(ranked, {}, [&](int axis) { return -merit(kernel, axis); });
     const Formula& formula = kernel.head->formula;
-    tiling_ = {ranked.size() > 1 ? ranked[1] : no_axis, ranked.empty() ? no_axis : ranked[0], tile_capacity(formula)};
+    tiling_ = {ranked.size() > 1 ? ranked[1] : no_axis, ranked.empty() ? no_axis : ranked[0],
+               tile_capacity(formula)};
     sums_columns_ = tiling_.column_axis != no_axis && target_.strides[tiling_.column_axis] == 0;
     sums_rows_ = tiling_.row_axis != no_axis && target_.strides[tiling_.row_axis] == 0;
 
     // A plain load is folded where it lies, in tiles that need no room.
     const Step& root = formula[kernel.head->value];
-    if (root.is_plain_load() && root.stored == root.type && sums_columns_ != sums_rows_ && stride_along(root.access, tiling_.column_axis) == 1) {
+    if (root.is_plain_load() && root.stored == root.type && sums_columns_ != sums_rows_ &&
+        stride_along(root.access, tiling_.column_axis) == 1) {
       source_ = root.access;
       tiling_.capacity *= 16;
     }
@@ -123,7 +141,9 @@ class Reduction final : public Executor {
     inner_ = TileGrid(kernel.space, reduced, tiling_, rows_, columns_);
   }
 
-  std::int64_t result_count(const Tile& tile) const { return (sums_rows_ ? 1 : tile.rows) * (sums_columns_ ? 1 : tile.columns); }
+  std::int64_t result_count(const Tile& tile) const {
+    return (sums_rows_ ? 1 : tile.rows) * (sums_columns_ ? 1 : tile.columns);
+  }
 
   void merge(std::byte* into, const void* other, std::int64_t count) const {
     const void* const operands[] = {into, other};
@@ -131,24 +151,30 @@ class Reduction final : public Executor {
   }
 
   /// One tile's contribution: in `room`, unless it needs no folding.
-  const void* fold_tile(const Frame& frame, std::byte* scratch, const Tile& tile, std::byte* room) const {
+  const void* fold_tile(const Frame& frame, std::byte* scratch, const Tile& tile,
+                        std::byte* room) const {
     if (source_) {
       const TileLayout layout = layout_of(*source_, tiling_, tile);
-      fold_(static_cast<const std::byte*>(frame.memory[source_->buffer].base) + layout.offset * size_, tile.rows, tile.columns, layout.row_stride, room);
+      fold_(
+          static_cast<const std::byte*>(frame.memory[source_->buffer].base) + layout.offset * size_,
+          tile.rows, tile.columns, layout.row_stride, room);
       return room;
     }
     program_->run(frame, scratch, tile);
     const void* values = program_->result(scratch, 0);
     if (fold_ == nullptr) return values;
     const bool sums_all = sums_rows_ && sums_columns_;
-    fold_(values, sums_all ? 1 : tile.rows, sums_all ? tile.rows * tile.columns : tile.columns, tile.columns, room);
+    fold_(values, sums_all ? 1 : tile.rows, sums_all ? tile.rows * tile.columns : tile.columns,
+          tile.columns, room);
     return room;
   }
 
   /// Keeps a stack of partial results that carries like a binary counter.
-  std::byte* reduce(const Frame& frame, std::byte* scratch, Tile& tile, std::int64_t segment) const {
+  std::byte* reduce(const Frame& frame, std::byte* scratch, Tile& tile,
+                    std::int64_t segment) const {
     const std::int64_t count = result_count(tile), tiles = inner_.count();
-    const std::int64_t begin = segments_ == 1 ? 0 : tiles * segment / segments_, end = segments_ == 1 ? tiles : tiles * (segment + 1) / segments_;
+    const std::int64_t begin = segments_ == 1 ? 0 : tiles * segment / segments_,
+                       end = segments_ == 1 ? tiles : tiles * (segment + 1) / segments_;
     std::byte* const bottom = scratch + program_bytes_;
     std::byte* top = bottom;
     inner_.seek(begin, tile);
@@ -165,7 +191,8 @@ class Reduction final : public Executor {
         merge(top - partial_bytes_, top, count);
       }
     }
-    for (top -= partial_bytes_; top != bottom; top -= partial_bytes_) merge(top - partial_bytes_, top, count);
+    for (top -= partial_bytes_; top != bottom; top -= partial_bytes_)
+      merge(top - partial_bytes_, top, count);
     return bottom;
   }
 

@@ -13,8 +13,13 @@ using Varies = Instruction::Varies;
 class TileCompiler {
  public:
   TileCompiler(const Plan& plan, const TileJob& job, const Tiling& tiling)
-      : plan_(plan), job_(job), formula_(job.formula), tiling_(tiling), facts_(formula_.steps.size()),
-        full_(static_cast<Varies>((tiling.row_axis != no_axis ? Varies::by_row : 0) | (tiling.column_axis != no_axis ? Varies::by_column : 0))) {
+      : plan_(plan),
+        job_(job),
+        formula_(job.formula),
+        tiling_(tiling),
+        facts_(formula_.steps.size()),
+        full_(static_cast<Varies>((tiling.row_axis != no_axis ? Varies::by_row : 0) |
+                                  (tiling.column_axis != no_axis ? Varies::by_column : 0))) {
     for (int at = 0; at < formula_.size(); ++at) analyse(at);
     for (const Store& store : job.stores) ++facts_[store.value].uses;
     for (const int step : job.results) ++facts_[step].uses;
@@ -24,14 +29,19 @@ class TileCompiler {
     std::vector<Instruction> stores;
     for (const Store& store : job_.stores) {
       const Type stored = plan_.buffers[store.target.buffer].type;
-      stores.push_back({.kind = Kind::store, .varies = full_, .type = stored, .operands = {value_of(store.value, full_)},
-                        .access = store.target, .store = instructions_.store(stored)});
+      stores.push_back({.kind = Kind::store,
+                        .varies = full_,
+                        .type = stored,
+                        .operands = {value_of(store.value, full_)},
+                        .access = store.target,
+                        .store = instructions_.store(stored)});
     }
     for (const int step : job_.results) code_.results.push_back(value_of(step, full_));
     const std::size_t first_store = code_.instructions.size();
     std::ranges::move(stores, std::back_inserter(code_.instructions));
     find_last_uses();
-    for (std::size_t at = first_store; at < code_.instructions.size(); ++at) avoid_copy(code_.instructions[at]);
+    for (std::size_t at = first_store; at < code_.instructions.size(); ++at)
+      avoid_copy(code_.instructions[at]);
     assign_slots();
     return std::move(code_);
   }
@@ -52,8 +62,10 @@ class TileCompiler {
     if (step.has_access()) {
       varies = (stride_along(step.access, tiling_.row_axis) != 0 ? Varies::by_row : 0) |
                (stride_along(step.access, tiling_.column_axis) != 0 ? Varies::by_column : 0);
-      facts.invariant = full_ != Varies::never && std::ranges::count(step.access.strides, 0) == std::ssize(step.access.strides) &&
-                        (step.kind == Step::index || step.access.buffer != job_.changing);
+      facts.invariant =
+          full_ != Varies::never &&
+          std::ranges::count(step.access.strides, 0) == std::ssize(step.access.strides) &&
+          (step.kind == Step::index || step.access.buffer != job_.changing);
     }
     for (const int operand : step.operands) {
       if (operand == no_step) continue;
@@ -76,7 +88,8 @@ class TileCompiler {
     const Varies varies = facts.invariant && wanted != Varies::never ? Varies::fully : wanted;
     if (facts.values[varies] >= 0) return facts.values[varies];
     Instruction instruction{.varies = varies, .invariant = facts.invariant, .type = step.type};
-    const bool spreads_itself = step.kind == Step::constant || step.kind == Step::index || step.is_plain_load();
+    const bool spreads_itself =
+        step.kind == Step::constant || step.kind == Step::index || step.is_plain_load();
     if (varies == facts.varies || spreads_itself) {
       translate(at, instruction);
     } else {
@@ -94,12 +107,16 @@ class TileCompiler {
       instruction.function = stage->function;
       ++code_.stages;
     } else {
-      std::ranges::copy_if(step.operands, std::back_inserter(operands), [](int operand) { return operand != no_step; });
+      std::ranges::copy_if(step.operands, std::back_inserter(operands),
+                           [](int operand) { return operand != no_step; });
     }
     // A gather that takes whole rows is a load for each.
-    const bool takes_rows = step.kind == Step::load && !operands.empty() && (facts_[operands[0]].varies & Varies::by_column) == 0;
+    const bool takes_rows = step.kind == Step::load && !operands.empty() &&
+                            (facts_[operands[0]].varies & Varies::by_column) == 0;
     for (const int operand : operands) {
-      instruction.operands.push_back(value_of(operand, takes_rows ? static_cast<Varies>(instruction.varies & Varies::by_row) : instruction.varies));
+      instruction.operands.push_back(
+          value_of(operand, takes_rows ? static_cast<Varies>(instruction.varies & Varies::by_row)
+                                       : instruction.varies));
     }
     instruction.access = step.access;
     instruction.value = step.value;
@@ -129,7 +146,8 @@ class TileCompiler {
   }
 
   /// The longest stage whose pattern is here, and whose inner values nothing else needs.
-  const Stage* find_stage(int root, boost::container::small_vector<int, max_tile_operands>& operands) const {
+  const Stage* find_stage(int root,
+                          boost::container::small_vector<int, max_tile_operands>& operands) const {
     const Stage* best = nullptr;
     for (const Stage* stage : plan_.stages) {
       if (stage->pattern[0] != formula_[root].op || stage->type != formula_[root].type) continue;
@@ -141,7 +159,9 @@ class TileCompiler {
         waiting.pop_back();
         if (op == nullptr) return found.push_back(at), true;
         const StepFacts& facts = facts_[at];
-        if (formula_[at].op != op || facts.invariant || facts.varies != facts_[root].varies || (at != root && facts.uses > 1)) return false;
+        if (formula_[at].op != op || facts.invariant || facts.varies != facts_[root].varies ||
+            (at != root && facts.uses > 1))
+          return false;
         for (int i = op->arity; i-- > 0;) waiting.push_back(formula_[at].operands[i]);
         return true;
       });
@@ -160,7 +180,8 @@ class TileCompiler {
     for (const int result : code_.results) last_use_[result] = last_use_.size();
   }
 
-  /// Has the call that computes a stored value write it in place, if nothing still reads what is there.
+  /// Has the call that computes a stored value write it in place, if nothing still reads what is
+  /// there.
   void avoid_copy(const Instruction& store) {
     const auto producer = static_cast<std::size_t>(store.operands[0]);
     bool is_free = true;
@@ -169,10 +190,14 @@ class TileCompiler {
       if (load.kind != Kind::load || load.access.buffer != store.access.buffer) continue;
       is_free = is_free && last_use_[at] <= producer;
       // What goes straight into a store is copied first, as another store may replace it.
-      if (last_use_[at] >= code_.instructions.size() || code_.instructions[last_use_[at]].kind == Kind::store) load.direct = false;
+      if (last_use_[at] >= code_.instructions.size() ||
+          code_.instructions[last_use_[at]].kind == Kind::store)
+        load.direct = false;
     }
     Instruction& call = code_.instructions[producer];
-    if (!is_free || call.kind != Kind::call || call.invariant || call.direct || call.type != store.type) return;
+    if (!is_free || call.kind != Kind::call || call.invariant || call.direct ||
+        call.type != store.type)
+      return;
     call.direct = true;
     call.access = store.access;
   }
@@ -180,8 +205,11 @@ class TileCompiler {
   void assign_slots() {
     std::vector<Instruction>& instructions = code_.instructions;
     std::int64_t widest = 1;
-    for (const Instruction& instruction : instructions) widest = std::max(widest, size_of(compute_type(instruction.type)));
-    const auto room = [](std::int64_t bytes) { return static_cast<std::size_t>(bytes + 63) / 64 * 64; };
+    for (const Instruction& instruction : instructions)
+      widest = std::max(widest, size_of(compute_type(instruction.type)));
+    const auto room = [](std::int64_t bytes) {
+      return static_cast<std::size_t>(bytes + 63) / 64 * 64;
+    };
     std::vector<std::size_t> free_slots;
     for (std::size_t at = 0; at < instructions.size(); ++at) {
       Instruction& instruction = instructions[at];
@@ -189,12 +217,15 @@ class TileCompiler {
       const std::int64_t tiles = instruction.kind == Kind::round ? 2 : 1;
       if (instruction.invariant) {
         const std::int64_t count = instruction.varies == Varies::never ? 1 : tiling_.capacity;
-        instruction.slot = std::exchange(code_.invariant_bytes, code_.invariant_bytes + room(tiles * count * size_of(instruction.type)));
+        instruction.slot =
+            std::exchange(code_.invariant_bytes,
+                          code_.invariant_bytes + room(tiles * count * size_of(instruction.type)));
       } else if (tiles == 1 && !free_slots.empty() && instruction.kind != Kind::store) {
         instruction.slot = free_slots.back();
         free_slots.pop_back();
       } else if (instruction.kind != Kind::store) {
-        instruction.slot = std::exchange(code_.scratch_bytes, code_.scratch_bytes + room(tiles * tiling_.capacity * widest));
+        instruction.slot = std::exchange(
+            code_.scratch_bytes, code_.scratch_bytes + room(tiles * tiling_.capacity * widest));
       }
       for (const int operand : instruction.operands) {
         if (last_use_[operand] != at || instructions[operand].invariant) continue;
@@ -218,7 +249,8 @@ class TileCompiler {
 }  // namespace
 
 TileFunction tile_function(const Op& op, Type type) {
-  if (op.simd == nullptr) return instruction_set().op(static_cast<std::size_t>(&op - builtin_ops.data()), type);
+  if (op.simd == nullptr)
+    return instruction_set().op(static_cast<std::size_t>(&op - builtin_ops.data()), type);
   const TileFunction vectorised = op.simd(type);
   return vectorised != nullptr ? vectorised : op.scalar(type);
 }

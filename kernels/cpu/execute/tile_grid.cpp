@@ -2,11 +2,18 @@
 
 namespace weft::detail::cpu {
 
-TileGrid::TileGrid(const Space& space, const std::vector<int>& axes, const Tiling& tiling, std::int64_t rows, std::int64_t columns) {
+TileGrid::TileGrid(const Space& space, const std::vector<int>& axes, const Tiling& tiling,
+                   std::int64_t rows, std::int64_t columns) {
   for (const int axis : axes) {
     const bool is_row = axis == tiling.row_axis, is_column = axis == tiling.column_axis;
-    loops_.push_back({axis, space[axis], is_row ? rows : is_column ? columns : 1, space[axis].extent,
-                      is_row ? &Tile::rows : is_column ? &Tile::columns : nullptr});
+    loops_.push_back({axis, space[axis],
+                      is_row      ? rows
+                      : is_column ? columns
+                                  : 1,
+                      space[axis].extent,
+                      is_row      ? &Tile::rows
+                      : is_column ? &Tile::columns
+                                  : nullptr});
     has_lengths_ = has_lengths_ || space[axis].length != no_buffer;
   }
   recount();
@@ -14,7 +21,8 @@ TileGrid::TileGrid(const Space& space, const std::vector<int>& axes, const Tilin
 
 void TileGrid::recount() {
   count_ = 1;
-  for (const Loop& loop : loops_) count_ = checked_product(count_, (loop.extent + loop.step - 1) / loop.step);
+  for (const Loop& loop : loops_)
+    count_ = checked_product(count_, (loop.extent + loop.step - 1) / loop.step);
 }
 
 void TileGrid::prepare(const Frame& frame) {
@@ -44,14 +52,17 @@ void TileGrid::step(Tile& tile) const {
   }
 }
 
-std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling, bool transposes) {
+std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling,
+                                                  bool transposes) {
   const auto extent = [&](int axis) { return axis == no_axis ? 1 : space[axis].extent; };
   // Sixteen rows of floats use the whole of each cache line that a transposed access touches.
-  const std::int64_t least_rows = transposes ? std::min<std::int64_t>(extent(tiling.row_axis), 16) : 1;
+  const std::int64_t least_rows =
+      transposes ? std::min<std::int64_t>(extent(tiling.row_axis), 16) : 1;
   const std::int64_t width = extent(tiling.column_axis), room = tiling.capacity / least_rows;
   // Equal parts of whole vectors, so that no tile is a sliver.
   const std::int64_t parts = (width + room - 1) / room;
-  const std::int64_t columns = parts == 1 ? width : std::min(room, ((width + parts - 1) / parts + 15) / 16 * 16);
+  const std::int64_t columns =
+      parts == 1 ? width : std::min(room, ((width + parts - 1) / parts + 15) / 16 * 16);
   const std::int64_t rows = std::min(extent(tiling.row_axis), tiling.capacity / columns);
   tiling.capacity = rows * columns;
   if (rows == 1) tiling.row_axis = no_axis;

@@ -32,7 +32,8 @@ struct Memory {
   Quantisation quantisation;
 };
 
-/// As `static_cast`, but floats saturate as integers (NaN is 0) and complex ones give the real part.
+/// As `static_cast`, but floats saturate as integers (NaN is 0) and complex ones give the real
+/// part.
 template <class To, class From>
 constexpr To convert(From value) {
   if constexpr (std::is_same_v<To, From>) {

@@ -32,7 +32,8 @@ inline std::string line_prefix(std::source_location where) {
 template <class... Arguments>
 [[noreturn]] void fail_at(std::source_location where, fmt::format_string<Arguments...> format,
                           Arguments&&... arguments) {
-  throw LocatedError(line_prefix(where) + fmt::format(format, std::forward<Arguments>(arguments)...));
+  throw LocatedError(line_prefix(where) +
+                     fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
 }  // namespace weft::detail

@@ -28,7 +28,8 @@ class TileGrid {
  public:
   TileGrid() = default;
   /// The tiling's axes that are among `axes` are cut into tiles of at most these extents.
-  TileGrid(const Space& space, const std::vector<int>& axes, const Tiling& tiling, std::int64_t rows, std::int64_t columns);
+  TileGrid(const Space& space, const std::vector<int>& axes, const Tiling& tiling,
+           std::int64_t rows, std::int64_t columns);
 
   /// Reads any run-time lengths.
   void prepare(const Frame& frame);
@@ -43,7 +44,7 @@ class TileGrid {
     int axis;
     SpaceAxis limit;
     std::int64_t step, extent;
-    std::int64_t Tile::*size;
+    std::int64_t Tile::* size;
   };
   void recount();
 
@@ -54,7 +55,8 @@ class TileGrid {
 
 /// Extents for tiles of `tiling.capacity` elements or fewer, which it lowers to their product.
 /// They are near square if an access is transposed, and otherwise as wide as they can be.
-std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling, bool transposes);
+std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling,
+                                                  bool transposes);
 
 /// One thread unless this many steps at this many points outweigh waking the others.
 int threads_for(double points, int steps, int threads);

@@ -26,11 +26,13 @@ struct Tile {
   std::int64_t rows, columns;
 };
 
-inline std::int64_t stride_along(const Access& access, int axis) { return axis == no_axis ? 0 : access.strides[axis]; }
+inline std::int64_t stride_along(const Access& access, int axis) {
+  return axis == no_axis ? 0 : access.strides[axis];
+}
 
 inline TileLayout layout_of(const Access& access, const Tiling& tiling, const Tile& tile) {
-  return {access.at(tile.point.data()), tile.rows, tile.columns, stride_along(access, tiling.row_axis),
-          stride_along(access, tiling.column_axis)};
+  return {access.at(tile.point.data()), tile.rows, tile.columns,
+          stride_along(access, tiling.row_axis), stride_along(access, tiling.column_axis)};
 }
 
 /// A built-in row from the instruction set, or a user's row from their file.
@@ -96,8 +98,8 @@ class TileProgram {
   std::string describe() const;
 
  private:
-  const void* execute(const TileInstruction& instruction, const Frame& frame, const void* const* values,
-                      void* own, const Tile& tile) const;
+  const void* execute(const TileInstruction& instruction, const Frame& frame,
+                      const void* const* values, void* own, const Tile& tile) const;
 
   Tiling tiling_;
   TileCode code_;

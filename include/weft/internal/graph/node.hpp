@@ -63,7 +63,18 @@ struct TensorState {
 
 struct Node final : Counted {
   // Those up to `placeholder` hold a value.
-  enum class Kind : std::uint8_t { array, constant, param, state, input, placeholder, number, dim, gradient, op };
+  enum class Kind : std::uint8_t {
+    array,
+    constant,
+    param,
+    state,
+    input,
+    placeholder,
+    number,
+    dim,
+    gradient,
+    op
+  };
   enum class Result : std::uint8_t { not_yet, fused_away, stored };
 
   Kind kind = Kind::op;
@@ -135,7 +146,8 @@ auto blaming(const Node& node, Work work) {
   } catch (const LocatedError&) {
     throw;
   } catch (const Error& error) {
-    fail_at(node.where, "{}: {}", node.rule ? node.rule->title(node) : std::string(node.name()), error.what());
+    fail_at(node.where, "{}: {}", node.rule ? node.rule->title(node) : std::string(node.name()),
+            error.what());
   }
 }
 

@@ -37,12 +37,16 @@ class Procedure : public Rule {
 NodeRef make_procedure(std::string_view name, Type type, std::initializer_list<NodeRef> operands,
                        Procedure::Traits traits, Procedure::Lower lower);
 
-/// An op that copies elements out of its first operand, and can put them back when it is assigned to.
+/// An op that copies elements out of its first operand, and can put them back when it is assigned
+/// to.
 class Selection : public Procedure {
  public:
   using Procedure::Procedure;
   virtual void write_back(Builder& builder, Values operands, const Value& selected) const = 0;
 };
+
+/// Fills in the operands from a settled result, as far as only one answer gives that result.
+void guess_operands(const Node& node, std::span<Sketch> sides);
 
 /// The shared spec of a meeting.
 const Spec& spec_for(Meeting meeting, int operands, bool assigned = false);

@@ -19,8 +19,8 @@ struct SpaceAxis {
 };
 using Space = boost::container::small_vector<SpaceAxis, 5>;
 
-/// The element `offset + Σ strides[axis] * point[axis]`, plus `index_stride` times any index that is
-/// data. Without a buffer it is just that number.
+/// The element `offset + Σ strides[axis] * point[axis]`, plus `index_stride` times any index that
+/// is data. Without a buffer it is just that number.
 struct Access {
   int buffer = no_buffer;
   std::int64_t offset = 0;
@@ -58,8 +58,8 @@ class AxisMap {
  public:
   /// The map under which `from_access` reaches, at each point of `to`, the element that `to_access`
   /// does; if there is an affine one.
-  static std::optional<AxisMap> between(const Space& from, const Access& from_access, const Space& to,
-                                        const Access& to_access);
+  static std::optional<AxisMap> between(const Space& from, const Access& from_access,
+                                        const Space& to, const Access& to_access);
   /// For a space of one point.
   static AxisMap trivial(const Space& from, const Space& to);
 

@@ -47,7 +47,9 @@ class Formula {
   int size() const { return static_cast<int>(steps.size()); }
 
   int constant(const Cell& value, Type compute);
-  int number(const Number& value, Type compute) { return constant(cell_of(value, compute), compute); }
+  int number(const Number& value, Type compute) {
+    return constant(cell_of(value, compute), compute);
+  }
   int index(const Access& access);
   int load(const Access& access, Type stored, int data_index = no_step);
   /// To any element type: the result has its compute type, and has been rounded through it.

@@ -54,7 +54,9 @@ class Builder {
   Value external(const Stored& stored);
   /// Makes a temporary live in this storage.
   void place(int buffer, const Ref<Storage>& storage);
-  bool is_external(int buffer) const { return buffer != no_buffer && program.buffers[buffer].storage; }
+  bool is_external(int buffer) const {
+    return buffer != no_buffer && program.buffers[buffer].storage;
+  }
   /// Whether it is all of a temporary, packed.
   bool fills_temporary(const Value& value) const;
   bool may_overlap(int a, int b) const;

@@ -10,7 +10,8 @@
 namespace weft::detail {
 
 /// `count` indices of an axis, from `first` on and `step` apart.
-Value narrowed(const Value& x, int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1);
+Value narrowed(const Value& x, int axis, std::int64_t first, std::int64_t count,
+               std::int64_t step = 1);
 Value sliced(const Value& x, int axis, const Range& range);
 Value selected(const Value& x, int axis, std::int64_t index);
 /// Drops these axes, which have extent 1.

@@ -24,7 +24,8 @@ struct Frame {
 
   std::byte* scratch(int thread) const { return workspace + thread * workspace_stride; }
   std::int64_t extent(const SpaceAxis& axis) const {
-    return axis.length == no_buffer ? axis.extent : *static_cast<const std::int64_t*>(memory[axis.length].base);
+    return axis.length == no_buffer ? axis.extent
+                                    : *static_cast<const std::int64_t*>(memory[axis.length].base);
   }
 };
 

@@ -52,6 +52,7 @@ struct Plan {
 Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers = {});
 
 Kernel kernel_headed_by(Statement statement);
+Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> stores);
 
 // The passes, in order.
 void remove_dead_statements(Program& program);

@@ -1,0 +1,30 @@
+// Activations beyond the op table's. Each is an expression, so it fuses with its neighbours.
+#pragma once
+#include <weft/weft.hpp>
+
+namespace weft::nn {
+
+/// The tanh form, as in GPT-2.
+template <Shaped X>
+auto gelu(const X& x) {
+  constexpr double root_two_over_pi = 0.7978845608028654, cubic = 0.044715;
+  return mul(0.5 * x, 1 + tanh(mul(x, root_two_over_pi + root_two_over_pi * cubic * mul(x, x))));
+}
+
+template <Shaped X>
+auto silu(const X& x) {
+  return mul(x, sigmoid(x));
+}
+
+template <Shaped X>
+auto softmax(const X& x, const Axes& axes = -1) {
+  const auto powers = exp(x - stop_gradient(amax(x, axes, Reduced::keep)));
+  return mul(powers, recip(sum(powers, axes, Reduced::keep)));
+}
+
+template <Shaped X>
+auto log_softmax(const X& x, const Axes& axes = -1) {
+  return x - logsumexp(x, axes, Reduced::keep);
+}
+
+}  // namespace weft::nn

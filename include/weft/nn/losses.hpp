@@ -1,0 +1,26 @@
+// Losses. Each is a mean over everything but the classes.
+#pragma once
+#include <weft/weft.hpp>
+
+#include <source_location>
+
+namespace weft::nn {
+
+/// The last axis of `logits` is the classes, and `labels` has one class number for each of the
+/// other indices. A label outside the classes throws.
+template <Shaped X, Indices Labels>
+auto cross_entropy(const X& logits, const Labels& labels,
+                   std::source_location where = std::source_location::current()) {
+  // As lists, so that it doesn't matter which rows the labels have their axes in.
+  const Shape list{-1};
+  const auto surprise = reshape(logsumexp(logits, -1), list, where) -
+                        reshape(gather(logits, -1, labels), list, where);
+  return mean(surprise);
+}
+
+template <Shaped X, Shaped Y>
+auto mean_squared_error(const X& predicted, const Y& expected) {
+  return mean(pow(predicted - expected, 2));
+}
+
+}  // namespace weft::nn

@@ -1,0 +1,1 @@
+mlp_sample = executable('mlp', 'mlp.cpp', dependencies: weft)

@@ -1,0 +1,135 @@
+// Times each workload in Weft and in its peers, one after another, and prints the ratios.
+#include <fmt/format.h>
+#include <omp.h>
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "workloads.hpp"
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::pair<const char*, const char*> python_peers[] = {{"PyTorch", "torch"},
+                                                                {"JAX", "jax"}};
+constexpr const char* all_peers[] = {"PyTorch", "JAX", "OpenBLAS", "Eigen"};
+
+/// Lets the last library's threads stop spinning.
+void rest() { std::this_thread::sleep_for(std::chrono::milliseconds(300)); }
+
+double time_in_python(const std::string& command) {
+  FILE* pipe = popen(command.c_str(), "r");
+  if (pipe == nullptr) throw weft::Error("can't run " + command);
+  const Json line = Json::parse(pipe, nullptr, false);
+  if (pclose(pipe) != 0 || line.is_discarded()) throw weft::Error(command + " failed");
+  return line.at("seconds");
+}
+
+/// Each time is the best of `rounds` medians, taken in turns, since a shared machine drifts.
+Json measure(const bench::Workload& workload, const std::string& python, int rounds,
+             const Json& machine) {
+  bench::Prepared prepared = workload.prepare();
+  prepared.peers.insert(prepared.peers.begin(), {"Weft", prepared.routine});
+  Json seconds = Json::object();
+  const auto record = [&](const std::string& name, double time) {
+    seconds[name] = std::min(seconds.value(name, time), time);
+  };
+  for (int round = 0; round < rounds; ++round) {
+    for (const bench::Contender& contender : prepared.peers) {
+      record(contender.name, bench::median_seconds(contender.call));
+      rest();
+    }
+    for (const auto& [name, argument] : python_peers) {
+      if (!python.empty())
+        record(name, time_in_python(fmt::format("{} {} {}", python, argument, workload.name)));
+    }
+  }
+  const double own = seconds["Weft"];
+  const double floor = std::max(prepared.flops / machine["flops"].get<double>(),
+                                prepared.bytes / machine["bandwidth"].get<double>());
+  Json ratios = Json::object();
+  for (const char* peer : all_peers) {
+    if (seconds.contains(peer)) ratios[peer] = seconds[peer].get<double>() / own;
+  }
+  return {{"workload", workload.name},
+          {"kernels", prepared.routine.kernel_count()},
+          {"seconds", seconds},
+          {"ratios", ratios},
+          {"share_of_floor", floor / own}};
+}
+
+void print_row(const Json& row) {
+  fmt::print("| {:<12} | {:>9.4f} ", row["workload"].get<std::string>(),
+             1e3 * row["seconds"]["Weft"].get<double>());
+  for (const char* peer : all_peers) {
+    fmt::print("| {:>8} ", row["ratios"].contains(peer)
+                               ? fmt::format("{:.2f}×", row["ratios"][peer].get<double>())
+                               : "");
+  }
+  const double share = row["share_of_floor"];
+  fmt::print("| {:>5} |\n", share > 0 ? fmt::format("{:.0f}%", 100 * share) : "");
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  CLI::App app("Times Weft beside its peers. A ratio is the peer's time over Weft's.");
+  std::vector<std::string> names, known;
+  std::string python;
+  bool json = false, explains = false;
+  int rounds = 2;
+  for (const bench::Workload& workload : bench::workloads()) known.push_back(workload.name);
+  app.add_option("workloads", names, "The default is all of them")->check(CLI::IsMember(known));
+  app.add_option("--python", python, "The shell command that runs peers.py");
+  app.add_option("--rounds", rounds, "Keep the best of this many turns")
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--json", json, "Print JSON instead of a table");
+  app.add_flag("--explain", explains, "List each workload's kernels instead of timing it");
+  CLI11_PARSE(app, argc, argv);
+  std::vector<bench::Workload> chosen = bench::workloads();
+  std::erase_if(chosen, [&](const bench::Workload& workload) {
+    return !names.empty() && std::ranges::count(names, workload.name) == 0;
+  });
+  if (explains) {
+    for (const bench::Workload& workload : chosen)
+      fmt::print("{}: {}\n", workload.name, explain(workload.prepare().routine));
+    return 0;
+  }
+
+  const Json machine{{"instruction_set", weft::cpu_instruction_set()},
+                     {"threads", omp_get_max_threads()},
+                     {"flops", bench::measure_peak_flops()},
+                     {"bandwidth", bench::measure_bandwidth()}};
+  if (!json) {
+    fmt::print("{} on {} threads: {:.0f} GFLOP/s of FMA, {:.0f} GB/s of memory\n\n",
+               weft::cpu_instruction_set(), omp_get_max_threads(),
+               machine["flops"].get<double>() / 1e9, machine["bandwidth"].get<double>() / 1e9);
+    fmt::print("| {:<12} | {:>9} | {:>8} | {:>5} |\n", "Workload", "Weft, ms",
+               fmt::join(all_peers, " | "), "Floor");
+    fmt::print(
+        "|--------------|----------:|---------:|---------:|---------:|---------:|------:|\n");
+  }
+  Json rows = Json::array();
+  double log_sum = 0;
+  for (const bench::Workload& workload : chosen) {
+    rows.push_back(measure(workload, python, rounds, machine));
+    if (!json) print_row(rows.back());
+    if (!python.empty())
+      log_sum += std::log(
+          std::min<double>(rows.back()["ratios"]["PyTorch"], rows.back()["ratios"]["JAX"]));
+  }
+  if (json) fmt::print("{}\n", Json{{"machine", machine}, {"workloads", rows}}.dump(2));
+  if (!json && !python.empty()) {
+    fmt::print("\nGeometric mean against the faster of PyTorch and JAX: {:.2f}×\n",
+               std::exp(log_sum / static_cast<double>(rows.size())));
+  }
+} catch (const weft::Error& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}

@@ -1,0 +1,70 @@
+// Timing, and the two limits of the machine.
+#include <weft/ops/loops.hpp>
+
+#include <omp.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+double seconds_of(const Call& call, int repeats) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < repeats; ++i) call();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+double median_seconds(const Call& call) {
+  seconds_of(call, 3);
+  const int repeats = std::max(1, static_cast<int>(0.02 / seconds_of(call, 1)));
+  std::vector<double> samples;
+  for (double spent = 0; samples.size() < 7 || spent < 1; spent += samples.back())
+    samples.push_back(seconds_of(call, repeats));
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2] / repeats;
+}
+
+double measure_peak_flops() {
+  using Vector = weft::detail::VectorOf<float>::type;
+  // Twelve independent sums cover the latency of two FMA units.
+  constexpr int chains = 12, rounds = 1'000'000;
+  static volatile float seed = 0.5F;
+  const double seconds = median_seconds([] {
+#pragma omp parallel
+    {
+      const Vector factor = Vector{} + seed;
+      Vector sums[chains];
+      for (Vector& sum : sums) sum = Vector{} + seed;
+      for (int round = 0; round < rounds; ++round) {
+#pragma GCC unroll 12
+        for (Vector& sum : sums) sum = sum * factor + factor;
+      }
+      for (const Vector& sum : sums) {
+        if (sum[0] + sum[1] < 0) seed = sum[2];
+      }
+    }
+  });
+  return 2.0 * chains * rounds * (sizeof(Vector) / static_cast<double>(sizeof(float))) *
+         omp_get_max_threads() / seconds;
+}
+
+double measure_bandwidth() {
+  constexpr long count = 1L << 24;
+  const weft::Array<float> a = weft::ones({count}), b = weft::ones({count}),
+                           c = weft::ones({count});
+  const float *p = a.data(), *q = b.data();
+  float* r = c.data();
+  // Three streams are read and one of them is written back.
+  const double seconds = median_seconds([=] {
+#pragma omp parallel for simd
+    for (long i = 0; i < count; ++i) r[i] += p[i] - q[i];
+  });
+  return 4.0 * sizeof(float) * count / seconds;
+}
+
+}  // namespace bench

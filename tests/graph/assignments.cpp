@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <cmath>
+
+#include "support/checks.hpp"
+
+using namespace weft;
+using namespace checks;
+
+namespace {
+
+/// Holds an assignment and its clearing twin to a left fold, on arrays and tensors, on both back ends.
+template <detail::Text Keeps, detail::Text Clears>
+void check_fold(double neutral, double (*op)(double, double)) {
+  const Array<double> start = abs(random_array({19}, 1)) / 2, terms = relu(random_array({19, 2, 2}, 2) + 1) / 2 + 0.125;
+  const auto expected = [&](bool clears) {
+    return tabulate<double>({19}, [&](auto i) {
+      double value = clears ? neutral : start(i[0]);
+      for (int k = 0; k < 4; ++k) value = op(value, terms(i[0], k / 2, k % 2));
+      return value;
+    });
+  };
+  CAPTURE(Keeps.view());
+  for (const Device device : {Device::cpu(), Device::reference()}) {
+    const DeviceScope scope(device);
+    const Array<double> array = copy(start);
+    assign<Keeps, "ijk=>i">(array, terms);
+    CHECK(distance(array, expected(false)) < 1e-14);
+    const Tensor<double> tensor = param("tensor", start);
+    run(assign<Clears, "ijk=>i">(tensor, terms));
+    CHECK(distance(tensor.value(), expected(true)) < 1e-14);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("each assignment folds over the reduced axes in order") {
+  check_fold<"=+", "=:+">(0, [](double a, double b) { return a + b; });
+  check_fold<"=-", "=:-">(0, [](double a, double b) { return a - b; });
+  check_fold<"=*", "=:*">(1, [](double a, double b) { return a * b; });
+  check_fold<"=/", "=:/">(1, [](double a, double b) { return a / b; });
+  check_fold<"=**", "=:**">(1, [](double a, double b) { return std::pow(a, b); });
+  check_fold<"=?/", "=:?/">(1, [](double a, double b) { return a > 0 ? b : 0; });
+  check_fold<"=?^", "=:?^">(0.5, [](double a, double b) { return a > 0 && a < 1 ? b : 0; });
+  check_fold<"=||", "=:||">(0, [](double a, double b) { return a != 0 || b != 0 ? 1.0 : 0.0; });
+  check_fold<"=&&", "=:&&">(1, [](double a, double b) { return a != 0 && b != 0 ? 1.0 : 0.0; });
+  check_fold<"=@^", "=:@^">(-inf, [](double a, double b) { return std::max(a, b); });
+  check_fold<"=@-", "=:@-">(inf, [](double a, double b) { return std::min(a, b); });
+}
+
+TEST_CASE("the logic says how the operands of the outermost op meet") {
+  const Array<float> w = Array<float>("2->2", {1, 2, 3, 4}), x = Array<float>("1|2", {1, 1}), y = zeros("1|2");
+  assign<"=:+", "@">(y, w * x);
+  CHECK(y.to_vector() == Floats{3, 7});
+  assign<"=:@^", "@">(y, fma(w, x, y));
+  CHECK(y.to_vector() == Floats{5, 11});
+  assign<"=:", "T">(w, w + 1);
+  CHECK(w.to_vector() == Floats{2, 4, 3, 5});
+
+  const Array<float> grid = zeros({2, 3});
+  assign<"=:", "i;j=>ij">(grid, arange(2) - arange(3));
+  CHECK(grid.to_vector() == Floats{0, -1, -2, 1, 0, -1});
+  const Array<float> pooled = zeros({2});
+  assign<"=:@^", "2*o<+k=>o">(pooled, array_of({1, 5, 4, 2}), dim<"k">(2));
+  CHECK(pooled.to_vector() == Floats{5, 4});
+}
+
+TEST_CASE("cells that an assignment doesn't reach stay, unless it clears") {
+  const Array<float> a = ones({2, 2});
+  assign<"=:", "i=>ii">(a, array_of({5, 6}));
+  CHECK(a.to_vector() == Floats{5, 1, 1, 6});
+  assign<"=:+", "i=>ii">(a, array_of({5, 6}));
+  CHECK(a.to_vector() == Floats{5, 0, 0, 6});
+}
+
+TEST_CASE("the right side sees the left as it was") {
+  const Array<float> a = arange(3000);
+  assign<"=:">(a, flip(a, 0) + a);
+  CHECK(amin(a == 2999).item() == 1);
+  assign<"=:+">(a, a / amax(a));
+  CHECK(sum(a).item() == 3000);
+}
+
+TEST_CASE("assignments that can't mean anything throw and change nothing") {
+  const Array<float> a = ones({3});
+  CHECK_ERROR("=: can't reduce", assign<"=:">(a, zeros("2|3")));
+  CHECK_ERROR("the left side (shape 3)", assign<"=:+">(a, zeros({4})));
+  CHECK_ERROR("share memory", expand(a, {2, 3}) += 1);
+  CHECK_ERROR("the result of add", assign<"=:">(a + 1, 0));
+  CHECK(a.to_vector() == Floats{1, 1, 1});
+}
+
+TEST_CASE("in one call a tensor is computed once, and an expression each time") {
+  const Tensor<float> w = param("w", array_of({1, 2}));
+  const Tensor<float> doubled = 2 * w, flipped = flip(w, 0);
+  const Code add_tensors = assign<"=+">(w, doubled + flipped), add_expression = assign<"=+">(w, 2 * w);
+  run({add_tensors, add_tensors});
+  CHECK(w.value().to_vector() == Floats{9, 12});
+  run({add_expression, add_expression});
+  CHECK(w.value().to_vector() == Floats{81, 108});
+}
+
+TEST_CASE("code can swap two leaves, and write to views, gradients and merged copies") {
+  const Tensor<float> a = param("a", arange(40)), b = param("b", -arange(40));
+  const Tensor<float> old = id(a);
+  run({forward(old), assign<"=:">(a, b), assign<"=:">(b, old), assign<"=*">(slice(b, 0, {39}), 2)});
+  CHECK(a.value()(39) == -39);
+  CHECK(b.value()(39) == 78);
+  merged(grad(a)).set(full({40}, 10));
+  run({backprop(sum(a)), assign<"=+">(grad(a), merged(grad(a)))});
+  CHECK(a.grad()(0) == 11);
+}

@@ -1,0 +1,36 @@
+cpp = meson.get_compiler('cpp')
+cpp.has_header('doctest/doctest.h', required: true)
+test_dependencies = [weft, openmp, zlib, cpp.find_library('rapidcheck')]
+
+# The suites themselves need no speed, and compile several times faster without it.
+suites = executable(
+  'suites',
+  files(
+    'array/arrays.cpp',
+    'expr/edge_cases.cpp',
+    'expr/element_types.cpp',
+    'expr/ops.cpp',
+    'graph/assignments.cpp',
+    'graph/gradients.cpp',
+    'kernels/contraction.cpp',
+    'kernels/folds.cpp',
+    'kernels/pointwise.cpp',
+    'kernels/transfers.cpp',
+    'main.cpp',
+    'nn/training.cpp',
+    'plan/random_graphs.cpp',
+    'plan/routines.cpp',
+    'shape/inference.cpp',
+    'shape/shape.cpp',
+    'spec/random_specs.cpp',
+    'spec/specs.cpp',
+    'support/allocations.cpp',
+    'support/checks.cpp',
+  ),
+  dependencies: test_dependencies,
+  cpp_pch: 'support/precompiled.hpp',
+  override_options: ['optimization=0'],
+)
+test('suites', suites, timeout: 900)
+
+subdir('bench')
