@@ -4,7 +4,15 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0.0',
-  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'debug=false', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'optimization=2',
+    'debug=false',
+    'warning_level=2',
+    # The files share most of their headers and instantiations, so this halves the build's time.
+    'unity=on',
+    'unity_size=12',
+  ],
 )
 
 if meson.get_compiler('cpp').get_id() == 'clang'
@@ -19,17 +27,19 @@ hwy = dependency('libhwy')
 openmp = dependency('openmp')
 zlib = dependency('zlib')
 
+# Without contraction, vector rules agree with scalar ones bit for bit.
+library_flags = ['-ffp-contract=off', '-fvisibility-inlines-hidden', '-fno-semantic-interposition']
+
 subdir('dsl')
 subdir('kernels')
 
 weft_library = library(
   'weft',
-  dsl_sources + kernel_sources,
-  cpp_args: ['-ffp-contract=off', '-fvisibility-inlines-hidden', '-fno-semantic-interposition'],
+  dsl_sources + io_sources + kernel_sources,
+  cpp_args: library_flags,
   include_directories: weft_includes,
-  dependencies: [boost, fmt, hwy, openmp, zlib],
+  dependencies: [boost, fmt, hwy, openmp] + io_dependencies,
   link_whole: cpu_kernel_libraries,
-  cpp_pch: 'include/weft/internal/precompiled.hpp',
   link_args: '-Wl,-Bsymbolic-functions',
   version: meson.project_version(),
   install: true,

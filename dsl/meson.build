@@ -1,3 +1,5 @@
+subdir('io')
+
 dsl_sources = files(
   'array/create.cpp',
   'array/elements.cpp',
@@ -24,6 +26,7 @@ dsl_sources = files(
   'ops/loops.cpp',
   'ops/table.cpp',
   'plan/arena.cpp',
+  'plan/dead_stores.cpp',
   'plan/executable.cpp',
   'plan/inlining.cpp',
   'plan/merging.cpp',
@@ -41,5 +44,17 @@ dsl_sources = files(
   'rules/specs.cpp',
   'shape/dimensions.cpp',
   'shape/shape.cpp',
+  'view/canvas.cpp',
   'view/explain.cpp',
+  'view/inspect.cpp',
+  'view/numbers.cpp',
+  'view/plot.cpp',
+  'view/print.cpp',
+  'view/progress.cpp',
+  'view/scale.cpp',
+  'view/shading.cpp',
+  'view/svg_paths.cpp',
+  'view/svg_plot.cpp',
+  'view/terminal.cpp',
+  'view/text_plot.cpp',
 )

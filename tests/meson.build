@@ -12,6 +12,12 @@ suites = executable(
     'expr/ops.cpp',
     'graph/assignments.cpp',
     'graph/gradients.cpp',
+    'io/dlpack.cpp',
+    'io/idx.cpp',
+    'io/npy.cpp',
+    'io/npz.cpp',
+    'io/safetensors.cpp',
+    'io/saving.cpp',
     'kernels/contraction.cpp',
     'kernels/folds.cpp',
     'kernels/pointwise.cpp',
@@ -26,11 +32,16 @@ suites = executable(
     'spec/specs.cpp',
     'support/allocations.cpp',
     'support/checks.cpp',
+    'view/inspect.cpp',
+    'view/plot.cpp',
+    'view/print.cpp',
+    'view/progress.cpp',
   ),
   dependencies: test_dependencies,
-  cpp_pch: 'support/precompiled.hpp',
   override_options: ['optimization=0'],
 )
 test('suites', suites, timeout: 900)
 
-subdir('bench')
+if get_option('benchmark')
+  subdir('bench')
+endif

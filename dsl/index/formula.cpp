@@ -7,7 +7,10 @@
 namespace weft::detail {
 
 int Formula::add(Step step) {
-  const auto found = std::ranges::find_if(steps, [&](const Step& other) {
+  // An equal step comes after its operands. Looking only so far back keeps long formulas linear.
+  constexpr int window = 256;
+  const int first = std::max({0, size() - window, std::ranges::max(step.operands)});
+  const auto found = std::find_if(steps.begin() + first, steps.end(), [&](const Step& other) {
     return other.operands[0] == step.operands[0] && other.access.buffer == step.access.buffer &&
            other == step;
   });

@@ -37,6 +37,8 @@ std::int64_t FileInput::read(std::span<std::byte> bytes) {
   if (status == Z_BUF_ERROR) fail("it is cut off: its gzip data ends early");
   if (status == Z_DATA_ERROR) fail("its gzip data is damaged: {}", cause);
   if (status != Z_OK) fail("can't read it: {}", cause);
+  // Once zlib has seen the end of the file it stops decoding, and would miss a cut-off checksum.
+  gzclearerr(file_.get());
   if (remaining_) *remaining_ -= count;
   return count;
 }

@@ -16,7 +16,7 @@ using Json = nlohmann::json;
 constexpr std::string_view metadata_key = "__metadata__";
 constexpr std::size_t length_size = sizeof(std::uint64_t);
 // The format's own limit.
-constexpr std::uint64_t max_header_size = 100'000'000;
+constexpr std::uint64_t max_json_size = 100'000'000;
 // A header needs 3 levels, and a tensor of 64 axes 80 tokens. The rest is for unknown fields.
 constexpr int max_depth = 8, max_tensor_tokens = 1024;
 
@@ -128,8 +128,8 @@ SafetensorsHeader read_safetensors_header(const Descriptor& file) {
   if (brace == std::string::npos || start[brace] != '{') fail_foreign("a safetensors file", start);
   std::uint64_t length = 0;
   file.read_at(0, std::as_writable_bytes(std::span(&length, 1)));
-  if (length > max_header_size)
-    fail("its header claims {} bytes; the limit is {}", length, max_header_size);
+  if (length > max_json_size)
+    fail("its header claims {} bytes; the limit is {}", length, max_json_size);
   const std::uint64_t rest = *file.size() - length_size;
   if (length > rest)
     fail("it is cut off in its header, which has {} of its {} bytes", rest, length);
@@ -162,8 +162,8 @@ std::string safetensors_header_for(std::span<const TensorEntry> tensors,
   constexpr std::size_t alignment = 64;
   text.append(alignment - 1 - (length_size + text.size() - 1) % alignment, ' ');
   const std::uint64_t length = text.size();
-  if (length > max_header_size)
-    fail("its header would have {} bytes; the limit is {}", length, max_header_size);
+  if (length > max_json_size)
+    fail("its header would have {} bytes; the limit is {}", length, max_json_size);
   return text.insert(0, reinterpret_cast<const char*>(&length), length_size);
 }
 

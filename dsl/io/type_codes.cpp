@@ -14,8 +14,8 @@ using Code = std::optional<T>;
 
 struct Codes {
   Type type;
-  Code<std::string_view> safetensors, numpy;
   Code<std::uint8_t> idx, dlpack;
+  Code<std::string_view> safetensors, numpy;
 };
 
 // These are newer than DLPack 0.6, the oldest header that Weft builds with.
@@ -24,24 +24,24 @@ constexpr std::nullopt_t lacks = std::nullopt;
 
 // clang-format off
 constexpr Codes table[] = {
-    {Type::boolean, "BOOL",    "b1",  lacks, dlpack_bool},
-    {Type::u8,      "U8",      "u1",  0x08,  kDLUInt},
-    {Type::i8,      "I8",      "i1",  0x09,  kDLInt},
-    {Type::u16,     "U16",     "u2",  lacks, kDLUInt},
-    {Type::i16,     "I16",     "i2",  0x0B,  kDLInt},
-    {Type::u32,     "U32",     "u4",  lacks, kDLUInt},
-    {Type::i32,     "I32",     "i4",  0x0C,  kDLInt},
-    {Type::u64,     "U64",     "u8",  lacks, kDLUInt},
-    {Type::i64,     "I64",     "i8",  lacks, kDLInt},
-    {Type::f8e4m3,  "F8_E4M3", lacks, lacks, dlpack_f8e4m3fn},
-    {Type::f8e5m2,  "F8_E5M2", lacks, lacks, dlpack_f8e5m2},
-    {Type::f16,     "F16",     "f2",  lacks, kDLFloat},
-    {Type::bf16,    "BF16",    lacks, lacks, kDLBfloat},
-    {Type::f32,     "F32",     "f4",  0x0D,  kDLFloat},
-    {Type::f64,     "F64",     "f8",  0x0E,  kDLFloat},
-    {Type::c16,     lacks,     lacks, lacks, kDLComplex},
-    {Type::c32,     "C64",     "c8",  lacks, kDLComplex},
-    {Type::c64,     lacks,     "c16", lacks, kDLComplex}};
+    {Type::boolean, lacks, dlpack_bool,     "BOOL",    "b1"},
+    {Type::u8,      0x08,  kDLUInt,         "U8",      "u1"},
+    {Type::i8,      0x09,  kDLInt,          "I8",      "i1"},
+    {Type::u16,     lacks, kDLUInt,         "U16",     "u2"},
+    {Type::i16,     0x0B,  kDLInt,          "I16",     "i2"},
+    {Type::u32,     lacks, kDLUInt,         "U32",     "u4"},
+    {Type::i32,     0x0C,  kDLInt,          "I32",     "i4"},
+    {Type::u64,     lacks, kDLUInt,         "U64",     "u8"},
+    {Type::i64,     lacks, kDLInt,          "I64",     "i8"},
+    {Type::f8e4m3,  lacks, dlpack_f8e4m3fn, "F8_E4M3", lacks},
+    {Type::f8e5m2,  lacks, dlpack_f8e5m2,   "F8_E5M2", lacks},
+    {Type::f16,     lacks, kDLFloat,        "F16",     "f2"},
+    {Type::bf16,    lacks, kDLBfloat,       "BF16",    lacks},
+    {Type::f32,     0x0D,  kDLFloat,        "F32",     "f4"},
+    {Type::f64,     0x0E,  kDLFloat,        "F64",     "f8"},
+    {Type::c16,     lacks, kDLComplex,      lacks,     lacks},
+    {Type::c32,     lacks, kDLComplex,      "C64",     "c8"},
+    {Type::c64,     lacks, kDLComplex,      lacks,     "c16"}};
 // clang-format on
 
 template <class T>

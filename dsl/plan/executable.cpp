@@ -49,7 +49,7 @@ Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
 
 void Executable::run() {
   for (const int buffer : externals_) memory_[buffer] = plan_.buffers[buffer].storage->memory;
-  const Frame frame{memory_.data(), workspace_->bytes(), workspace_stride_};
+  const CallFrame frame{memory_.data(), workspace_->bytes(), workspace_stride_};
   for (std::size_t kernel = 0, check = 0; kernel <= kernels_.size(); ++kernel) {
     for (; check < checks_.size() && plan_.checks[check].position == kernel; ++check)
       checks_[check]->run(frame);

@@ -11,7 +11,7 @@ constexpr int max_steps = 256;
 /// A value is computed more than once only in formulas shorter than this.
 constexpr int max_steps_to_recompute = 96;
 
-struct Use {
+struct Reader {
   int statement, step;
 };
 
@@ -45,13 +45,13 @@ class Inliner {
 
  private:
   struct BufferFacts {
-    boost::container::small_vector<Use, 2> uses;
+    boost::container::small_vector<Reader, 2> uses;
     /// For the first buffer of a group: the statements that write to any of it, in order.
     boost::container::small_vector<int, 2> writes;
     bool is_reduced = false, is_virtual = false;
   };
 
-  void note_use(Use use) {
+  void note_use(Reader use) {
     const Step& step = statements_[use.statement].formula[use.step];
     if (step.kind == Step::load) facts_[step.access.buffer].uses.push_back(use);
   }
@@ -63,13 +63,13 @@ class Inliner {
     BufferFacts& facts = facts_[producer.target.buffer];
     if (buffer.storage || facts.writes.size() != 1 || is_quantised(buffer.type)) return false;
     facts.uses.erase(
-        std::ranges::remove_if(facts.uses, [&](Use use) { return inlined_[use.statement]; })
+        std::ranges::remove_if(facts.uses, [&](Reader use) { return inlined_[use.statement]; })
             .begin(),
         facts.uses.end());
 
     producer.tidy_axes();
     std::vector<AxisMap> maps;
-    for (const Use use : facts.uses) {
+    for (const Reader use : facts.uses) {
       const Statement& consumer = statements_[use.statement];
       const Step& load = consumer.formula[use.step];
       if (!load.is_plain_load() || consumer.formula.size() + producer.formula.size() > max_steps)
@@ -130,7 +130,7 @@ class Inliner {
   }
 
   /// In place, which leaves the steps out of order: rebuilding after each would be quadratic.
-  void substitute(const Statement& producer, Use use, const AxisMap& map) {
+  void substitute(const Statement& producer, Reader use, const AxisMap& map) {
     Statement& consumer = statements_[use.statement];
     std::vector<Step>& steps = consumer.formula.steps;
     boost::container::small_vector<int, 8> places(producer.formula.size());

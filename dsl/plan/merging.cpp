@@ -7,9 +7,6 @@
 namespace weft::detail {
 namespace {
 
-constexpr int max_steps = 320;
-constexpr std::size_t max_stores = 48;
-
 bool finishes_elements(const Kernel& kernel) {
   if (!kernel.head) return true;
   const Write& head = *kernel.head;
@@ -26,120 +23,142 @@ class Merger {
   }
 
   void add(Statement statement) {
-    int latest = 0;
-    for_each_load(statement.formula,
-                  [&](int buffer) { latest = std::max(latest, group(buffer).written); });
     if (statement.role == Statement::Role::check) return add_check(std::move(statement));
     const Accessed& target = group(statement.target.buffer);
-    latest = std::max({latest, target.written, target.read, first_after_checks_});
-    const bool pointwise = statement.is_pointwise();
-    if (pointwise) statement.tidy_axes();
-    if (pointwise && latest < std::ssize(plan_.kernels) && try_to_join(statement, latest)) return;
-
-    const auto at = static_cast<int>(plan_.kernels.size());
-    note(statement, at);
-    if (!pointwise) return plan_.kernels.push_back(kernel_headed_by(std::move(statement)));
-    plan_.kernels.push_back(pointwise_kernel(statement.space, std::move(statement.formula),
-                                             {{statement.target, statement.value}}));
-    plan_.kernels.back().origins.assign(statement.origins.begin(), statement.origins.end());
+    int latest = std::max({target.written, target.read, first_after_checks_});
+    for_each_load(statement.formula,
+                  [&](int buffer) { latest = std::max(latest, group(buffer).written); });
+    const auto next = static_cast<int>(plan_.kernels.size());
+    if (!statement.is_pointwise()) {
+      note_reads(statement.formula, next);
+      note_write(statement.target, next, no_store);
+      return plan_.kernels.push_back(kernel_headed_by(std::move(statement)));
+    }
+    statement.tidy_axes();
+    if (latest < next && try_to_join(statement, latest)) return;
+    if (latest < next - 1 && try_to_join(statement, next - 1)) return;
+    plan_.kernels.push_back(pointwise_kernel(statement.space, {}, {}));
+    join(statement, next, [](const Access& access) { return access; });
   }
 
  private:
+  static constexpr int no_store = -1;
+
+  /// The last kernels to write and to read a group of buffers.
   struct Accessed {
     int written = -1, read = -1;
+    /// Which of that kernel's stores writes it, if its head doesn't.
+    int store = no_store;
+    /// The access that all of that kernel's reads share, if its head has none.
+    std::optional<Access> only_read;
   };
 
   Accessed& group(int buffer) { return groups_[plan_.buffers[buffer].group]; }
-  bool overlap(const Access& a, const Access& b) const {
-    return plan_.buffers[a.buffer].group == plan_.buffers[b.buffer].group;
+
+  void note_reads(const Formula& formula, int kernel) {
+    for_each_load(formula, [&](int buffer) {
+      if (group(buffer).read > kernel) return;
+      group(buffer).read = kernel;
+      group(buffer).only_read.reset();
+    });
   }
 
-  void note(const Statement& statement, int kernel) {
-    for_each_load(statement.formula,
-                  [&](int buffer) { group(buffer).read = std::max(group(buffer).read, kernel); });
-    if (statement.target.buffer != no_buffer) group(statement.target.buffer).written = kernel;
+  void note_pointwise_read(const Access& access, int kernel) {
+    Accessed& accessed = group(access.buffer);
+    if (accessed.read < kernel) accessed.only_read = access;
+    if (accessed.read == kernel && accessed.only_read != access) accessed.only_read.reset();
+    accessed.read = std::max(accessed.read, kernel);
+  }
+
+  void note_write(const Access& target, int kernel, int store) {
+    group(target.buffer).written = kernel;
+    group(target.buffer).store = store;
   }
 
   void add_check(Statement check) {
     int position = 0;
     for_each_load(check.formula,
                   [&](int buffer) { position = std::max(position, group(buffer).written + 1); });
-    note(check, position);
+    note_reads(check.formula, position);
     first_after_checks_ = std::max(first_after_checks_, position);
     plan_.checks.push_back({static_cast<std::size_t>(position), std::move(check)});
   }
 
-  /// What the kernel has last written to a buffer's group, if anything.
-  const Access* written_by(const Kernel& kernel, const Access& access) const {
-    const auto store = std::ranges::find_if(
-        kernel.stores, [&](const Store& each) { return overlap(each.target, access); });
-    if (store != kernel.stores.end()) return &store->target;
-    return kernel.head && overlap(kernel.head->target, access) ? &kernel.head->target : nullptr;
+  /// What a kernel has last written to a buffer's group, if anything.
+  const Access* written_by(int at, int buffer) {
+    const Accessed& accessed = group(buffer);
+    if (accessed.written != at) return nullptr;
+    const Kernel& kernel = plan_.kernels[at];
+    return accessed.store == no_store ? &kernel.head->target
+                                      : &kernel.stores[accessed.store].target;
   }
 
-  std::optional<AxisMap> find_map(const Statement& statement, const Kernel& kernel,
-                                  const Space& space) const {
+  std::optional<AxisMap> find_map(const Statement& statement, int at, const Space& space) {
     if (point_count(statement.space) != point_count(space)) return std::nullopt;
     if (point_count(space) == 1) return AxisMap::trivial(statement.space, space);
     for (const Step& step : statement.formula.steps) {
-      const Access* written = step.is_plain_load() ? written_by(kernel, step.access) : nullptr;
+      const Access* written = step.is_plain_load() ? written_by(at, step.access.buffer) : nullptr;
       if (written == nullptr) continue;
       if (stands_still(statement.space, step.access) || may_collide(statement.space, step.access))
-        break;
+        return std::nullopt;
       return AxisMap::between(statement.space, step.access, space, *written);
     }
-    return std::nullopt;
+    // With nothing in common, two statements that write alike can still share a loop.
+    if (plan_.kernels[at].head) return std::nullopt;
+    Access like = plan_.kernels[at].stores[0].target;
+    like.offset = statement.target.offset;
+    return AxisMap::between(statement.space, statement.target, space, like);
   }
 
-  bool keeps_order(const Statement& statement, const Kernel& kernel, const Space& space,
-                   const AxisMap& map) const {
-    for (const Step& step : statement.formula.steps) {
-      const Access* written = step.kind == Step::load ? written_by(kernel, step.access) : nullptr;
-      if (written != nullptr &&
-          (is_quantised(step.stored) || !same_elements(space, *written, map(step.access))))
-        return false;
-    }
-    const Access target = map(statement.target);
-    const Access* written = written_by(kernel, target);
-    const auto reads_target = [&](const Step& step) {
-      return step.kind == Step::load && overlap(step.access, target);
-    };
+  bool keeps_order(const Statement& statement, int at, const Space& space, const AxisMap& map) {
     const auto reads_elsewhere = [&](const Step& step) {
-      return reads_target(step) && !same_elements(space, step.access, target);
+      const Access* written =
+          step.kind == Step::load ? written_by(at, step.access.buffer) : nullptr;
+      return written != nullptr &&
+             (is_quantised(step.stored) || !same_elements(space, *written, map(step.access)));
     };
-    return (written == nullptr || same_elements(space, *written, target)) &&
-           std::ranges::none_of(kernel.formula.steps, reads_elsewhere) &&
-           !(kernel.head && std::ranges::any_of(kernel.head->formula.steps, reads_target));
+    const Access target = map(statement.target);
+    const Access* written = written_by(at, target.buffer);
+    const Accessed& accessed = group(target.buffer);
+    return std::ranges::none_of(statement.formula.steps, reads_elsewhere) &&
+           (written == nullptr || same_elements(space, *written, target)) &&
+           (accessed.read != at ||
+            (accessed.only_read && same_elements(space, *accessed.only_read, target)));
   }
 
   bool try_to_join(const Statement& statement, int at) {
-    Kernel& kernel = plan_.kernels[at];
+    const Kernel& kernel = plan_.kernels[at];
     if (!finishes_elements(kernel) || has_lengths(kernel.space) || has_lengths(statement.space))
-      return false;
-    if (kernel.formula.size() + statement.formula.size() > max_steps ||
-        kernel.stores.size() >= max_stores)
       return false;
     // Two 4-bit elements share a byte, which threads can't share.
     if (kernel.head && facts(plan_.buffers[statement.target.buffer].type).bits < 8) return false;
     const Space space = kernel.store_space();
-    const std::optional<AxisMap> map = find_map(statement, kernel, space);
-    if (!map || !keeps_order(statement, kernel, space, *map)) return false;
+    const std::optional<AxisMap> map = find_map(statement, at, space);
+    if (!map || !keeps_order(statement, at, space, *map)) return false;
+    join(statement, at, *map);
+    return true;
+  }
 
+  template <class Map>
+  void join(const Statement& statement, int at, const Map& map) {
+    Kernel& kernel = plan_.kernels[at];
     const auto store_to = [&](int buffer) {
-      return std::ranges::find(kernel.stores, buffer,
-                               [](const Store& store) { return store.target.buffer; });
+      return group(buffer).written == at ? group(buffer).store : no_store;
     };
     FormulaCopy copy(statement.formula, kernel.formula, [&](const Step& step) {
-      const auto store = store_to(step.access.buffer);
-      if (store != kernel.stores.end()) return kernel.formula.cast(store->value, step.stored);
-      return copy_access(kernel.formula, step, (*map)(step.access));
+      const int store = step.kind == Step::load ? store_to(step.access.buffer) : no_store;
+      if (store != no_store) return kernel.formula.cast(kernel.stores[store].value, step.stored);
+      const Access access = map(step.access);
+      if (step.kind == Step::load) note_pointwise_read(access, at);
+      return copy_access(kernel.formula, step, access);
     });
-    Store store{(*map)(statement.target), copy(statement.value)};
-    const auto earlier = store_to(store.target.buffer);
-    (earlier != kernel.stores.end() ? *earlier : kernel.stores.emplace_back()) = std::move(store);
+    const Store store{map(statement.target), copy(statement.value)};
+    if (store_to(store.target.buffer) == no_store) {
+      note_write(store.target, at, static_cast<int>(kernel.stores.size()));
+      kernel.stores.emplace_back();
+    }
+    kernel.stores[store_to(store.target.buffer)] = store;
     kernel.origins.insert(kernel.origins.end(), statement.origins.begin(), statement.origins.end());
-    note(statement, at);
-    return true;
   }
 
   Plan& plan_;
@@ -147,63 +166,12 @@ class Merger {
   int first_after_checks_ = 0;
 };
 
-/// Lets a reduction whose result only its epilogue reads write where the epilogue will store.
-void reduce_in_place(Kernel& kernel, const std::vector<Buffer>& buffers) {
-  Write& head = *kernel.head;
-  const auto is_free = [&](const Store& store) {
-    const Buffer& buffer = buffers[store.target.buffer];
-    const auto reads = [&](const Step& step) {
-      return step.kind == Step::load && buffers[step.access.buffer].group == buffer.group;
-    };
-    return buffer.type == buffers[head.target.buffer].type &&
-           std::ranges::none_of(kernel.formula.steps, reads);
-  };
-  const auto store = std::ranges::find_if(kernel.stores, is_free);
-  if (store == kernel.stores.end()) return;
-  for (Step& step : kernel.formula.steps) {
-    if (step.kind == Step::load && step.access.buffer == head.target.buffer)
-      step.access = store->target;
-  }
-  head.target = store->target;
-  const Step& value = kernel.formula[store->value];
-  if (value.kind == Step::load && value.access == head.target) kernel.stores.erase(store);
-}
-
 }  // namespace
 
 void merge_into_kernels(std::vector<Statement> statements, Plan& plan) {
   Merger merger(plan);
   for (Statement& statement : statements) merger.add(std::move(statement));
   std::ranges::stable_sort(plan.checks, {}, &Check::position);
-}
-
-void remove_dead_stores(Plan& plan) {
-  std::vector<bool> needed(plan.buffers.size());
-  for (std::size_t buffer = 0; buffer < needed.size(); ++buffer)
-    needed[buffer] = bool(plan.buffers[buffer].storage);
-  const auto need = [&](int buffer) { needed[buffer] = true; };
-  for (const Check& check : plan.checks) for_each_load(check.statement.formula, need);
-  for (std::size_t at = plan.kernels.size(); at-- > 0;) {
-    Kernel& kernel = plan.kernels[at];
-    std::erase_if(kernel.stores, [&](const Store& store) { return !needed[store.target.buffer]; });
-    if (kernel.head && kernel.head->clears && !needed[kernel.head->target.buffer])
-      reduce_in_place(kernel, plan.buffers);
-    kernel.prune();
-    for_each_load(kernel.formula, need);
-    if (!kernel.head) continue;
-    for_each_load(kernel.head->formula, need);
-    need(kernel.head->target.buffer);
-  }
-
-  std::vector<Kernel> kept;
-  auto check = plan.checks.begin();
-  for (std::size_t at = 0; at <= plan.kernels.size(); ++at) {
-    for (; check != plan.checks.end() && check->position == at; ++check)
-      check->position = kept.size();
-    if (at < plan.kernels.size() && (plan.kernels[at].head || !plan.kernels[at].stores.empty()))
-      kept.push_back(std::move(plan.kernels[at]));
-  }
-  plan.kernels = std::move(kept);
 }
 
 }  // namespace weft::detail

@@ -37,10 +37,22 @@ Space Kernel::store_space() const {
 }
 
 void Kernel::prune() {
-  // Twice, since simplifying while copying can leave steps behind.
-  for (int pass = 0; pass < 2; ++pass) {
+  // Again and again, since simplifying while copying can leave steps behind.
+  while (true) {
+    std::vector<bool> live(formula.steps.size());
+    for (const Store& store : stores) live[store.value] = true;
+    for (int step = formula.size(); step-- > 0;) {
+      for (const int operand : formula[step].operands) {
+        if (live[step] && operand != no_step) live[operand] = true;
+      }
+    }
+    if (std::ranges::count(live, false) == 0) return;
     Formula pruned;
     FormulaCopy copy(formula, pruned);
+    // In order, since a kernel's formula may be too deep to recurse through.
+    for (int step = 0; step < formula.size(); ++step) {
+      if (live[step]) copy(step);
+    }
     for (Store& store : stores) store.value = copy(store.value);
     formula = std::move(pruned);
   }

@@ -51,7 +51,8 @@ class Inversion {
   std::optional<Shape> result() const {
     try {
       std::vector<Shape> shapes(operands_.size());
-      std::ranges::transform(operands_, shapes.begin(), [](const Sketch& operand) { return shape_from(operand); });
+      std::ranges::transform(operands_, shapes.begin(),
+                             [](const Sketch& operand) { return shape_from(operand); });
       return node_.rule->result_shape(node_, shapes);
     } catch (const Error&) {
       return std::nullopt;
@@ -93,7 +94,8 @@ class Inversion {
 void guess_operands(const Node& node, std::span<Sketch> sides) {
   const std::span<Sketch> operands = sides.first(sides.size() - 1);
   if (!sides.back().settled() || std::ranges::all_of(operands, &Sketch::settled)) return;
-  const bool knows_ranks = std::ranges::all_of(operands, [](const Sketch& side) { return side.rows[output_row].known; });
+  const bool knows_ranks =
+      std::ranges::all_of(operands, [](const Sketch& side) { return side.rows[output_row].known; });
   std::optional<std::vector<Sketch>> answer;
   for (int extra_axes = knows_ranks ? 0 : -1; extra_axes <= (knows_ranks ? 0 : 1); ++extra_axes) {
     std::optional<std::vector<Sketch>> found = Inversion(node, sides, extra_axes).solve();

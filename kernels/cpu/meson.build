@@ -21,9 +21,8 @@ if host_machine.cpu_family() == 'x86_64'
   ]
 endif
 
-# Without contraction, vector rules agree with scalar ones bit for bit. The other two flags change
-# no result, and let square roots and selections vectorise.
-kernel_flags = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math']
+# These two change no result, and let square roots and selections vectorise.
+kernel_flags = library_flags + ['-fno-math-errno', '-fno-trapping-math']
 if meson.get_compiler('cpp').get_id() == 'gcc'
   # At -O2, GCC otherwise vectorises only the loops that need no tail.
   kernel_flags += ['-fvect-cost-model=dynamic', '--param=vect-epilogues-nomask=0']
@@ -40,7 +39,6 @@ foreach isa : isa_flags
     include_directories: weft_includes,
     dependencies: [hwy, boost],
     override_options: ['optimization=2', 'debug=false'],
-    gnu_symbol_visibility: 'inlineshidden',
     pic: true,
   )
 endforeach

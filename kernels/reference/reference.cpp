@@ -19,7 +19,7 @@ class Walker : public Executor {
         cells_(write_.formula.steps.size()) {}
 
   template <class Visit>
-  void for_each_point(const Frame& frame, Visit visit) {
+  void for_each_point(const CallFrame& frame, Visit visit) {
     std::ranges::fill(point_, 0);
     for (std::size_t axis = 0; true;) {
       visit();
@@ -35,7 +35,7 @@ class Walker : public Executor {
            (index == no_step ? 0 : cells_[index].as<std::int64_t>() * access.index_stride);
   }
 
-  const Cell& evaluate(const Frame& frame) {
+  const Cell& evaluate(const CallFrame& frame) {
     for (int at = 0; at < write_.formula.size(); ++at)
       cells_[at] = evaluate(frame, write_.formula[at]);
     return cells_[write_.value];
@@ -51,7 +51,7 @@ class Walker : public Executor {
   Write write_;
 
  private:
-  Cell evaluate(const Frame& frame, const Step& step) const {
+  Cell evaluate(const CallFrame& frame, const Step& step) const {
     const auto operand = [&](int i) {
       return step.operands[i] == no_step ? nullptr : &cells_[step.operands[i]];
     };
@@ -79,7 +79,7 @@ class ReferenceWrite final : public Walker {
       : Walker(std::move(space), std::move(write)),
         type_(plan.buffers[write_.target.buffer].type) {}
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     const Memory& target = frame.memory[write_.target.buffer];
     if (write_.clears) {
       const Cell neutral = neutral_of(*write_.fold, type_);
@@ -110,7 +110,7 @@ class ReferenceCheck final : public Walker {
  public:
   explicit ReferenceCheck(const Statement& check) : Walker(check.space, check), check_(check) {}
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     for_each_point(frame, [&] {
       const auto index = evaluate(frame).as<std::int64_t>();
       if (index < 0 || index >= check_.limit) fail_index(check_, index);

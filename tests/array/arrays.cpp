@@ -10,7 +10,8 @@ TEST_CASE("arrays are made from values, patterns, ranges, lists and functions") 
   CHECK(arange(0, 1, 0.25).to_vector() == Floats{0, 0.25, 0.5, 0.75});
   CHECK(linspace(1, 2, 3).to_vector() == Floats{1, 1.5, 2});
   CHECK(shape_text(array_of({{1, 0, 0}, {0, 1, 0}}, {"pixel", "rgb"})) == "pixel=2,rgb=3");
-  CHECK(tabulate<int>({2, 2}, [](auto i) { return 10 * i[0] + i[1]; }).to_vector() == Ints{0, 1, 10, 11});
+  CHECK(tabulate<int>({2, 2}, [](auto i) { return 10 * i[0] + i[1]; }).to_vector() ==
+        Ints{0, 1, 10, 11});
   CHECK_ERROR("ragged", array_of({{1, 2}, {3}}));
   CHECK_ERROR("has 6 elements, but 2 values", Array<float>({2, 3}, {1, 2}));
 }
@@ -37,18 +38,22 @@ TEST_CASE("a view of the user's memory reads and writes it, even where two views
 
 TEST_CASE("movement gives views wherever strides allow") {
   const Array<int> a = reshape(arange<int>(12), {3, 4});
-  const auto shares = [&](const Array<int>& view) { return view.data() >= a.data() && view.data() < a.data() + 12; };
+  const auto shares = [&](const Array<int>& view) {
+    return view.data() >= a.data() && view.data() < a.data() + 12;
+  };
   CHECK(slice(a, 1, {3, 0, -2}).to_vector() == Ints{3, 1, 7, 5, 11, 9});
   CHECK(slice(a, 0, {-1, 100}).to_vector() == Ints{8, 9, 10, 11});
   CHECK(shape_text(slice(a, 0, {2, 1})) == "0,4");
   CHECK(unfold(select(a, 0, 0), 0, {.size = 2, .dilation = 2}).to_vector() == Ints{0, 2, 1, 3});
   CHECK(expand(select(a, 0, -1), "2|4").to_vector() == Ints{8, 9, 10, 11, 8, 9, 10, 11});
-  for (const Array<int>& view : {permute(a, {1, 0}), flip(a, {0, 1}), reshape(slice(a, 0, {.step = 2}), {2, 2, -1}), contiguous(a),
-                                 flatten(a), unsqueeze(a, 1), Array<int>(transpose(a))}) {
+  for (const Array<int>& view :
+       {permute(a, {1, 0}), flip(a, {0, 1}), reshape(slice(a, 0, {.step = 2}), {2, 2, -1}),
+        contiguous(a), flatten(a), unsqueeze(a, 1), Array<int>(transpose(a))}) {
     CHECK(shares(view));
   }
   CHECK_FALSE(shares(copy(a)));
-  CHECK(reshape(permute(a, {1, 0}), {2, 6}).to_vector() == Ints{0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11});
+  CHECK(reshape(permute(a, {1, 0}), {2, 6}).to_vector() ==
+        Ints{0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11});
 }
 
 TEST_CASE("pad, stack, join and fold make new arrays") {
@@ -81,12 +86,14 @@ TEST_CASE("reductions take axes by place or label, and may keep them") {
   CHECK(cumsum(a, {0, 1}).to_vector() == Floats{1, 6, 11, 5, 12, 17});
   CHECK(logsumexp(array_of({1000, 1000})).item() == doctest::Approx(1000.693147));
   CHECK_ERROR("no extreme", eval(argmax(zeros({0}))));
-  for (int n = 0; n < 20; ++n) CHECK(cumsum(ones<int>({n})).to_vector() == arange<int>(1, n + 1).to_vector());
+  for (int n = 0; n < 20; ++n)
+    CHECK(cumsum(ones<int>({n})).to_vector() == arange<int>(1, n + 1).to_vector());
 }
 
 TEST_CASE("a long sum's error grows like log n") {
   CHECK(sum(expand(scalar(0.1F), {30'000'000})).item() == doctest::Approx(3e6).epsilon(1e-6));
-  CHECK(sum(full({1 << 21, 3}, 0.1F), 0).to_vector()[2] == doctest::Approx(0.1 * (1 << 21)).epsilon(1e-6));
+  CHECK(sum(full({1 << 21, 3}, 0.1F), 0).to_vector()[2] ==
+        doctest::Approx(0.1 * (1 << 21)).epsilon(1e-6));
 }
 
 TEST_CASE("take, gather and scatter use indices that are data") {
@@ -96,8 +103,10 @@ TEST_CASE("take, gather and scatter use indices that are data") {
   CHECK(gather(a, 1, picks).to_vector() == Ints{3, 4});
   CHECK(gather(a, 0, array_of<int>({{1, 0, 1}})).to_vector() == Ints{4, 2, 6});
   CHECK(scatter(a, 1, picks, 0).to_vector() == Ints{1, 2, 0, 0, 5, 6});
-  CHECK(scatter_add(zeros<int>({3}), 0, array_of<int>({1, 1, 2}), select(a, 0, 1)).to_vector() == Ints{0, 9, 6});
-  CHECK(eval(axis_index(a, 1) <= axis_index(a, 0)).to_vector() == std::vector<std::int64_t>{1, 0, 0, 1, 1, 0});
+  CHECK(scatter_add(zeros<int>({3}), 0, array_of<int>({1, 1, 2}), select(a, 0, 1)).to_vector() ==
+        Ints{0, 9, 6});
+  CHECK(eval(axis_index(a, 1) <= axis_index(a, 0)).to_vector() ==
+        std::vector<std::int64_t>{1, 0, 0, 1, 1, 0});
 }
 
 TEST_CASE("an index out of range throws, and leaves the operands as they were") {

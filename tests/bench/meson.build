@@ -1,15 +1,16 @@
 bench_dependencies = [
-  dependency('openblas', required: false, disabler: true),
-  dependency('eigen3', required: false, disabler: true, include_type: 'system'),
-  dependency('CLI11', required: false, disabler: true),
-  dependency('nlohmann_json', required: false, disabler: true),
+  dependency('openblas'),
+  dependency('eigen3', include_type: 'system'),
+  dependency('CLI11'),
+  dependency('nlohmann_json'),
 ]
 
-# Weft and Eigen are both built for this machine, as a user who wants speed would build them.
+# Weft's stages and Eigen are both built for this machine, as a user who wants speed would build them.
 executable(
   'bench',
   files('cpp_peers.cpp', 'main.cpp', 'measure.cpp', 'workloads.cpp'),
-  cpp_args: ['-march=native', '-DNDEBUG'],
+  # GCC 12 warns of its own AVX-512 intrinsics.
+  cpp_args: ['-march=native', '-DNDEBUG'] + cpp.get_supported_arguments('-Wno-maybe-uninitialized'),
   dependencies: [weft, openmp] + bench_dependencies,
   build_by_default: false,
 )

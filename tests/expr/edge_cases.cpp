@@ -37,13 +37,17 @@ TEST_CASE("a result may overlap an operand") {
   });
 }
 
-TEST_CASE("an expression outlives its statement") { CHECK(outliving_expression().to_vector() == Floats{4, 6}); }
+TEST_CASE("an expression outlives its statement") {
+  CHECK(outliving_expression().to_vector() == Floats{4, 6});
+}
 
 TEST_CASE("views, empty axes, distant diagonals and extent 1 give the right values") {
   on_both([] {
-    CHECK((slice(array_of({{1, 2, 3}, {4, 5, 6}}), 1, {1, 3}) * 10).to_vector() == Floats{20, 30, 50, 60});
+    CHECK((slice(array_of({{1, 2, 3}, {4, 5, 6}}), 1, {1, 3}) * 10).to_vector() ==
+          Floats{20, 30, 50, 60});
     CHECK(einsum<"ij;jk=>ik">(ones({2, 0}), ones({0, 2})).to_vector() == Floats(4, 0));
-    CHECK(einsum<"abcb->ac">(reshape(arange(36), {2, 3, 2, 3})).to_vector() == Floats{21, 30, 75, 84});
+    CHECK(einsum<"abcb->ac">(reshape(arange(36), {2, 3, 2, 3})).to_vector() ==
+          Floats{21, 30, 75, 84});
     CHECK(einsum<"i,i->">(array_of({2}), array_of({3, 4, 5})).item() == 24);
   });
 }
@@ -51,7 +55,8 @@ TEST_CASE("views, empty axes, distant diagonals and extent 1 give the right valu
 TEST_CASE("operands that share no axis are summed apart, and many operands don't blow up") {
   on_both([] {
     CHECK(einsum<"ij,kl->">(ones({512, 512}), ones({512, 512})).item() == 0x1p36F);
-    CHECK(einsum<"ab,acd,bce->de">(ones({10, 12}), ones({10, 15, 2}), ones({12, 15, 3})).to_vector() == Floats(6, 1800));
+    CHECK(einsum<"ab,acd,bce->de">(ones({10, 12}), ones({10, 15, 2}), ones({12, 15, 3}))
+              .to_vector() == Floats(6, 1800));
   });
 }
 
@@ -84,9 +89,11 @@ TEST_CASE("sizes go past 32 bits") {
   CHECK(eval(select(axis_index(line, 0), 0, -1)).item() == 4'999'999'999);
 }
 
-TEST_CASE("gradients are right through a trace, a masked row, a max-plus product and an untaken branch") {
+TEST_CASE(
+    "gradients are right through a trace, a masked row, a max-plus product and an untaken branch") {
   on_both([] {
-    const Tensor<float> a = param("a", array_of({{1, 2}, {3, 4}})), b = param("b", array_of({{5, 6}, {7, 8}}));
+    const Tensor<float> a = param("a", array_of({{1, 2}, {3, 4}})),
+                        b = param("b", array_of({{5, 6}, {7, 8}}));
     CHECK(gradient_of(einsum<"ii->">(a), a) == Floats{1, 0, 0, 1});
 
     const Tensor<float> masked = param("masked", full({2}, -inf));

@@ -8,18 +8,23 @@ using namespace checks;
 namespace {
 
 template <class A, class B, class Promoted>
-constexpr bool promotes = std::is_same_v<typename decltype(Array<A>() + Array<B>())::value_type, Promoted>;
+constexpr bool promotes =
+    std::is_same_v<typename decltype(Array<A>() + Array<B>())::value_type, Promoted>;
 using Complex = std::complex<double>;
 
 }  // namespace
 
-static_assert(promotes<std::uint8_t, std::int8_t, std::int16_t> && promotes<bool, std::int8_t, std::int8_t> &&
-              promotes<std::int64_t, f16, f16> && promotes<f16, bf16, float> && promotes<float, double, double> &&
-              promotes<double, std::complex<float>, Complex> && promotes<f16, c16, c16> && promotes<qi8, qi8, float>);
+static_assert(promotes<std::uint8_t, std::int8_t, std::int16_t> &&
+              promotes<bool, std::int8_t, std::int8_t> && promotes<std::int64_t, f16, f16> &&
+              promotes<f16, bf16, float> && promotes<float, double, double> &&
+              promotes<double, std::complex<float>, Complex> && promotes<f16, c16, c16> &&
+              promotes<qi8, qi8, float>);
 
-TEST_CASE_TEMPLATE("every element type computes, contracts and moves alike on both back ends", T, bool, i4, u4, std::int8_t, std::uint16_t,
-                   std::uint32_t, std::int64_t, f8e4m3, f8e5m2, f16, bf16, c16, std::complex<float>) {
-  const Array<T> a = repeated<T>({3, 37}, {1, 0, 1, 1, 0}), b = repeated<T>({37}, {1, 0, 0, 0, 0, 0, 0, 0, 0});
+TEST_CASE_TEMPLATE("every element type computes, contracts and moves alike on both back ends", T,
+                   bool, i4, u4, std::int8_t, std::uint16_t, std::uint32_t, std::int64_t, f8e4m3,
+                   f8e5m2, f16, bf16, c16, std::complex<float>) {
+  const Array<T> a = repeated<T>({3, 37}, {1, 0, 1, 1, 0}),
+                 b = repeated<T>({37}, {1, 0, 0, 0, 0, 0, 0, 0, 0});
   const auto compute = [&](Device device) {
     const DeviceScope scope(device);
     const Array<T> products = einsum<"ij;j=>i">(flip(a, 1), b), shifted = copy(a);
@@ -38,7 +43,8 @@ TEST_CASE("narrow floats round to nearest even") {
   CHECK(cast<float>(cast<f8e4m3>(array_of({448, 17, 19}))).to_vector() == Floats{448, 16, 20});
 }
 
-TEST_CASE("a narrow value is rounded where it is bound, stored or not, and never inside an expression") {
+TEST_CASE(
+    "a narrow value is rounded where it is bound, stored or not, and never inside an expression") {
   const Tensor<f16> big = constant(full<f16>({20}, 2048));
   const Tensor<f16> bound = big + 1;
   CHECK(eval(bound - big)(19) == 0);
@@ -76,7 +82,8 @@ TEST_CASE("quantised arrays hold codes, and compute with their values") {
 }
 
 TEST_CASE("a gradient may have another type than its value") {
-  const Tensor<bf16> coarse = param("coarse", ones<bf16>({1})), fine = param("fine", ones<bf16>({1}));
+  const Tensor<bf16> coarse = param("coarse", ones<bf16>({1})),
+                     fine = param("fine", ones<bf16>({1}));
   fine.set_gradient_type<float>();
   set_default_gradient_type<double>();
   const Tensor<bf16> finest = param("finest", ones<bf16>({1}));
@@ -89,8 +96,10 @@ TEST_CASE("a gradient may have another type than its value") {
 
 TEST_CASE("a complex gradient is the direction of steepest ascent, as in PyTorch") {
   const Array<Complex> start({2}, {{0.3, -0.7}, {1.1, 0.4}});
-  const Tensor<Complex> z = param("z", start), w = constant(Array<Complex>({2}, {{0.5, 2}, {-1, 0.25}}));
-  const Tensor<double> loss = abs(einsum<"i;i=>">(exp(z), w)) + imag(prod(z / w + conj(z))) + sum(real(mul(z, sqrt(z))));
+  const Tensor<Complex> z = param("z", start),
+                        w = constant(Array<Complex>({2}, {{0.5, 2}, {-1, 0.25}}));
+  const Tensor<double> loss =
+      abs(einsum<"i;i=>">(exp(z), w)) + imag(prod(z / w + conj(z))) + sum(real(mul(z, sqrt(z))));
   run(backprop(loss));
   const Complex gradient = z.grad()(0);
   const auto slope = [&](Complex direction) {

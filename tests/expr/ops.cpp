@@ -17,19 +17,54 @@ struct Lerp : Row<3> {
   static constexpr std::string_view name = "lerp", hip = "a + (b - a) * c";
   static constexpr auto scalar = [](auto a, auto b, auto c) { return a + (b - a) * c; };
   static constexpr auto simd = scalar;
-  static Partials derivative(Term g, Term /*y*/, Term a, Term b, Term c) { return {g * (1 - c), g * c, g * (b - a)}; }
+  static Partials derivative(Term g, Term /*y*/, Term a, Term b, Term c) {
+    return {g * (1 - c), g * c, g * (b - a)};
+  }
 };
 
 }  // namespace
 
 TEST_CASE("every row's derivative agrees with finite differences") {
-  const Tensor<double> a = param("a", random_array({2, 9}, 1)), b = param("b", random_array({9}, 2));
+  const Tensor<double> a = param("a", random_array({2, 9}, 1)),
+                       b = param("b", random_array({9}, 2));
   const Tensor<double> positive = abs(a) + 0.5;
-  const std::vector<Tensor<double>> results{
-      id(a), -a, relu(a), sat01(a), exp(a), exp2(a), expm1(a), sin(a), cos(a), tanh(a), sigmoid(a), erf(a), floor(a) + round(b), !a,
-      log(positive), log2(positive), log1p(positive), sqrt(positive), recip(positive), recip_sqrt(positive), pow(a, 2), pow(a, 3),
-      fst(a, b), snd(a, b), a + b, a - b, mul(a, b), b / positive, pow(positive, b), b % positive, maximum(a, b), minimum(a, b),
-      relu_gate(a, b), sat01_gate(a, b), (a < b) + (a >= b) + (a || b), where(a > b, a, b), fma(a, b, positive)};
+  const std::vector<Tensor<double>> results{id(a),
+                                            -a,
+                                            relu(a),
+                                            sat01(a),
+                                            exp(a),
+                                            exp2(a),
+                                            expm1(a),
+                                            sin(a),
+                                            cos(a),
+                                            tanh(a),
+                                            sigmoid(a),
+                                            erf(a),
+                                            floor(a) + round(b),
+                                            !a,
+                                            log(positive),
+                                            log2(positive),
+                                            log1p(positive),
+                                            sqrt(positive),
+                                            recip(positive),
+                                            recip_sqrt(positive),
+                                            pow(a, 2),
+                                            pow(a, 3),
+                                            fst(a, b),
+                                            snd(a, b),
+                                            a + b,
+                                            a - b,
+                                            mul(a, b),
+                                            b / positive,
+                                            pow(positive, b),
+                                            b % positive,
+                                            maximum(a, b),
+                                            minimum(a, b),
+                                            relu_gate(a, b),
+                                            sat01_gate(a, b),
+                                            (a < b) + (a >= b) + (a || b),
+                                            where(a > b, a, b),
+                                            fma(a, b, positive)};
   for (const Tensor<double>& y : results) {
     CAPTURE(y.label());
     CHECK(gradient_error(y) < 1e-7);
@@ -45,7 +80,8 @@ TEST_CASE("a row in the user's file fuses and differentiates like the others") {
 }
 
 TEST_CASE("integer division truncates, and by zero gives 0") {
-  const Array<int> a = array_of<int>({7, -7, 5, std::numeric_limits<int>::min()}), b = array_of<int>({2, 2, 0, -1});
+  const Array<int> a = array_of<int>({7, -7, 5, std::numeric_limits<int>::min()}),
+                   b = array_of<int>({2, 2, 0, -1});
   CHECK((a / b).to_vector() == Ints{3, -3, 0, std::numeric_limits<int>::min()});
   CHECK((a % b).to_vector() == Ints{1, -1, 0, 0});
   CHECK((((a & 6) | 1) ^ b).to_vector() == Ints{5, 3, 5, -2});
@@ -54,10 +90,15 @@ TEST_CASE("integer division truncates, and by zero gives 0") {
 
 TEST_CASE("Threefry gives the known answers of Random123") {
   const uint4x32 zero(0), all(~0U, ~0U, ~0U, ~0U);
-  const Array<uint4x32> counters({3}, {zero, all, {0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}});
+  const Array<uint4x32> counters({3},
+                                 {zero, all, {0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}});
   const Array<uint4x32> keys({3}, {zero, all, {0xa4093822, 0x299f31d0, 0x082efa98, 0xec4e6c89}});
-  const std::vector<uint4x32> crypto{{0x9c6ca96a, 0xe17eae66, 0xfc10ecd4, 0x5256a7d8}, {0x2a881696, 0x57012287, 0xf6c7446e, 0xa16a6732}, {0x59cd1dbb, 0xb8879579, 0x86b5d00c, 0xac8b6d84}};
-  const std::vector<uint4x32> light{{0x531c7e4f, 0x39491ee5, 0x2c855a92, 0x3d6abf9a}, {0xc4189358, 0x1c9cc83a, 0xd5881c67, 0x6a0a89e0}, {0x4aa71d8f, 0x734738c2, 0x431fc6a8, 0xae6debf1}};
+  const std::vector<uint4x32> crypto{{0x9c6ca96a, 0xe17eae66, 0xfc10ecd4, 0x5256a7d8},
+                                     {0x2a881696, 0x57012287, 0xf6c7446e, 0xa16a6732},
+                                     {0x59cd1dbb, 0xb8879579, 0x86b5d00c, 0xac8b6d84}};
+  const std::vector<uint4x32> light{{0x531c7e4f, 0x39491ee5, 0x2c855a92, 0x3d6abf9a},
+                                    {0xc4189358, 0x1c9cc83a, 0xd5881c67, 0x6a0a89e0},
+                                    {0x4aa71d8f, 0x734738c2, 0x431fc6a8, 0xae6debf1}};
   for (const Device device : {Device::cpu(), Device::reference()}) {
     const DeviceScope scope(device);
     CHECK(threefry4x32_crypto(keys, counters).to_vector() == crypto);
@@ -80,7 +121,8 @@ TEST_CASE("uniform cuts 128 bits into as many values as they hold") {
   CHECK(uniform<std::uint8_t>(bits).to_vector()[12] == 4);
 }
 
-TEST_CASE("random values follow their distribution, and depend on the seed but not on the threads") {
+TEST_CASE(
+    "random values follow their distribution, and depend on the seed but not on the threads") {
   const auto draw = [](int seed, Device device) {
     const DeviceScope scope(device);
     return eval(random_normal({100'001}, seed));

@@ -8,10 +8,12 @@ using namespace checks;
 
 namespace {
 
-/// Holds an assignment and its clearing twin to a left fold, on arrays and tensors, on both back ends.
+/// Holds an assignment and its clearing twin to a left fold, on arrays and tensors, on both back
+/// ends.
 template <detail::Text Keeps, detail::Text Clears>
 void check_fold(double neutral, double (*op)(double, double)) {
-  const Array<double> start = abs(random_array({19}, 1)) / 2, terms = relu(random_array({19, 2, 2}, 2) + 1) / 2 + 0.125;
+  const Array<double> start = abs(random_array({19}, 1)) / 2,
+                      terms = relu(random_array({19, 2, 2}, 2) + 1) / 2 + 0.125;
   const auto expected = [&](bool clears) {
     return tabulate<double>({19}, [&](auto i) {
       double value = clears ? neutral : start(i[0]);
@@ -48,7 +50,8 @@ TEST_CASE("each assignment folds over the reduced axes in order") {
 }
 
 TEST_CASE("the logic says how the operands of the outermost op meet") {
-  const Array<float> w = Array<float>("2->2", {1, 2, 3, 4}), x = Array<float>("1|2", {1, 1}), y = zeros("1|2");
+  const Array<float> w = Array<float>("2->2", {1, 2, 3, 4}), x = Array<float>("1|2", {1, 1}),
+                     y = zeros("1|2");
   assign<"=:+", "@">(y, w * x);
   CHECK(y.to_vector() == Floats{3, 7});
   assign<"=:@^", "@">(y, fma(w, x, y));
@@ -92,7 +95,8 @@ TEST_CASE("assignments that can't mean anything throw and change nothing") {
 TEST_CASE("in one call a tensor is computed once, and an expression each time") {
   const Tensor<float> w = param("w", array_of({1, 2}));
   const Tensor<float> doubled = 2 * w, flipped = flip(w, 0);
-  const Code add_tensors = assign<"=+">(w, doubled + flipped), add_expression = assign<"=+">(w, 2 * w);
+  const Code add_tensors = assign<"=+">(w, doubled + flipped),
+             add_expression = assign<"=+">(w, 2 * w);
   run({add_tensors, add_tensors});
   CHECK(w.value().to_vector() == Floats{9, 12});
   run({add_expression, add_expression});

@@ -59,6 +59,11 @@ TEST_CASE("An IDX file that is cut off anywhere is refused") {
   }
 }
 
+TEST_CASE("A gzipped file larger than zlib's buffer is refused if only its checksum is cut off") {
+  const std::string bytes = gzipped("\0\0\x08\1\0\x10\0\0"s + std::string(1U << 20U, 'x'));
+  check_refused(load, bytes.substr(0, bytes.size() - 8), "cut off");
+}
+
 TEST_CASE("A foreign or damaged IDX file is refused with its cause") {
   check_refused(load, "", "not an IDX file: it is empty");
   check_refused(load, "<!DOCTYPE html>", "a web page");

@@ -5,7 +5,7 @@
 namespace weft::io_tests {
 namespace {
 
-void load(const std::string& path) { load_npy(path); }
+void load_any_npy(const std::string& path) { load_npy(path); }
 
 std::string npy(const std::string& dictionary, const std::string& data, char version = 1) {
   const std::string length = bytes_of<std::size_t>({dictionary.size()});
@@ -108,19 +108,19 @@ TEST_CASE("Saving a type that NumPy lacks says what to do instead") {
 TEST_CASE("A foreign or damaged .npy file is refused with its cause") {
   const std::string whole = npy(dictionary("<i2", "(2,)"), "abcd");
   for (std::size_t size = 6; size < whole.size(); ++size)
-    check_refused(load, whole.substr(0, size), "cut off");
-  check_refused(load, whole + "e", "more than the 4 bytes");
-  check_refused(load, "PK\3\4 and so on", "Npz reads");
-  check_refused(load, npy("{}", "", 4), "version 4.0");
-  check_refused(load, "\x93NUMPY\2\0\xff\xff\xff\xff"s, "the limit is 65535");
-  check_refused(load, npy("{'descr': '<f4', 'shape': ()}", "abcd"), "header is damaged");
-  check_refused(load, npy("{'shape': " + std::string(60'000, '('), ""), "header is damaged");
-  check_refused(load, npy("{'descr': [('x', '<f4')]}", ""), "records");
-  check_refused(load, npy(dictionary("|O", "(1,)"), "pickle"), "NumPy's \"|O\"");
-  check_refused(load, npy(dictionary("<f4", "(-1,)"), ""), "header is damaged");
-  check_refused(load, npy(dictionary("<f4", "(18446744073709551615,)"), ""), "too large");
-  check_refused(load, npy(dictionary("<f4", "(4294967296, 4294967296)"), ""), "4294967296");
-  check_refused(load, npy(dictionary("<f4", "(1000000000000000,)"), ""), "cut off");
+    check_refused(load_any_npy, whole.substr(0, size), "cut off");
+  check_refused(load_any_npy, whole + "e", "more than the 4 bytes");
+  check_refused(load_any_npy, "PK\3\4 and so on", "Npz reads");
+  check_refused(load_any_npy, npy("{}", "", 4), "version 4.0");
+  check_refused(load_any_npy, "\x93NUMPY\2\0\xff\xff\xff\xff"s, "the limit is 65535");
+  check_refused(load_any_npy, npy("{'descr': '<f4', 'shape': ()}", "abcd"), "header is damaged");
+  check_refused(load_any_npy, npy("{'shape': " + std::string(60'000, '('), ""), "header is damaged");
+  check_refused(load_any_npy, npy("{'descr': [('x', '<f4')]}", ""), "records");
+  check_refused(load_any_npy, npy(dictionary("|O", "(1,)"), "pickle"), "NumPy's \"|O\"");
+  check_refused(load_any_npy, npy(dictionary("<f4", "(-1,)"), ""), "header is damaged");
+  check_refused(load_any_npy, npy(dictionary("<f4", "(18446744073709551615,)"), ""), "too large");
+  check_refused(load_any_npy, npy(dictionary("<f4", "(4294967296, 4294967296)"), ""), "4294967296");
+  check_refused(load_any_npy, npy(dictionary("<f4", "(1000000000000000,)"), ""), "cut off");
 }
 
 }  // namespace

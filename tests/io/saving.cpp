@@ -64,11 +64,11 @@ TEST_CASE("A save keeps the previous file's permissions, and the links to it") {
   for (const Format& format : formats) {
     const Scratch scratch;
     const fs::path target = scratch.write("target", "previous");
-    fs::permissions(target, fs::perms{0640});
+    REQUIRE(chmod(target.c_str(), 0640) == 0);
     fs::create_symlink("target", scratch / format.name);
     format.save(scratch / format.name, arange(3));
     CHECK(format.load(target).to_vector() == std::vector<float>{0, 1, 2});
-    CHECK(fs::status(target).permissions() == fs::perms{0640});
+    CHECK(static_cast<int>(fs::status(target).permissions()) == 0640);
     CHECK(scratch.file_count() == 2);
   }
 }

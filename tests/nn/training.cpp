@@ -10,10 +10,13 @@ using namespace checks;
 TEST_CASE("cross-entropy is the mean surprise at the labels, in whichever rows they are") {
   const Array<double> logits("2|3", {1000, 1000, 1000, 0, std::log(3.0), -inf});
   for (const char* shape : {"2|", "2"}) {
-    CHECK(nn::cross_entropy(logits, Array<int>(shape, {2, 1})).item() == doctest::Approx(std::log(3 / 0.75) / 2));
+    CHECK(nn::cross_entropy(logits, Array<int>(shape, {2, 1})).item() ==
+          doctest::Approx(std::log(3 / 0.75) / 2));
   }
-  CHECK(gradient_error(nn::cross_entropy(param("z", random_array("2,3|5", 1)), repeated<int>("2,3|", {4, 0}))) < 1e-7);
-  CHECK_ERROR("index 3 is outside an axis of 3", eval(nn::cross_entropy(logits, Array<int>("2|", {0, 3}))));
+  CHECK(gradient_error(nn::cross_entropy(param("z", random_array("2,3|5", 1)),
+                                         repeated<int>("2,3|", {4, 0}))) < 1e-7);
+  CHECK_ERROR("index 3 is outside an axis of 3",
+              eval(nn::cross_entropy(logits, Array<int>("2|", {0, 3}))));
 }
 
 TEST_CASE("the activations have their textbook values") {
@@ -28,8 +31,10 @@ TEST_CASE("the activations have their textbook values") {
 TEST_CASE("SGD and AdamW follow their published updates") {
   const Tensor<double> p = param("p", scalar(2.0)), q = param("q", scalar(2.0));
   const Tensor<double> loss = pow(p, 2) + pow(q, 2);
-  const Routine step = compile({backprop(loss), nn::sgd(std::vector{p}, {.rate = 0.1, .momentum = 0.5, .weight_decay = 0.25}),
-                                nn::adamw(std::vector{q}, {.rate = 0.1, .epsilon = 0.01, .weight_decay = 0.25})});
+  const Routine step =
+      compile({backprop(loss),
+               nn::sgd(std::vector{p}, {.rate = 0.1, .momentum = 0.5, .weight_decay = 0.25}),
+               nn::adamw(std::vector{q}, {.rate = 0.1, .epsilon = 0.01, .weight_decay = 0.25})});
   double x = 2, velocity = 0, y = 2, mean = 0, square = 0;
   for (int t = 1; t <= 5; ++t) {
     step();
@@ -37,7 +42,8 @@ TEST_CASE("SGD and AdamW follow their published updates") {
     x -= 0.1 * velocity;
     mean = 0.9 * mean + 0.1 * 2 * y;
     square = 0.999 * square + 0.001 * 4 * y * y;
-    y -= 0.1 * (0.25 * y + mean / (1 - std::pow(0.9, t)) / (std::sqrt(square / (1 - std::pow(0.999, t))) + 0.01));
+    y -= 0.1 * (0.25 * y + mean / (1 - std::pow(0.9, t)) /
+                               (std::sqrt(square / (1 - std::pow(0.999, t))) + 0.01));
     CHECK(p.value().item() == doctest::Approx(x).epsilon(1e-12));
     CHECK(q.value().item() == doctest::Approx(y).epsilon(1e-12));
   }

@@ -14,7 +14,8 @@ using Matrix = Tensor<double>;
 class Program {
  public:
   explicit Program(int n) : n_(n) {
-    for (int i = 0; i < 3; ++i) leaves.push_back(param(fmt::format("p{}", i), random_array({n, n}, i) / 2));
+    for (int i = 0; i < 3; ++i)
+      leaves.push_back(param(fmt::format("p{}", i), random_array({n, n}, i) / 2));
     pool_ = leaves;
     pool_.push_back(constant(strided_copy(random_array({n, n}, 7))));
     for (int steps = pick(1, 4); steps > 0; --steps) add_step();
@@ -39,7 +40,9 @@ class Program {
   Code code;
 
  private:
-  Matrix any() const { return pool_[pick(0, 1) == 0 ? pool_.size() - 1 : pick(0, static_cast<int>(pool_.size()) - 1)]; }
+  Matrix any() const {
+    return pool_[pick(0, 1) == 0 ? pool_.size() - 1 : pick(0, static_cast<int>(pool_.size()) - 1)];
+  }
 
   Matrix moved(const Matrix& x) const {
     switch (pick(0, 6)) {
@@ -75,7 +78,9 @@ class Program {
     for (int ops = pick(1, 5); ops > 0; --ops) {
       const Matrix a = moved(any());
       pool_.push_back(combined(a, moved(any())));
-      if (pick(0, 15) == 0) pool_.back().set_placement(pick(0, 1) == 0 ? Placement::materialised : Placement::virtualised);
+      if (pick(0, 15) == 0)
+        pool_.back().set_placement(pick(0, 1) == 0 ? Placement::materialised
+                                                   : Placement::virtualised);
     }
     return pool_.back();
   }
@@ -102,9 +107,11 @@ class Program {
 TEST_CASE("random programs give the same values fused as on the reference") {
   for_all(400, [] {
     const Program program(pick(0, 4) == 0 ? pick(17, 37) : pick(1, 9));
-    const auto tuned = program.outcome(Device::cpu()), expected = program.outcome(Device::reference());
+    const auto tuned = program.outcome(Device::cpu()),
+               expected = program.outcome(Device::reference());
     for (std::size_t i = 0; i < tuned.size(); ++i) {
-      if (distance(tuned[i], expected[i]) > 1e-9) demand(false, fmt::format("value {} of\n{}", i, explain(compile(program.code))));
+      if (distance(tuned[i], expected[i]) > 1e-9)
+        demand(false, fmt::format("value {} of\n{}", i, explain(compile(program.code))));
     }
   });
 }
@@ -112,7 +119,9 @@ TEST_CASE("random programs give the same values fused as on the reference") {
 TEST_CASE("random programs give the same bits for any number of threads") {
   for_all(12, [] {
     const Program program(pick(200, 260));
-    const auto one = program.outcome(Device::cpu(1)), many = program.outcome(Device::cpu(pick(2, 3)));
-    for (std::size_t i = 0; i < one.size(); ++i) demand(distance(one[i], many[i]) == 0, fmt::format("value {}", i));
+    const auto one = program.outcome(Device::cpu(1)),
+               many = program.outcome(Device::cpu(pick(2, 3)));
+    for (std::size_t i = 0; i < one.size(); ++i)
+      demand(distance(one[i], many[i]) == 0, fmt::format("value {}", i));
   });
 }

@@ -37,8 +37,10 @@ TEST_CASE("a reduction takes its prologue and its epilogue along") {
 TEST_CASE("a parameter's update joins the kernel of its gradient") {
   const Tensor<float> w = param("w", {.out = {30}});
   const Tensor<float> loss = sum(tanh(w * data("20|40")));
-  CHECK(compile({backprop(loss), nn::sgd(std::vector{w}, {.momentum = 0.9})}).kernel_count() <= compile(backprop(loss)).kernel_count() + 1);
-  CHECK(explain(compile({backprop(loss), assign<"=-">(w, grad(w))})).find("∇matmul, ∇w, assign") != std::string::npos);
+  CHECK(compile({backprop(loss), nn::sgd(std::vector{w}, {.momentum = 0.9})}).kernel_count() <=
+        compile(backprop(loss)).kernel_count() + 1);
+  CHECK(explain(compile({backprop(loss), assign<"=-">(w, grad(w))})).find("∇matmul, ∇w, assign") !=
+        std::string::npos);
 }
 
 TEST_CASE("a typed subtree runs as one stage") {
@@ -47,7 +49,8 @@ TEST_CASE("a typed subtree runs as one stage") {
   const Routine routine = compile(forward(y));
   routine();
   // A stage built without -march is passed over on a processor four times as wide.
-  if (cpu_instruction_set() != "avx512") CHECK(explain(routine).find("1 tile function, 1 of them fused") != std::string::npos);
+  if (cpu_instruction_set() != "avx512")
+    CHECK(explain(routine).find("1 tile function, 1 of them fused") != std::string::npos);
   const Floats fused = y.value().to_vector();
   run(forward(y), Device::reference());
   CHECK(fused == y.value().to_vector());
@@ -96,7 +99,8 @@ TEST_CASE("inputs must be set, to shapes that fit and agree") {
 
 TEST_CASE("param, set and value copy, and constant shares") {
   const Array<float> source = ones({1});
-  const Tensor<float> copied = param("copied", source), shared = constant(source), given = input("given", {1});
+  const Tensor<float> copied = param("copied", source), shared = constant(source),
+                      given = input("given", {1});
   given.set(source);
   const Tensor<float> total = copied + 10 * shared + 100 * given;
   const Routine routine = compile(forward(total));
@@ -127,7 +131,8 @@ TEST_CASE("an axis with a capacity changes its length without a new plan") {
       return einsum<"t;td=>d">(nn::softmax(einsum<"td;d=>t">(all, query)), all) + mean(all, 0);
     };
     const Tensor<double> mixed = attend(keys, key), norms = sum(abs(keys), 1);
-    const Routine step = compile({assign<"=:">(take(keys, 0, position), key), forward(mixed), forward(norms)}, device);
+    const Routine step = compile(
+        {assign<"=:">(take(keys, 0, position), key), forward(mixed), forward(norms)}, device);
     const Array<double> all = random_array({40, 24}, 1);
     for (int t = 0; t < 40; ++t) {
       key.set(select(all, 0, t));

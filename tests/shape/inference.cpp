@@ -33,12 +33,16 @@ TEST_CASE("a scalar factor doesn't make a layer's output a scalar") {
 }
 
 TEST_CASE("inference runs through specs in both directions") {
-  const Tensor<float> kernel = param("kernel", {.in = {3, 3, -1}}), part = param("part"), grouped = param("grouped");
-  const Tensor<float> image = einsum<"b|y=+i,x=+j,c;i,j,c->o=>b|y,x,o">(input("image", "b|9,9,rgb=3"), kernel) + param("b", {.out = {16}});
+  const Tensor<float> kernel = param("kernel", {.in = {3, 3, -1}}), part = param("part"),
+                      grouped = param("grouped");
+  const Tensor<float> image =
+      einsum<"b|y=+i,x=+j,c;i,j,c->o=>b|y,x,o">(input("image", "b|9,9,rgb=3"), kernel) +
+      param("b", {.out = {16}});
   CHECK(shape_text(kernel) == "3,3,rgb=3->16");
   const Tensor<float> joined = concat<"a;b=>a^b">(part, input("rest", "2")) - input("target", "7");
   CHECK(shape_text(part) == "5");
-  const Tensor<float> split = rearrange<"(h w) -> h w">(grouped, dim<"h">(2)) + input("grid", "2,6");
+  const Tensor<float> split =
+      rearrange<"(h w) -> h w">(grouped, dim<"h">(2)) + input("grid", "2,6");
   CHECK(shape_text(grouped) == "12");
 }
 
@@ -55,7 +59,8 @@ TEST_CASE("inference runs backward through transpose, casts and movement") {
   CHECK(inferred("2,7", {}, [](auto p) { return stack({p, p}); }) == "7");
   CHECK(inferred("5", {.out = {4, -1}}, [](auto p) { return sum(p, 0); }) == "4,5");
   CHECK(inferred("2,6", {.out = {4, -1}}, [](auto p) { return reshape(p, {2, 6}); }) == "4,3");
-  CHECK(inferred("8|5", {.out = {100, -1}}, [](auto p) { return take(p, 0, input<int>("tokens", "8|")); }) == "100,5");
+  CHECK(inferred("8|5", {.out = {100, -1}},
+                 [](auto p) { return take(p, 0, input<int>("tokens", "8|")); }) == "100,5");
 }
 
 TEST_CASE("a hint can tie the input row to the output row") {
@@ -63,12 +68,14 @@ TEST_CASE("a hint can tie the input row to the output row") {
   CHECK(shape_text(w * input("x", "8|2,3")) == "8|2,3");
 }
 
-TEST_CASE("an extent that nothing determines is an error that names the parameter, and can be mended") {
+TEST_CASE(
+    "an extent that nothing determines is an error that names the parameter, and can be mended") {
   const Tensor<float> w = param("hidden");
   const Tensor<float> h = w * input("x", "8|3");
   CHECK_ERROR("nothing determines the output row of parameter hidden", compile(forward(h)));
   const Tensor<float> total = einsum<"b|o=>">(h);
-  CHECK_ERROR("nothing determines axis 0 of the output row of parameter hidden", compile(forward(total)));
+  CHECK_ERROR("nothing determines axis 0 of the output row of parameter hidden",
+              compile(forward(total)));
   const Tensor<float> y = h + input("target", "8|2");
   CHECK(shape_text(w) == "3->2");
 }

@@ -4,7 +4,8 @@ using namespace weft;
 using namespace checks;
 
 TEST_CASE("a shape prints as the text that it was read from") {
-  for (const char* text : {"()", "8|4", "3->4", "2,8|3->4", "8|", "3->", "2,3", "rgb=3,0", "b|784", "time=t<=16,4"}) {
+  for (const char* text :
+       {"()", "8|4", "3->4", "2,8|3->4", "8|", "3->", "2,3", "rgb=3,0", "b|784", "time=t<=16,4"}) {
     CHECK(fmt::format("{}", Shape{text}) == text);
   }
   CHECK(Shape{" 2 , 3 "} == Shape{2, 3});
@@ -37,7 +38,8 @@ TEST_CASE("each row broadcasts on its own, aligned at the right") {
   CHECK_ERROR("operand 2 (shape 4) is 4 but meets 3", eval(zeros("3") + zeros("4")));
 }
 
-TEST_CASE("compose matches an input row with an output row, and suggests mul where that would fit") {
+TEST_CASE(
+    "compose matches an input row with an output row, and suggests mul where that would fit") {
   const auto leaf = [](const char* shape) { return constant(ones(shape)); };
   CHECK(shape_text(leaf("2|4->3") * leaf("5->4")) == "2|5->3");
   CHECK(eval(leaf("()") * leaf("()")).item() == 1);

@@ -24,7 +24,8 @@ TEST_CASE("the parts of an axis are statements of their own") {
   CHECK(einsum<"1^a^2=>a">(v).to_vector() == Floats{1, 2, 3});
   CHECK(einsum<"a^b=>b^a">(v, dim<"a">(2)).to_vector() == Floats{2, 3, 4, 5, 0, 1});
   CHECK(einsum<"a^b;a;b=>">(v, ones({2}), full({4}, 10)).item() == 141);
-  CHECK(concat<"a,c;b,d=>a^b,c^d">(ones({1, 2}), full({1, 1}, 2)).to_vector() == Floats{1, 1, 0, 0, 0, 2});
+  CHECK(concat<"a,c;b,d=>a^b,c^d">(ones({1, 2}), full({1, 1}, 2)).to_vector() ==
+        Floats{1, 1, 0, 0, 0, 2});
   CHECK(einmax<"a=>1^a">(counting({2})).to_vector() == Floats{-inf, 0, 1});
 }
 
@@ -39,7 +40,8 @@ TEST_CASE("contract takes any fold and any combining op") {
 
 TEST_CASE("NumPy specs see all axes in memory order, and broadcast") {
   CHECK(shape_text(einsum<"bij">(counting("2|4->3"))) == "2,3,4");
-  CHECK(shape_text(einsum<"...ij,...jk">(counting({2, 1, 3, 4}), counting({5, 4, 2}))) == "2,5,3,2");
+  CHECK(shape_text(einsum<"...ij,...jk">(counting({2, 1, 3, 4}), counting({5, 4, 2}))) ==
+        "2,5,3,2");
   CHECK(einsum<"ij,ij->j">(counting({1, 2}), ones({3, 1})).to_vector() == Floats{0, 3});
   CHECK(einsum<"ba">(counting({2, 2})).to_vector() == Floats{0, 2, 1, 3});
   CHECK_ERROR("two extents", eval(einsum<"ii">(counting({1, 3}))));
@@ -48,7 +50,8 @@ TEST_CASE("NumPy specs see all axes in memory order, and broadcast") {
 
 TEST_CASE("einops patterns split, join, repeat and reduce") {
   const Array<float> x = counting({2, 4});
-  CHECK(rearrange<"b (h w) -> w (b h)">(x, dim<"h">(2)).to_vector() == Floats{0, 2, 4, 6, 1, 3, 5, 7});
+  CHECK(rearrange<"b (h w) -> w (b h)">(x, dim<"h">(2)).to_vector() ==
+        Floats{0, 2, 4, 6, 1, 3, 5, 7});
   CHECK(shape_text(rearrange<"a ... -> 1 (...) a">(counting({2, 3, 4}))) == "1,12,2");
   CHECK(repeat<"n -> (n 2)">(counting({2})).to_vector() == Floats{0, 0, 1, 1});
   CHECK(reduce<"b (h 2) -> b h", "mean">(x).to_vector() == Floats{0.5, 2.5, 4.5, 6.5});
@@ -82,24 +85,29 @@ TEST_CASE("several operands are contracted in the cheapest order") {
   const Array<float> v = ones({100'000});
   CHECK(eval(einsum<"i,j,j,i->">(v, v, v, v)).item() == 1e10F);
   const Array<float> m = full({2, 2}, 0.5);
-  CHECK(einsum<"ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm->am">(m, m, m, m, m, m, m, m, m, m, m, m).to_vector() == Floats(4, 0.5));
+  CHECK(einsum<"ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm->am">(m, m, m, m, m, m, m, m, m, m, m, m)
+            .to_vector() == Floats(4, 0.5));
 }
 
 TEST_CASE("a mismatch names the line, the spec, the axis, and both operands with their shapes") {
   const Tensor<float> w = param("w", ones({2, 3})), x = param("x", ones({4, 5}));
   const int line = __LINE__ + 1;
   const std::string message = error_of([&] { const Tensor<float> y = einsum<"ij;jk=>ik">(w, x); });
-  CHECK(message == "specs.cpp:" + std::to_string(line) + ": einsum \"ij;jk=>ik\": axis j is 3 in operand 1 (w, shape 2,3) but 4 in operand 2 (x, shape 4,5)");
+  CHECK(message == "specs.cpp:" + std::to_string(line) +
+                       ": einsum \"ij;jk=>ik\": axis j is 3 in operand 1 (w, shape 2,3) but 4 in "
+                       "operand 2 (x, shape 4,5)");
 }
 
 TEST_CASE("shapes that a spec can't take are errors with the cause") {
-  CHECK_ERROR("a window that spans 5 doesn't fit an axis of 2", eval(einsum<"o<+k;k=>o">(ones({2}), ones({5}))));
+  CHECK_ERROR("a window that spans 5 doesn't fit an axis of 2",
+              eval(einsum<"o<+k;k=>o">(ones({2}), ones({5}))));
   CHECK_ERROR("index 5 is outside", eval(einsum<"i5=>i">(ones({2, 5}))));
   CHECK_ERROR("doesn't split", eval(einsum<"3^a^3=>a">(ones({5}))));
   CHECK_ERROR("nothing gives axis", eval(einmax<"o<+k=>o">(ones({5}))));
   CHECK_ERROR("has 1 axis but needs 0", eval(einsum<"i=>i">(ones("2|3"))));
   CHECK_ERROR("can't have the extent -2", einsum<"i=>ik">(ones({2}), dim<"k">(-2)));
-  CHECK_ERROR("overflows", eval(einsum<"=>ijk">(scalar(1.F), dim<"i">(1 << 30), dim<"j">(1 << 30), dim<"k">(1 << 30))));
+  CHECK_ERROR("overflows", eval(einsum<"=>ijk">(scalar(1.F), dim<"i">(1 << 30), dim<"j">(1 << 30),
+                                                dim<"k">(1 << 30))));
 }
 
 TEST_CASE("a spec that arrives as data goes through the same parser") {

@@ -14,7 +14,9 @@ using namespace weft;
 
 Array<double> random_array(const Shape& shape, std::uint64_t seed) {
   std::mt19937_64 random(seed);
-  return tabulate<double>(shape, [&](auto /*index*/) { return std::ldexp(static_cast<double>(random() >> 11U), -51) - 2; });
+  return tabulate<double>(shape, [&](auto /*index*/) {
+    return std::ldexp(static_cast<double>(random() >> 11U), -51) - 2;
+  });
 }
 
 double distance(const Array<double>& got, const Array<double>& expected) {
@@ -58,7 +60,8 @@ double gradient_error(const Tensor<double>& y) {
     };
     constexpr double step = 1e-6;
     for (std::int64_t i = 0; i < values.size(); ++i) {
-      slope.data()[i] = (loss_at(values.data() + i, step) - loss_at(values.data() + i, -step)) / (2 * step);
+      slope.data()[i] =
+          (loss_at(values.data() + i, step) - loss_at(values.data() + i, -step)) / (2 * step);
     }
     p.set(values);
     slopes.push_back(slope);
@@ -67,7 +70,8 @@ double gradient_error(const Tensor<double>& y) {
   for (const Device device : {Device::cpu(), Device::reference()}) {
     for (const Tensor<double>& p : params) p.set_grad(full<double>(p.shape(), not_a_number));
     run(backprop(loss), device);
-    for (std::size_t i = 0; i < params.size(); ++i) worst = std::max(worst, distance(params[i].grad(), slopes[i]));
+    for (std::size_t i = 0; i < params.size(); ++i)
+      worst = std::max(worst, distance(params[i].grad(), slopes[i]));
   }
   return worst;
 }
@@ -77,14 +81,18 @@ void for_all(int cases, const std::function<void()>& property) {
   const char* effort = std::getenv("WEFT_TEST_EFFORT");
   rc::detail::TestParams params;
   params.seed = 1;
-  params.maxSuccess = cases * (effort != nullptr ? static_cast<int>(std::strtol(effort, nullptr, 10)) : 1);
-  const rc::detail::TestResult result = rc::detail::checkTestable([&] { property(); }, rc::detail::TestMetadata(), params);
+  params.maxSuccess =
+      cases * (effort != nullptr ? static_cast<int>(std::strtol(effort, nullptr, 10)) : 1);
+  const rc::detail::TestResult result =
+      rc::detail::checkTestable([&] { property(); }, rc::detail::TestMetadata(), params);
   std::ostringstream report;
   printResultMessage(result, report);
   CHECK_MESSAGE(result.is<rc::detail::SuccessResult>(), report.str());
 }
 
-int pick(int low, int high) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1)); }
+int pick(int low, int high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
+}
 
 void demand(bool holds, const std::string& message) {
   if (!holds) RC_FAIL(message);
@@ -100,7 +108,8 @@ Array<double> strided_copy(const Array<double>& values) {
     case 1: view = select(stack({values, values}, -1), -1, 1); break;
     default: {
       std::vector<int> order(shape.rank());
-      for (int i = 0; i < shape.rank(); ++i) order[i] = i == axis ? shape.rank() - 1 : i + 1 == shape.rank() ? axis : i;
+      for (int i = 0; i < shape.rank(); ++i)
+        order[i] = i == axis ? shape.rank() - 1 : i + 1 == shape.rank() ? axis : i;
       view = permute(copy(permute(values, order)), order);
     }
   }

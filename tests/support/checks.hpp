@@ -56,4 +56,6 @@ std::int64_t allocation_count();
 }  // namespace checks
 
 /// Checks that a statement throws weft::Error, and that the message has this text in it.
-#define CHECK_ERROR(text, ...) CHECK(checks::error_of([&] { static_cast<void>(__VA_ARGS__); }).c_str() == doctest::Contains(text))
+#define CHECK_ERROR(text, ...)                                               \
+  CHECK(checks::error_of([&] { static_cast<void>(__VA_ARGS__); }).c_str() == \
+        doctest::Contains(text))

@@ -12,7 +12,7 @@ class Sequence final : public Executor {
   /// The part with the most points.
   std::size_t largest = 0;
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     for (const auto& part : parts) part->run(frame);
   }
   std::size_t scratch_bytes() const override {

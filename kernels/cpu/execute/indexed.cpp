@@ -30,7 +30,7 @@ class InOrder : public Executor {
   }
 
   template <class Visit>
-  void for_each_tile(const Frame& frame, Visit visit) {
+  void for_each_tile(const CallFrame& frame, Visit visit) {
     grid_.prepare(frame);
     program_->prepare(frame);
     Tile tile;
@@ -57,7 +57,7 @@ class Scatter final : public InOrder {
                   ? tile_function(*write_.fold, write_.formula[write_.value].type)
                   : nullptr) {}
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     const Memory& target = frame.memory[write_.target.buffer];
     for_each_tile(frame, [&](const Tile& tile) {
       const TileLayout layout = layout_of(write_.target, program_->tiling(), tile);
@@ -100,7 +100,7 @@ class IndexCheck final : public InOrder {
   IndexCheck(const Plan& plan, const Statement& check)
       : InOrder(plan, check.space, check), check_(check) {}
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     for_each_tile(frame, [&](const Tile& tile) {
       const auto* indices = static_cast<const std::int64_t*>(program_->result(frame.scratch(0), 0));
       for (const std::int64_t index : std::span(indices, tile.rows * tile.columns)) {

@@ -34,7 +34,7 @@ class Pointwise final : public Executor {
       threads_ = threads_for(point_count(kernel.space), kernel.formula.size() + 1, threads);
   }
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     grid_.prepare(frame);
     program_->prepare(frame);
     share_out(grid_.count(), threads_, [&](int thread, std::int64_t begin, std::int64_t end) {

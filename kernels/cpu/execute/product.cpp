@@ -75,7 +75,7 @@ class Product final : public Executor {
     epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, c_.buffer}, tiling);
   }
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     const auto start = [&](const Access& access) {
       return static_cast<std::byte*>(frame.memory[access.buffer].base) + access.offset * size_;
     };
@@ -110,7 +110,7 @@ class Product final : public Executor {
  private:
   struct Call {
     const Product* product;
-    const Frame* frame;
+    const CallFrame* frame;
   };
 
   /// Puts the tile at a point of a group, and gives how many points lie from there along its last
@@ -124,7 +124,7 @@ class Product final : public Executor {
     return space_[axes.back()].extent - tile.point[axes.back()];
   }
 
-  void finish(const Frame& frame, int thread, const FinishedBlock& block) const {
+  void finish(const CallFrame& frame, int thread, const FinishedBlock& block) const {
     Tile tile;
     for (const int axis : groups_[k]) tile.point[axis] = 0;
     seek(batch, block.batch, tile);

@@ -67,7 +67,7 @@ class Reduction final : public Executor {
     depth_ = std::bit_width(static_cast<std::uint64_t>(inner_.count())) + 2;
   }
 
-  void run(const Frame& frame) override {
+  void run(const CallFrame& frame) override {
     outer_.prepare(frame);
     inner_.prepare(frame);
     if (program_) program_->prepare(frame);
@@ -151,7 +151,7 @@ class Reduction final : public Executor {
   }
 
   /// One tile's contribution: in `room`, unless it needs no folding.
-  const void* fold_tile(const Frame& frame, std::byte* scratch, const Tile& tile,
+  const void* fold_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile,
                         std::byte* room) const {
     if (source_) {
       const TileLayout layout = layout_of(*source_, tiling_, tile);
@@ -170,7 +170,7 @@ class Reduction final : public Executor {
   }
 
   /// Keeps a stack of partial results that carries like a binary counter.
-  std::byte* reduce(const Frame& frame, std::byte* scratch, Tile& tile,
+  std::byte* reduce(const CallFrame& frame, std::byte* scratch, Tile& tile,
                     std::int64_t segment) const {
     const std::int64_t count = result_count(tile), tiles = inner_.count();
     const std::int64_t begin = segments_ == 1 ? 0 : tiles * segment / segments_,
@@ -196,7 +196,7 @@ class Reduction final : public Executor {
     return bottom;
   }
 
-  void finish(const Frame& frame, std::byte* scratch, Tile& tile, std::byte* result) const {
+  void finish(const CallFrame& frame, std::byte* scratch, Tile& tile, std::byte* result) const {
     const std::int64_t rows = tile.rows, columns = tile.columns;
     if (sums_rows_) tile.rows = 1;
     if (sums_columns_) tile.columns = 1;
@@ -212,7 +212,7 @@ class Reduction final : public Executor {
     tile.columns = columns;
   }
 
-  void finish_segments(const Frame& frame) const {
+  void finish_segments(const CallFrame& frame) const {
     Tile tile{{}, 1, 1};
     for (std::int64_t at = 0; at < outer_.count(); ++at) {
       outer_.seek(at, tile);

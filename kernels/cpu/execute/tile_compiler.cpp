@@ -1,6 +1,8 @@
 // Turns a formula into tile instructions, and gives their values slots.
 #include <weft/internal/cpu/tile_program.hpp>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <algorithm>
 
 namespace weft::detail::cpu {
@@ -26,6 +28,7 @@ class TileCompiler {
   }
 
   TileCode compile() {
+    emit_deep_steps();
     std::vector<Instruction> stores;
     for (const Store& store : job_.stores) {
       const Type stored = plan_.buffers[store.target.buffer].type;
@@ -40,8 +43,7 @@ class TileCompiler {
     const std::size_t first_store = code_.instructions.size();
     std::ranges::move(stores, std::back_inserter(code_.instructions));
     find_last_uses();
-    for (std::size_t at = first_store; at < code_.instructions.size(); ++at)
-      avoid_copy(code_.instructions[at]);
+    avoid_copies(first_store);
     assign_slots();
     return std::move(code_);
   }
@@ -74,6 +76,21 @@ class TileCompiler {
       facts.invariant = facts.invariant && facts_[operand].invariant;
     }
     facts.varies = static_cast<Varies>(varies);
+  }
+
+  /// Bounds the recursion of `value_of`.
+  void emit_deep_steps() {
+    constexpr int max_depth = 64;
+    if (formula_.size() < max_depth) return;
+    std::vector<int> depths(formula_.steps.size());
+    for (int at = 0; at < formula_.size(); ++at) {
+      for (const int operand : formula_[at].operands) {
+        if (operand != no_step) depths[at] = std::max(depths[at], depths[operand] + 1);
+      }
+      if (depths[at] < max_depth) continue;
+      value_of(at, facts_[at].varies);
+      depths[at] = 0;
+    }
   }
 
   int emit(Instruction instruction) {
@@ -180,26 +197,27 @@ class TileCompiler {
     for (const int result : code_.results) last_use_[result] = last_use_.size();
   }
 
-  /// Has the call that computes a stored value write it in place, if nothing still reads what is
-  /// there.
-  void avoid_copy(const Instruction& store) {
-    const auto producer = static_cast<std::size_t>(store.operands[0]);
-    bool is_free = true;
-    for (std::size_t at = 0; at < code_.instructions.size(); ++at) {
-      Instruction& load = code_.instructions[at];
-      if (load.kind != Kind::load || load.access.buffer != store.access.buffer) continue;
-      is_free = is_free && last_use_[at] <= producer;
+  /// Has the call that computes a stored value write it in place, if what is there has been read.
+  void avoid_copies(std::size_t first_store) {
+    std::vector<Instruction>& instructions = code_.instructions;
+    const std::span stores = std::span(instructions).subspan(first_store);
+    boost::unordered_flat_map<int, std::size_t> last_read;
+    for (const Instruction& store : stores) last_read[store.access.buffer] = 0;
+    for (std::size_t at = 0; at < first_store; ++at) {
+      const auto read = last_read.find(instructions[at].access.buffer);
+      if (read == last_read.end()) continue;
+      read->second = std::max(read->second, last_use_[at]);
       // What goes straight into a store is copied first, as another store may replace it.
-      if (last_use_[at] >= code_.instructions.size() ||
-          code_.instructions[last_use_[at]].kind == Kind::store)
-        load.direct = false;
+      if (last_use_[at] >= first_store) instructions[at].direct = false;
     }
-    Instruction& call = code_.instructions[producer];
-    if (!is_free || call.kind != Kind::call || call.invariant || call.direct ||
-        call.type != store.type)
-      return;
-    call.direct = true;
-    call.access = store.access;
+    for (const Instruction& store : stores) {
+      Instruction& call = instructions[store.operands[0]];
+      if (call.kind != Kind::call || call.invariant || call.direct || call.type != store.type)
+        continue;
+      if (last_read[store.access.buffer] > static_cast<std::size_t>(store.operands[0])) continue;
+      call.direct = true;
+      call.access = store.access;
+    }
   }
 
   void assign_slots() {

@@ -25,7 +25,7 @@ void TileGrid::recount() {
     count_ = checked_product(count_, (loop.extent + loop.step - 1) / loop.step);
 }
 
-void TileGrid::prepare(const Frame& frame) {
+void TileGrid::prepare(const CallFrame& frame) {
   if (!has_lengths_) return;
   for (Loop& loop : loops_) loop.extent = frame.extent(loop.limit);
   recount();

@@ -54,7 +54,7 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
   }
 }
 
-void TileProgram::prepare(const Frame& frame) {
+void TileProgram::prepare(const CallFrame& frame) {
   if (each_call_.empty()) return;
   const Tile whole{{}, 1, tiling_.capacity};
   for (const int at : each_call_) {
@@ -64,7 +64,7 @@ void TileProgram::prepare(const Frame& frame) {
   }
 }
 
-void TileProgram::run(const Frame& frame, std::byte* scratch, const Tile& tile) const {
+void TileProgram::run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
   auto* const values = reinterpret_cast<const void**>(scratch);
   std::ranges::copy(invariant_values_, values);
   for (const int at : varying_) {
@@ -79,7 +79,7 @@ const void* TileProgram::result(const std::byte* scratch, std::size_t which) con
 }
 
 [[gnu::always_inline]] inline const void* TileProgram::execute(const TileInstruction& instruction,
-                                                               const Frame& frame,
+                                                               const CallFrame& frame,
                                                                const void* const* values, void* own,
                                                                const Tile& tile) const {
   const std::int64_t rows = (instruction.varies & TileInstruction::by_row) != 0 ? tile.rows : 1;

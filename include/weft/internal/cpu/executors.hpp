@@ -32,7 +32,7 @@ class TileGrid {
            std::int64_t rows, std::int64_t columns);
 
   /// Reads any run-time lengths.
-  void prepare(const Frame& frame);
+  void prepare(const CallFrame& frame);
   std::int64_t count() const { return count_; }
 
   /// Both set the tile's place, and its extents, along this grid's axes only.

@@ -87,8 +87,8 @@ class TileProgram {
   TileProgram(const Plan& plan, const TileJob& job, const Tiling& tiling);
 
   /// Once for each call, before any tile.
-  void prepare(const Frame& frame);
-  void run(const Frame& frame, std::byte* scratch, const Tile& tile) const;
+  void prepare(const CallFrame& frame);
+  void run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const;
   /// The packed tile of one of the job's results, after `run`.
   const void* result(const std::byte* scratch, std::size_t which) const;
 
@@ -98,7 +98,7 @@ class TileProgram {
   std::string describe() const;
 
  private:
-  const void* execute(const TileInstruction& instruction, const Frame& frame,
+  const void* execute(const TileInstruction& instruction, const CallFrame& frame,
                       const void* const* values, void* own, const Tile& tile) const;
 
   Tiling tiling_;

@@ -15,7 +15,7 @@ namespace weft::detail {
 inline constexpr std::size_t max_loop_depth = 64;
 
 /// What a kernel sees of one call.
-struct Frame {
+struct CallFrame {
   /// For each buffer.
   const Memory* memory;
   /// Thread t owns the scratch bytes from `workspace + t * workspace_stride`.
@@ -33,7 +33,7 @@ class Executor {
  public:
   virtual ~Executor() = default;
   /// Allocates nothing.
-  virtual void run(const Frame& frame) = 0;
+  virtual void run(const CallFrame& frame) = 0;
   virtual std::size_t scratch_bytes() const { return 0; }
   virtual std::string describe() const = 0;
 };
