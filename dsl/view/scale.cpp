@@ -143,8 +143,8 @@ Interval edges_of(Interval centres, std::int64_t count) {
   return {saturated(centres.first - half_cell), saturated(centres.last + half_cell)};
 }
 
-Frame frame_of(const PlotLayers& plot) {
-  Frame frame{empty_scale(false), empty_scale(plot.options.log_y)};
+PlotFrame frame_of(const PlotLayers& plot) {
+  PlotFrame frame{empty_scale(false), empty_scale(plot.options.log_y)};
   for (const HeatMap& map : plot.maps) {
     include(frame.x, *map.options.x, map.columns);
     include(frame.y, *map.options.y, map.rows);
@@ -159,7 +159,7 @@ Frame frame_of(const PlotLayers& plot) {
   return frame;
 }
 
-std::string legend_text(const Series& series, const Frame& frame) {
+std::string legend_text(const Series& series, const PlotFrame& frame) {
   std::int64_t not_finite = 0, not_positive = 0;
   for (std::size_t i = 0; i < series.xs.size(); ++i) {
     const bool finite = std::isfinite(series.xs[i]) && std::isfinite(series.ys[i]);

@@ -85,7 +85,7 @@ Colour map_colour(Palette palette, double level, bool under_series) {
   return under_series ? blend(colour, white, 0.55) : colour;
 }
 
-std::vector<double> rasterise(const HeatMap& map, const Frame& frame, int width, int height) {
+std::vector<double> rasterise(const HeatMap& map, const PlotFrame& frame, int width, int height) {
   const auto columns = cells_by_pixel(*map.options.x, map.columns, frame.x, width);
   auto rows = cells_by_pixel(*map.options.y, map.rows, frame.y, height);
   std::ranges::reverse(rows);

@@ -38,7 +38,7 @@ class SvgPlot {
   SvgPlot(const PlotLayers& plot, const SvgOptions& options)
       : plot_(plot), area_{frame_of(plot), options.width, options.height} {
     if (plot.maps.size() == 1 && plot.maps.front().square_cells) fit_to(plot.maps.front());
-    Frame& frame = area_.frame;
+    PlotFrame& frame = area_.frame;
     frame.x.choose_step(std::max(area_.width / 70, 3));
     frame.y.choose_step(std::max(area_.height / 40, 3));
     if (plot.maps.empty()) {

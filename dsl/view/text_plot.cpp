@@ -175,7 +175,7 @@ class TextPlot {
   }
 
   const PlotLayers& plot_;
-  Frame frame_;
+  PlotFrame frame_;
   int columns_, rows_, margin_ = 1;
   bool colour_;
   std::vector<std::string> y_labels_;

@@ -37,15 +37,15 @@ struct Scale {
   std::vector<Tick> ticks() const;
 };
 
-struct Frame {
+struct PlotFrame {
   Scale x, y;
 };
 
 /// Just wide enough for every layer.
-Frame frame_of(const PlotLayers& plot);
+PlotFrame frame_of(const PlotLayers& plot);
 /// The outer edges of `count` cells with these first and last centres.
 Interval edges_of(Interval centres, std::int64_t count);
 /// The name, and how many points can't be shown.
-std::string legend_text(const Series& series, const Frame& frame);
+std::string legend_text(const Series& series, const PlotFrame& frame);
 
 }  // namespace weft::detail

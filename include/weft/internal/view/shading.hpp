@@ -17,6 +17,6 @@ Colour map_colour(Palette palette, double level, bool under_series);
 
 /// The map's levels on a grid of pixels that covers `frame`, top row first. A pixel is the mean of
 /// its cells, or NaN where it has none with a value.
-std::vector<double> rasterise(const HeatMap& map, const Frame& frame, int width, int height);
+std::vector<double> rasterise(const HeatMap& map, const PlotFrame& frame, int width, int height);
 
 }  // namespace weft::detail

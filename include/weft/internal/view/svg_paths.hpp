@@ -8,7 +8,7 @@ namespace weft::detail {
 
 /// The inside of the axes, in pixels from its top left corner.
 struct SvgArea {
-  Frame frame;
+  PlotFrame frame;
   int width = 0, height = 0;
 };
 
