@@ -17,7 +17,7 @@ std::mutex program_options_mutex;
 PrintOptions program_options;
 thread_local std::optional<PrintOptions> scoped_options;
 
-const PrintOptions& checked(const PrintOptions& options) {
+PrintOptions checked(const PrintOptions& options) {
   require_precision("PrintOptions: precision", options.precision);
   const auto require = [](std::string_view name, std::int64_t value, std::int64_t least) {
     if (value < least) fail("PrintOptions: {} must be at least {}, not {}", name, least, value);

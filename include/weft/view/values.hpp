@@ -60,7 +60,8 @@ class ValuesFormatter {
     const auto *next = context.begin(), *const end = context.end();
     if (end - next >= 2 && *next == '.' && next[1] != '}') {
       precision_ = 0;
-      while (++next != end && *next >= '0' && *next <= '9' && precision_ <= max_precision) {
+      for (++next; next != end && *next >= '0' && *next <= '9' && precision_ <= max_precision;
+           ++next) {
         precision_ = 10 * precision_ + (*next - '0');
       }
     }
