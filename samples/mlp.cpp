@@ -6,9 +6,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstdlib>
-#include <random>
 #include <vector>
 
 #include "fashion_mnist.hpp"
@@ -22,32 +20,29 @@ void train(const samples::Examples& data, const samples::Examples& test, int epo
   const auto model = [&](const Tensor<std::uint8_t>& images) {
     return last(relu(second(relu(first(cast<float>(images) / 255)))));
   };
-  const Tensor<int> chosen = input<int>("chosen", "batch|");
-  const Tensor<float> rate = input<float>("rate", {});
-  const Tensor<float> loss = nn::cross_entropy(model(take(constant(data.images), 0, chosen)),
-                                               take(constant(data.labels), 0, chosen));
-  const Routine step = compile({backprop(loss), nn::adamw(parameters(loss), {.rate = rate})});
-  const auto guesses = argmax(model(constant(test.images)), -1);
-  const Tensor<float> accuracy = mean(guesses == constant(test.labels));
+  nn::Batches batches(data.labels.size(), 128);
+  const nn::StepCounter steps;
+  const auto rate = nn::cosine_decay(steps, {.peak = 0.002, .steps = epochs * batches.per_epoch()});
 
-  const std::int64_t size = data.labels.size(), batch = 128;
-  const Array<int> order = arange<int>(size);
-  std::mt19937 random(0);
+  const auto chosen = input<std::int64_t>("chosen", "batch|");
+  const Tensor<float> logits = model(take(constant(data.images), 0, chosen));
+  const Tensor<float> loss = nn::cross_entropy(logits, take(constant(data.labels), 0, chosen));
+  const Routine step = compile({backprop(loss), nn::adamw(parameters(loss), {.rate = rate}), steps.advance()});
+
   std::vector<float> losses;
-  for (int epoch = 0; epoch < epochs; ++epoch) {
-    std::shuffle(order.data(), order.data() + size, random);
-    rate.set(scalar(0.002F * static_cast<float>(epochs - epoch) / static_cast<float>(epochs)));
-    Progress bar(fmt::format("epoch {}/{}", epoch + 1, epochs), (size + batch - 1) / batch,
-                 {.unit = "samples", .units_per_step = batch});
-    for (std::int64_t at = 0; at < size; at += batch) {
-      chosen.set(slice(order, 0, {at, at + batch}));
+  for (int epoch = 1; epoch <= epochs; ++epoch) {
+    Progress bar(fmt::format("epoch {}", epoch), batches.per_epoch(), {.unit = "samples", .units_per_step = 128});
+    while (std::ssize(losses) < epoch * batches.per_epoch()) {
+      chosen.set(batches[std::ssize(losses)]);
       step();
       losses.push_back(loss.value().item());
       bar.step(fmt::format("loss {:.3f}", losses.back()));
     }
   }
   print(Plot("training loss").line("loss", losses));
-  fmt::print("test accuracy: {:.2f}%\n", 100 * eval(accuracy).item());
+
+  const auto guesses = argmax(model(constant(test.images)), -1);
+  fmt::print("test accuracy: {:.2f}%\n", 100 * mean(guesses == test.labels).item());
 }
 
 }  // namespace

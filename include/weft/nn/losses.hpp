@@ -23,4 +23,22 @@ auto mean_squared_error(const X& predicted, const Y& expected) {
   return mean(pow(predicted - expected, 2));
 }
 
+template <Shaped X, Shaped Y>
+auto mean_absolute_error(const X& predicted, const Y& expected) {
+  return mean(abs(predicted - expected));
+}
+
+/// Half the square of an error up to `threshold`, and linear beyond.
+template <Shaped X, Shaped Y>
+auto huber_loss(const X& predicted, const Y& expected, double threshold = 1) {
+  const auto error = abs(predicted - expected);
+  return mean(where(error < threshold, 0.5 * pow(error, 2), threshold * (error - 0.5 * threshold)));
+}
+
+/// Of `sigmoid(logits)` against probabilities, without overflow.
+template <Shaped X, Shaped Y>
+auto binary_cross_entropy(const X& logits, const Y& probabilities) {
+  return mean(maximum(logits, 0) - mul(logits, probabilities) + log1p(exp(-abs(logits))));
+}
+
 }  // namespace weft::nn

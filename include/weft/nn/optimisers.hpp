@@ -2,7 +2,7 @@
 #pragma once
 #include <weft/weft.hpp>
 
-#include <cstdint>
+#include <type_traits>
 #include <vector>
 
 namespace weft::nn {
@@ -19,62 +19,104 @@ struct Rate {
 struct SgdOptions {
   Rate rate = 0.01;
   double momentum = 0;
+  /// Added to the gradient, times the parameter.
   double weight_decay = 0;
 };
 
-struct AdamOptions {
+/// The weight decay of `adam` is added to the gradient. That of `adamw` shrinks the parameter.
+template <int DecayPercent>
+struct MomentOptions {
   Rate rate = 0.001;
   double beta1 = 0.9, beta2 = 0.999;
   double epsilon = 1e-8;
-  double weight_decay = 0.01;
+  double weight_decay = DecayPercent / 100.0;
 };
+using AdamOptions = MomentOptions<0>;
+using AdamWOptions = MomentOptions<1>;
+
+}  // namespace weft::nn
+
+namespace weft::detail {
 
 /// An optimiser's state is at least `float`, however narrow the parameters are.
-template <Element T>
-using StateOf = typename decltype(Array<T>() + Array<float>())::value_type;
+template <class T>
+using Precise = typename decltype(Array<T>() + Array<float>())::value_type;
 
-template <Element T>
-Code sgd(const std::vector<Tensor<T>>& params, const SgdOptions& options = {}) {
-  using State = StateOf<T>;
-  const Tensor<State> rate = cast<State>(options.rate.value);
-  Code code;
-  for (const Tensor<T>& p : params) {
-    Tensor<State> direction = grad(p);
-    if (options.weight_decay != 0) direction = direction + options.weight_decay * p;
-    if (options.momentum != 0) {
-      const Tensor<State> velocity = state<State>(p.label() + ".velocity", p.shape());
-      code += assign<"=:">(velocity, options.momentum * velocity + direction);
-      direction = velocity;
-    }
-    code += assign<"=-">(p, mul(rate, direction));
+/// Adds the code that replaces a parameter by `next(value, gradient)`. A narrow one would lose
+/// small steps to rounding, so it follows a precise copy.
+template <class T, class Next>
+void update(Code& code, const Tensor<T>& p, double added_decay, Next next) {
+  Tensor<Precise<T>> value, gradient = grad(p);
+  if constexpr (std::is_same_v<T, Precise<T>>) {
+    value = p;
+  } else {
+    value = state(p.label() + ".precise", Array<Precise<T>>(p.value()));
   }
-  return code;
+  if (added_decay != 0) gradient = gradient + added_decay * value;
+  const Code assignment = assign<"=:">(value, next(value, gradient));
+  code += assignment;
+  if constexpr (!std::is_same_v<T, Precise<T>>) code += assign<"=:">(p, value);
 }
 
-/// Adam with decoupled weight decay (Loshchilov and Hutter).
-template <Element T>
-Code adamw(const std::vector<Tensor<T>>& params, const AdamOptions& options = {}) {
-  using State = StateOf<T>;
+template <class T, class Options>
+Code adam_update(const std::vector<Tensor<T>>& params, const Options& options, bool decouples) {
+  using State = Precise<T>;
+  if (params.empty()) return {};
   const double beta1 = options.beta1, beta2 = options.beta2;
-  const Tensor<double> steps = state<double>("adam.steps", Shape());
+  const Tensor<double> steps = state<double>(params[0].label() + ".steps", Shape());
   const Tensor<double>& rate = options.rate.value;
   // Both bias corrections are moved out of the loop over elements.
   const Tensor<double> correction = sqrt(1 - pow(beta2, steps));
   const Tensor<State> step_size = cast<State>(mul(rate, correction) / (1 - pow(beta1, steps)));
   const Tensor<State> epsilon = cast<State>(options.epsilon * correction);
-  const Tensor<State> decay = cast<State>(1 - options.weight_decay * rate);
+  const Tensor<State> shrink = cast<State>(1 - (decouples ? options.weight_decay : 0) * rate);
 
   Code code = assign<"=+">(steps, 1);
   for (const Tensor<T>& p : params) {
-    const Tensor<State> g = grad(p);
     const Tensor<State> mean = state<State>(p.label() + ".mean", p.shape());
     const Tensor<State> square = state<State>(p.label() + ".square", p.shape());
-    // A dead unit's mean would decay into denormals, which are slow, and stay there.
-    code += assign<"=:">(mean, where(abs(mean) < 1e-30, 0, beta1 * mean) + (1 - beta1) * g);
-    code += assign<"=:">(square, beta2 * square + (1 - beta2) * mul(g, g));
-    code += assign<"=:">(p, mul(decay, p) - mul(step_size, mean) / (sqrt(square) + epsilon));
+    update(code, p, decouples ? 0 : options.weight_decay, [&](const auto& value, const auto& g) {
+      // A dead unit's mean would decay into denormals, which are slow, and stay there.
+      code += assign<"=:">(mean, where(abs(mean) < 1e-30, 0, beta1 * mean) + (1 - beta1) * g);
+      code += assign<"=:">(square, beta2 * square + (1 - beta2) * mul(g, g));
+      return mul(shrink, value) - mul(step_size, mean) / (sqrt(square) + epsilon);
+    });
   }
   return code;
+}
+
+}  // namespace weft::detail
+
+namespace weft::nn {
+
+template <Element T>
+Code sgd(const std::vector<Tensor<T>>& params, const SgdOptions& options = {}) {
+  using State = detail::Precise<T>;
+  const Tensor<State> rate = cast<State>(options.rate.value);
+  Code code;
+  for (const Tensor<T>& p : params) {
+    detail::update(code, p, options.weight_decay, [&](const auto& value, Tensor<State> direction) {
+      if (options.momentum != 0) {
+        const Tensor<State> velocity = state<State>(p.label() + ".velocity", p.shape());
+        code += assign<"=:">(velocity, options.momentum * velocity + direction);
+        direction = velocity;
+      }
+      return value - mul(rate, direction);
+    });
+  }
+  return code;
+}
+
+/// Kingma and Ba, 2015.
+template <Element T>
+Code adam(const std::vector<Tensor<T>>& params, const AdamOptions& options = {}) {
+  return detail::adam_update(params, options, false);
+}
+
+/// Loshchilov and Hutter, 2019.
+template <Element T>
+Code adamw(const std::vector<Tensor<T>>& params, const AdamWOptions& options = {}) {
+  return detail::adam_update(params, options, true);
 }
 
 }  // namespace weft::nn

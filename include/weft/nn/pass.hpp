@@ -1,0 +1,48 @@
+// One use of a model, for training or for evaluation; and dropout, which differs between the two.
+#pragma once
+#include <weft/weft.hpp>
+
+#include <cstdint>
+#include <source_location>
+#include <string>
+
+namespace weft::nn {
+
+/// The line of a layer's caller, which its errors name.
+using Where = std::source_location;
+
+enum class Mode : std::uint8_t { training, evaluation };
+
+/// Layers hold parameters, so passes through one model share them.
+struct Pass {
+  Mode mode = Mode::evaluation;
+  /// What the layers must do to their state. Compile it ahead of `forward` or `backprop`.
+  Code updates{};
+
+  bool training() const { return mode == Mode::training; }
+};
+
+/// In training, zeroes each element with this probability and scales the others up to match.
+class Dropout {
+ public:
+  Dropout(const std::string& name, double rate, Where where = Where::current())
+      : rate_(rate), key_(state(name + ".key", scalar(next_key()), where)) {
+    if (!(rate >= 0 && rate < 1)) throw Error("dropout " + name + ": the rate must be at least 0 and below 1");
+  }
+
+  template <TensorLike X>
+  Tensor<typename X::value_type> operator()(const X& x, Pass& pass, Where line = Where::current()) const {
+    if (!pass.training() || rate_ == 0) return {x, line};
+    // Each use has a key of its own, from before the next use moves it on.
+    const Tensor<uint4x32> key = threefry4x32_crypto(key_, 1);
+    pass.updates += assign<"=:">(key_, key, line);
+    const auto draws = random_uniform_like(cast<float>(x), threefry4x32_crypto(key, 2));
+    return {where(draws < rate_, 0, x * (1 / (1 - rate_))), line};
+  }
+
+ private:
+  double rate_;
+  Tensor<uint4x32> key_;
+};
+
+}  // namespace weft::nn
