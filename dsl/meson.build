@@ -23,6 +23,8 @@ dsl_sources = files(
   'lower/spec_indexing.cpp',
   'lower/tape.cpp',
   'lower/views.cpp',
+  'nn/batches.cpp',
+  'nn/schedules.cpp',
   'ops/loops.cpp',
   'ops/table.cpp',
   'plan/arena.cpp',

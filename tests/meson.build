@@ -7,6 +7,7 @@ suites = executable(
   'suites',
   files(
     'array/arrays.cpp',
+    'expr/documented_ops.cpp',
     'expr/edge_cases.cpp',
     'expr/element_types.cpp',
     'expr/ops.cpp',
@@ -23,6 +24,7 @@ suites = executable(
     'kernels/pointwise.cpp',
     'kernels/transfers.cpp',
     'main.cpp',
+    'nn/layers.cpp',
     'nn/training.cpp',
     'plan/random_graphs.cpp',
     'plan/routines.cpp',
@@ -38,6 +40,10 @@ suites = executable(
     'view/progress.cpp',
   ),
   dependencies: test_dependencies,
+  cpp_args: [
+    '-DWEFT_FIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
+    '-DWEFT_DOCS="@0@"'.format(meson.project_source_root() / 'docs'),
+  ],
   override_options: ['optimization=0'],
 )
 test('suites', suites, timeout: 900)

@@ -122,7 +122,7 @@ int main(int argc, char** argv) try {
     if (!json) print_row(rows.back());
     if (!python.empty())
       log_sum += std::log(
-          std::min<double>(rows.back()["ratios"]["PyTorch"], rows.back()["ratios"]["JAX"]));
+          std::min(rows.back()["ratios"]["PyTorch"].get<double>(), rows.back()["ratios"]["JAX"].get<double>()));
   }
   if (json) fmt::print("{}\n", Json{{"machine", machine}, {"workloads", rows}}.dump(2));
   if (!json && !python.empty()) {

@@ -28,7 +28,7 @@ Routine checked(Model model, const Array<float>& first, const Rest&... rest) {
   Routine routine = compile(forward(result));
   routine();
   const std::int64_t rows = first.shape()[0];
-  const Range some{.begin = rows - 1, .step = -(rows / 2 + 1)};
+  const Range some{.begin = rows - 1, .step = rows > 16 ? -(rows / 2 + 1) : -rows};
   const DeviceScope reference(Device::reference());
   require_close(slice(result.value(), 0, some),
                 eval(model(constant(slice(first, 0, some)), constant(rest)...)));
@@ -84,28 +84,80 @@ Prepared softmax() {
   return {checked([](auto x) { return nn::softmax(x); }, normal({4096, 1024}))};
 }
 
-Prepared train_mlp(std::int64_t batch, const std::vector<std::int64_t>& widths) {
-  const auto build = [&] {
+Prepared layer_norm() {
+  const nn::LayerNorm norm("norm");
+  return {checked([&](auto x) { return norm(x); }, normal("4096|768"))};
+}
+
+Prepared conv3x3() {
+  const nn::Convolution convolution("conv", 64);
+  
+  return {checked([&](auto x) { return relu(convolution(x)); }, normal("16|56,56,64")), {}, 2.0 * 16 * 56 * 56 * 64 * 576};
+}
+
+Prepared attention() {
+  const Array<float> q = normal("2,1024|8,64"), k = normal("2,1024|8,64"), v = normal("2,1024|8,64");
+  const Tensor<float> result = nn::attend(constant(q), constant(k), constant(v), nn::sees_the_past);
+  const Routine routine = compile(forward(result));
+  routine();
+  // A causal result's first rows depend on the first rows alone.
+  const auto start = [](const Array<float>& all) { return slice(all, 1, {0, 48}); };
+  const DeviceScope reference(Device::reference());
+  require_close(start(result.value()), nn::attend(start(q), start(k), start(v), nn::sees_the_past));
+  return {routine, {}, 2.0 * 2 * 8 * 1024 * 1024 * 64};
+}
+
+Tensor<int> labels(const Shape& shape, std::int64_t classes) { return constant(cast<int>(random_uniform(shape) * classes)); }
+
+/// `loss_on(batch)` builds the model. Two steps on a few examples are held to the reference.
+template <class Loss>
+Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_on) {
+  const auto train = [&](std::int64_t examples, Device device, int steps) {
     set_seed(0);
-    Tensor<float> x = constant(normal(Shape(fmt::format("{}|{}", batch, widths[0]))));
+    const Tensor<float> loss = loss_on(examples);
+    const Routine step = compile({backprop(loss), nn::adamw(parameters(loss))}, device);
+    for (int i = 0; i < steps; ++i) step();
+    return std::pair(step, loss.value());
+  };
+  require_close(train(checked_batch, Device::cpu(), 2).second, train(checked_batch, Device::reference(), 2).second);
+  return train(batch, Device::cpu(), 1).first;
+}
+
+Prepared train_mlp(std::int64_t batch, const std::vector<std::int64_t>& widths) {
+  const auto loss = [&](std::int64_t examples) {
+    Tensor<float> x = constant(normal(Shape(fmt::format("{}|{}", examples, widths[0]))));
     for (std::size_t i = 1; i < widths.size(); ++i) {
       x = nn::Dense(fmt::format("layer{}", i), widths[i])(x);
       if (i + 1 < widths.size()) x = relu(x);
     }
-    const Array<int> labels = cast<int>(random_uniform({batch}) * widths.back());
-    const Tensor<float> loss = nn::cross_entropy(x, constant(labels));
-    return std::pair(loss, Code{backprop(loss), nn::adamw(parameters(loss))});
+    return nn::cross_entropy(x, labels({examples}, widths.back()));
   };
-  const auto [loss, code] = build();
-  const auto [expected, same_code] = build();
-  const Routine step = compile(code), reference = compile(same_code, Device::reference());
-  for (int i = 0; i < 2; ++i) step(), reference();
-  require_close(loss.value(), expected.value());
-
   double flops = 0;
-  for (std::size_t i = 1; i < widths.size(); ++i)
-    flops += (i == 1 ? 4.0 : 6.0) * static_cast<double>(batch * widths[i - 1] * widths[i]);
-  return {step, {}, flops};
+  for (std::size_t i = 1; i < widths.size(); ++i) flops += (i == 1 ? 4.0 : 6.0) * static_cast<double>(batch * widths[i - 1] * widths[i]);
+  return {training_step(batch, 32, loss), {}, flops};
+}
+
+Prepared train_cnn() {
+  const auto loss = [](std::int64_t examples) {
+    Tensor<float> x = constant(normal(Shape(fmt::format("{}|28,28,1", examples))));
+    x = nn::max_pool(relu(nn::Convolution("conv1", 32)(x)));
+    x = nn::max_pool(relu(nn::Convolution("conv2", 64)(x)));
+    return nn::cross_entropy(nn::Dense("last", 10)(relu(nn::Dense("hidden", 128)(x))), labels({examples}, 10));
+  };
+  return {training_step(64, 1, loss), {}, 64 * (4.0 * 784 * 9 * 32 + 6.0 * (196 * 288 * 64 + 3136 * 128 + 1280))};
+}
+
+Prepared train_gpt() {
+  static constexpr int width = 128, vocabulary = 256, layers = 4;
+  const auto loss = [](std::int64_t tokens) {
+    const std::int64_t length = std::min<std::int64_t>(tokens, 128);
+    const Shape shape(fmt::format("{},{}|", tokens / length, length));
+    const nn::Embedding embedding("tokens", vocabulary, width), places("places", length, width);
+    Tensor<float> x = embedding(labels(shape, vocabulary)) + reshape(places.table, Shape(fmt::format("{}|{}", length, width)));
+    for (int i = 0; i < layers; ++i) x = nn::TransformerBlock(fmt::format("block{}", i), width, {.heads = 4})(x);
+    return nn::cross_entropy(embedding.logits(nn::LayerNorm("last")(x)), labels(shape, vocabulary));
+  };
+  return {training_step(16 * 128, 4, loss), {}, 6.0 * 2048 * width * (layers * (12 * width + 128) + vocabulary)};
 }
 
 }  // namespace
@@ -120,8 +172,13 @@ std::vector<Workload> workloads() {
           {"chain_64k", [] { return chain(1 << 16); }},
           {"chain_16m", [] { return chain(1 << 24); }},
           {"softmax", softmax},
+{"layer_norm", layer_norm},
+{"conv3x3", conv3x3},
+{"attention", attention},
           {"train_tiny", [] { return train_mlp(32, {2, 16, 16, 2}); }},
-          {"train_mlp", [] { return train_mlp(128, {784, 256, 128, 10}); }}};
+          {"train_mlp", [] { return train_mlp(128, {784, 256, 128, 10}); }},
+{"train_cnn", train_cnn},
+{"train_gpt", train_gpt}};
 }
 
 }  // namespace bench

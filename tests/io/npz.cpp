@@ -5,7 +5,7 @@
 namespace weft::io_tests {
 namespace {
 
-void load(const std::string& path) { Npz(path).get("x"); }
+void load_any_npz(const std::string& path) { Npz(path).get("x"); }
 
 std::string field(std::size_t value, std::size_t size) {
   return bytes_of<std::size_t>({value}).substr(0, size);
@@ -62,16 +62,16 @@ TEST_CASE("An .npz file keeps arrays of mixed types, and is compressed on reques
 }
 
 TEST_CASE("A foreign or damaged .npz file is refused with its cause") {
-  check_refused(load, npy_of_abc(), "load_npy reads");
-  check_refused(load, zip("data.pkl", "pickle", false), "no .npy members");
-  check_refused(load, zip("y.npy", npy_of_abc(), false),
+  check_refused(load_any_npz, npy_of_abc(), "load_npy reads");
+  check_refused(load_any_npz, zip("data.pkl", "pickle", false), "no .npy members");
+  check_refused(load_any_npz, zip("y.npy", npy_of_abc(), false),
                 "no tensor \"x\"; it has 1, among them \"y\"");
   for (const bool deflated : {false, true}) {
     std::string bytes = zip("x.npy", npy_of_abc(), deflated);
-    check_refused(load, bytes.substr(0, bytes.size() - 10), "cut off");
+    check_refused(load_any_npz, bytes.substr(0, bytes.size() - 10), "cut off");
     bytes[bytes.find("abc")] = 'z';
-    check_refused(load, bytes, "tensor \"x\": its zip data is damaged");
-    check_refused(load, zip("x.npy", npy_of_abc("(1000000000000000,)"), deflated),
+    check_refused(load_any_npz, bytes, "tensor \"x\": its zip data is damaged");
+    check_refused(load_any_npz, zip("x.npy", npy_of_abc("(1000000000000000,)"), deflated),
                   "tensor \"x\": it is cut off");
   }
 }

@@ -6,7 +6,7 @@
 namespace weft::io_tests {
 namespace {
 
-void load(const std::string& path) { Safetensors(path).get("x"); }
+void load_any_safetensors(const std::string& path) { Safetensors(path).get("x"); }
 
 std::string file_of(const std::string& header, const std::string& data) {
   return bytes_of<std::uint64_t>({header.size()}) + header + data;
@@ -112,37 +112,37 @@ TEST_CASE("Saving what safetensors can't hold is refused") {
 }
 
 TEST_CASE("A damaged tensor is refused by name") {
-  check_refused(load, only_x("2", "0,4", "abc"), R"(tensor "x": its data ends at byte 4)");
-  check_refused(load, only_x("3", "0,4", "abcd"), R"(tensor "x": shape 3 of i16 needs 6 bytes)");
-  check_refused(load, only_x("2", "4,0", "abcd"), R"(tensor "x": its data_offsets)");
-  check_refused(load, only_x("2", "0", "abcd"), R"(tensor "x": its data_offsets)");
-  check_refused(load, only_x("-2", "0,4", "abcd"), R"(tensor "x": its shape)");
-  check_refused(load, only_x("2.0", "0,4", "abcd"), R"(tensor "x": its shape)");
-  check_refused(load, only_x("1e999", "0,4", "abcd"), R"(tensor "x": it has a number)");
-  check_refused(load, only_x("4294967296,4294967296", "0,0", ""), R"(tensor "x": )");
-  check_refused(load, only_x("1", "2,4", "abcd"), R"(tensor "x" has a gap of 2 bytes)");
-  check_refused(load, file_of(R"({"x":3})", ""), R"(tensor "x": it has no dtype)");
-  check_refused(load, file_of(R"({"x":[]})", ""), R"(tensor "x": it has no dtype)");
+  check_refused(load_any_safetensors, only_x("2", "0,4", "abc"), R"(tensor "x": its data ends at byte 4)");
+  check_refused(load_any_safetensors, only_x("3", "0,4", "abcd"), R"(tensor "x": shape 3 of i16 needs 6 bytes)");
+  check_refused(load_any_safetensors, only_x("2", "4,0", "abcd"), R"(tensor "x": its data_offsets)");
+  check_refused(load_any_safetensors, only_x("2", "0", "abcd"), R"(tensor "x": its data_offsets)");
+  check_refused(load_any_safetensors, only_x("-2", "0,4", "abcd"), R"(tensor "x": its shape)");
+  check_refused(load_any_safetensors, only_x("2.0", "0,4", "abcd"), R"(tensor "x": its shape)");
+  check_refused(load_any_safetensors, only_x("1e999", "0,4", "abcd"), R"(tensor "x": it has a number)");
+  check_refused(load_any_safetensors, only_x("4294967296,4294967296", "0,0", ""), R"(tensor "x": )");
+  check_refused(load_any_safetensors, only_x("1", "2,4", "abcd"), R"(tensor "x" has a gap of 2 bytes)");
+  check_refused(load_any_safetensors, file_of(R"({"x":3})", ""), R"(tensor "x": it has no dtype)");
+  check_refused(load_any_safetensors, file_of(R"({"x":[]})", ""), R"(tensor "x": it has no dtype)");
   const std::string first = "{" + entry("x", "U8", "2", "0,2") + ",";
-  check_refused(load, file_of(first + entry("y", "U8", "2", "1,3") + "}", "abc"),
+  check_refused(load_any_safetensors, file_of(first + entry("y", "U8", "2", "1,3") + "}", "abc"),
                 R"(tensor "y" overlaps tensor "x")");
-  check_refused(load, file_of(first + entry("x", "U8", "2", "2,4") + "}", "abcd"),
+  check_refused(load_any_safetensors, file_of(first + entry("x", "U8", "2", "2,4") + "}", "abcd"),
                 R"(tensor "x" twice)");
 }
 
 TEST_CASE("A foreign file or a damaged safetensors header is refused with its cause") {
   const std::string whole = only_x("2", "0,4", "abcd");
   for (std::size_t size = 9; size < whole.size(); ++size)
-    check_refused(load, whole.substr(0, size), "cut off");
-  check_refused(load, whole + "e", "1 bytes after its last tensor");
-  check_refused(load, "abc", "not a safetensors file");
-  check_refused(load, "version https://git-lfs.github.com/spec/v1\n", "git lfs pull");
-  check_refused(load, std::string(8, '\xff') + "{}", "the limit is 100000000");
-  check_refused(load, file_of(R"({"x":?})", ""), "the JSON breaks at byte 13");
-  check_refused(load, file_of(R"({"__metadata__":{"k":1}})", ""), "map names to strings");
-  check_refused(load, file_of(R"({"x":{"shape":)" + std::string(100'000, '['), ""),
+    check_refused(load_any_safetensors, whole.substr(0, size), "cut off");
+  check_refused(load_any_safetensors, whole + "e", "1 bytes after its last tensor");
+  check_refused(load_any_safetensors, "abc", "not a safetensors file");
+  check_refused(load_any_safetensors, "version https://git-lfs.github.com/spec/v1\n", "git lfs pull");
+  check_refused(load_any_safetensors, std::string(8, '\xff') + "{}", "the limit is 100000000");
+  check_refused(load_any_safetensors, file_of(R"({"x":?})", ""), "the JSON breaks at byte 13");
+  check_refused(load_any_safetensors, file_of(R"({"__metadata__":{"k":1}})", ""), "map names to strings");
+  check_refused(load_any_safetensors, file_of(R"({"x":{"shape":)" + std::string(100'000, '['), ""),
                 "nests more than 8");
-  check_refused(load, only_x(fmt::format("{}", fmt::join(std::vector(2000, 1), ",")), "0,2", "ab"),
+  check_refused(load_any_safetensors, only_x(fmt::format("{}", fmt::join(std::vector(2000, 1), ",")), "0,2", "ab"),
                 "entry is too long");
 }
 

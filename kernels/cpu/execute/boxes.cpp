@@ -28,10 +28,9 @@ class Splitter {
  public:
   std::vector<Kernel> boxes;
 
-  bool split(Kernel kernel) {
-    if (!kernel.head->bounds.empty()) return split_bound(std::move(kernel));
+  bool split(const Kernel& kernel) { if (!kernel.head->bounds.empty()) return split_bound(kernel);
     if (may_collide(kernel.space, kernel.head->target)) return split_collision(kernel);
-    boxes.push_back(std::move(kernel));
+    boxes.push_back(kernel);
     return boxes.size() <= max_boxes;
   }
 
@@ -57,8 +56,7 @@ class Splitter {
       if (bound.position.strides[axis] != 0 && kernel.space[axis].extent > 1) axes.push_back(axis);
     }
     if (axes.empty())
-      return (bound.position.offset < 0 || bound.position.offset >= bound.limit) ||
-             split(std::move(kernel));
+      return (bound.position.offset < 0 || bound.position.offset >= bound.limit) || split(kernel);
     // A clearing head is cut along the axis that it keeps, so that each element is in one box.
     std::ranges::sort(axes, {}, [&](int axis) {
       return std::pair(head.clears && head.target.strides[axis] == 0, kernel.space[axis].extent);
@@ -103,9 +101,9 @@ class Splitter {
 
 }  // namespace
 
-std::optional<std::vector<Kernel>> split_into_boxes(Kernel kernel) {
+std::optional<std::vector<Kernel>> split_into_boxes(const Kernel& kernel) {
   Splitter splitter;
-  if (!splitter.split(std::move(kernel))) return std::nullopt;
+  if (!splitter.split(kernel)) return std::nullopt;
   return std::move(splitter.boxes);
 }
 

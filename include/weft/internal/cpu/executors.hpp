@@ -21,7 +21,7 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
 std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel);
 
 /// Cuts a kernel into parts whose heads have no bounds and don't collide, unless they are too many.
-std::optional<std::vector<Kernel>> split_into_boxes(Kernel kernel);
+std::optional<std::vector<Kernel>> split_into_boxes(const Kernel& kernel);
 
 /// The tiles of some of a space's axes, numbered row-major.
 class TileGrid {
