@@ -24,7 +24,9 @@ weft_includes = include_directories('include')
 boost = dependency('boost', version: '>= 1.81', include_type: 'system')
 fmt = dependency('fmt', version: '>= 9')
 hwy = dependency('libhwy')
-openmp = dependency('openmp')
+# Meson 1.0's own look-up refuses the OpenMP version of Clang 19.
+meson.get_compiler('cpp').has_header('omp.h', args: '-fopenmp', required: true)
+openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 zlib = dependency('zlib')
 
 # Without contraction, vector rules agree with scalar ones bit for bit.

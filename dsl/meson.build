@@ -28,6 +28,7 @@ dsl_sources = files(
   'ops/loops.cpp',
   'ops/table.cpp',
   'plan/arena.cpp',
+  'plan/chains.cpp',
   'plan/dead_stores.cpp',
   'plan/executable.cpp',
   'plan/inlining.cpp',

@@ -2,6 +2,7 @@ subdir('cpu')
 
 kernel_sources = cpu_kernel_sources + files(
   'cpu/execute/boxes.cpp',
+  'cpu/execute/chain.cpp',
   'cpu/execute/dispatch.cpp',
   'cpu/execute/indexed.cpp',
   'cpu/execute/pointwise.cpp',

@@ -26,6 +26,7 @@ suites = executable(
     'main.cpp',
     'nn/layers.cpp',
     'nn/training.cpp',
+    'plan/chains.cpp',
     'plan/random_graphs.cpp',
     'plan/routines.cpp',
     'shape/inference.cpp',

@@ -96,7 +96,13 @@ int Formula::apply_in(Type type, const Op& op, std::span<const int> operands) {
   for (std::size_t i = 0; i < operands.size(); ++i) {
     int operand = operands[i];
     if (i == 0 && op.selects && steps[operand].type != type) {
-      operand = apply<ops::NotEqual>({operand, number(0, steps[operand].type)});
+      const Step& condition = steps[operand];
+      const bool is_truth = condition.is<ops::Less>() || condition.is<ops::LessEqual>() ||
+                            condition.is<ops::Greater>() || condition.is<ops::GreaterEqual>() ||
+                            condition.is<ops::Equal>();
+      if (!is_truth) operand = apply<ops::NotEqual>({operand, number(0, condition.type)});
+      // Few processors convert vectors of 64-bit integers to floats.
+      if (is_whole(steps[operand].type)) operand = cast(operand, Type::i32);
     }
     converted[i] = cast(operand, type);
   }

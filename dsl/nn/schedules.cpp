@@ -8,10 +8,12 @@ namespace {
 /// `fall` takes the share of the decay that has passed, and goes from 1 to 0.
 template <class Fall>
 Tensor<double> scheduled(const StepCounter& counter, const Schedule& schedule, Fall fall) {
-  if (schedule.warmup < 0 || schedule.steps <= schedule.warmup) throw Error("a schedule needs more steps than its warm-up has");
+  if (schedule.warmup < 0 || schedule.steps <= schedule.warmup)
+    throw Error("a schedule needs more steps than its warm-up has");
   const auto step = cast<double>(counter.count);
   const auto passed = sat01((step - schedule.warmup) / (schedule.steps - schedule.warmup));
-  return where(step < schedule.warmup, schedule.peak * (step + 1) / schedule.warmup, schedule.last + (schedule.peak - schedule.last) * fall(passed));
+  return where(step < schedule.warmup, schedule.peak * (step + 1) / schedule.warmup,
+               schedule.last + (schedule.peak - schedule.last) * fall(passed));
 }
 
 }  // namespace
@@ -23,10 +25,12 @@ Tensor<double> linear_decay(const StepCounter& counter, const Schedule& schedule
 }
 
 Tensor<double> cosine_decay(const StepCounter& counter, const Schedule& schedule) {
-  return scheduled(counter, schedule, [](const auto& passed) { return 0.5 + 0.5 * cos(std::numbers::pi * passed); });
+  return scheduled(counter, schedule,
+                   [](const auto& passed) { return 0.5 + 0.5 * cos(std::numbers::pi * passed); });
 }
 
-Tensor<double> step_decay(const StepCounter& counter, double first, std::int64_t period, double factor) {
+Tensor<double> step_decay(const StepCounter& counter, double first, std::int64_t period,
+                          double factor) {
   if (period < 1) throw Error("a schedule's period must be positive");
   return first * pow(factor, cast<double>(counter.count / period));
 }

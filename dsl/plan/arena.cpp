@@ -69,8 +69,9 @@ void lay_out_arena(Plan& plan) {
   };
   const auto for_each_temporary = [&](Kernel& kernel, auto visit) {
     for (const Access* access : kernel.accesses()) {
-      if (access->buffer != no_buffer && !plan.buffers[access->buffer].storage)
-        visit(access->buffer);
+      if (access->buffer == no_buffer) continue;
+      const Buffer& buffer = plan.buffers[access->buffer];
+      if (!buffer.storage && !buffer.is_per_block) visit(access->buffer);
     }
   };
   std::vector<std::size_t> last_use(plan.buffers.size());
@@ -86,13 +87,15 @@ void lay_out_arena(Plan& plan) {
   Gaps gaps;
   std::multimap<std::size_t, int> live;
   plan.places.assign(plan.buffers.size(), -1);
-  for (std::size_t at = 0; at < plan.kernels.size(); ++at) {
-    for_each_temporary(plan.kernels[at], [&](int buffer) {
-      if (plan.places[buffer] >= 0) return;
-      plan.places[buffer] = gaps.take(room(buffer));
-      live.emplace(last_use[buffer], buffer);
-    });
-    for (; !live.empty() && live.begin()->first == at; live.erase(live.begin())) {
+  for (const Sweep& sweep : plan.sweeps()) {
+    for (std::size_t at = sweep.first; at < sweep.end; ++at) {
+      for_each_temporary(plan.kernels[at], [&](int buffer) {
+        if (plan.places[buffer] >= 0) return;
+        plan.places[buffer] = gaps.take(room(buffer));
+        live.emplace(last_use[buffer], buffer);
+      });
+    }
+    for (; !live.empty() && live.begin()->first < sweep.end; live.erase(live.begin())) {
       gaps.give_back(plan.places[live.begin()->second], room(live.begin()->second));
     }
   }

@@ -18,14 +18,17 @@ namespace detail {
 
 Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
     : plan_(std::move(plan)),
+      sweeps_(plan_.sweeps()),
       arena_(Type::u8, plan_.arena_bytes),
       workspace_(std::move(workspace)) {
   if (device.threads() < 0) fail("a device can't have {} threads", device.threads());
   const bool tuned = device.kind() == Device::Kind::cpu;
   const int threads = device.threads() > 0 ? device.threads() : omp_get_max_threads();
-  for (const Kernel& kernel : plan_.kernels) {
-    kernels_.push_back(tuned ? make_cpu_executor(plan_, kernel, threads)
-                             : make_reference_executor(plan_, kernel.space, *kernel.head));
+  for (const Sweep& sweep : sweeps_) {
+    const Kernel& kernel = plan_.kernels[sweep.first];
+    kernels_.push_back(!tuned ? make_reference_executor(plan_, kernel.space, *kernel.head)
+                       : sweep.chain != nullptr ? make_cpu_chain(plan_, *sweep.chain, threads)
+                                                : make_cpu_executor(plan_, kernel, threads));
   }
   for (const Check& check : plan_.checks) {
     checks_.push_back((tuned ? make_cpu_check : make_reference_check)(plan_, check.statement));
@@ -50,11 +53,13 @@ Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
 void Executable::run() {
   for (const int buffer : externals_) memory_[buffer] = plan_.buffers[buffer].storage->memory;
   const CallFrame frame{memory_.data(), workspace_->bytes(), workspace_stride_};
-  for (std::size_t kernel = 0, check = 0; kernel <= kernels_.size(); ++kernel) {
-    for (; check < checks_.size() && plan_.checks[check].position == kernel; ++check)
+  std::size_t check = 0;
+  for (std::size_t at = 0; at < sweeps_.size(); ++at) {
+    for (; check < checks_.size() && plan_.checks[check].position == sweeps_[at].first; ++check)
       checks_[check]->run(frame);
-    if (kernel < kernels_.size()) kernels_[kernel]->run(frame);
+    kernels_[at]->run(frame);
   }
+  for (; check < checks_.size(); ++check) checks_[check]->run(frame);
 }
 
 void run_once(Program program) {

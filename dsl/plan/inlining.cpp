@@ -57,16 +57,18 @@ class Inliner {
   }
 
   bool try_to_inline(int at) {
-    Statement& producer = statements_[at];
-    if (!producer.is_pointwise()) return false;
-    const Buffer& buffer = buffers_[producer.target.buffer];
-    BufferFacts& facts = facts_[producer.target.buffer];
+    const int target = statements_[at].target.buffer;
+    if (!statements_[at].is_pointwise()) return false;
+    const Buffer& buffer = buffers_[target];
+    BufferFacts& facts = facts_[target];
     if (buffer.storage || facts.writes.size() != 1 || is_quantised(buffer.type)) return false;
     facts.uses.erase(
         std::ranges::remove_if(facts.uses, [&](Reader use) { return inlined_[use.statement]; })
             .begin(),
         facts.uses.end());
 
+    // A copy: if it stays, it needs its own axes to take in other producers.
+    Statement producer = statements_[at];
     producer.tidy_axes();
     std::vector<AxisMap> maps;
     for (const Reader use : facts.uses) {
@@ -76,7 +78,7 @@ class Inliner {
         return false;
       std::optional<AxisMap> map =
           AxisMap::between(producer.space, producer.target, consumer.space, load.access);
-      if (!map || !is_safe(at, use.statement, *map)) return false;
+      if (!map || !is_safe(producer, at, use.statement, *map)) return false;
       if (!facts.is_virtual && !pays(producer, consumer, *map, facts.uses.size())) return false;
       maps.push_back(std::move(*map));
     }
@@ -86,9 +88,9 @@ class Inliner {
   }
 
   /// Whether what the producer reads is still unchanged when the consumer reads it.
-  bool is_safe(int from, int to, const AxisMap& map) const {
+  bool is_safe(const Statement& producer, int from, int to, const AxisMap& map) const {
     const Statement& consumer = statements_[to];
-    return std::ranges::all_of(statements_[from].formula.steps, [&](const Step& step) {
+    return std::ranges::all_of(producer.formula.steps, [&](const Step& step) {
       if (step.kind != Step::load) return true;
       const auto& writes = facts_[buffers_[step.access.buffer].group].writes;
       const auto next = std::ranges::upper_bound(writes, from);

@@ -58,6 +58,16 @@ void Kernel::prune() {
   }
 }
 
+std::vector<Sweep> Plan::sweeps() const {
+  std::vector<Sweep> all;
+  auto chain = chains.begin();
+  for (std::size_t at = 0; at < kernels.size(); at = all.back().end) {
+    const Chain* own = chain != chains.end() && chain->first == at ? &*chain++ : nullptr;
+    all.push_back({at, at + (own != nullptr ? own->links.size() : 1), own});
+  }
+  return all;
+}
+
 void remove_dead_statements(Program& program) {
   std::vector<bool> read(program.buffers.size());
   std::vector<Statement>& statements = program.statements;
@@ -84,6 +94,7 @@ Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers
   if (fuses) {
     merge_into_kernels(std::move(program.statements), plan);
     remove_dead_stores(plan);
+    form_chains(plan);
   } else {
     for (Statement& statement : program.statements) {
       if (statement.role == Statement::Role::check) {

@@ -173,7 +173,7 @@ CompiledCode& compiled_in(const Ref<CompiledCode>& handle) {
 void Routine::operator()() const { detail::compiled_in(compiled_).run(); }
 
 int Routine::kernel_count() const {
-  return static_cast<int>(detail::compiled_in(compiled_).executable().plan().kernels.size());
+  return static_cast<int>(detail::compiled_in(compiled_).executable().sweeps().size());
 }
 
 void Routine::set_length(std::string_view name, std::int64_t length) const {

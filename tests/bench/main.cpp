@@ -121,8 +121,8 @@ int main(int argc, char** argv) try {
     rows.push_back(measure(workload, python, rounds, machine));
     if (!json) print_row(rows.back());
     if (!python.empty())
-      log_sum += std::log(
-          std::min(rows.back()["ratios"]["PyTorch"].get<double>(), rows.back()["ratios"]["JAX"].get<double>()));
+      log_sum += std::log(std::min(rows.back()["ratios"]["PyTorch"].get<double>(),
+                                   rows.back()["ratios"]["JAX"].get<double>()));
   }
   if (json) fmt::print("{}\n", Json{{"machine", machine}, {"workloads", rows}}.dump(2));
   if (!json && !python.empty()) {

@@ -91,12 +91,15 @@ Prepared layer_norm() {
 
 Prepared conv3x3() {
   const nn::Convolution convolution("conv", 64);
-  
-  return {checked([&](auto x) { return relu(convolution(x)); }, normal("16|56,56,64")), {}, 2.0 * 16 * 56 * 56 * 64 * 576};
+
+  return {checked([&](auto x) { return relu(convolution(x)); }, normal("16|56,56,64")),
+          {},
+          2.0 * 16 * 56 * 56 * 64 * 576};
 }
 
 Prepared attention() {
-  const Array<float> q = normal("2,1024|8,64"), k = normal("2,1024|8,64"), v = normal("2,1024|8,64");
+  const Array<float> q = normal("2,1024|8,64"), k = normal("2,1024|8,64"),
+                     v = normal("2,1024|8,64");
   const Tensor<float> result = nn::attend(constant(q), constant(k), constant(v), nn::sees_the_past);
   const Routine routine = compile(forward(result));
   routine();
@@ -107,7 +110,9 @@ Prepared attention() {
   return {routine, {}, 2.0 * 2 * 8 * 1024 * 1024 * 64};
 }
 
-Tensor<int> labels(const Shape& shape, std::int64_t classes) { return constant(cast<int>(random_uniform(shape) * classes)); }
+Tensor<int> labels(const Shape& shape, std::int64_t classes) {
+  return constant(cast<int>(random_uniform(shape) * classes));
+}
 
 /// `loss_on(batch)` builds the model. Two steps on a few examples are held to the reference.
 template <class Loss>
@@ -119,7 +124,8 @@ Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_
     for (int i = 0; i < steps; ++i) step();
     return std::pair(step, loss.value());
   };
-  require_close(train(checked_batch, Device::cpu(), 2).second, train(checked_batch, Device::reference(), 2).second);
+  require_close(train(checked_batch, Device::cpu(), 2).second,
+                train(checked_batch, Device::reference(), 2).second);
   return train(batch, Device::cpu(), 1).first;
 }
 
@@ -133,7 +139,8 @@ Prepared train_mlp(std::int64_t batch, const std::vector<std::int64_t>& widths) 
     return nn::cross_entropy(x, labels({examples}, widths.back()));
   };
   double flops = 0;
-  for (std::size_t i = 1; i < widths.size(); ++i) flops += (i == 1 ? 4.0 : 6.0) * static_cast<double>(batch * widths[i - 1] * widths[i]);
+  for (std::size_t i = 1; i < widths.size(); ++i)
+    flops += (i == 1 ? 4.0 : 6.0) * static_cast<double>(batch * widths[i - 1] * widths[i]);
   return {training_step(batch, 32, loss), {}, flops};
 }
 
@@ -142,9 +149,12 @@ Prepared train_cnn() {
     Tensor<float> x = constant(normal(Shape(fmt::format("{}|28,28,1", examples))));
     x = nn::max_pool(relu(nn::Convolution("conv1", 32)(x)));
     x = nn::max_pool(relu(nn::Convolution("conv2", 64)(x)));
-    return nn::cross_entropy(nn::Dense("last", 10)(relu(nn::Dense("hidden", 128)(x))), labels({examples}, 10));
+    return nn::cross_entropy(nn::Dense("last", 10)(relu(nn::Dense("hidden", 128)(x))),
+                             labels({examples}, 10));
   };
-  return {training_step(64, 1, loss), {}, 64 * (4.0 * 784 * 9 * 32 + 6.0 * (196 * 288 * 64 + 3136 * 128 + 1280))};
+  return {training_step(64, 1, loss),
+          {},
+          64 * (4.0 * 784 * 9 * 32 + 6.0 * (196 * 288 * 64 + 3136 * 128 + 1280))};
 }
 
 Prepared train_gpt() {
@@ -153,11 +163,15 @@ Prepared train_gpt() {
     const std::int64_t length = std::min<std::int64_t>(tokens, 128);
     const Shape shape(fmt::format("{},{}|", tokens / length, length));
     const nn::Embedding embedding("tokens", vocabulary, width), places("places", length, width);
-    Tensor<float> x = embedding(labels(shape, vocabulary)) + reshape(places.table, Shape(fmt::format("{}|{}", length, width)));
-    for (int i = 0; i < layers; ++i) x = nn::TransformerBlock(fmt::format("block{}", i), width, {.heads = 4})(x);
+    Tensor<float> x = embedding(labels(shape, vocabulary)) +
+                      reshape(places.table, Shape(fmt::format("{}|{}", length, width)));
+    for (int i = 0; i < layers; ++i)
+      x = nn::TransformerBlock(fmt::format("block{}", i), width, {.heads = 4})(x);
     return nn::cross_entropy(embedding.logits(nn::LayerNorm("last")(x)), labels(shape, vocabulary));
   };
-  return {training_step(16 * 128, 4, loss), {}, 6.0 * 2048 * width * (layers * (12 * width + 128) + vocabulary)};
+  return {training_step(16 * 128, 4, loss),
+          {},
+          6.0 * 2048 * width * (layers * (12 * width + 128) + vocabulary)};
 }
 
 }  // namespace
@@ -172,13 +186,13 @@ std::vector<Workload> workloads() {
           {"chain_64k", [] { return chain(1 << 16); }},
           {"chain_16m", [] { return chain(1 << 24); }},
           {"softmax", softmax},
-{"layer_norm", layer_norm},
-{"conv3x3", conv3x3},
-{"attention", attention},
+          {"layer_norm", layer_norm},
+          {"conv3x3", conv3x3},
+          {"attention", attention},
           {"train_tiny", [] { return train_mlp(32, {2, 16, 16, 2}); }},
           {"train_mlp", [] { return train_mlp(128, {784, 256, 128, 10}); }},
-{"train_cnn", train_cnn},
-{"train_gpt", train_gpt}};
+          {"train_cnn", train_cnn},
+          {"train_gpt", train_gpt}};
 }
 
 }  // namespace bench

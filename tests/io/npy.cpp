@@ -114,7 +114,8 @@ TEST_CASE("A foreign or damaged .npy file is refused with its cause") {
   check_refused(load_any_npy, npy("{}", "", 4), "version 4.0");
   check_refused(load_any_npy, "\x93NUMPY\2\0\xff\xff\xff\xff"s, "the limit is 65535");
   check_refused(load_any_npy, npy("{'descr': '<f4', 'shape': ()}", "abcd"), "header is damaged");
-  check_refused(load_any_npy, npy("{'shape': " + std::string(60'000, '('), ""), "header is damaged");
+  check_refused(load_any_npy, npy("{'shape': " + std::string(60'000, '('), ""),
+                "header is damaged");
   check_refused(load_any_npy, npy("{'descr': [('x', '<f4')]}", ""), "records");
   check_refused(load_any_npy, npy(dictionary("|O", "(1,)"), "pickle"), "NumPy's \"|O\"");
   check_refused(load_any_npy, npy(dictionary("<f4", "(-1,)"), ""), "header is damaged");

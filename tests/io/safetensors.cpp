@@ -112,15 +112,21 @@ TEST_CASE("Saving what safetensors can't hold is refused") {
 }
 
 TEST_CASE("A damaged tensor is refused by name") {
-  check_refused(load_any_safetensors, only_x("2", "0,4", "abc"), R"(tensor "x": its data ends at byte 4)");
-  check_refused(load_any_safetensors, only_x("3", "0,4", "abcd"), R"(tensor "x": shape 3 of i16 needs 6 bytes)");
-  check_refused(load_any_safetensors, only_x("2", "4,0", "abcd"), R"(tensor "x": its data_offsets)");
+  check_refused(load_any_safetensors, only_x("2", "0,4", "abc"),
+                R"(tensor "x": its data ends at byte 4)");
+  check_refused(load_any_safetensors, only_x("3", "0,4", "abcd"),
+                R"(tensor "x": shape 3 of i16 needs 6 bytes)");
+  check_refused(load_any_safetensors, only_x("2", "4,0", "abcd"),
+                R"(tensor "x": its data_offsets)");
   check_refused(load_any_safetensors, only_x("2", "0", "abcd"), R"(tensor "x": its data_offsets)");
   check_refused(load_any_safetensors, only_x("-2", "0,4", "abcd"), R"(tensor "x": its shape)");
   check_refused(load_any_safetensors, only_x("2.0", "0,4", "abcd"), R"(tensor "x": its shape)");
-  check_refused(load_any_safetensors, only_x("1e999", "0,4", "abcd"), R"(tensor "x": it has a number)");
-  check_refused(load_any_safetensors, only_x("4294967296,4294967296", "0,0", ""), R"(tensor "x": )");
-  check_refused(load_any_safetensors, only_x("1", "2,4", "abcd"), R"(tensor "x" has a gap of 2 bytes)");
+  check_refused(load_any_safetensors, only_x("1e999", "0,4", "abcd"),
+                R"(tensor "x": it has a number)");
+  check_refused(load_any_safetensors, only_x("4294967296,4294967296", "0,0", ""),
+                R"(tensor "x": )");
+  check_refused(load_any_safetensors, only_x("1", "2,4", "abcd"),
+                R"(tensor "x" has a gap of 2 bytes)");
   check_refused(load_any_safetensors, file_of(R"({"x":3})", ""), R"(tensor "x": it has no dtype)");
   check_refused(load_any_safetensors, file_of(R"({"x":[]})", ""), R"(tensor "x": it has no dtype)");
   const std::string first = "{" + entry("x", "U8", "2", "0,2") + ",";
@@ -136,13 +142,16 @@ TEST_CASE("A foreign file or a damaged safetensors header is refused with its ca
     check_refused(load_any_safetensors, whole.substr(0, size), "cut off");
   check_refused(load_any_safetensors, whole + "e", "1 bytes after its last tensor");
   check_refused(load_any_safetensors, "abc", "not a safetensors file");
-  check_refused(load_any_safetensors, "version https://git-lfs.github.com/spec/v1\n", "git lfs pull");
+  check_refused(load_any_safetensors, "version https://git-lfs.github.com/spec/v1\n",
+                "git lfs pull");
   check_refused(load_any_safetensors, std::string(8, '\xff') + "{}", "the limit is 100000000");
   check_refused(load_any_safetensors, file_of(R"({"x":?})", ""), "the JSON breaks at byte 13");
-  check_refused(load_any_safetensors, file_of(R"({"__metadata__":{"k":1}})", ""), "map names to strings");
+  check_refused(load_any_safetensors, file_of(R"({"__metadata__":{"k":1}})", ""),
+                "map names to strings");
   check_refused(load_any_safetensors, file_of(R"({"x":{"shape":)" + std::string(100'000, '['), ""),
                 "nests more than 8");
-  check_refused(load_any_safetensors, only_x(fmt::format("{}", fmt::join(std::vector(2000, 1), ",")), "0,2", "ab"),
+  check_refused(load_any_safetensors,
+                only_x(fmt::format("{}", fmt::join(std::vector(2000, 1), ",")), "0,2", "ab"),
                 "entry is too long");
 }
 

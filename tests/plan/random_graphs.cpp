@@ -117,8 +117,8 @@ TEST_CASE("random programs give the same values fused as on the reference") {
 }
 
 TEST_CASE("random programs give the same bits for any number of threads") {
-  for_all(12, [] {
-    const Program program(pick(200, 260));
+  for_all(8, [] {
+    const Program program(pick(0, 1) == 0 ? 384 : pick(200, 260));
     const auto one = program.outcome(Device::cpu(1)),
                many = program.outcome(Device::cpu(pick(2, 3)));
     for (std::size_t i = 0; i < one.size(); ++i)

@@ -37,7 +37,8 @@ namespace weft::detail {
 
 /// The two axes of a spec along which window i,j lies at place y,x.
 inline std::string window_axes(std::int64_t stride, std::int64_t dilation, nn::Padding padding) {
-  return fmt::format("{0}*y{1}{2}*i,{0}*x{1}{2}*j", stride, padding == nn::Padding::same ? "=+" : "<+", dilation);
+  return fmt::format("{0}*y{1}{2}*i,{0}*x{1}{2}*j", stride,
+                     padding == nn::Padding::same ? "=+" : "<+", dilation);
 }
 
 inline std::string pooling_spec(const nn::PoolingOptions& options) {
@@ -47,9 +48,14 @@ inline std::string pooling_spec(const nn::PoolingOptions& options) {
 /// What a convolution and its transpose share.
 template <class T>
 struct Filters {
-  Filters(const std::string& name, std::int64_t channels, const nn::ConvolutionOptions& chosen, Where where)
-      : kernel(param<T>(name + ".kernel", {.in = {chosen.size, chosen.size, -1}, .out = {channels}}, where)), options(chosen) {
-    if (options.bias) bias = param<T>(name + ".b", {.in = no_axes, .out = {channels}, .init = Init::constant(0)}, where);
+  Filters(const std::string& name, std::int64_t channels, const nn::ConvolutionOptions& chosen,
+          Where where)
+      : kernel(param<T>(name + ".kernel", {.in = {chosen.size, chosen.size, -1}, .out = {channels}},
+                        where)),
+        options(chosen) {
+    if (options.bias)
+      bias = param<T>(name + ".b", {.in = no_axes, .out = {channels}, .init = Init::constant(0)},
+                      where);
   }
 
   /// The kernel has shape `size,size,input channels of a group->channels`.
@@ -60,7 +66,9 @@ struct Filters {
   template <class X>
   Tensor<T> convolve(const X& image, bool transposed, Where where) const {
     const std::string windows = window_axes(options.stride, options.dilation, options.padding);
-    const std::string spec = fmt::format("...|{},(g,c);i,j,c->(g,o)=>...|{},(g,o)", transposed ? "y,x" : windows, transposed ? windows : "y,x");
+    const std::string spec =
+        fmt::format("...|{},(g,c);i,j,c->(g,o)=>...|{},(g,o)", transposed ? "y,x" : windows,
+                    transposed ? windows : "y,x");
     const auto filtered = einsum(spec, image, kernel, dim<"g">(options.groups));
     return options.bias ? Tensor<T>(filtered + bias, where) : Tensor<T>(filtered, where);
   }
@@ -72,7 +80,8 @@ namespace weft::nn {
 
 template <Element T = float>
 struct Convolution : detail::Filters<T> {
-  Convolution(const std::string& name, std::int64_t channels, const ConvolutionOptions& chosen = {}, Where where = Where::current())
+  Convolution(const std::string& name, std::int64_t channels, const ConvolutionOptions& chosen = {},
+              Where where = Where::current())
       : detail::Filters<T>(name, channels, chosen, where) {}
 
   template <TensorLike X>
@@ -84,7 +93,8 @@ struct Convolution : detail::Filters<T> {
 /// Each point adds its window into a larger image: `stride` times as large, with `Padding::same`.
 template <Element T = float>
 struct TransposedConvolution : detail::Filters<T> {
-  TransposedConvolution(const std::string& name, std::int64_t channels, const ConvolutionOptions& chosen = {}, Where where = Where::current())
+  TransposedConvolution(const std::string& name, std::int64_t channels,
+                        const ConvolutionOptions& chosen = {}, Where where = Where::current())
       : detail::Filters<T>(name, channels, chosen, where) {}
 
   template <TensorLike X>
@@ -95,13 +105,16 @@ struct TransposedConvolution : detail::Filters<T> {
 
 template <Shaped X>
 auto max_pool(const X& image, const PoolingOptions& options = {}) {
-  return einmax(detail::pooling_spec(options), image, dim<"i">(options.size), dim<"j">(options.size));
+  return einmax(detail::pooling_spec(options), image, dim<"i">(options.size),
+                dim<"j">(options.size));
 }
 
 /// Points outside a padded image count as 0.
 template <Shaped X>
 auto average_pool(const X& image, const PoolingOptions& options = {}) {
-  return einsum(detail::pooling_spec(options), image, dim<"i">(options.size), dim<"j">(options.size)) / (options.size * options.size);
+  return einsum(detail::pooling_spec(options), image, dim<"i">(options.size),
+                dim<"j">(options.size)) /
+         (options.size * options.size);
 }
 
 }  // namespace weft::nn

@@ -12,10 +12,13 @@ namespace weft::nn {
 /// `weights * x + bias`, from the whole output row of `x`, which the first use infers.
 template <Element T = float>
 struct Dense {
-  Dense(const std::string& name, std::int64_t width, Where where = Where::current()) : Dense(name, {width}, where) {}
-  Dense(const std::string& name, std::initializer_list<std::int64_t> output, Where where = Where::current())
+  Dense(const std::string& name, std::int64_t width, Where where = Where::current())
+      : Dense(name, {width}, where) {}
+  Dense(const std::string& name, std::initializer_list<std::int64_t> output,
+        Where where = Where::current())
       : weights(param<T>(name + ".w", {.out = output}, where)),
-        bias(param<T>(name + ".b", {.in = no_axes, .out = output, .init = Init::constant(0)}, where)) {}
+        bias(param<T>(name + ".b", {.in = no_axes, .out = output, .init = Init::constant(0)},
+                      where)) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
@@ -28,8 +31,10 @@ struct Dense {
 /// A vector for each token: tokens of `b,t|` give `b,t|width`.
 template <Element T = float>
 struct Embedding {
-  Embedding(const std::string& name, std::int64_t tokens, std::int64_t width, Init init = Init::normal(0.02), Where where = Where::current())
-      : table(param<T>(name + ".table", {.in = no_axes, .out = {tokens, width}, .init = init}, where)) {}
+  Embedding(const std::string& name, std::int64_t tokens, std::int64_t width,
+            Init init = Init::normal(0.02), Where where = Where::current())
+      : table(param<T>(name + ".table", {.in = no_axes, .out = {tokens, width}, .init = init},
+                       where)) {}
 
   template <Indices I>
   Tensor<T> operator()(const I& tokens, Where where = Where::current()) const {

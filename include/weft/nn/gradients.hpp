@@ -35,7 +35,8 @@ Code clip_gradient_norm(const std::vector<Tensor<T>>& params, double limit) {
 template <Element T>
 Code clip_gradient_values(const std::vector<Tensor<T>>& params, double limit) {
   Code code;
-  for (const Tensor<T>& p : params) code += assign<"=:">(grad(p), minimum(maximum(grad(p), -limit), limit));
+  for (const Tensor<T>& p : params)
+    code += assign<"=:">(grad(p), minimum(maximum(grad(p), -limit), limit));
   return code;
 }
 

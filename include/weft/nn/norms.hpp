@@ -9,7 +9,8 @@
 namespace weft::detail {
 
 template <class T>
-Tensor<T> per_feature(const std::string& name, double value, Where where, std::int64_t features = -1) {
+Tensor<T> per_feature(const std::string& name, double value, Where where,
+                      std::int64_t features = -1) {
   return param<T>(name, {.in = no_axes, .out = {features}, .init = Init::constant(value)}, where);
 }
 
@@ -19,8 +20,11 @@ namespace weft::nn {
 
 template <Element T = float>
 struct LayerNorm {
-  explicit LayerNorm(const std::string& name, double added_to_variance = 1e-5, Where where = Where::current())
-      : gain(detail::per_feature<T>(name + ".gain", 1, where)), bias(detail::per_feature<T>(name + ".bias", 0, where)), epsilon(added_to_variance) {}
+  explicit LayerNorm(const std::string& name, double added_to_variance = 1e-5,
+                     Where where = Where::current())
+      : gain(detail::per_feature<T>(name + ".gain", 1, where)),
+        bias(detail::per_feature<T>(name + ".bias", 0, where)),
+        epsilon(added_to_variance) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
@@ -35,7 +39,8 @@ struct LayerNorm {
 
 template <Element T = float>
 struct RmsNorm {
-  explicit RmsNorm(const std::string& name, double added_to_square = 1e-6, Where where = Where::current())
+  explicit RmsNorm(const std::string& name, double added_to_square = 1e-6,
+                   Where where = Where::current())
       : gain(detail::per_feature<T>(name + ".gain", 1, where)), epsilon(added_to_square) {}
 
   template <TensorLike X>
@@ -53,10 +58,12 @@ struct BatchNormOptions {
   double epsilon = 1e-5;
 };
 
-/// Over all axes but the last: by the batch's statistics in training, and by running ones otherwise.
+/// Over all axes but the last: by the batch's statistics in training, and by running ones
+/// otherwise.
 template <Element T = float>
 struct BatchNorm {
-  BatchNorm(const std::string& name, std::int64_t features, BatchNormOptions chosen = {}, Where where = Where::current())
+  BatchNorm(const std::string& name, std::int64_t features, BatchNormOptions chosen = {},
+            Where where = Where::current())
       : gain(detail::per_feature<T>(name + ".gain", 1, where, features)),
         bias(detail::per_feature<T>(name + ".bias", 0, where, features)),
         running_mean(state(name + ".mean", zeros<T>({features}), where)),
@@ -72,7 +79,9 @@ struct BatchNorm {
     const Tensor<T> variance(mean(pow(rows - average, 2), 0), where);
     // The running variance estimates the population's, so it divides by n - 1.
     pass.updates += assign<"=+">(running_mean, options.momentum * (average - running_mean), where);
-    pass.updates += assign<"=+">(running_variance, options.momentum * (variance * n / maximum(n - 1, 1) - running_variance), where);
+    pass.updates += assign<"=+">(
+        running_variance, options.momentum * (variance * n / maximum(n - 1, 1) - running_variance),
+        where);
     return normalised(x, average, variance, where);
   }
 
@@ -81,7 +90,8 @@ struct BatchNorm {
 
  private:
   template <class X>
-  Tensor<T> normalised(const X& x, const Tensor<T>& average, const Tensor<T>& variance, Where where) const {
+  Tensor<T> normalised(const X& x, const Tensor<T>& average, const Tensor<T>& variance,
+                       Where where) const {
     return {mul(x - average, mul(gain, recip_sqrt(variance + options.epsilon))) + bias, where};
   }
 };

@@ -27,11 +27,13 @@ class Dropout {
  public:
   Dropout(const std::string& name, double rate, Where where = Where::current())
       : rate_(rate), key_(state(name + ".key", scalar(next_key()), where)) {
-    if (!(rate >= 0 && rate < 1)) throw Error("dropout " + name + ": the rate must be at least 0 and below 1");
+    if (!(rate >= 0 && rate < 1))
+      throw Error("dropout " + name + ": the rate must be at least 0 and below 1");
   }
 
   template <TensorLike X>
-  Tensor<typename X::value_type> operator()(const X& x, Pass& pass, Where line = Where::current()) const {
+  Tensor<typename X::value_type> operator()(const X& x, Pass& pass,
+                                            Where line = Where::current()) const {
     if (!pass.training() || rate_ == 0) return {x, line};
     // Each use has a key of its own, from before the next use moves it on.
     const Tensor<uint4x32> key = threefry4x32_crypto(key_, 1);

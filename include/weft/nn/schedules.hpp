@@ -9,7 +9,8 @@ namespace weft::nn {
 
 /// The number of steps taken. Put `advance()` after the optimiser's code.
 struct StepCounter {
-  explicit StepCounter(std::string_view name = "steps") : count(state<std::int64_t>(name, Shape())) {}
+  explicit StepCounter(std::string_view name = "steps")
+      : count(state<std::int64_t>(name, Shape())) {}
   Code advance() const;
 
   Tensor<std::int64_t> count;
@@ -26,6 +27,7 @@ struct Schedule {
 Tensor<double> linear_decay(const StepCounter& counter, const Schedule& schedule);
 Tensor<double> cosine_decay(const StepCounter& counter, const Schedule& schedule);
 /// Starts at `first`, and is multiplied by `factor` after every `period` steps.
-Tensor<double> step_decay(const StepCounter& counter, double first, std::int64_t period, double factor);
+Tensor<double> step_decay(const StepCounter& counter, double first, std::int64_t period,
+                          double factor);
 
 }  // namespace weft::nn

@@ -18,6 +18,8 @@ struct Buffer {
   /// Buffers whose memory may overlap are in one group, which has the number of the first.
   int group = 0;
   Quantisation quantisation{};
+  /// It exists only within each block of a chain, and `size` is that of one block.
+  bool is_per_block = false;
 };
 
 /// `target = fold(target, value)`, or `target = value`, at each point in row-major order.

@@ -41,6 +41,7 @@ class Executor {
 std::unique_ptr<Executor> make_reference_executor(const Plan& plan, Space space, Write write);
 std::unique_ptr<Executor> make_reference_check(const Plan& plan, const Statement& check);
 std::unique_ptr<Executor> make_cpu_executor(const Plan& plan, const Kernel& kernel, int threads);
+std::unique_ptr<Executor> make_cpu_chain(const Plan& plan, const Chain& chain, int threads);
 std::unique_ptr<Executor> make_cpu_check(const Plan& plan, const Statement& check);
 
 [[noreturn]] void fail_index(const Statement& check, std::int64_t index);
@@ -54,10 +55,12 @@ class Executable {
 
   void run();
   const Plan& plan() const { return plan_; }
-  const Executor& executor(std::size_t kernel) const { return *kernels_[kernel]; }
+  const std::vector<Sweep>& sweeps() const { return sweeps_; }
+  const Executor& executor(std::size_t sweep) const { return *kernels_[sweep]; }
 
  private:
   Plan plan_;
+  std::vector<Sweep> sweeps_;
   std::vector<std::unique_ptr<Executor>> kernels_, checks_;
   Storage arena_;
   Ref<Storage> workspace_;

@@ -15,7 +15,7 @@ struct Store {
   int value;
 };
 
-/// One pass over memory: a statement that isn't pointwise, or pointwise stores, or the first and
+/// A statement that isn't pointwise, or pointwise stores, or the first and
 /// then the second on each element that it has finished.
 struct Kernel {
   Space space;
@@ -38,14 +38,42 @@ struct Check {
   Statement statement;
 };
 
+/// How one kernel of a chain gets from the first block, which its space is cut to, to the others.
+struct ChainLink {
+  struct Shift {
+    int buffer;
+    /// How far the buffer's start moves for each digit.
+    Strides steps;
+  };
+  /// The radices of a block's number.
+  Strides digits;
+  std::vector<Shift> shifts;
+};
+
+/// Kernels that follow each other, and run one block at a time.
+struct Chain {
+  std::size_t first = 0;
+  std::int64_t blocks = 1;
+  std::vector<ChainLink> links{};
+};
+
+/// One pass over memory: a kernel, or the kernels of a chain.
+struct Sweep {
+  std::size_t first, end;
+  const Chain* chain;
+};
+
 struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Kernel> kernels;
   std::vector<Check> checks;
+  std::vector<Chain> chains;
   std::vector<const Stage*> stages;
   /// For each temporary, its place in the arena; -1 if it is never stored.
   std::vector<std::int64_t> places;
   std::int64_t arena_bytes = 0;
+
+  std::vector<Sweep> sweeps() const;
 };
 
 /// Without `fuses`, each statement is the head of a kernel of its own.
@@ -59,6 +87,7 @@ void remove_dead_statements(Program& program);
 void inline_producers(Program& program, std::span<const int> virtual_buffers);
 void merge_into_kernels(std::vector<Statement> statements, Plan& plan);
 void remove_dead_stores(Plan& plan);
+void form_chains(Plan& plan);
 void lay_out_arena(Plan& plan);
 
 /// Calls `visit` with each buffer that a formula loads.
