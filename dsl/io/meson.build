@@ -1,6 +1,7 @@
 io_sources = files(
   'archive.cpp',
   'atomic_file.cpp',
+  'checkpoint.cpp',
   'descriptor.cpp',
   'dlpack.cpp',
   'errors.cpp',

@@ -1,6 +1,7 @@
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
 #include <weft/expr/random.hpp>
+#include <weft/internal/graph/random_state.hpp>
 #include <weft/internal/graph/rules.hpp>
 #include <weft/internal/lower/views.hpp>
 
@@ -95,12 +96,16 @@ NodeRef random_node(Distribution distribution, Type type, const Shape& shape, co
   return node;
 }
 
+RandomState random_state() { return {current_seed, keys_drawn}; }
+
+void set_random_state(const RandomState& state) {
+  current_seed = state.seed;
+  keys_drawn = state.keys_drawn;
+}
+
 }  // namespace weft::detail
 
-void weft::set_seed(std::uint64_t seed) {
-  detail::current_seed = seed;
-  detail::keys_drawn = 0;
-}
+void weft::set_seed(std::uint64_t seed) { detail::set_random_state({seed, 0}); }
 
 weft::uint4x32 weft::next_key() {
   // The count keeps these apart from integer keys, and word 3 has room for a parameter's streams.

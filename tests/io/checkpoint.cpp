@@ -1,0 +1,206 @@
+#include <weft/io.hpp>
+#include <weft/nn.hpp>
+
+#include <complex>
+
+#include "io/scratch.hpp"
+#include "support/checks.hpp"
+
+namespace weft::checkpoint_tests {
+namespace {
+
+using checks::Floats;
+using io_tests::Scratch;
+
+/// Has every kind of state that training keeps.
+struct ResumableRun {
+  ResumableRun() {
+    nn::Pass pass{nn::Mode::training};
+    loss = nn::cross_entropy(model(take(constant(points), 0, chosen), pass),
+                             take(constant(labels), 0, chosen));
+    const auto rate = nn::cosine_decay(steps, {.peak = 0.05, .steps = 20, .warmup = 3});
+    code = {pass.updates, backprop(loss), nn::adamw(parameters(loss), {.rate = rate}),
+            steps.advance()};
+    step = compile(code);
+  }
+
+  Tensor<float> model(const Tensor<float>& x, nn::Pass& pass) const {
+    return last(dropout(relu(norm(first(x), pass)), pass));
+  }
+
+  Tensor<float> predictions() const {
+    nn::Pass pass;
+    return model(constant(points), pass);
+  }
+
+  Floats train_until(std::int64_t end) {
+    Floats losses;
+    for (std::int64_t i = steps.count.value().item(); i < end; ++i) {
+      chosen.set(batches[i]);
+      step();
+      losses.push_back(loss.value().item());
+    }
+    return losses;
+  }
+
+  Array<float> points = cast<float>(checks::random_array("22|5", 1));
+  Array<int> labels = repeated<int>("22|", {0, 2, 1, 1, 0});
+  Tensor<std::int64_t> chosen = input<std::int64_t>("chosen", "b|");
+  nn::Dense<> first{"layer", 8}, last{"layer", 3};
+  nn::BatchNorm<> norm{"norm", 8};
+  nn::Dropout dropout{"dropout", 0.25};
+  nn::StepCounter steps;
+  nn::Batches batches{22, 6, 9};
+  Tensor<float> loss;
+  Code code;
+  Routine step;
+};
+
+template <class T>
+void check_restores_type(const Array<T>& values) {
+  CAPTURE(detail::facts(detail::type_of<T>).name);
+  const Scratch scratch;
+  save_checkpoint(scratch / "saved", forward(state("x", values)));
+  const Tensor<T> restored = state<T>("x", values.shape());
+  load_checkpoint(scratch / "saved", forward(restored));
+  const std::vector<T> got = restored.value().to_vector(), expected = values.to_vector();
+  if constexpr (std::is_same_v<T, bool>) {
+    CHECK(got == expected);
+  } else {
+    CHECK(io_tests::bytes_of(got) == io_tests::bytes_of(expected));
+  }
+  CHECK(restored.value().quantisation().scale == values.quantisation().scale);
+  CHECK(restored.value().quantisation().zero_point == values.quantisation().zero_point);
+}
+
+template <class... Ts>
+void check_restores_types(detail::TypeList<Ts...> /*types*/) {
+  (check_restores_type(repeated<Ts>("3->3", {1, 0, 7, 2, 5})), ...);
+}
+
+}  // namespace
+
+TEST_CASE("a run that resumes from a checkpoint continues bit for bit") {
+  const Scratch scratch;
+  set_seed(1);
+  ResumableRun whole;
+  whole.train_until(6);
+  save_checkpoint(scratch / "middle", whole.code);
+  const Floats losses = whole.train_until(14);
+  const Floats noise = eval(random_uniform({3})).to_vector();
+  save_checkpoint(scratch / "whole", whole.code);
+
+  set_seed(2);
+  ResumableRun resumed;
+  resumed.train_until(2);
+  load_checkpoint(scratch / "middle", resumed.code);
+  CHECK(resumed.train_until(14) == losses);
+  CHECK(eval(random_uniform({3})).to_vector() == noise);
+  save_checkpoint(scratch / "resumed", resumed.code);
+  CHECK((scratch.read("resumed") == scratch.read("whole")));
+}
+
+TEST_CASE("a checkpoint of a training step loads into the model alone") {
+  const Scratch scratch;
+  ResumableRun trained;
+  trained.train_until(5);
+  save_checkpoint(scratch / "step", trained.code);
+
+  const nn::Dense first("layer", 8), last("layer", 3);
+  nn::Pass pass;
+  const Tensor<float> logits =
+      last(relu(nn::BatchNorm("norm", 8)(first(constant(trained.points)), pass)));
+  load_checkpoint(scratch / "step", forward(logits));
+  CHECK(eval(logits).to_vector() == eval(trained.predictions()).to_vector());
+}
+
+TEST_CASE("a checkpoint restores every element type") {
+  check_restores_types(detail::ElementTypes{});
+  check_restores_type(repeated<i4>({5}, {-8, 7, -1}));
+  check_restores_type(repeated<std::complex<double>>({2}, {std::complex(0.1, -2.0), 3}));
+  check_restores_type(scalar(uint4x32(1, 2, 3, ~0U)));
+  check_restores_type(Array<qi8>({2}, repeated<qi8>({2}, {-3, 9}).to_vector(), {0.1F, -4}));
+  check_restores_type(zeros<uint4x32>({0, 2}));
+}
+
+TEST_CASE("a checkpoint keeps the whole capacity of a cache, and leaves out inputs and constants") {
+  const Scratch scratch;
+  const Tensor<float> cache = state("cache", Shape("t<=3")), other = state("cache", Shape("t<=3"));
+  cache.set(arange(3));
+  save_checkpoint(scratch / "saved", forward(sum(cache) + input("x", {}) + constant(scalar(1.0F))));
+  CHECK(Safetensors(scratch / "saved").names() == std::vector<std::string>{"cache"});
+  load_checkpoint(scratch / "saved", forward(sum(other)));
+  CHECK(other.value().to_vector() == Floats{0, 1, 2});
+}
+
+TEST_CASE("a checkpoint numbers repeated labels in order of creation, not of use") {
+  const Scratch scratch;
+  const Tensor<float> a = param("w", scalar(1.0F)), b = param("w#2", scalar(2.0F));
+  const Tensor<float> c = param("w", scalar(3.0F));
+  save_checkpoint(scratch / "saved", forward(c + b + a));
+  const Safetensors file(scratch / "saved");
+  CHECK(file.get("w").item() == 1);
+  CHECK(file.get("w##2").item() == 2);
+  CHECK(file.get("w#2").item() == 3);
+  CHECK_ERROR("it has tensor \"w#2\", but the code has only 1 with that label",
+              load_checkpoint(scratch / "saved", forward(c)));
+}
+
+TEST_CASE("a checkpoint that doesn't fit is refused by name, and changes nothing") {
+  const Scratch scratch;
+  const std::string path = scratch / "saved";
+  set_seed(1);
+  save_checkpoint(path, {forward(state("a", ones({2}))), forward(state("b", ones({2, 3}))),
+                         forward(state("key", scalar(next_key())))});
+  set_seed(2);
+  const Floats noise = eval(random_uniform({3})).to_vector();
+  set_seed(2);
+  const Tensor<float> a = state("a", zeros({2}));
+  const auto refuses = [&](const auto& leaf, const std::string& cause) {
+    io_tests::check_says(
+        checks::error_of([&] { load_checkpoint(path, {forward(a), forward(leaf)}); }),
+        path + ": " + cause);
+  };
+  refuses(state("c", Shape{2}), "tensor \"c\": the code has it, but the checkpoint doesn't");
+  refuses(state("b", Shape{3, 2}), "tensor \"b\": it has shape 2,3, but the code's needs 3,2");
+  refuses(state<bf16>("b", Shape{2, 3}),
+          R"(tensor "b": it has type "f32", but the code's has "bf16")");
+  refuses(state<std::uint32_t>("key", Shape{4}), R"(tensor "key": it has type "uint4x32")");
+
+  const auto refuses_metadata = [&](const Safetensors::Metadata& metadata, const char* cause) {
+    save_safetensors(path, {{"a", ones({2})}}, metadata);
+    refuses(a, cause);
+  };
+  refuses_metadata({}, "not a checkpoint");
+  refuses_metadata({{"weft.checkpoint", "2"}},
+                   "it is a checkpoint of version 2, but this Weft reads version 1; use a newer");
+  refuses_metadata({{"weft.checkpoint", "1x"}}, R"(its metadata has "1x" for "weft.checkpoint")");
+  refuses_metadata({{"weft.checkpoint", "1"}, {"weft.seed", "1"}},
+                   R"(its metadata lacks "weft.keys_drawn")");
+  CHECK(a.value().to_vector() == Floats{0, 0});
+  CHECK(eval(random_uniform({3})).to_vector() == noise);
+}
+
+// Never write this file anew: it stands for those that users have.
+TEST_CASE("a checkpoint of version 1 still opens") {
+  const Tensor<float> first = state("w", Shape("3->2"));
+  const Tensor<bf16> second = state<bf16>("w", Shape{2});
+  const Tensor<uint4x32> key = state<uint4x32>("key", Shape());
+  const Tensor<qu8> codes = state<qu8>("codes", Shape{2});
+  const Tensor<i4> nibbles = state<i4>("nibbles", Shape{3});
+  load_checkpoint(
+      WEFT_FIXTURES "/checkpoints/version_1.safetensors",
+      {forward(first), forward(second), forward(key), forward(codes), forward(nibbles)});
+  CHECK(first.value().to_vector() == Floats{1, 2, 3, 4, 5, 6});
+  CHECK(Array<float>(second.value()).to_vector() == Floats{0.5, -2});
+  CHECK((key.value().item() == uint4x32(1, 2, 3, 4)));
+  CHECK(Array<float>(codes.value()).to_vector() == Floats{-0.5, 1.5});
+  CHECK(Array<int>(nibbles.value()).to_vector() == checks::Ints{-8, 0, 7});
+
+  const uint4x32 drawn = next_key();
+  set_seed(42);
+  next_key();
+  CHECK((drawn == next_key()));
+}
+
+}  // namespace weft::checkpoint_tests
