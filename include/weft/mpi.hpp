@@ -1,0 +1,194 @@
+// Data-parallel training over MPI. It is all in this header, so only programs that use it link MPI.
+// No call's result is checked, because MPI's default handler reports an error and ends the job.
+#pragma once
+#include <weft/weft.hpp>
+
+#include <fmt/core.h>
+#include <mpi.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <limits>
+#include <type_traits>
+#include <vector>
+
+namespace weft::detail {
+
+/// MPI counts in `int`, so anything longer goes in pieces.
+template <class T, class Send>
+void in_mpi_pieces(T* data, std::int64_t count, Send send) {
+  constexpr std::int64_t most = std::numeric_limits<int>::max();
+  for (std::int64_t done = 0; done < count; done += most)
+    send(data + done, static_cast<int>(std::min(most, count - done)));
+}
+
+/// Ranks on one machine split its cores, since threads that spin on the same core starve each
+/// other.
+inline Device device_of_this_rank() {
+  MPI_Comm machine = MPI_COMM_NULL;
+  int ranks = 1;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  MPI_Comm_size(machine, &ranks);
+  MPI_Comm_free(&machine);
+  cpu_set_t allowed;
+  if (ranks == 1 || std::getenv("OMP_NUM_THREADS") != nullptr ||
+      sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return default_device();
+  return Device::cpu(std::max(1, CPU_COUNT(&allowed) / ranks));
+}
+
+/// MPICH's launcher drops what it hasn't read from a rank's pipes when the job is aborted.
+inline void wait_until_output_is_read() {
+  constexpr int most_milliseconds = 1000;
+  std::fflush(nullptr);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    for (int waited = 0, unread = 0; waited < most_milliseconds; ++waited) {
+      if (ioctl(stream, FIONREAD, &unread) != 0 || unread == 0) break;
+      usleep(1000);
+    }
+  }
+}
+
+}  // namespace weft::detail
+
+namespace weft::mpi {
+
+/// One rank's part of a batch.
+struct Share {
+  /// For `slice`.
+  Range range;
+  /// Its fraction of the batch.
+  double weight = 0;
+
+  bool empty() const { return range.begin == range.end; }
+};
+
+/// The processes that `mpirun` started, or this one alone.
+class Job {
+ public:
+  /// Starts MPI, calls `work(job)` and finalises; once in a program. An exception that leaves
+  /// `work` is printed and ends every rank, which would otherwise wait for this one for ever.
+  template <std::invocable<const Job&> Work>
+  static void run(Work work) {
+    const Job job;
+    try {
+      const DeviceScope scope(detail::device_of_this_rank());
+      work(job);
+    } catch (const std::exception& error) {
+      job.abort(error.what());
+    } catch (...) {
+      job.abort("an exception that isn't a std::exception");
+    }
+  }
+
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// Shares differ by at most one example, and the larger ones come first.
+  Share share(std::int64_t examples) const {
+    if (examples < 1) throw Error(fmt::format("can't share a batch of {} examples", examples));
+    const std::int64_t each = examples / size_, rest = examples % size_;
+    const std::int64_t first = rank_ * each + std::min<std::int64_t>(rank_, rest);
+    const std::int64_t count = each + (rank_ < rest ? 1 : 0);
+    return {{first, first + count}, static_cast<double>(count) / static_cast<double>(examples)};
+  }
+
+  /// Gives these leaves rank 0's values. Every rank must call it.
+  template <Element T>
+  void broadcast(const std::vector<Tensor<T>>& leaves) const {
+    for (const Tensor<T>& leaf : leaves) {
+      const Array<T> values = leaf.value();
+      detail::in_mpi_pieces(reinterpret_cast<std::byte*>(values.data()), values.size() * sizeof(T),
+                            [](std::byte* piece, int count) {
+                              MPI_Bcast(piece, count, MPI_BYTE, 0, MPI_COMM_WORLD);
+                            });
+      leaf.set(values);
+    }
+  }
+
+  /// Prints the message and ends every rank with an error.
+  [[noreturn]] void abort(const char* message) const {
+    std::fprintf(stderr, "rank %d of %d: %s\n", rank_, size_, message);
+    detail::wait_until_output_is_read();
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    std::_Exit(EXIT_FAILURE);
+  }
+
+ private:
+  Job() {
+    // Kernels have threads, but only this one calls MPI.
+    int provided = MPI_THREAD_SINGLE;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+    MPI_Comm_size(MPI_COMM_WORLD, &size_);
+    if (provided < MPI_THREAD_FUNNELED) abort("this MPI doesn't allow threads");
+  }
+  ~Job() { MPI_Finalize(); }
+
+  int rank_ = 0, size_ = 1;
+};
+
+/// Turns the gradients of each rank's mean loss into those of the whole batch's.
+template <Element T = float>
+class GradientExchange {
+  // Narrow gradients are summed in `float`.
+  using Sum = std::conditional_t<std::is_same_v<T, double>, double, float>;
+
+ public:
+  /// The job is proof that MPI is running. Every rank gives the same parameters in the same order.
+  GradientExchange(const Job& /*job*/, const std::vector<Tensor<T>>& params) {
+    std::int64_t size = 1;
+    for (const Tensor<T>& p : params) size += p.shape().size();
+    message_ = zeros<Sum>({size});
+
+    // The loss comes first, and then each gradient.
+    Code packing, delivery;
+    std::int64_t first = 1;
+    for (const Tensor<T>& p : params) {
+      const Array<Sum> part = view_of(message_.data() + first, p.shape());
+      first += part.size();
+      // An empty share's gradients are stale or NaN, so multiplying by 0 isn't enough.
+      packing += assign<"=:">(constant(part), where(weight_ == 0, 0, mul(weight_, grad(p))));
+      delivery += assign<"=:">(merged(grad(p)), constant(part));
+      receipt_ += assign<"=:">(grad(p), merged(grad(p)));
+    }
+    pack_ = compile(packing);
+    deliver_ = compile(delivery);
+  }
+
+  /// After `backprop`, which a rank with an empty share may skip, sums the weighted gradients into
+  /// each `merged(grad(p))`. Returns the whole batch's loss. Every rank must call it.
+  double all_reduce(const Share& share, double loss = 0) const {
+    *weight_value_.data() = static_cast<Sum>(share.weight);
+    pack_();
+    *message_.data() = static_cast<Sum>(share.empty() ? 0 : share.weight * loss);
+    detail::in_mpi_pieces(message_.data(), message_.size(), [](Sum* piece, int count) {
+      MPI_Allreduce(MPI_IN_PLACE, piece, count,
+                    std::is_same_v<Sum, double> ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    });
+    deliver_();
+    return *message_.data();
+  }
+
+  /// Takes each `merged(grad(p))` into `grad(p)`. It goes ahead of clipping and the optimiser.
+  Code receive() const { return receipt_; }
+
+ private:
+  Array<Sum> message_, weight_value_ = scalar(Sum{0});
+  Tensor<Sum> weight_ = constant(weight_value_);
+  Routine pack_, deliver_;
+  Code receipt_;
+};
+
+}  // namespace weft::mpi

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Runs the data-parallel sample: two ranks against one process, and jobs in which a rank fails.
+# usage: parallel.sh FOLDER_OF_BUILT_SAMPLES
+set -uo pipefail
+# shellcheck source=tests/support/tally.sh
+source "$(dirname "$0")/../support/tally.sh"
+sample=$1/parallel
+data=/usr/share/datasets/fashion-mnist
+# The ranks talk through shared memory alone.
+export UCX_TLS=self,sm
+
+# A job that hangs ends with status 124.
+job() { timeout 60 mpirun "$@"; }
+ended_with_error() { (($1 != 0 && $1 != 124)); }
+
+# matches BATCH_SIZE
+matches() {
+  OMP_NUM_THREADS=1 "$sample" "$data" "$work/one-$1" 10 "$1" >"$work/one.log" || return
+  job -n 2 "$sample" "$data" "$work/two-$1" 10 "$1" >"$work/two.log" || return
+  awk -F ': ' '/^(last loss|last gradient norm|test loss): [0-9]/ {
+      print
+      if (FNR == NR) one[$1] = $2
+      else agreed += ($2 - one[$1]) ^ 2 < (1e-4 * $2) ^ 2
+    } END { exit agreed != 3 }' "$work/one.log" "$work/two.log"
+}
+
+# fails TEXT MPIRUN_ARGUMENT...
+fails() {
+  local message
+  message=$(job "${@:2}" 2>&1)
+  ended_with_error $? && echo "$message" && [[ $message == *"$1"* ]]
+}
+
+ends_when_a_rank_is_killed() {
+  local launcher ranks
+  # shellcheck disable=SC2016 # Each rank's own shell notes its id.
+  job -n 2 bash -c 'echo $$ >>"$0" && exec "$@"' "$work/ranks" \
+    "$sample" "$data" "$work/killed" 1000000 16 &
+  launcher=$!
+  until [[ -e $work/killed ]]; do
+    kill -0 "$launcher" || return
+    sleep 0.05
+  done
+  mapfile -t ranks <"$work/ranks"
+  kill -KILL "${ranks[1]}" || return
+  wait "$launcher"
+  ended_with_error $?
+}
+
+resumes_bit_for_bit() {
+  local step
+  step=$("$sample" "$data" "$work/killed" 1 16 | awk '/^resumed at step/ { print $4 }')
+  ((step > 0)) || return
+  job -n 2 "$sample" "$data" "$work/killed" $((step + 10)) 16 | grep "resumed at step $step " &&
+    job -n 2 "$sample" "$data" "$work/whole" $((step + 10)) 16 &&
+    cmp "$work/killed" "$work/whole"
+}
+
+check "two ranks with uneven shares match one process" matches 33
+check "two ranks, one with an empty share, match one process" matches 1
+check "an exception on one rank ends the job with its message" fails "rank 1 of 2: $work/nothing" \
+  -n 1 "$sample" "$data" "$work/unused" : -n 1 "$sample" "$work/nothing" "$work/unused"
+check "ranks that see different checkpoints are refused" fails "doesn't see the checkpoint" \
+  -n 1 "$sample" "$data" "$work/one-1" : -n 1 "$sample" "$data" "$work/unused"
+check "a killed rank ends the job with an error" ends_when_a_rank_is_killed
+check "the killed job's checkpoint resumes bit for bit" resumes_bit_for_bit
+report
