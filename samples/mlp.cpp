@@ -1,14 +1,15 @@
 // Trains a 784-256-128-10 network on Fashion-MNIST.
-// Usage: mlp [DATA_FOLDER [EPOCHS]]
 #include <weft/nn.hpp>
 #include <weft/view/plot.hpp>
 #include <weft/view/progress.hpp>
 
 #include <fmt/core.h>
 
-#include <cstdlib>
+#include <cstdint>
+#include <string>
 #include <vector>
 
+#include "arguments.hpp"
 #include "fashion_mnist.hpp"
 
 using namespace weft;
@@ -27,11 +28,13 @@ void train(const samples::Examples& data, const samples::Examples& test, int epo
   const auto chosen = input<std::int64_t>("chosen", "batch|");
   const Tensor<float> logits = model(take(constant(data.images), 0, chosen));
   const Tensor<float> loss = nn::cross_entropy(logits, take(constant(data.labels), 0, chosen));
-  const Routine step = compile({backprop(loss), nn::adamw(parameters(loss), {.rate = rate}), steps.advance()});
+  const Routine step =
+      compile({backprop(loss), nn::adamw(parameters(loss), {.rate = rate}), steps.advance()});
 
   std::vector<float> losses;
   for (int epoch = 1; epoch <= epochs; ++epoch) {
-    Progress bar(fmt::format("epoch {}", epoch), batches.per_epoch(), {.unit = "samples", .units_per_step = 128});
+    Progress bar(fmt::format("epoch {}", epoch), batches.per_epoch(),
+                 {.unit = "samples", .units_per_step = 128});
     while (std::ssize(losses) < epoch * batches.per_epoch()) {
       chosen.set(batches[std::ssize(losses)]);
       step();
@@ -45,16 +48,15 @@ void train(const samples::Examples& data, const samples::Examples& test, int epo
   fmt::print("test accuracy: {:.2f}%\n", 100 * mean(guesses == test.labels).item());
 }
 
+void sample(const samples::Arguments& arguments) {
+  const std::string folder = arguments.text(0, samples::debian_fashion_mnist);
+  const int epochs = arguments.count(1, 8);
+  const samples::Examples data = samples::load_fashion_mnist(folder, "train");
+  train(data, samples::load_fashion_mnist(folder, "t10k"), epochs);
+}
+
 }  // namespace
 
-int main(int argc, char** argv) try {
-  const char* folder = argc > 1 ? argv[1] : samples::debian_fashion_mnist;
-  const long epochs = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 8;
-  if (argc > 3 || epochs < 1 || epochs > 10'000 || folder[0] == '-')
-    throw Error("usage: mlp [DATA_FOLDER [EPOCHS]]");
-  const samples::Examples data = samples::load_fashion_mnist(folder, "train");
-  train(data, samples::load_fashion_mnist(folder, "t10k"), static_cast<int>(epochs));
-} catch (const Error& error) {
-  fmt::print(stderr, "{}\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return samples::run_sample(argc, argv, "mlp [DATA_FOLDER [EPOCHS]]", sample);
 }

@@ -1,0 +1,83 @@
+// Trains a network of two convolutions on Fashion-MNIST.
+#include <weft/nn.hpp>
+#include <weft/view/plot.hpp>
+#include <weft/view/progress.hpp>
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "arguments.hpp"
+#include "fashion_mnist.hpp"
+
+using namespace weft;
+
+namespace {
+
+struct Cnn {
+  Tensor<float> operator()(const Tensor<std::uint8_t>& images) const {
+    Tensor<float> x = einsum<"b|y,x=>b|y,x,0">(cast<float>(images) / 128 - 0.5);
+    x = nn::max_pool(relu(first(x)));
+    x = nn::max_pool(relu(second(x)));
+    return last(relu(hidden(x)));
+  }
+
+  nn::Convolution<> first{"first", 32}, second{"second", 64};
+  nn::Dense<> hidden{"hidden", 128}, last{"last", 10};
+};
+
+void train(const Cnn& model, const samples::Examples& data, int steps) {
+  nn::Batches batches(data.labels.size(), 64);
+  const auto chosen = input<std::int64_t>("chosen", "batch|");
+  const Tensor<float> logits = model(take(constant(data.images), 0, chosen));
+  const Tensor<float> loss = nn::cross_entropy(logits, take(constant(data.labels), 0, chosen));
+  const nn::StepCounter counter;
+  const auto rate =
+      nn::linear_decay(counter, {.peak = 0.004, .steps = steps, .warmup = steps / 10});
+  const Routine step =
+      compile({backprop(loss), nn::adamw(parameters(loss), {.rate = rate}), counter.advance()});
+
+  std::vector<float> losses;
+  Progress bar("training", steps, {.unit = "samples", .units_per_step = 64});
+  for (int i = 0; i < steps; ++i) {
+    chosen.set(batches[i]);
+    step();
+    losses.push_back(loss.value().item());
+    bar.step(fmt::format("loss {:.3f}", losses.back()));
+  }
+  bar.finish();
+  print(Plot("training loss", {.x_label = "step"}).line("loss", losses));
+}
+
+/// A few images at a time, because the first layer's output is 128 times as large as they are.
+double accuracy(const Cnn& model, const samples::Examples& test) {
+  nn::Batches batches(test.labels.size(), 64);
+  const auto chosen = input<std::int64_t>("chosen", "batch|");
+  const auto guesses = argmax(model(take(constant(test.images), 0, chosen)), -1);
+  const Tensor<double> right = state("right", scalar(0.0));
+  const Routine count =
+      compile(assign<"=+">(right, cast<double>(guesses == take(test.labels, 0, chosen))));
+  for (int i = 0; i < batches.per_epoch(); ++i) {
+    chosen.set(batches[i]);
+    count();
+  }
+  return right.value().item() / static_cast<double>(test.labels.size());
+}
+
+void sample(const samples::Arguments& arguments) {
+  const std::string folder = arguments.text(0, samples::debian_fashion_mnist);
+  const int steps = arguments.count(1, 938);
+  const samples::Examples data = samples::load_fashion_mnist(folder, "train");
+  const samples::Examples test = samples::load_fashion_mnist(folder, "t10k");
+  const Cnn model;
+  train(model, data, steps);
+  fmt::print("test accuracy: {:.2f}%\n", 100 * accuracy(model, test));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return samples::run_sample(argc, argv, "cnn [DATA_FOLDER [STEPS]]", sample);
+}

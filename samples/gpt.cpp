@@ -1,0 +1,120 @@
+// Trains a small GPT on the bytes of a text, and lets it write some more.
+#include <weft/nn.hpp>
+#include <weft/view/plot.hpp>
+#include <weft/view/progress.hpp>
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <vector>
+
+#include "arguments.hpp"
+#include "corpus.hpp"
+
+using namespace weft;
+
+namespace {
+
+constexpr int layers = 3, width = 96, heads = 4, context = 64, batch_size = 16;
+using Bytes = Array<std::uint8_t>;
+
+struct Gpt {
+  Gpt() {
+    for (int i = 0; i < layers; ++i) {
+      blocks.emplace_back(fmt::format("block{}", i), width,
+                          nn::AttentionOptions{.heads = heads, .rotary = true});
+    }
+  }
+
+  /// From bytes of `batch,time|` to the logits of the byte after each.
+  Tensor<float> operator()(const Tensor<std::uint8_t>& bytes) const {
+    Tensor<float> x = embed(bytes);
+    for (const nn::TransformerBlock<>& block : blocks) x = block(x);
+    return embed.logits(norm(x));
+  }
+
+  /// Each passage is one byte longer than the context.
+  Tensor<float> loss(const Tensor<std::uint8_t>& passages) const {
+    return nn::cross_entropy((*this)(slice(passages, 1, {0, context})), slice(passages, 1, {1}));
+  }
+
+  nn::Embedding<> embed{"bytes", 256, width, Init::normal(0.1)};
+  std::vector<nn::TransformerBlock<>> blocks;
+  nn::LayerNorm<> norm{"norm"};
+};
+
+Tensor<std::uint8_t> passage_input() {
+  return input<std::uint8_t>("passages", Shape(fmt::format("batch,{}|", context + 1)));
+}
+
+void train(const Gpt& model, const Bytes& text, int steps) {
+  const Bytes passages = unfold(text, 0, {.size = context + 1});
+  nn::Batches batches(passages.shape()[0], batch_size);
+  const auto batch = passage_input();
+  const Tensor<float> loss = model.loss(batch);
+  const auto weights = parameters(loss);
+  const nn::StepCounter counter;
+  const auto rate =
+      nn::cosine_decay(counter, {.peak = 0.005, .steps = steps, .warmup = steps / 20});
+  const Routine step =
+      compile({backprop(loss), nn::clip_gradient_norm(weights, 1),
+               nn::adamw(weights, {.rate = rate, .beta2 = 0.99}), counter.advance()});
+
+  std::vector<float> losses;
+  Progress bar("training", steps, {.unit = "bytes", .units_per_step = batch_size * context});
+  for (int i = 0; i < steps; ++i) {
+    batch.set(take(passages, 0, batches[i]));
+    step();
+    losses.push_back(loss.value().item());
+    bar.step(fmt::format("loss {:.3f}", losses.back()));
+  }
+  bar.finish();
+  print(Plot("training loss", {.x_label = "step"}).line("loss", losses));
+}
+
+/// Over at most 128 passages, spread evenly through the text.
+float test_loss(const Gpt& model, const Bytes& text) {
+  const auto batch = passage_input();
+  batch.set(unfold(text, 0, {.size = context + 1, .step = text.size() / 128 + 1}));
+  return eval(model.loss(batch)).item();
+}
+
+void continue_text(const Gpt& model, const Bytes& text, int count) {
+  constexpr double temperature = 0.7;
+  const auto recent = state("recent", reshape(slice(text, 0, {-context}), "1,time|"));
+  const auto draws = state("draws", scalar(0));
+  const Tensor<float> logits = select(model(recent), 1, -1) / temperature;
+  // With Gumbel noise added, the largest logit is a draw from their softmax.
+  const Tensor next =
+      cast<std::uint8_t>(argmax(logits - log(-log(random_uniform_like(logits, draws)))));
+  const Routine write = compile({forward(next), assign<"=+">(draws, 1),
+                                 assign<"=:">(slice(recent, 1, {0, -1}), slice(recent, 1, {1})),
+                                 assign<"=:">(select(recent, 1, -1), next)});
+  for (int i = 0; i < count; ++i) {
+    write();
+    // A model that has learnt little writes control codes, which would upset a terminal.
+    const int byte = next.value().item();
+    std::putchar(byte >= ' ' || byte == '\n' || byte == '\t' ? byte : '?');
+    std::fflush(stdout);
+  }
+  std::putchar('\n');
+}
+
+void sample(const samples::Arguments& arguments) {
+  const int steps = arguments.count(1, 1500), count = arguments.count(2, 500);
+  const Bytes text =
+      samples::load_corpus(arguments.text(0, samples::debian_fortunes), 10 * (context + 1));
+  const std::int64_t last_tenth = text.size() - text.size() / 10;
+  const Gpt model;
+  train(model, slice(text, 0, {0, last_tenth}), steps);
+  fmt::print("test loss: {:.3f}\n\n", test_loss(model, slice(text, 0, {last_tenth})));
+  continue_text(model, text, count);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return samples::run_sample(argc, argv, "gpt [TEXT_FILE_OR_FOLDER [STEPS [BYTES_TO_WRITE]]]",
+                             sample);
+}

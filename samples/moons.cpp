@@ -1,0 +1,58 @@
+// Separates two interleaved half circles with a small network, and draws its decision boundary.
+#include <weft/nn.hpp>
+#include <weft/view/plot.hpp>
+#include <weft/view/progress.hpp>
+
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "arguments.hpp"
+
+using namespace weft;
+
+namespace {
+
+constexpr int per_moon = 200;
+
+/// Of shape `moon,point|2`. The second moon is the first, turned about (0.5, 0.25).
+Array<float> draw_moons() {
+  const Array<float> angle = std::numbers::pi * random_uniform({per_moon});
+  const Array<float> upper = stack<Array<float>>({cos(angle), sin(angle)}, 1);
+  const Array<float> both = stack<Array<float>>({upper, array_of({1, 0.5}) - upper});
+  return reshape(both + 0.1 * random_normal_like(both), "2,point|2");
+}
+
+void sample(const samples::Arguments& arguments) {
+  const int steps = arguments.count(0, 500);
+  const nn::Dense first("first", 16), second("second", 16), last("last", 1);
+  const auto model = [&](const Array<float>& points) {
+    return last(relu(second(relu(first(constant(points))))));
+  };
+  const Array<float> points = draw_moons(), labels("2,1|1", {0, 1});
+  const Tensor<float> loss = nn::binary_cross_entropy(model(points), labels);
+  const Routine step = compile({backprop(loss), nn::adamw(parameters(loss), {.rate = 0.01})});
+
+  Progress bar("training", steps);
+  for (int i = 0; i < steps; ++i) {
+    step();
+    bar.step(fmt::format("loss {:.4f}", loss.value().item()));
+  }
+  bar.finish();
+
+  const Array<float> xs = expand(linspace(-1.5, 2.5, 64), {32, 64});
+  const Array<float> ys = expand(unsqueeze(linspace(-1, 1.5, 32), 1), {32, 64});
+  const Array<float> plane = reshape(stack({xs, ys}, 2), "point|2");
+  print(Plot("decision boundary")
+            .heat_map(
+                reshape(eval(sigmoid(model(plane))), {32, 64}),
+                {.x = Interval{-1.5, 2.5}, .y = Interval{-1, 1.5}, .palette = Palette::diverging})
+            .scatter("upper", select(points, 0, 0))
+            .scatter("lower", select(points, 0, 1)));
+  fmt::print("test accuracy: {:.2f}%\n",
+             100 * eval(mean((model(draw_moons()) > 0) == labels)).item());
+}
+
+}  // namespace
+
+int main(int argc, char** argv) { return samples::run_sample(argc, argv, "moons [STEPS]", sample); }
