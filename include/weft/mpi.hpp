@@ -174,6 +174,7 @@ class GradientExchange {
     pack_();
     *message_.data() = static_cast<Sum>(share.empty() ? 0 : share.weight * loss);
     detail::in_mpi_pieces(message_.data(), message_.size(), [](Sum* piece, int count) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): MPI_IN_PLACE is such a cast.
       MPI_Allreduce(MPI_IN_PLACE, piece, count,
                     std::is_same_v<Sum, double> ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
     });
