@@ -5,33 +5,39 @@
 set -uo pipefail
 here=$(dirname "$0")
 build=$1
-passed=0
-failed=0
+counts=$(mktemp)
+trap 'rm -f "$counts"' EXIT
+# Two groups run at a time, and threads that spin would starve each other.
+export OMP_WAIT_POLICY=passive
 
 # group TITLE COMMAND...
 group() {
-  local output status counts
+  local output status good bad
   output=$("${@:2}" 2>&1)
   status=$?
-  counts=$(sed -nE 's/^\[doctest\] test cases:.* ([0-9]+) passed \| +([0-9]+) failed.*/\1 \2/p
+  read -r good bad < <(sed -nE 's/^\[doctest\] test cases:.* ([0-9]+) passed \| +([0-9]+) failed.*/\1 \2/p
     s/^([0-9]+) passed, ([0-9]+) failed$/\1 \2/p' <<<"$output" | tail -n 1)
-  read -r good bad <<<"${counts:-0 1}"
-  if ((status != 0 && bad == 0)); then bad=1; fi
+  if ((${bad:-0} == 0 && (status != 0 || ${good:-0} == 0))); then bad=1; fi
   if ((bad > 0)); then echo "$output"; fi
-  echo "$1: $good of $((good + bad))"
-  passed=$((passed + good))
-  failed=$((failed + bad))
+  echo "$1: ${good:=0} of $((good + bad))"
+  echo "$good $bad" >>"$counts"
 }
 
+{
+  group "suites, Clang with ASan and UBSan" "$build/sanitized/tests/suites"
+  group "compile errors, Clang" "$here/compile_errors/run.sh" clang++-19
+  group "compile errors, GCC" "$here/compile_errors/run.sh" g++
+} &
 group "suites, GCC" "$build/release/tests/suites"
 group "suites, GCC, baseline instructions" env WEFT_ISA=baseline "$build/release/tests/suites" \
-  --source-file='*/spec/*,*/expr/*,*/plan/*'
-group "suites, Clang with ASan and UBSan" "$build/sanitized/tests/suites"
-group "compile errors, GCC" "$here/compile_errors/run.sh" g++
-group "compile errors, Clang" "$here/compile_errors/run.sh" clang++-19
+  --source-file='*/spec/*,*/expr/*,*/nn/*'
 group "examples in the manual, installed" "$here/docs/run.sh"
-group "samples" "$here/samples/run.sh" "$build/release/samples"
 if [[ -n ${WEFT_EXTRA_TEST:-} ]]; then group "extra" bash -c "$WEFT_EXTRA_TEST"; fi
+wait
 
-echo "$passed passed, $failed failed"
-((failed == 0))
+unset OMP_WAIT_POLICY
+for script in "$here"/samples/*.sh; do
+  group "samples, $(basename "$script" .sh)" "$script" "$build/release/samples"
+done
+
+awk '{ passed += $1; failed += $2 } END { print passed " passed, " failed " failed"; exit failed > 0 }' "$counts"

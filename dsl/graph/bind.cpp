@@ -27,7 +27,9 @@ NodeRef compute(const NodeRef& node) {
 }  // namespace
 
 NodeRef bind_node(const NodeRef& node, Family family, Type type, Where where) {
-  const NodeRef typed = node_in(node).value_type() == type ? node : cast_node(node, type);
+  // A node that is in use already keeps its type.
+  const bool serves = node_in(node).value_type() == type && (!node->sealed || node->type == type);
+  NodeRef typed = serves ? node : cast_node(node, type);
   if (typed->kind == Node::Kind::array) return typed;
   if (!typed->sealed) {
     typed->type = type;

@@ -88,7 +88,8 @@ std::optional<Value> reshaped(const Value& x, const Shape& shape) {
     if (runs.back().extent % extent != 0) return std::nullopt;
     dimensions[axis].stride = access.strides.back();
     access.strides.back() *= extent;
-    if ((runs.back().extent /= extent) > 1) continue;
+    runs.back().extent /= extent;
+    if (runs.back().extent > 1) continue;
     runs.pop_back();
     access.strides.pop_back();
   }

@@ -19,6 +19,7 @@ Trial lower_on_trial(const Procedure::Lower& lower, const Node& node, std::span<
   builder.probe = probe;
   builder.probe_step = step;
   std::vector<Value> operands;
+  operands.reserve(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     operands.push_back(builder.temporary(node.inputs[i]->value_type(), builder.resolve(inputs[i])));
   }

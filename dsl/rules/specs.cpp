@@ -121,7 +121,7 @@ class Transpose final : public SpecRule {
   }
 
   bool is_view() const override { return true; }
-  std::string title(const Node& node) const override { return Rule::title(node); }
+  std::string title(const Node& /*node*/) const override { return "transpose"; }
 };
 
 }  // namespace

@@ -30,6 +30,11 @@ if meson.get_compiler('cpp').get_id() == 'gcc'
   kernel_flags += '-fno-tree-ter'
 endif
 
+if get_option('b_sanitize').contains('undefined')
+  # UBSan's checks in these unrolled loops take many minutes to compile. ASan still covers them.
+  kernel_flags += '-fno-sanitize=undefined'
+endif
+
 cpu_kernel_libraries = []
 foreach isa : isa_flags
   cpu_kernel_libraries += static_library(

@@ -56,6 +56,13 @@ TEST_CASE(
   CHECK(sum(bytes).item() == 600);
 }
 
+TEST_CASE("one expression can be bound again, to another type") {
+  const auto twice = full<f16>({9}, 2048) + 1;
+  CHECK(Array<f16>(twice)(8) == 2048);
+  CHECK(Array<float>(twice)(8) == 2049);
+  CHECK(Array<f16>(twice)(8) == 2048);
+}
+
 TEST_CASE("a constant that overflows a narrow type is an error") {
   CHECK_ERROR("the constant 70000 overflows f16", zeros<f16>({1}) + 70000);
   CHECK_ERROR("overflows u8", zeros<std::uint8_t>({1}) * 256);

@@ -13,7 +13,8 @@ struct Text {
 
   constexpr Text(const char (&literal)[N]) : Text(std::string_view(literal, N - 1)) {}
   constexpr explicit Text(std::string_view text) {
-    for (std::size_t i = 0; i < text.size() && i + 1 < N; ++i) chars[i] = text[i];
+    // The terminator too, or Clang shows some lengths as lists of numbers.
+    for (std::size_t i = 0; i < N; ++i) chars[i] = i < text.size() && i + 1 < N ? text[i] : '\0';
   }
   constexpr std::string_view view() const { return {chars, N - 1}; }
 };

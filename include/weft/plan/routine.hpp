@@ -80,7 +80,7 @@ std::string explain(const Routine& routine);
 template <Shaped X>
 Array<typename X::value_type> eval(const X& x,
                                    std::source_location where = std::source_location::current()) {
-  const detail::BoundAs<X> bound(x, where);
+  detail::BoundAs<X> bound(x, where);
   if constexpr (TensorLike<X>) {
     run(forward(bound, where));
     return bound.value(where);
