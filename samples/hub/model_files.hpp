@@ -1,0 +1,84 @@
+// Finds and reads the files of a pretrained model. Every error names its file.
+#pragma once
+#include <weft/io.hpp>
+#include <weft/weft.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "download.hpp"
+
+namespace samples {
+
+/// The user's folder, or else a repository on Hugging Face.
+struct ModelFiles {
+  std::string repository, folder{};
+
+  std::string operator[](const std::string& name) const {
+    return folder.empty() ? download(repository, name) : std::filesystem::path(folder) / name;
+  }
+};
+
+/// Gives `read` the open file, and puts the path before whatever it throws.
+template <class Read>
+auto read_file(const std::string& path, const Read& read) try {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw weft::Error(std::strerror(errno));
+  return read(file);
+} catch (const std::exception& error) {
+  throw weft::Error(fmt::format("{}: {}", path, error.what()));
+}
+
+template <class Read>
+auto read_json(const std::string& path, const Read& read) {
+  return read_file(path, [&](std::istream& file) { return read(nlohmann::json::parse(file)); });
+}
+
+/// Refuses a setting that asks for something that the sample doesn't compute.
+inline void require_setting(const nlohmann::json& settings, const char* key,
+                            const nlohmann::json& supported) {
+  if (settings.value(key, supported) != supported) {
+    throw weft::Error(fmt::format("{} is {}, but this sample only does {}", key,
+                                  settings.at(key).dump(), supported.dump()));
+  }
+}
+
+/// A whole number from 1 to `most`.
+inline std::int64_t read_count(const nlohmann::json& value, const char* name, std::int64_t most) {
+  if (!value.is_number_integer() || value < 1 || value > most) {
+    throw weft::Error(fmt::format("{} is {}, not a number from 1 to {}", name, value.dump(), most));
+  }
+  return value;
+}
+
+class Weights {
+ public:
+  explicit Weights(const std::string& path) : path_(path), file_(path) {}
+
+  bool contains(const std::string& name) const { return file_.contains(name); }
+  /// The extent of a tensor's first axis.
+  std::int64_t rows(const std::string& name) const {
+    const weft::Shape shape = file_.shape(name);
+    return shape.rank() > 0 ? shape[0] : 1;
+  }
+
+  weft::Array<float> get(const std::string& name, const weft::Shape& shape) const {
+    if (file_.shape(name) != shape) {
+      throw weft::Error(fmt::format("{}: tensor \"{}\" has shape {}, but the model needs {}", path_,
+                                    name, file_.shape(name), shape));
+    }
+    return file_.get(name);
+  }
+
+ private:
+  std::string path_;
+  weft::Safetensors file_;
+};
+
+}  // namespace samples

@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Holds the pretrained samples to transformers and timm, and gives them damaged files.
+# usage: models.sh FOLDER_OF_BUILT_SAMPLES [FOLDER_FROM_MAKE_PY]
+set -uo pipefail
+# shellcheck source=tests/support/tally.sh
+source "$(dirname "$0")/../support/tally.sh"
+samples=$1
+models=$(realpath "${2:-$(dirname "$0")/../fixtures/models}")
+picture=$models/resnet/wide.png
+# A folder stands in for Hugging Face.
+export HF_ENDPOINT=file://$work/hub XDG_CACHE_HOME=$work/cache
+
+gpt2() { "$samples/gpt2" --tokens 24 "$@"; }
+resnet() { "$samples/resnet" "$picture" "$@"; }
+
+# continues CASE OPTION...
+continues() {
+  local case=$models/gpt2/$1
+  gpt2 "$(<"$case.prompt")" --expect "$case.npy" "${@:2}" | cmp - "$case.txt"
+}
+
+# classifies CASE
+classifies() {
+  local case=$models/resnet/$1
+  "$samples/resnet" "$case.png" --model "$models/resnet" --expect "$case.npy" >"$work/out" &&
+    tail -n 5 "$work/out" | diff - "$case.txt" && (($(wc -l <"$work/out") > 12))
+}
+
+draws() { gpt2 --model "$models/gpt2" --temperature "$1" --seed "$2" | cksum; }
+draws_by_seed() { [[ $(draws 1 5) == "$(draws 1 5)" && $(draws 1 5) != "$(draws 1 6)" ]]; }
+cools_to_greedy() { [[ $(draws 1e-6 5) == "$(cksum <"$models/gpt2/plain.txt")" ]]; }
+
+# fails PATTERN COMMAND...
+fails() {
+  local message status
+  message=$("${@:2}" 2>&1)
+  status=$?
+  echo "$message"
+  ((status > 0 && status < 126)) && grep -aq -- "$1" <<<"$message"
+}
+
+# refuses SAMPLE FILE PATTERN COMMAND...: the model's file goes through the command.
+refuses() {
+  rm -rf "$work/model"
+  cp -rs "$models/$1" "$work/model"
+  rm "$work/model/$2"
+  if (($# > 3)); then "${@:4}" <"$models/$1/$2" >"$work/model/$2"; fi
+  fails "$3" "$1" --model "$work/model"
+}
+
+leaves_no_file() {
+  fails "can't download $HF_ENDPOINT/openai-community/gpt2/resolve/main/config.json: ." gpt2 &&
+    [[ -z $(find "$work/cache" -type f) ]]
+}
+
+downloads_once() {
+  mkdir -p "$work/hub/openai-community/gpt2/resolve"
+  ln -s "$models/gpt2" "$work/hub/openai-community/gpt2/resolve/main"
+  continues plain && rm -r "$work/hub" && continues plain
+}
+
+downloads_class_names() {
+  local hub=$work/hub/timm/resnet18.a1_in1k/resolve/main names=$work/hub/microsoft/resnet-50/resolve/main
+  mkdir -p "$hub" "$names"
+  ln -s "$models/resnet/model.safetensors" "$hub"
+  sed s/label_names/unused/ "$models/resnet/config.json" >"$hub/config.json"
+  echo "{\"id2label\": {$(seq 0 999 | sed 's/.*/"&": "name &"/' | paste -sd,)}}" >"$names/config.json"
+  [[ $("$samples/resnet" "$picture" | grep -cE 'class ([0-9]+): name \1$') == 5 ]]
+}
+
+for case in plain mixed empty; do
+  check "GPT-2 matches transformers on the $case prompt" continues $case --model "$models/gpt2"
+done
+for case in wide tall; do check "ResNet matches timm on the $case picture" classifies $case; done
+check "other logits are noticed" fails "more than 0.001" \
+  resnet --model "$models/resnet" --expect "$models/resnet/tall.npy"
+check "a seed decides the draws" draws_by_seed
+check "a low temperature gives the greedy text" cools_to_greedy
+
+check "a failed download names its URL and leaves no file" leaves_no_file
+check "a model is downloaded once" downloads_once
+check "ImageNet's class names are downloaded" downloads_class_names
+
+check "a missing folder is named" fails "not exist.*/absent" gpt2 --model "$work/absent"
+check "a prompt must be UTF-8" fails UTF-8 gpt2 --model "$models/gpt2" $'caf\xe9'
+check "a temperature must be a number" fails temperature gpt2 --temperature nan
+check "the text must fit the context" fails context "$samples/gpt2" --model "$models/gpt2" -n 2000
+check "a missing file is named" refuses gpt2 vocab.json "vocab.json: No such file"
+check "cut-off weights are named" refuses gpt2 model.safetensors "model.safetensors: .*cut off" head -c 50000
+check "cut-off merges are named" refuses gpt2 merges.txt "merges.txt: is cut off" head -n 9
+check "foreign settings are named" refuses gpt2 config.json "config.json: .*parse error" echo "<html>"
+check "another activation is refused" refuses gpt2 config.json "config.json: activation" sed s/gelu_new/relu/
+check "weights must fit the settings" refuses resnet config.json 'model.safetensors: tensor "fc.weight"' \
+  sed 's/"num_classes": /&7/'
+check "a non-image is named" fails "config.json: isn't a readable image" \
+  "$samples/resnet" "$models/resnet/config.json" --model "$models/resnet"
+check "a missing picture is named" fails "absent.png: No such file" "$samples/resnet" "$work/absent.png"
+report
