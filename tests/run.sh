@@ -23,11 +23,10 @@ group() {
   echo "$good $bad" >>"$counts"
 }
 
-{
-  group "suites, Clang with ASan and UBSan" "$build/sanitized/tests/suites"
-  group "compile errors, Clang" "$here/compile_errors/run.sh" clang++-19
-  group "compile errors, GCC" "$here/compile_errors/run.sh" g++
-} &
+# Unoptimised and sanitized, a case takes thirty times as long, so properties draw a quarter as many.
+group "suites, Clang with ASan and UBSan" env WEFT_TEST_EFFORT=0.25 "$build/sanitized/tests/suites" &
+group "compile errors, Clang" "$here/compile_errors/run.sh" clang++-19
+group "compile errors, GCC" "$here/compile_errors/run.sh" g++
 group "suites, GCC" "$build/release/tests/suites"
 group "suites, GCC, baseline instructions" env WEFT_ISA=baseline "$build/release/tests/suites" \
   --source-file='*/spec/*,*/expr/*,*/nn/*'

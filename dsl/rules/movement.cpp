@@ -9,7 +9,8 @@ namespace weft::detail {
 namespace {
 
 template <class Lower>
-NodeRef movement(std::string_view name, const NodeRef& x, Procedure::Traits traits, const Lower& lower) {
+NodeRef movement(std::string_view name, const NodeRef& x, Procedure::Traits traits,
+                 const Lower& lower) {
   NodeRef node = make_procedure(
       name, node_in(x).type, {x}, traits,
       [lower](Builder& builder, Values operands) { return lower(builder, operands[0]); });

@@ -47,7 +47,7 @@ TEST_CASE("inference runs through specs in both directions") {
 }
 
 TEST_CASE("inference runs backward through transpose, casts and movement") {
-  const auto inferred = [](const char* target, Hints hints, auto move) {
+  const auto inferred = [](const char* target, const Hints& hints, auto move) {
     const Tensor<float> p = param("p", hints);
     const Tensor<float> use = move(p) - input("target", target);
     return shape_text(p);

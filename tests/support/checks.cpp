@@ -77,12 +77,12 @@ double gradient_error(const Tensor<double>& y) {
 }
 
 void for_all(int cases, const std::function<void()>& property) {
-  // WEFT_TEST_EFFORT multiplies the number of cases, for a longer hunt.
+  // WEFT_TEST_EFFORT multiplies the number of cases.
   const char* effort = std::getenv("WEFT_TEST_EFFORT");
   rc::detail::TestParams params;
   params.seed = 1;
   params.maxSuccess =
-      cases * (effort != nullptr ? static_cast<int>(std::strtol(effort, nullptr, 10)) : 1);
+      static_cast<int>(std::ceil(cases * (effort != nullptr ? std::strtod(effort, nullptr) : 1)));
   const rc::detail::TestResult result =
       rc::detail::checkTestable([&] { property(); }, rc::detail::TestMetadata(), params);
   std::ostringstream report;

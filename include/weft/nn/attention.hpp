@@ -119,8 +119,7 @@ struct Attention {
   template <class X, class P>
   Heads split(const X& x, const P& positions, Where where) const {
     const Tensor<T> all = project(x, where);
-    const Heads heads{select(all, -3, 0, where), select(all, -3, 1, where),
-                      select(all, -3, 2, where)};
+    Heads heads{select(all, -3, 0, where), select(all, -3, 1, where), select(all, -3, 2, where)};
     if (!options.rotary) return heads;
     return {{rotate(heads.queries, positions, head_width), where},
             {rotate(heads.keys, positions, head_width), where},

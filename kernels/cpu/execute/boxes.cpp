@@ -28,7 +28,8 @@ class Splitter {
  public:
   std::vector<Kernel> boxes;
 
-  bool split(const Kernel& kernel) { if (!kernel.head->bounds.empty()) return split_bound(kernel);
+  bool split(const Kernel& kernel) {
+    if (!kernel.head->bounds.empty()) return split_bound(kernel);
     if (may_collide(kernel.space, kernel.head->target)) return split_collision(kernel);
     boxes.push_back(kernel);
     return boxes.size() <= max_boxes;
