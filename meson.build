@@ -37,10 +37,10 @@ subdir('kernels')
 
 weft_library = library(
   'weft',
-  dsl_sources + io_sources + kernel_sources,
+  dsl_sources + io_sources + view_sources + text_sources + kernel_sources + gpu_sources,
   cpp_args: library_flags,
   include_directories: weft_includes,
-  dependencies: [boost, fmt, hwy, openmp] + io_dependencies,
+  dependencies: [boost, fmt, hwy, openmp] + io_dependencies + gpu_dependencies,
   link_whole: cpu_kernel_libraries,
   link_args: '-Wl,-Bsymbolic-functions',
   version: meson.project_version(),
@@ -59,6 +59,8 @@ import('pkgconfig').generate(
   description: 'A C++20 tensor language: checked specs, gradients and fused kernels',
   requires: fmt,
 )
+
+subdir('dsl/command')
 
 if get_option('samples')
   subdir('samples')

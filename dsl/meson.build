@@ -1,4 +1,6 @@
 subdir('io')
+subdir('text')
+subdir('view')
 
 dsl_sources = files(
   'array/create.cpp',
@@ -47,17 +49,4 @@ dsl_sources = files(
   'rules/specs.cpp',
   'shape/dimensions.cpp',
   'shape/shape.cpp',
-  'view/canvas.cpp',
-  'view/explain.cpp',
-  'view/inspect.cpp',
-  'view/numbers.cpp',
-  'view/plot.cpp',
-  'view/print.cpp',
-  'view/progress.cpp',
-  'view/scale.cpp',
-  'view/shading.cpp',
-  'view/svg_paths.cpp',
-  'view/svg_plot.cpp',
-  'view/terminal.cpp',
-  'view/text_plot.cpp',
 )

@@ -1,4 +1,5 @@
 subdir('cpu')
+subdir('hip')
 
 kernel_sources = cpu_kernel_sources + files(
   'cpu/execute/boxes.cpp',

@@ -2,6 +2,9 @@ cpp = meson.get_compiler('cpp')
 cpp.has_header('doctest/doctest.h', required: true)
 test_dependencies = [weft, openmp, zlib, cpp.find_library('rapidcheck')]
 
+subdir('view')
+subdir('text')
+
 # The suites themselves need no speed, and compile several times faster without it.
 suites = executable(
   'suites',
@@ -38,11 +41,7 @@ suites = executable(
     'spec/specs.cpp',
     'support/allocations.cpp',
     'support/checks.cpp',
-    'view/inspect.cpp',
-    'view/plot.cpp',
-    'view/print.cpp',
-    'view/progress.cpp',
-  ),
+  ) + view_tests + text_tests,
   dependencies: test_dependencies,
   cpp_args: [
     '-DWEFT_FIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
@@ -51,6 +50,8 @@ suites = executable(
   override_options: ['optimization=0'],
 )
 test('suites', suites, timeout: 900)
+
+subdir('gpu')
 
 if get_option('benchmark')
   subdir('bench')

@@ -50,23 +50,28 @@ Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
   }
 }
 
-void Executable::run() {
+void Executable::run(SweepObserver* observer) {
   for (const int buffer : externals_) memory_[buffer] = plan_.buffers[buffer].storage->memory;
   const CallFrame frame{memory_.data(), workspace_->bytes(), workspace_stride_};
   std::size_t check = 0;
   for (std::size_t at = 0; at < sweeps_.size(); ++at) {
     for (; check < checks_.size() && plan_.checks[check].position == sweeps_[at].first; ++check)
       checks_[check]->run(frame);
+    if (observer != nullptr) observer->starting(*this, at);
     kernels_[at]->run(frame);
+    if (observer != nullptr) observer->finished(*this, at);
   }
   for (; check < checks_.size(); ++check) checks_[check]->run(frame);
+}
+
+Plan plan_for(Device device, Program program, std::span<const int> virtual_buffers) {
+  return make_plan(std::move(program), device.kind() != Device::Kind::reference, virtual_buffers);
 }
 
 void run_once(Program program) {
   thread_local const Ref<Storage> workspace = make_ref<Storage>(Type::u8, 0);
   const Device device = default_device();
-  Executable(make_plan(std::move(program), device.kind() == Device::Kind::cpu), device, workspace)
-      .run();
+  Executable(plan_for(device, std::move(program)), device, workspace).run();
 }
 
 void fail_index(const Statement& check, std::int64_t index) {

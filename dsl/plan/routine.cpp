@@ -117,9 +117,8 @@ class CompiledCode final : public Counted {
       output.node->tensor();
     }
 
-    const bool fuses = device_.kind() == Device::Kind::cpu;
     Variant& variant = variants_.emplace_back(
-        make_plan(std::move(lowering.program), fuses, lowering.virtual_buffers), device_,
+        plan_for(device_, std::move(lowering.program), lowering.virtual_buffers), device_,
         workspace_);
     variant.bindings = bindings_;
     variant.outputs = std::move(lowering.outputs);

@@ -46,6 +46,17 @@ std::unique_ptr<Executor> make_cpu_check(const Plan& plan, const Statement& chec
 
 [[noreturn]] void fail_index(const Statement& check, std::int64_t index);
 
+class Executable;
+
+/// Watches a call, as the profiler and the tracer do.
+class SweepObserver {
+ public:
+  virtual ~SweepObserver() = default;
+  virtual void starting(const Executable& executable, std::size_t sweep) = 0;
+  /// The device has done the sweep's work.
+  virtual void finished(const Executable& executable, std::size_t sweep) = 0;
+};
+
 class Executable {
  public:
   /// The workspace holds nothing between calls, so those that never run at once may share it.
@@ -53,7 +64,9 @@ class Executable {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
-  void run();
+  void run(SweepObserver* observer = nullptr);
+  /// For an observer: what a buffer holds now, where the host can read it.
+  Memory host_memory(int buffer) const { return memory_[buffer]; }
   const Plan& plan() const { return plan_; }
   const std::vector<Sweep>& sweeps() const { return sweeps_; }
   const Executor& executor(std::size_t sweep) const { return *kernels_[sweep]; }
@@ -68,6 +81,9 @@ class Executable {
   std::vector<Memory> memory_;
   std::vector<int> externals_;
 };
+
+/// With the passes that suit the device.
+Plan plan_for(Device device, Program program, std::span<const int> virtual_buffers = {});
 
 /// Plans a program, runs it and forgets it.
 void run_once(Program program);

@@ -1,0 +1,15 @@
+view_sources = files(
+  'canvas.cpp',
+  'explain.cpp',
+  'inspect.cpp',
+  'numbers.cpp',
+  'plot.cpp',
+  'print.cpp',
+  'progress.cpp',
+  'scale.cpp',
+  'shading.cpp',
+  'svg_paths.cpp',
+  'svg_plot.cpp',
+  'terminal.cpp',
+  'text_plot.cpp',
+)

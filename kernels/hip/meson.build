@@ -1,0 +1,2 @@
+gpu_sources = []
+gpu_dependencies = []

@@ -1,0 +1,6 @@
+view_tests = files(
+  'inspect.cpp',
+  'plot.cpp',
+  'print.cpp',
+  'progress.cpp',
+)
