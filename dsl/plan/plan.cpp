@@ -17,6 +17,26 @@ void normalise(Statement& statement) {
   if (changed) statement.rebuild();
 }
 
+Plan without_kernels(Program& program) {
+  Plan plan;
+  plan.buffers = std::move(program.buffers);
+  plan.stages = std::move(program.stages);
+  return plan;
+}
+
+Plan unfused(Program program) {
+  remove_dead_statements(program);
+  Plan plan = without_kernels(program);
+  for (Statement& statement : program.statements) {
+    if (statement.role == Statement::Role::check) {
+      plan.checks.push_back({plan.kernels.size(), std::move(statement)});
+    } else {
+      plan.kernels.push_back(kernel_headed_by(std::move(statement)));
+    }
+  }
+  return plan;
+}
+
 }  // namespace
 
 std::vector<Access*> Kernel::accesses() {
@@ -81,29 +101,20 @@ void remove_dead_statements(Program& program) {
   statements.erase(statements.begin(), kept);
 }
 
-Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers) {
+Plan fuse(Program program, std::span<const int> virtual_buffers) {
   remove_dead_statements(program);
-  if (fuses) {
-    std::ranges::for_each(program.statements, normalise);
-    inline_producers(program, virtual_buffers);
-    remove_dead_statements(program);
-  }
-  Plan plan;
-  plan.buffers = std::move(program.buffers);
-  plan.stages = std::move(program.stages);
-  if (fuses) {
-    merge_into_kernels(std::move(program.statements), plan);
-    remove_dead_stores(plan);
-    form_chains(plan);
-  } else {
-    for (Statement& statement : program.statements) {
-      if (statement.role == Statement::Role::check) {
-        plan.checks.push_back({plan.kernels.size(), std::move(statement)});
-      } else {
-        plan.kernels.push_back(kernel_headed_by(std::move(statement)));
-      }
-    }
-  }
+  std::ranges::for_each(program.statements, normalise);
+  inline_producers(program, virtual_buffers);
+  remove_dead_statements(program);
+  Plan plan = without_kernels(program);
+  merge_into_kernels(std::move(program.statements), plan);
+  remove_dead_stores(plan);
+  return plan;
+}
+
+Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers) {
+  Plan plan = fuses ? fuse(std::move(program), virtual_buffers) : unfused(std::move(program));
+  if (fuses) form_chains(plan);
   lay_out_arena(plan);
   return plan;
 }

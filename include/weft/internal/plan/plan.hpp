@@ -76,6 +76,9 @@ struct Plan {
   std::vector<Sweep> sweeps() const;
 };
 
+/// The passes that every tuned back end shares. It has no chains, and no places yet.
+Plan fuse(Program program, std::span<const int> virtual_buffers = {});
+
 /// Without `fuses`, each statement is the head of a kernel of its own.
 Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers = {});
 
