@@ -160,6 +160,7 @@ void TensorBase::write_gradient(const NodeRef& array, Where where) const {
   check_fit(node, node_in(array).shape, where);
   copy_stored(bind_node(array, Family::array, node.gradient_type, where)->value,
               gradient_storage(node, node.shape));
+  node.gradient_result = Node::Result::stored;
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 // Runs the tape over a graph: from the seed, through users' own gradients, to the stored results.
 #include <weft/expr/operators.hpp>
 #include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/lower/notes.hpp>
 #include <weft/internal/lower/tape.hpp>
 
 #include <algorithm>
@@ -37,6 +38,7 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
     if (const Value* kept = lowering.find(*output.node)) tape.watch(kept->buffer);
   }
   for (Node* node : reachable({&root, 1})) {
+    if (lowering.notes) lowering.notes->differentiated.push_back(node);
     const Value* value = lowering.find(*node);
     if (value == nullptr || !lowering.wants_gradient(*node)) continue;
     tape.watch(value->buffer);

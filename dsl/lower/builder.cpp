@@ -1,5 +1,6 @@
 #include <weft/internal/core/fail.hpp>
 #include <weft/internal/lower/builder.hpp>
+#include <weft/internal/lower/notes.hpp>
 
 #include <algorithm>
 #include <set>
@@ -32,6 +33,7 @@ Access Value::access(const Shape& space) const {
 Value Builder::temporary(Type type, const Shape& shape, Quantisation quantisation) {
   const auto buffer = static_cast<int>(program.buffers.size());
   program.buffers.push_back({type, shape.size(), {}, buffer, quantisation});
+  if (notes) notes->note_buffer(buffer, {origin, shape});
   return {buffer, type, shape, 0, packed_strides(shape)};
 }
 
@@ -43,6 +45,10 @@ Value Builder::external(const Stored& stored) {
   if (is_new) {
     program.buffers.push_back(
         {storage.type, stored.shape.size(), stored.storage, buffer, storage.memory.quantisation});
+    if (notes) {
+      const bool packed = stored.offset == 0 && are_packed(stored.shape, stored.strides);
+      notes->note_buffer(buffer, {origin, stored.shape, packed});
+    }
     const auto join = [&](int other) {
       const int from = program.buffers[buffer].group, to = program.buffers[other].group;
       if (from == to || !storage.overlaps(*program.buffers[other].storage)) return;

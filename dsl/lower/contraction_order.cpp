@@ -1,5 +1,6 @@
 // Combines a spec's operands; for a sum of products, two at a time in the cheapest order.
 #include <weft/internal/core/fail.hpp>
+#include <weft/internal/lower/notes.hpp>
 #include <weft/internal/lower/spec_statements.hpp>
 
 #include <boost/dynamic_bitset.hpp>
@@ -59,12 +60,14 @@ class Network {
 
   /// Leaves two factors, and a space without the axes that have been summed.
   void contract() {
+    OrderNote* order = factors_.size() > 2 ? start_note() : nullptr;
     for (std::size_t i = 0; i < factors_.size(); ++i) {
       if (!axes_of(factors_[i]).is_subset_of(needed_without(i, i))) factors_[i] = summed(i, i);
     }
     while (factors_.size() > 2) {
       const auto [first, second] =
           factors_.size() <= exhaustive_limit ? best_pair() : greedy_pair();
+      if (order != nullptr) order->pairs.emplace_back(first, second);
       factors_[first] = summed(first, second);
       factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(second));
     }
@@ -72,6 +75,13 @@ class Network {
 
  private:
   using Pair = std::pair<std::size_t, std::size_t>;
+
+  OrderNote* start_note() const {
+    if (!builder_.notes) return nullptr;
+    std::vector<int> buffers;
+    for (const Factor& factor : factors_) buffers.push_back(factor.value.buffer);
+    return &builder_.notes->orders.emplace_back(OrderNote{builder_.origin, std::move(buffers)});
+  }
 
   AxisSet axes_of(const Factor& factor) const {
     AxisSet axes(space_.size());

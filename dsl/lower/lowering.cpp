@@ -1,4 +1,5 @@
 #include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/lower/notes.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -77,6 +78,8 @@ Value Lowering::lower_node(Node& node) {
     unstored.push_back(&node);
     if (node.placement == Placement::virtualised) virtual_buffers.push_back(value.buffer);
   }
+  if (notes && !node.bound) notes->unbound.push_back(&node);
+  if (notes && !is_step(node)) notes->note_op(*this, {operands.data(), operands.size()}, value);
   differentiable = outer;
   return value;
 }
@@ -128,6 +131,7 @@ Value Lowering::gradient_of(Node& node) {
   if (!wants_gradient(node)) fail("{} has no gradient", node.name());
   const Shape shape = node.is_leaf() ? node.shape : value_of(node).shape;
   Stored& stored = gradient_storage(node, shape);
+  if (notes) notes->stored_gradients.push_back(&node);
   if (!node.is_leaf()) outputs.push_back({&node, &stored, shape});
   return external({stored.storage, shape, 0, packed_strides(shape)});
 }

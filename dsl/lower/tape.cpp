@@ -1,5 +1,6 @@
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
+#include <weft/internal/lower/notes.hpp>
 #include <weft/internal/lower/tape.hpp>
 
 #include <algorithm>
@@ -129,7 +130,12 @@ bool Tape::receives(int buffer) const {
 
 Value Tape::new_gradient(int buffer) {
   const Buffer& like = builder_.program.buffers[buffer];
-  return builder_.temporary(compute_type(like.type), Shape{like.size});
+  Value gradient = builder_.temporary(compute_type(like.type), Shape{like.size});
+  if (Notes* notes = builder_.notes.get()) {
+    notes->buffers[gradient.buffer].shape = notes->buffers[buffer].shape;
+    notes->buffers[gradient.buffer].gradient_of = buffer;
+  }
+  return gradient;
 }
 
 Value Tape::gradient_of(const Value& value) const {

@@ -1,21 +1,43 @@
 #include <weft/internal/graph/inference.hpp>
 #include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/lower/notes.hpp>
 #include <weft/internal/plan/executable.hpp>
+#include <weft/internal/view/probes.hpp>
+#include <weft/internal/view/tracing.hpp>
 #include <weft/plan/routine.hpp>
 
 #include <algorithm>
 #include <list>
+#include <memory>
+#include <optional>
 
 namespace weft {
 namespace detail {
 
-/// The code, with a plan for each binding of its inputs' named extents.
+namespace {
+
+/// What the user had chosen for a tensor when a routine was compiled. Later plans follow it too.
+struct TensorChoices {
+  Node* node;
+  Gradient need;
+  Placement placement;
+
+  void swap_with_node() {
+    if (need != node->need) std::swap(need, node->need);
+    if (placement != node->placement) std::swap(placement, node->placement);
+  }
+};
+
+}  // namespace
+
+/// The code, with a plan for each binding of its inputs' named extents, traced or not.
 class CompiledCode final : public Counted {
  public:
   CompiledCode(const Code& code, Device device) : code_(code), device_(device) {
     settle(steps_of(code_));
     for (Node* node : reachable(steps_of(code_))) {
       if (node->kind == Node::Kind::input) inputs_.push_back(node);
+      if (node->bound) choices_.push_back({node, node->need, node->placement});
       for (const Axis& axis : node->shape.axes()) {
         if (axis.has_length()) note_capacity(axis);
       }
@@ -23,25 +45,27 @@ class CompiledCode final : public Counted {
     if (std::ranges::all_of(inputs_,
                             [](const Node* input) { return bool(input->value.storage); }) &&
         !bind())
-      plan();
+      plan(false);
   }
 
-  void run() {
-    Variant& variant = current();
+  void run(SweepObserver* observer = nullptr) {
+    Variant& variant = current(observer == nullptr && is_tracing());
     for (Node* input : variant.read_inputs) {
       if (input->result != Node::Result::stored)
         fail_at(input->where, "input {} has no value; give it one with set()", input->name());
     }
     for (const auto& [length, cell] : variant.length_cells) *cell = length->value;
     for (const Output& output : variant.outputs) output.stored->resize(output.shape);
-    variant.executable.run();
+    variant.probes ? run_traced(variant.executable, *variant.probes)
+                   : variant.executable.run(observer);
+    if (!std::exchange(variant.has_run, true)) mark_computed(*variant.notes);
     for (Node* node : variant.unstored)
       node->result.store(Node::Result::fused_away, std::memory_order_relaxed);
     for (Node* input : variant.written_inputs) input->result = Node::Result::stored;
     for (const Output& output : variant.outputs) publish(output);
   }
 
-  const Executable& executable() { return current().executable; }
+  const Executable& executable() { return current(false).executable; }
 
   void set_length(std::string_view name, std::int64_t value) {
     const auto length = std::ranges::find(lengths_, name, &Length::name);
@@ -63,6 +87,9 @@ class CompiledCode final : public Counted {
 
     Executable executable;
     Bindings bindings;
+    std::shared_ptr<const Notes> notes;
+    std::optional<Probes> probes;
+    bool has_run = false;
     std::vector<Output> outputs;
     std::vector<Node*> unstored, read_inputs, written_inputs;
     std::vector<std::pair<const Length*, std::int64_t*>> length_cells;
@@ -91,21 +118,36 @@ class CompiledCode final : public Counted {
     return nullptr;
   }
 
-  Variant& current() {
+  Variant& current(bool traced) {
     if (const Node* input = bind()) {
       std::string others;
       for (const auto& [name, extent] : bindings_) others += fmt::format(" {} = {}", name, extent);
       fail_at(input->where, "input {} of shape {} was set to shape {}, but other inputs have{}",
               input->name(), input->shape, input->value.shape, others);
     }
-    const auto known = std::ranges::find(variants_, bindings_, &Variant::bindings);
-    return known != variants_.end() ? *known : plan();
+    const auto known = std::ranges::find_if(variants_, [&](const Variant& variant) {
+      return variant.probes.has_value() == traced && variant.bindings == bindings_;
+    });
+    return known != variants_.end() ? *known : plan(traced);
   }
 
-  Variant& plan() {
+  void lower(Lowering& lowering) {
+    std::ranges::for_each(choices_, &TensorChoices::swap_with_node);
+    try {
+      lowering.lower_code(steps_of(code_));
+    } catch (...) {
+      std::ranges::for_each(choices_, &TensorChoices::swap_with_node);
+      throw;
+    }
+    std::ranges::for_each(choices_, &TensorChoices::swap_with_node);
+  }
+
+  Variant& plan(bool traced) {
     Lowering lowering;
     lowering.bindings = bindings_;
-    lowering.lower_code(steps_of(code_));
+    lowering.notes = std::make_shared<Notes>();
+    lowering.notes->keeps_ops = traced;
+    lower(lowering);
     boost::unordered_flat_set<const Storage*> written;
     for (const Statement& statement : lowering.program.statements) {
       if (lowering.is_external(statement.target.buffer))
@@ -117,9 +159,13 @@ class CompiledCode final : public Counted {
       output.node->tensor();
     }
 
+    std::optional<Probes> probes;
     Variant& variant = variants_.emplace_back(
-        plan_for(device_, std::move(lowering.program), lowering.virtual_buffers), device_,
-        workspace_);
+        traced ? plan_with_probes(lowering, probes.emplace())
+               : plan_for(device_, std::move(lowering.program), lowering.virtual_buffers),
+        device_, workspace_);
+    variant.probes = std::move(probes);
+    variant.notes = lowering.notes;
     variant.bindings = bindings_;
     variant.outputs = std::move(lowering.outputs);
     variant.unstored = std::move(lowering.unstored);
@@ -134,6 +180,18 @@ class CompiledCode final : public Counted {
                                         static_cast<std::int64_t*>(place));
     }
     return variant;
+  }
+
+  /// Only printers read these marks, and they never change back.
+  static void mark_computed(const Notes& notes) {
+    for (Node* node : notes.unbound) {
+      if (node->result == Node::Result::not_yet) node->result = Node::Result::fused_away;
+    }
+    for (Node* node : notes.differentiated) {
+      if (node->gradient_result == Node::Result::not_yet)
+        node->gradient_result = Node::Result::fused_away;
+    }
+    for (Node* node : notes.stored_gradients) node->gradient_result = Node::Result::stored;
   }
 
   void publish(const Output& output) const {
@@ -153,6 +211,7 @@ class CompiledCode final : public Counted {
   Code code_;
   Device device_;
   std::vector<Node*> inputs_;
+  std::vector<TensorChoices> choices_;
   std::vector<Length> lengths_;
   Bindings bindings_;
   Ref<Storage> workspace_ = make_ref<Storage>(Type::u8, 0);

@@ -2,6 +2,7 @@
 #include <weft/internal/graph/inference.hpp>
 #include <weft/internal/graph/spec_call.hpp>
 #include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/lower/notes.hpp>
 #include <weft/internal/lower/spec_statements.hpp>
 
 #include <algorithm>
@@ -50,6 +51,7 @@ class AssignmentRule final : public Rule {
     write(lowering, node, operands, work);
     if (work.buffer != target.buffer) lowering.copy(work, target);
     if (selection != nullptr) selection->write_back(lowering, places, target);
+    if (lowering.notes) lowering.notes->note_op(lowering, operands, target);
     return {};
   }
 

@@ -18,3 +18,4 @@
 #include <weft/plan/routine.hpp>
 #include <weft/shape/shape.hpp>
 #include <weft/view/print.hpp>
+#include <weft/view/trace.hpp>

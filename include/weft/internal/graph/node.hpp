@@ -12,6 +12,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,6 +21,7 @@
 namespace weft::detail {
 
 class Lowering;
+struct ContextFrame;
 using Values = std::span<const Value>;
 
 class Rule {
@@ -94,7 +96,7 @@ struct Node final : Counted {
   bool root = false;
   Gradient need = Gradient::prohibited;
   Placement placement = Placement::automatic;
-  std::atomic<Result> result = Result::not_yet;
+  std::atomic<Result> result = Result::not_yet, gradient_result = Result::not_yet;
 
   /// The first `operand_count` inputs are lowered before it; its rule sees to the others.
   std::uint32_t operand_count = 0;
@@ -115,17 +117,29 @@ struct Node final : Counted {
   std::string label;
   std::int64_t id = 0;
   Where where;
+  Ref<ContextFrame> context;
+  /// The tensors that exist are a list, so that the roots can be found.
+  Node *older = nullptr, *newer = nullptr;
 
   bool is_leaf() const { return kind <= Kind::placeholder; }
   Type value_type() const { return rounded ? type : compute_type(type); }
   std::string_view name() const { return label.empty() ? op_name : label; }
   TensorState& tensor();
+  /// Null if its gradient has no place.
+  const Stored* stored_gradient() const {
+    return tensor_ && tensor_->gradient.storage ? &tensor_->gradient : nullptr;
+  }
 
  private:
   void dispose() noexcept override;
   std::unique_ptr<TensorState> tensor_;
   Node* next_disposed_ = nullptr;
 };
+
+/// Whether it is a step of some `Code`, which has no value.
+inline bool is_step(const Node& node) {
+  return node.op_name == "assign" || node.op_name == "forward" || node.op_name == "backprop";
+}
 
 /// Throws if the handle holds nothing.
 Node& node_in(const NodeRef& handle);
@@ -137,6 +151,9 @@ NodeRef array_node(Stored stored);
 
 /// Gives a tensor its id and its line.
 void register_tensor(Node& node, Where where);
+/// Calls `work` with every tensor that exists, oldest first. Other threads wait to make or drop
+/// one, and `work` must neither do so nor take a reference to one.
+void with_all_tensors(const std::function<void(std::span<Node* const>)>& work);
 
 /// Runs `work`, and makes its errors name the node's op and line.
 template <class Work>

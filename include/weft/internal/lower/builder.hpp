@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -38,6 +39,8 @@ struct LengthCell {
   int buffer;
 };
 
+struct Notes;
+
 class Builder {
  public:
   Program program;
@@ -48,6 +51,8 @@ class Builder {
   /// What the next statements are marked with.
   Origin origin;
   bool differentiable = true;
+  /// Null unless something will print or trace the program.
+  std::shared_ptr<Notes> notes;
 
   /// Packed.
   Value temporary(Type type, const Shape& shape, Quantisation quantisation = {});

@@ -1,0 +1,209 @@
+#include <weft/internal/lower/notes.hpp>
+#include <weft/internal/view/probes.hpp>
+#include <weft/internal/view/tracing.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::detail {
+namespace {
+
+std::string traced_name(const Node& node) {
+  if (node.op_name == "custom_op") return node.label;
+  if (node.op_name == "assign" && node.op != nullptr)
+    return fmt::format("assign({})", node.op->name);
+  return std::string(node.op_name);
+}
+
+class ProbePlanter {
+ public:
+  ProbePlanter(Lowering& lowering, Probes& probes)
+      : lowering_(lowering), notes_(*lowering.notes), probes_(probes) {}
+
+  Plan plan() && {
+    probe_nodes();
+    // Gradients that lead to no leaf never run, and their NaNs would be false alarms.
+    remove_dead_statements(lowering_.program);
+    probe_gradients();
+    probes_.lengths = lowering_.lengths;
+    Plan plan = make_plan(std::move(lowering_.program), false);
+    // Each probe is read as soon as it is written, so they can share a place in the arena.
+    for (const auto& probe : probes_.by_buffer) plan.buffers[probe.first].storage = {};
+    lay_out_arena(plan);
+    return plan;
+  }
+
+ private:
+  void plant(TracedOp op, const Value& result) {
+    // A broadcast axis is copied once.
+    Dimensions distinct = result.dimensions(), shown = distinct;
+    for (Dimension& dimension : distinct) {
+      if (dimension.stride == 0 || result.buffer == no_buffer) dimension.axis = {1};
+    }
+    lowering_.origin = op.origin;
+    const bool is_empty = result.shape.size() == 0;
+    const Value copy = lowering_.copy_as(compute_type(result.type),
+                                         is_empty ? Value::number(0) : result.viewed(distinct));
+    for (std::size_t axis = 0; axis < shown.size(); ++axis)
+      shown[axis].stride = is_empty || distinct[axis].axis.extent == 1 ? 0 : copy.strides[axis];
+    lowering_.program.buffers[copy.buffer].storage = keeps_alive_;
+    probes_.by_buffer.emplace(copy.buffer, Probe{std::move(op), copy.viewed(shown)});
+  }
+
+  /// A narrow value is computed wide and then rounded, which the user wrote as one op.
+  static bool only_rounds(const OpNote& cast, const OpNote& before) {
+    const Node &node = *cast.origin.node, &operand = *before.origin.node;
+    return node.op_name == "cast" && node.inputs[0].get() == &operand &&
+           node.type == operand.type && !operand.rounded;
+  }
+
+  void probe_nodes() {
+    std::vector<Statement> statements = std::exchange(lowering_.program.statements, {});
+    std::size_t next = 0;
+    const auto keep_up_to = [&](std::size_t end) {
+      for (; next < end; ++next)
+        lowering_.program.statements.push_back(std::move(statements[next]));
+    };
+    const std::vector<OpNote> ops = std::exchange(notes_.ops, {});
+    for (std::size_t i = 0; i < ops.size(); ++i) {
+      const OpNote& op = ops[i];
+      const OpNote& last = i + 1 < ops.size() && only_rounds(ops[i + 1], op) ? ops[++i] : op;
+      keep_up_to(last.end);
+      plant({traced_name(*op.origin.node), op.origin, op.operands, last.result.type}, last.result);
+    }
+    keep_up_to(statements.size());
+  }
+
+  bool is_gradient(int buffer) const { return notes_.buffers[buffer].gradient_of != no_buffer; }
+
+  bool stores_gradient(const Statement& statement) const {
+    const Stored* stored = statement.origins[0].node->stored_gradient();
+    return stored != nullptr &&
+           stored->storage.get() ==
+               lowering_.program.buffers[statement.target.buffer].storage.get();
+  }
+
+  /// A derivative that is one op of the table has that op's name, as relu's is `relu_gate`.
+  TracedOp gradient_op(const Statement& statement) const {
+    const Formula& formula = statement.formula;
+    const Node& node = *statement.origins[0].node;
+    const auto is_load = [&](int step) { return formula[step].kind == Step::load; };
+    const Step* root = &formula[statement.value];
+    const bool is_guard = root->is<ops::Where>() && is_load(root->operands[0]) &&
+                          is_gradient(formula[root->operands[0]].access.buffer);
+    if (is_guard) root = &formula[root->operands[1]];
+    const bool is_one_op = root->kind == Step::apply &&
+                           !stands_still(statement.space, statement.target) &&
+                           std::ranges::none_of(root->operands, [&](int step) {
+                             return step != no_step && formula[step].kind == Step::apply;
+                           });
+
+    TracedOp op{traced_name(node) + "_grad",
+                statement.origins[0],
+                {},
+                lowering_.program.buffers[statement.target.buffer].type};
+    if (stores_gradient(statement)) {
+      op.name = fmt::format("grad({})", node.name());
+    } else if (root->kind == Step::constant) {
+      op.name = "fill";
+    } else if (root->is<ops::Mul>() && (node.op_name == "matmul" || node.op_name == "einsum")) {
+      op.name = node.op_name;
+    } else if (is_one_op) {
+      op.name = root->op->name;
+    }
+    const auto add_operand = [&](const Step& step) {
+      op.operands.push_back(step.kind == Step::load ? notes_.buffers[step.access.buffer].shape
+                                                    : Shape());
+    };
+    for (int i = 0; is_one_op && i < root->op->arity; ++i) add_operand(formula[root->operands[i]]);
+    for (const Step& step : formula.steps) {
+      if (!is_one_op && step.kind == Step::load) add_operand(step);
+    }
+    return op;
+  }
+
+  /// Gradients aren't nodes: an op is a run of statements from one origin into one buffer.
+  void probe_gradients() {
+    std::vector<Statement> statements = std::exchange(lowering_.program.statements, {});
+    for (std::size_t i = 0; i < statements.size(); ++i) {
+      const Statement& statement = statements[i];
+      lowering_.program.statements.push_back(statement);
+      const int target = statement.target.buffer;
+      if (target == no_buffer || !statement.origins[0].backward) continue;
+      const bool goes_on = i + 1 < statements.size() && statements[i + 1].target.buffer == target &&
+                           statements[i + 1].origins[0].node == statement.origins[0].node;
+      if (goes_on || !(is_gradient(target) || stores_gradient(statement))) continue;
+      const Shape shape = notes_.buffers[target].shape;
+      plant(gradient_op(statement),
+            {target, lowering_.program.buffers[target].type, shape, 0, packed_strides(shape)});
+    }
+  }
+
+  Lowering& lowering_;
+  Notes& notes_;
+  Probes& probes_;
+  /// No pass removes a statement that writes to storage.
+  Ref<Storage> keeps_alive_ = make_ref<Storage>(Type::u8, 0);
+};
+
+class ProbeReader final : public SweepObserver {
+ public:
+  explicit ProbeReader(const Probes& probes) : probes_(probes) {}
+
+  void starting(const Executable& /*executable*/, std::size_t /*sweep*/) override {}
+
+  void finished(const Executable& executable, std::size_t sweep) override {
+    const Plan& plan = executable.plan();
+    const int buffer = plan.kernels[executable.sweeps()[sweep].first].head->target.buffer;
+    const auto found = probes_.by_buffer.find(buffer);
+    if (found == probes_.by_buffer.end() || !active_trace->watches(found->second.op.origin)) return;
+    TracedOp op = found->second.op;
+    const Value& copy = found->second.copy;
+    for (Shape& operand : op.operands) operand = cut_to_lengths(operand, executable);
+    const Shape shape = cut_to_lengths(copy.shape, executable);
+    active_trace->log(op, {make_ref<Storage>(copy.type, executable.host_memory(buffer).base,
+                                             plan.buffers[buffer].size, Ref<Counted>()),
+                           shape, 0, copy.strides});
+  }
+
+ private:
+  Shape cut_to_lengths(const Shape& shape, const Executable& executable) const {
+    if (!has_lengths(shape)) return shape;
+    Dimensions dimensions = dimensions_of(shape);
+    for (Dimension& dimension : dimensions) {
+      const auto cell = std::ranges::find(probes_.lengths, dimension.axis.name, &LengthCell::name);
+      if (cell != probes_.lengths.end())
+        dimension.axis = {
+            *static_cast<const std::int64_t*>(executable.host_memory(cell->buffer).base)};
+    }
+    return shape_from(dimensions);
+  }
+
+  const Probes& probes_;
+};
+
+}  // namespace
+
+Plan plan_with_probes(Lowering& lowering, Probes& probes) {
+  return ProbePlanter(lowering, probes).plan();
+}
+
+void run_traced(Executable& executable, const Probes& probes) {
+  active_trace->return_to_open_contexts();
+  ProbeReader reader(probes);
+  executable.run(&reader);
+}
+
+void note_ops(Lowering& lowering) {
+  lowering.notes = std::make_shared<Notes>();
+  lowering.notes->keeps_ops = true;
+}
+
+void run_traced(Lowering& lowering) {
+  const Device device = default_device();
+  Probes probes;
+  Executable executable(plan_with_probes(lowering, probes), device, make_ref<Storage>(Type::u8, 0));
+  run_traced(executable, probes);
+}
+
+}  // namespace weft::detail
