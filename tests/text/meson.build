@@ -1,1 +1,1 @@
-text_tests = []
+text_tests = files('literals.cpp')
