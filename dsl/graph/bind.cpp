@@ -4,23 +4,27 @@
 #include <weft/internal/graph/inference.hpp>
 #include <weft/internal/lower/lowering.hpp>
 #include <weft/internal/plan/executable.hpp>
+#include <weft/internal/view/tracing.hpp>
 
 namespace weft::detail {
 namespace {
 
 NodeRef compute(const NodeRef& node) {
   Lowering lowering;
+  if (is_tracing()) note_ops(lowering);
   Value value = lowering.value_of(*node);
   if (lowering.is_external(value.buffer) && node->rule->is_view()) {
-    return array_node(
+    NodeRef view = array_node(
         {lowering.program.buffers[value.buffer].storage, value.shape, value.offset, value.strides});
+    if (is_tracing()) run_traced(lowering);
+    return view;
   }
   lowering.origin = {node.get()};
   if (!lowering.fills_temporary(value) || value.type != node->type)
     value = lowering.copy_as(node->type, value);
   Stored result = Stored::allocate(node->type, value.shape);
   lowering.place(value.buffer, result.storage);
-  run_once(std::move(lowering.program));
+  is_tracing() ? run_traced(lowering) : run_once(std::move(lowering.program));
   return array_node(std::move(result));
 }
 
@@ -43,8 +47,9 @@ NodeRef bind_node(const NodeRef& node, Family family, Type type, Where where) {
 
 void run_step(const NodeRef& step) {
   Lowering lowering;
+  if (is_tracing()) note_ops(lowering);
   lowering.lower_step(*step);
-  run_once(std::move(lowering.program));
+  is_tracing() ? run_traced(lowering) : run_once(std::move(lowering.program));
 }
 
 }  // namespace weft::detail

@@ -1,5 +1,6 @@
 #include <weft/internal/core/fail.hpp>
 #include <weft/internal/shape/dimensions.hpp>
+#include <weft/internal/shape/shape_data.hpp>
 #include <weft/shape/shape.hpp>
 
 #include <algorithm>
@@ -38,14 +39,6 @@ Shape parse_shape(std::string_view text) {
 }
 
 }  // namespace
-
-struct ShapeData final : Counted {
-  boost::container::small_vector<Axis, 4> axes;
-  std::size_t batch_rank = 0, output_rank = 0;
-  /// Negative while an extent is only a name.
-  std::int64_t size = 1;
-};
-
 }  // namespace detail
 
 Shape::Shape(std::span<const std::int64_t> output_extents)

@@ -3,4 +3,5 @@ view_tests = files(
   'plot.cpp',
   'print.cpp',
   'progress.cpp',
+  'trace.cpp',
 )
