@@ -15,14 +15,15 @@ void unpack(const Stored& stored, std::int64_t place, void* element) {
     *static_cast<std::int8_t*>(element) =
         static_cast<std::int8_t>(stored.read(place).as<std::int32_t>());
   } else {
-    std::memcpy(element, stored.storage->bytes() + place * size_of(type), size_of(type));
+    const auto* start = static_cast<const std::byte*>(stored.storage->on_host_at(place).base);
+    std::memcpy(element, start + place * size_of(type), size_of(type));
   }
 }
 
 void pack(const Stored& stored, std::int64_t place, const void* element) {
   const Type type = stored.storage->type;
   if (is_nibble(type)) {
-    write_cell(type, stored.storage->memory, place,
+    write_cell(type, stored.storage->on_host(Intent::write), place,
                Cell::of<std::int32_t>(*static_cast<const std::int8_t*>(element)));
   } else {
     std::memcpy(stored.storage->bytes() + place * size_of(type), element, size_of(type));
@@ -84,6 +85,11 @@ void* first_element(const NodeRef& array) {
   return stored.shape.size() == 0
              ? nullptr
              : stored.storage->bytes() + stored.offset * size_of(stored.storage->type);
+}
+
+void* lend_first_element(const NodeRef& array) {
+  node_in(array).value.storage->lend();
+  return first_element(array);
 }
 
 Index strides_of(const NodeRef& array) {

@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::size_t cache_line = 64, huge_page = std::size_t{2} << 20U;
 
+/// Whether or not it is current.
+std::byte* start_of(const Storage& storage) { return static_cast<std::byte*>(storage.memory.base); }
+
 void copy_axes(const Stored& from, std::int64_t source, const Stored& to, std::int64_t target,
                std::size_t axis) {
   const Type type = from.storage->type;
@@ -26,7 +29,7 @@ void copy_axes(const Stored& from, std::int64_t source, const Stored& to, std::i
     }
   } else if (whole_bytes) {
     const std::int64_t size = size_of(type);
-    std::memcpy(to.storage->bytes() + target * size, from.storage->bytes() + source * size,
+    std::memcpy(start_of(*to.storage) + target * size, start_of(*from.storage) + source * size,
                 size * (is_run ? axes[axis].extent : 1));
   } else {
     write_cell(type, to.storage->memory, target, from.read(source));
@@ -46,9 +49,13 @@ Storage::Storage(Type element, void* data, std::int64_t count, Ref<Counted> owne
       memory{data, {}},
       size_(bytes_for(element, count)),
       borrowed_(true),
+      lent_(true),
       owner_(std::move(owner)) {}
 
-Storage::~Storage() { ::operator delete(allocation_); }
+Storage::~Storage() {
+  delete mirror.load();
+  ::operator delete(allocation_);
+}
 
 void Storage::reserve(std::int64_t count) {
   const std::int64_t size = bytes_for(type, count);
@@ -59,6 +66,7 @@ void Storage::reserve(std::int64_t count) {
   std::size_t room = size + alignment;
   void* block = ::operator new(room, std::nothrow);
   if (block == nullptr) fail("out of memory: can't allocate {} bytes", size);
+  delete mirror.exchange(nullptr);
   ::operator delete(std::exchange(allocation_, block));
   memory.base = std::align(alignment, size, block, room);
   size_ = size;
@@ -66,12 +74,23 @@ void Storage::reserve(std::int64_t count) {
 }
 
 void Storage::fill_with_zeros() {
-  if (size_ > 0) std::memset(memory.base, 0, size_);
+  if (size_ > 0) std::memset(bytes(Intent::overwrite), 0, size_);
 }
 
 bool Storage::overlaps(const Storage& other) const {
-  return std::less<>()(bytes(), other.bytes() + other.size_) &&
-         std::less<>()(other.bytes(), bytes() + size_);
+  return std::less<>()(start_of(*this), start_of(other) + other.size_) &&
+         std::less<>()(start_of(other), start_of(*this) + size_);
+}
+
+const Memory& Storage::on_host_at(std::int64_t place) const {
+  if (Mirror* copies = mirror.load(std::memory_order_acquire))
+    copies->peek(facts(type).bits < 8 ? place / 2 : place * size_of(type), size_of(type));
+  return memory;
+}
+
+std::byte* Storage::lend() {
+  lent_.store(true, std::memory_order_relaxed);
+  return bytes();
 }
 
 Stored Stored::allocate(Type type, const Shape& shape, Quantisation quantisation) {
@@ -110,10 +129,15 @@ std::int64_t Stored::locate(std::span<const std::int64_t> index) const {
 void copy_stored(const Stored& from, const Stored& to) {
   const std::int64_t count = from.shape.size(), size = size_of(from.storage->type);
   if (count == 0) return;
-  if (facts(from.storage->type).bits >= 8 && are_packed(from.shape, from.strides) &&
-      are_packed(from.shape, to.strides)) {
-    std::memcpy(to.storage->bytes() + to.offset * size, from.storage->bytes() + from.offset * size,
-                count * size);
+  const bool is_run = facts(from.storage->type).bits >= 8 && are_packed(from.shape, from.strides) &&
+                      are_packed(from.shape, to.strides);
+  const bool fills = is_run && count * size == to.storage->byte_count();
+  Mirror* copies = from.storage->mirror.load(std::memory_order_acquire);
+  if (fills && copies != nullptr && copies->copy_on_device(from.offset * size, *to.storage)) return;
+  const std::byte* source = from.storage->bytes(Intent::read);
+  std::byte* target = to.storage->bytes(fills ? Intent::overwrite : Intent::write);
+  if (is_run) {
+    std::memcpy(target + to.offset * size, source + from.offset * size, count * size);
   } else {
     copy_axes(from, from.offset, to, to.offset, 0);
   }

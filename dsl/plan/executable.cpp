@@ -1,3 +1,4 @@
+#include <weft/internal/gpu/execution.hpp>
 #include <weft/internal/graph/node.hpp>
 #include <weft/internal/plan/executable.hpp>
 
@@ -5,23 +6,25 @@
 
 #include <algorithm>
 
-namespace weft {
-namespace {
-thread_local Device scoped_device = Device::cpu();
-}
-
-Device default_device() { return scoped_device; }
-DeviceScope::DeviceScope(Device device) : outer_(std::exchange(scoped_device, device)) {}
-DeviceScope::~DeviceScope() { scoped_device = outer_; }
-
-namespace detail {
+namespace weft::detail {
 
 Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
-    : plan_(std::move(plan)),
-      sweeps_(plan_.sweeps()),
-      arena_(Type::u8, plan_.arena_bytes),
-      workspace_(std::move(workspace)) {
+    : plan_(std::move(plan)), arena_(Type::u8, 0), workspace_(std::move(workspace)) {
+  if (device.kind() != Device::Kind::gpu) {
+    prepare_cpu(device);
+    return;
+  }
+  gpu_ = std::make_unique<gpu::Execution>(plan_, device.index());
+  sweeps_ = gpu_->sweeps();
+  for (std::size_t at = 0; at < sweeps_.size(); ++at) kernels_.push_back(gpu_->executor(at));
+}
+
+Executable::~Executable() = default;
+
+void Executable::prepare_cpu(Device device) {
   if (device.threads() < 0) fail("a device can't have {} threads", device.threads());
+  sweeps_ = plan_.sweeps();
+  arena_.reserve(plan_.arena_bytes);
   const bool tuned = device.kind() == Device::Kind::cpu;
   const int threads = device.threads() > 0 ? device.threads() : omp_get_max_threads();
   for (const Sweep& sweep : sweeps_) {
@@ -42,16 +45,27 @@ Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
   workspace_stride_ = (workspace_stride_ / cache_line + 1) * cache_line;
   workspace_->reserve(static_cast<std::int64_t>(workspace_stride_) * threads);
 
+  std::vector<Intent> intents(plan_.buffers.size(), Intent::read);
+  for (const Kernel& kernel : plan_.kernels) {
+    if (kernel.head) intents[kernel.head->target.buffer] = Intent::write;
+    for (const Store& store : kernel.stores) intents[store.target.buffer] = Intent::write;
+  }
   memory_.resize(plan_.buffers.size());
-  for (std::size_t buffer = 0; buffer < memory_.size(); ++buffer) {
-    if (plan_.buffers[buffer].storage) externals_.push_back(static_cast<int>(buffer));
+  for (int buffer = 0; buffer < std::ssize(memory_); ++buffer) {
+    if (plan_.buffers[buffer].storage) externals_.push_back({buffer, intents[buffer]});
     if (plan_.places[buffer] >= 0)
       memory_[buffer] = {arena_.bytes() + plan_.places[buffer], plan_.buffers[buffer].quantisation};
   }
 }
 
 void Executable::run(SweepObserver* observer) {
-  for (const int buffer : externals_) memory_[buffer] = plan_.buffers[buffer].storage->memory;
+  if (gpu_) return run_on_gpu(observer);
+  run_on_cpu(observer);
+}
+
+void Executable::run_on_cpu(SweepObserver* observer) {
+  for (const auto& [buffer, intent] : externals_)
+    memory_[buffer] = plan_.buffers[buffer].storage->on_host(intent);
   const CallFrame frame{memory_.data(), workspace_->bytes(), workspace_stride_};
   std::size_t check = 0;
   for (std::size_t at = 0; at < sweeps_.size(); ++at) {
@@ -64,14 +78,49 @@ void Executable::run(SweepObserver* observer) {
   for (; check < checks_.size(); ++check) checks_[check]->run(frame);
 }
 
+void Executable::run_on_gpu(SweepObserver* observer) {
+  if (observer == nullptr) return gpu_->run();
+  gpu_->run_in_steps([&](std::size_t at) {
+    observer->starting(*this, at);
+    kernels_[at]->run({});
+    observer->finished(*this, at);
+  });
+}
+
+Memory Executable::host_memory(int buffer) const {
+  return gpu_ ? gpu_->host_memory(buffer) : memory_[buffer];
+}
+
 Plan plan_for(Device device, Program program, std::span<const int> virtual_buffers) {
+  if (device.kind() == Device::Kind::gpu) return gpu::plan_of(std::move(program), virtual_buffers);
   return make_plan(std::move(program), device.kind() != Device::Kind::reference, virtual_buffers);
+}
+
+Device device_for(const Program& program) {
+  int home = Storage::on_no_gpu;
+  for (const Buffer& buffer : program.buffers) {
+    if (!buffer.storage || buffer.storage->home == Storage::on_no_gpu) continue;
+    if (home != Storage::on_no_gpu && home != buffer.storage->home) {
+      fail("one statement has arrays on gpu:{} and on gpu:{}; move one with to_device", home,
+           buffer.storage->home);
+    }
+    home = buffer.storage->home;
+  }
+  if (home == Storage::on_no_gpu) return default_device();
+  for (const Statement& statement : program.statements) {
+    const int target = statement.target.buffer;
+    if (target != no_buffer && program.buffers[target].storage)
+      program.buffers[target].storage->home = home;
+  }
+  return Device::gpu(home);
 }
 
 void run_once(Program program) {
   thread_local const Ref<Storage> workspace = make_ref<Storage>(Type::u8, 0);
-  const Device device = default_device();
-  Executable(plan_for(device, std::move(program)), device, workspace).run();
+  const Device device = device_for(program);
+  Plan plan = plan_for(device, std::move(program));
+  if (device.kind() == Device::Kind::gpu) gpu::load_constants_from_memory(plan);
+  Executable(std::move(plan), device, workspace).run();
 }
 
 void fail_index(const Statement& check, std::int64_t index) {
@@ -79,5 +128,4 @@ void fail_index(const Statement& check, std::int64_t index) {
   fail_at(node.where, "{}: index {} is outside an axis of {}", node.op_name, index, check.limit);
 }
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail

@@ -1,2 +1,28 @@
-gpu_sources = []
-gpu_dependencies = []
+# The device library is text, which begins the source of every module.
+prelude = ''
+foreach name : ['types', 'instructions', 'complex', 'storage', 'functions', 'loops', 'engines', 'contraction']
+  prelude += import('fs').read('device' / name + '.hip') + '\n'
+endforeach
+
+gpu_sources = files(
+  'emit/contraction.cpp',
+  'emit/formula.cpp',
+  'emit/loops.cpp',
+  'emit/module.cpp',
+  'emit/source.cpp',
+  'emit/writer.cpp',
+  'plan/collisions.cpp',
+  'plan/methods.cpp',
+  'plan/preparation.cpp',
+  'plan/row_blocks.cpp',
+  'plan/schedule.cpp',
+  'plan/splitting.cpp',
+  'runtime/buffers.cpp',
+  'runtime/compiler.cpp',
+  'runtime/devices.cpp',
+  'runtime/execution.cpp',
+  'runtime/gpu.cpp',
+  'runtime/library.cpp',
+  'runtime/mirror.cpp',
+) + configure_file(input: 'prelude.cpp.in', output: 'prelude.cpp', configuration: {'TEXT': prelude})
+gpu_dependencies = [dependency('dl'), zlib]

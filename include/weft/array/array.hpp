@@ -25,7 +25,10 @@ void copy_elements(const NodeRef& array, void* elements);
 void get_element(const NodeRef& array, Index index, void* element);
 void get_only_element(const NodeRef& array, void* element);
 void set_element(const NodeRef& array, Index index, const void* element);
+/// Good until the array is next used.
 void* first_element(const NodeRef& array);
+/// Good for as long as the array lives.
+void* lend_first_element(const NodeRef& array);
 Index strides_of(const NodeRef& array);
 bool is_packed(const NodeRef& array);
 Quantisation quantisation_of(const NodeRef& array);
@@ -68,11 +71,12 @@ class Array : public detail::Handle {
   bool packed() const { return detail::is_packed(node_of(*this)); }
   Quantisation quantisation() const { return detail::quantisation_of(node_of(*this)); }
 
-  /// The element at index 0 of every axis; `strides()` lead to the others.
+  /// The element at index 0 of every axis; `strides()` lead to the others. It is always host
+  /// memory, so from now on a GPU copies this array for every call that uses it.
   T* data() const
     requires(detail::facts(Tree::type).bits >= 8)
   {
-    return static_cast<T*>(detail::first_element(node_of(*this)));
+    return static_cast<T*>(detail::lend_first_element(node_of(*this)));
   }
 
   /// Row-major, in memory order.

@@ -133,7 +133,7 @@ struct Pow : Row<2, on::numbers> {
 };
 
 struct Fma : Row<3, on::numbers> {
-  static constexpr std::string_view name = "fma", hip = "a * b + c";
+  static constexpr std::string_view name = "fma", hip = "fma(a, b, c)";
   static constexpr bool wraps = true;
   static constexpr auto scalar = []<class T>(T a, T b, T c) -> T {
     if constexpr (std::is_floating_point_v<T>) {

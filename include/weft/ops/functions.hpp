@@ -88,7 +88,8 @@ struct Tanh : Row<1, on::inexact> {
 };
 
 struct Sigmoid : Row<1> {
-  static constexpr std::string_view name = "sigmoid", hip = "1 / (1 + exp(-a))";
+  static constexpr std::string_view name = "sigmoid",
+                                    hip = "(a < 0 ? exp(-abs(a)) : 1) / (1 + exp(-abs(a)))";
   static constexpr auto scalar = [](auto a) {
     const auto small = std::exp(-std::abs(a));
     return (a < 0 ? small : 1) / (1 + small);

@@ -88,12 +88,13 @@ struct OpFacts {
   bool reassociates, holomorphic, selects;
   /// It has a SIMD rule of a few instructions, so computing it again beats storing it.
   bool cheap;
+  bool wraps;
 };
 
 template <class Op>
 inline constexpr OpFacts facts_of{Op::name,        Op::symbol,  Op::assigns,    Op::hip,
                                   Op::arity,       Op::domain,  Op::neutral,    Op::reassociates,
-                                  Op::holomorphic, Op::selects, HasSimdRule<Op>};
+                                  Op::holomorphic, Op::selects, HasSimdRule<Op>, Op::wraps};
 
 /// A row at run time.
 struct Op : OpFacts {

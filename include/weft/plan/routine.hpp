@@ -2,6 +2,7 @@
 #pragma once
 #include <weft/array/array.hpp>
 #include <weft/graph/code.hpp>
+#include <weft/plan/device.hpp>
 
 #include <cstdint>
 #include <source_location>
@@ -9,41 +10,6 @@
 #include <string_view>
 
 namespace weft {
-
-class Device {
- public:
-  enum class Kind : std::uint8_t { cpu, reference };
-
-  /// Fused SIMD kernels. With 0 threads, it takes as many as OpenMP offers.
-  static constexpr Device cpu(int threads = 0) { return {Kind::cpu, threads}; }
-  /// Plain loops, one op at a time: slow, and plainly right.
-  static constexpr Device reference() { return {Kind::reference, 1}; }
-
-  constexpr Kind kind() const { return kind_; }
-  constexpr int threads() const { return threads_; }
-
- private:
-  constexpr Device(Kind kind, int threads) : kind_(kind), threads_(threads) {}
-  Kind kind_;
-  int threads_;
-};
-
-/// While it lives, this thread's arrays, and routines that name no device, use this one.
-class DeviceScope {
- public:
-  explicit DeviceScope(Device device);
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope();
-
- private:
-  Device outer_;
-};
-
-Device default_device();
-
-/// The instruction set of the CPU kernels: "avx512", "avx2" or "baseline".
-std::string_view cpu_instruction_set();
 
 namespace detail {
 class CompiledCode;
@@ -57,7 +23,7 @@ class Routine {
 
   /// Allocates only on the first call with each set of input extents.
   void operator()() const;
-  /// The passes over memory in one call.
+  /// The passes over memory in one call; on a GPU, the launches.
   int kernel_count() const;
   /// Sets the length of the axes written `name<=capacity`, from 1 to the capacity.
   void set_length(std::string_view name, std::int64_t length) const;
@@ -65,6 +31,9 @@ class Routine {
  private:
   friend Routine compile(const Code& code, Device device);
   friend std::string explain(const Routine& routine);
+  friend const detail::Ref<detail::CompiledCode>& compiled_of(const Routine& routine) {
+    return routine.compiled_;
+  }
   detail::Ref<detail::CompiledCode> compiled_;
 };
 
@@ -75,6 +44,9 @@ void run(const Code& code, Device device = default_device());
 
 /// Lists each kernel: what was fused into it, its loops, and its arithmetic and traffic.
 std::string explain(const Routine& routine);
+
+/// The kernels that a GPU would run, as one HIP source text. It needs no GPU.
+std::string hip_source(const Code& code);
 
 /// Computes an array, a tensor or an expression of either.
 template <Shaped X>

@@ -4,6 +4,7 @@
 #include <weft/internal/core/convert.hpp>
 #include <weft/internal/shape/dimensions.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -11,6 +12,22 @@
 namespace weft::detail {
 
 std::int64_t bytes_for(Type type, std::int64_t count);
+
+/// To `overwrite` is to write every byte before reading any.
+enum class Intent : std::uint8_t { read, write, overwrite };
+
+class Storage;
+
+/// A storage's copies on GPUs. While one of them is newer, the host's memory is stale.
+class Mirror {
+ public:
+  virtual ~Mirror() = default;
+  virtual void bring_to_host(Intent intent) = 0;
+  /// Makes at least these bytes of the host's memory current.
+  virtual void peek(std::int64_t first, std::int64_t count) = 0;
+  /// Fills `to` with the bytes from `first` on, unless the host has them anyway.
+  virtual bool copy_on_device(std::int64_t first, Storage& to) = 0;
+};
 
 class Storage final : public Counted {
  public:
@@ -25,15 +42,37 @@ class Storage final : public Counted {
   void fill_with_zeros();
   bool overlaps(const Storage& other) const;
   bool borrowed() const { return borrowed_; }
-  std::byte* bytes() const { return static_cast<std::byte*>(memory.base); }
+  std::int64_t byte_count() const { return size_; }
+
+  /// The host's memory, made current. It stays so until a GPU next writes to this storage.
+  const Memory& on_host(Intent intent) const {
+    if (Mirror* copies = mirror.load(std::memory_order_acquire)) copies->bring_to_host(intent);
+    return memory;
+  }
+  std::byte* bytes(Intent intent = Intent::write) const {
+    return static_cast<std::byte*>(on_host(intent).base);
+  }
+  /// The same, but only one element need be current.
+  const Memory& on_host_at(std::int64_t place) const;
+  /// For a pointer that is kept: from now on, the host's memory is current after every call.
+  std::byte* lend();
+  bool is_lent() const { return lent_.load(std::memory_order_relaxed); }
+
+  static constexpr int on_no_gpu = -1;
 
   const Type type;
+  /// Unless no GPU can have seen this storage, reach the elements through `on_host`.
   Memory memory;
+  /// Owned. The GPU runtime makes it.
+  std::atomic<Mirror*> mirror = nullptr;
+  /// The GPU that the user has put it on.
+  int home = on_no_gpu;
 
  private:
   std::int64_t size_ = 0;
   void* allocation_ = nullptr;
   bool borrowed_ = false;
+  std::atomic<bool> lent_ = false;
   Ref<Counted> owner_;
 };
 
@@ -51,10 +90,13 @@ struct Stored {
   void resize(const Shape& to);
   /// Checks the index.
   std::int64_t locate(std::span<const std::int64_t> index) const;
-  Cell read(std::int64_t place) const { return read_cell(storage->type, storage->memory, place); }
+  Cell read(std::int64_t place) const {
+    return read_cell(storage->type, storage->on_host_at(place), place);
+  }
 };
 
-/// Copies the elements' bits between views of one type and the same extents. Allocates nothing.
+/// Copies the elements' bits between views of one type and the same extents. On the host, it
+/// allocates nothing.
 void copy_stored(const Stored& from, const Stored& to);
 Stored packed_copy(const Stored& from);
 

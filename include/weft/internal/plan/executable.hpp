@@ -36,6 +36,8 @@ class Executor {
   virtual void run(const CallFrame& frame) = 0;
   virtual std::size_t scratch_bytes() const { return 0; }
   virtual std::string describe() const = 0;
+  /// The text that a GPU's kernel is compiled from.
+  virtual std::string source() const { return {}; }
 };
 
 std::unique_ptr<Executor> make_reference_executor(const Plan& plan, Space space, Write write);
@@ -47,6 +49,9 @@ std::unique_ptr<Executor> make_cpu_check(const Plan& plan, const Statement& chec
 [[noreturn]] void fail_index(const Statement& check, std::int64_t index);
 
 class Executable;
+namespace gpu {
+class Execution;
+}
 
 /// Watches a call, as the profiler and the tracer do.
 class SweepObserver {
@@ -63,27 +68,42 @@ class Executable {
   Executable(Plan plan, Device device, Ref<Storage> workspace);
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
+  ~Executable();
 
   void run(SweepObserver* observer = nullptr);
   /// For an observer: what a buffer holds now, where the host can read it.
-  Memory host_memory(int buffer) const { return memory_[buffer]; }
+  Memory host_memory(int buffer) const;
   const Plan& plan() const { return plan_; }
   const std::vector<Sweep>& sweeps() const { return sweeps_; }
   const Executor& executor(std::size_t sweep) const { return *kernels_[sweep]; }
 
  private:
+  struct External {
+    int buffer;
+    Intent intent;
+  };
+
+  void prepare_cpu(Device device);
+  void run_on_cpu(SweepObserver* observer);
+  void run_on_gpu(SweepObserver* observer);
+
   Plan plan_;
+  std::unique_ptr<gpu::Execution> gpu_;
   std::vector<Sweep> sweeps_;
   std::vector<std::unique_ptr<Executor>> kernels_, checks_;
   Storage arena_;
   Ref<Storage> workspace_;
   std::size_t workspace_stride_ = 0;
   std::vector<Memory> memory_;
-  std::vector<int> externals_;
+  std::vector<External> externals_;
 };
 
 /// With the passes that suit the device.
 Plan plan_for(Device device, Program program, std::span<const int> virtual_buffers = {});
+
+/// Where an array statement runs: on the GPU that one of its arrays was put on, or else on the
+/// default device. In the first case, it puts the arrays that are written there too.
+Device device_for(const Program& program);
 
 /// Plans a program, runs it and forgets it.
 void run_once(Program program);

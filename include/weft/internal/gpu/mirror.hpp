@@ -1,0 +1,16 @@
+// Keeps a storage's memory on the host and its copies on GPUs in step, copying as late as it can.
+#pragma once
+#include <weft/internal/array/storage.hpp>
+#include <weft/internal/gpu/gpu.hpp>
+
+#include <cstddef>
+
+namespace weft::detail::gpu {
+
+/// The address of a current copy on this GPU. It stays the same until the storage grows.
+std::byte* bring_to_gpu(Storage& storage, Gpu& gpu, Intent intent);
+
+/// Makes that copy the only current one, once the work that writes it has been given.
+void note_written(Storage& storage, Gpu& gpu);
+
+}  // namespace weft::detail::gpu

@@ -1,0 +1,92 @@
+// All that differs between the vendors: the wave's width, shuffles, halves and matrix instructions.
+#if !defined(WEFT_WAVE) && defined(__AMDGCN_WAVEFRONT_SIZE)
+#define WEFT_WAVE __AMDGCN_WAVEFRONT_SIZE
+#elif !defined(WEFT_WAVE) && defined(__GFX9__)
+#define WEFT_WAVE 64
+#elif !defined(WEFT_WAVE)
+#define WEFT_WAVE 32
+#endif
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#define WEFT_MFMA
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define WEFT_MMA
+#endif
+
+namespace weft_kernels {
+
+constexpr int wave_lanes = WEFT_WAVE;
+
+#if defined(WEFT_INSTRUCTIONS)
+// Any other compiler brings its own.
+#include WEFT_INSTRUCTIONS
+#elif defined(__HIP__)
+#pragma clang fp contract(off)
+
+WEFT_DEVICE u32 shuffle_word(u32 word, int distance) { return __shfl_xor(i32(word), distance); }
+WEFT_DEVICE f32 from_half(f16 value) { return same_bits<_Float16>(value); }
+WEFT_DEVICE f16 to_half(f32 value) {
+  // Or the compiler would join this to the op before it, and round once where the CPU does twice.
+  asm("" : "+v"(value));
+  return same_bits<f16>(_Float16(value));
+}
+
+#if defined(WEFT_MFMA)
+template <class T>
+using Quad = T __attribute__((ext_vector_type(4)));
+
+template <class Half>
+WEFT_DEVICE void mfma_16x16x16(Pack<Half, 4> a, Pack<Half, 4> b, Pack<f32, 4>& sums) {
+  Quad<f32> c = same_bits<Quad<f32>>(sums);
+  if constexpr (is_same<Half, f16>) {
+    c = __builtin_amdgcn_mfma_f32_16x16x16f16(same_bits<Quad<_Float16>>(a),
+                                              same_bits<Quad<_Float16>>(b), c, 0, 0, 0);
+  } else {
+    c = __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(same_bits<Quad<i16>>(a), same_bits<Quad<i16>>(b),
+                                                  c, 0, 0, 0);
+  }
+  sums = same_bits<Pack<f32, 4>>(c);
+}
+#endif
+#else
+WEFT_DEVICE u32 shuffle_word(u32 word, int distance) {
+  return __shfl_xor_sync(0xffffffffu, word, distance);
+}
+WEFT_DEVICE f32 from_half(f16 value) {
+  f32 wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+  return wide;
+}
+WEFT_DEVICE f16 to_half(f32 value) {
+  f16 half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));
+  return half;
+}
+
+#if defined(WEFT_MMA)
+// Four matrices of 8×8 halves. Lanes 8j to 8j + 7 give the addresses of the rows of matrix j.
+template <bool Transposes>
+WEFT_DEVICE Pack<u32, 4> load_matrices(const void* row) {
+  const u32 address = u32(__cvta_generic_to_shared(row));
+  Pack<u32, 4> m;
+#define WEFT_LDMATRIX(how)                                                              \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+               : "=r"(m.at[0]), "=r"(m.at[1]), "=r"(m.at[2]), "=r"(m.at[3])             \
+               : "r"(address)                                                           \
+               : "memory")
+  if constexpr (Transposes) WEFT_LDMATRIX(".trans"); else WEFT_LDMATRIX("");
+  return m;
+}
+
+template <class Half>
+WEFT_DEVICE void mma_16x8x16(const Pack<u32, 4>& a, u32 b0, u32 b1, Pack<f32, 4>& c) {
+#define WEFT_MMA_OF(type)                                                                 \
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "             \
+               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"          \
+               : "+f"(c.at[0]), "+f"(c.at[1]), "+f"(c.at[2]), "+f"(c.at[3])               \
+               : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b0), "r"(b1))
+  if constexpr (is_same<Half, f16>) WEFT_MMA_OF("f16"); else WEFT_MMA_OF("bf16");
+}
+#endif
+#endif
+
+}  // namespace weft_kernels

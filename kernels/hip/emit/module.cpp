@@ -1,0 +1,164 @@
+// Puts each bundle's loops in a kernel, and the kernels in a module.
+#include <weft/internal/gpu/gpu.hpp>
+#include <weft/internal/gpu/writer.hpp>
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+namespace weft::detail::gpu {
+
+extern const char* const prelude;
+
+namespace {
+
+/// CUDA's limit on a block's static shared memory. HIP's is 64 KiB.
+constexpr std::int64_t shared_limit = 48 << 10;
+/// Larger locals would leave room for too few blocks on a multiprocessor.
+constexpr std::int64_t local_limit = 20 << 10;
+/// HIP counts a grid's threads in 32 bits. Blocks loop over what is left.
+constexpr std::int64_t most_blocks = 1 << 20;
+/// When each block has memory of its own in the arena.
+constexpr std::int64_t most_resident_blocks = 256;
+
+/// Division is several times slower in 64 bits, so those are used only where they are needed.
+bool needs_wide_indices(const Bundle& bundle) {
+  // With room for a grid's stride on top.
+  constexpr double narrow_limit = 1 << 30;
+  const auto is_wide = [](auto number) { return static_cast<double>(number) >= narrow_limit; };
+  for (const Task& task : bundle.tasks) {
+    const Space& space = task.kernel.space;
+    const double kept = point_count(task.kernel.store_space()), all = point_count(space);
+    if (is_wide(kept) || is_wide(method_of(task) == Method::ordered ? all : all / kept)) return true;
+    for (const Access* access : accesses_of(task.kernel)) {
+      const auto [lowest, highest] = reach_of(space, *access);
+      if (is_wide(-lowest) || is_wide(highest)) return true;
+    }
+    if (task.kernel.head && std::ranges::any_of(task.kernel.head->bounds, is_wide, &Bound::limit))
+      return true;
+  }
+  return false;
+}
+
+Needs write_task(Writer& writer, const Task& task) {
+  writer.task = &task;
+  switch (method_of(task)) {
+    case Method::pointwise: return write_pointwise(writer);
+    case Method::reduction: return write_reduction(writer);
+    case Method::contraction: return write_contraction(writer);
+    case Method::ordered: break;
+  }
+  return write_ordered(writer);
+}
+
+void write_guard(Writer& writer, const Task& task, int verdicts) {
+  if (task.guard == no_check) return;
+  const auto verdict = [&](int check, bool is_written) {
+    return writer.add_parameter({verdicts, (2 * check + 1) * size_of(Type::u64), false, is_written});
+  };
+  const std::string failed = verdict(task.guard, false);
+  if (task.judges != no_check)
+    writer.line("if (*{} && blockIdx.x + threadIdx.x == 0) *{} = 1;", failed, verdict(task.judges, true));
+  writer.line("if (*{}) return;  // An index was out of range.", failed);
+}
+
+/// Locals go in shared memory while they fit, smallest first, and the rest in the arena. Gives the
+/// grid's size, and the shared bytes taken.
+Needs place_locals(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers) {
+  constexpr std::int64_t whole_vectors = 16, largest_panels = 40 << 10;
+  const bool has_panels = std::ranges::count(bundle.tasks, Method::contraction, method_of) > 0;
+  const std::int64_t room = has_panels ? shared_limit - largest_panels : local_limit;
+  std::vector<Local> locals = bundle.locals;
+  std::ranges::stable_sort(locals, {}, &Local::size);
+  Needs needs{std::min(bundle.row_blocks, most_blocks), 0, {}};
+  for (const Local& local : locals) {
+    const std::int64_t size = parts_of(local.size, whole_vectors) * whole_vectors,
+                       bytes = bytes_for(buffers[local.buffer].type, size);
+    if (needs.shared_bytes + bytes <= room) {
+      writer.define_pointer(local.buffer, fmt::format("locals + {}", needs.shared_bytes));
+      needs.shared_bytes += bytes;
+      continue;
+    }
+    needs.tiles = std::min(needs.tiles, most_resident_blocks);
+    buffers[local.buffer].size = needs.tiles * size;
+    const std::string all = writer.add_parameter({.buffer = local.buffer, .is_written = true});
+    writer.define_pointer(local.buffer, fmt::format("{} + u64(blockIdx.x) * {}", all, size));
+  }
+  return needs;
+}
+
+Needs write_row_blocks(Writer& writer, const Bundle& bundle, std::int64_t blocks) {
+  Needs needs{blocks, 0, fmt::format("{} block{} of rows: ", bundle.row_blocks, bundle.row_blocks == 1 ? "" : "s")};
+  writer.line("const Share share = own_rows();");
+  writer.block(fmt::format("for (U rows = blockIdx.x; rows < {}; rows += gridDim.x)", bundle.row_blocks), [&] {
+    for (const Task& task : bundle.tasks) {
+      writer.block("", [&] {
+        writer.task = &task;
+        AxisList digits(task.outer);
+        std::iota(digits.begin(), digits.end(), 0);
+        writer.coordinates(digits, "rows");
+        const Needs own = write_task(writer, task);
+        needs.shared_bytes = std::max(needs.shared_bytes, own.shared_bytes);
+        needs.method += (&task == bundle.tasks.data() ? "" : "; ") + own.method;
+      });
+      writer.line("__syncthreads();");
+    }
+  });
+  return needs;
+}
+
+/// From the opening parenthesis to the end of the declarations.
+std::string opening_of(const Writer& writer) {
+  std::vector<std::string> parameters;
+  std::string from_table;
+  for (const Argument& argument : writer.arguments) {
+    const std::string type = writer.parameter_type(argument);
+    from_table += fmt::format("  {0} p{1} = ({0})table[{1}];\n", type, parameters.size());
+    parameters.push_back(fmt::format("{} p{}", type, parameters.size()));
+  }
+  if (parameters.size() > most_arguments) return "(const u64* __restrict__ table) {\n" + from_table;
+  return fmt::format("({}) {{\n", fmt::join(parameters, ", "));
+}
+
+std::string shared_array(std::string_view name, std::int64_t bytes) {
+  return fmt::format("  __shared__ __attribute__((aligned(16))) u8 {}[{}];\n", name, bytes);
+}
+
+}  // namespace
+
+std::string function_name(int function) { return fmt::format("kernel{}", function); }
+
+Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
+  Module module;
+  OpFunctions ops;
+  std::unordered_map<std::string, int> known;
+  for (const Bundle& bundle : schedule.bundles) {
+    Writer writer(buffers, ops);
+    write_guard(writer, bundle.tasks[0], schedule.verdicts);
+    const Needs locals = place_locals(writer, bundle, buffers);
+    if (bundle.row_blocks == 0) writer.line("const Share share = grid_share();");
+    const Needs needs = bundle.row_blocks == 0 ? write_task(writer, bundle.tasks[0])
+                                               : write_row_blocks(writer, bundle, locals.tiles);
+
+    std::string text = opening_of(writer);
+    text += fmt::format("  using I = i{0};\n  using U = u{0};\n", needs_wide_indices(bundle) ? 64 : 32);
+    text += needs.shared_bytes > 0 ? shared_array("shared", needs.shared_bytes)
+                                   : "  u8* const shared = nullptr;\n";
+    if (locals.shared_bytes > 0) text += shared_array("locals", locals.shared_bytes);
+    text += writer.text + "}\n";
+    const auto [entry, is_new] = known.try_emplace(text, static_cast<int>(known.size()));
+    if (is_new) {
+      module.functions.push_back(fmt::format("// {}\nextern \"C\" __global__ __launch_bounds__({}) void {}{}",
+                                             needs.method, block_threads, function_name(entry->second), text));
+    }
+    module.launches.push_back({entry->second, static_cast<unsigned>(std::min(needs.tiles, most_blocks)),
+                               std::move(writer.arguments), needs.method});
+  }
+  module.source = fmt::format("{}namespace weft_kernels {{\n\n{}\n{}\n}}  // namespace weft_kernels\n",
+                              prelude, ops.text, fmt::join(module.functions, "\n"));
+  return module;
+}
+
+}  // namespace weft::detail::gpu

@@ -1,0 +1,40 @@
+// The source of a user's code, for reading or for another compiler.
+#include <weft/internal/gpu/module.hpp>
+#include <weft/internal/graph/inference.hpp>
+#include <weft/internal/lower/lowering.hpp>
+#include <weft/plan/routine.hpp>
+
+#include <algorithm>
+
+namespace weft::detail::gpu {
+namespace {
+
+/// The extents that the inputs have been set to.
+Bindings bindings_in(std::span<const NodeRef> steps) {
+  Bindings bindings;
+  for (Node* node : reachable(steps)) {
+    const std::span<const Axis> axes = node->shape.axes();
+    for (std::size_t i = 0; node->kind == Node::Kind::input && i < axes.size(); ++i) {
+      if (axes[i].extent < 0 &&
+          std::ranges::count(bindings, axes[i].name, &Bindings::value_type::first) == 0)
+        bindings.emplace_back(axes[i].name, leaf_value(*node).shape.axes()[i].extent);
+    }
+  }
+  return bindings;
+}
+
+}  // namespace
+}  // namespace weft::detail::gpu
+
+std::string weft::hip_source(const Code& code) {
+  using namespace detail;
+  // Parameters are drawn when they are first lowered, which mustn't need a GPU either.
+  const DeviceScope scope(Device::cpu());
+  settle(steps_of(code));
+  Lowering lowering;
+  lowering.bindings = gpu::bindings_in(steps_of(code));
+  lowering.lower_code(steps_of(code));
+  Plan plan = gpu::plan_of(std::move(lowering.program), lowering.virtual_buffers);
+  const gpu::Schedule schedule = gpu::schedule_of(plan);
+  return gpu::emit_module(schedule, plan.buffers).source;
+}

@@ -1,0 +1,240 @@
+#include <weft/internal/gpu/gpu.hpp>
+#include <weft/internal/gpu/methods.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace weft::detail::gpu {
+namespace {
+
+constexpr int vector_bytes = 16, most_lanes = 8;
+/// Threads enough to keep a large GPU's memory busy.
+constexpr std::int64_t busy_threads = 1 << 16;
+/// Tiles enough for its multiprocessors.
+constexpr std::int64_t busy_tiles = 128;
+
+AxisList inner_axes(const Task& task, bool kept) {
+  const Kernel& kernel = task.kernel;
+  AxisList axes;
+  for (int axis = task.outer; axis < std::ssize(kernel.space); ++axis) {
+    const bool moves = !kernel.head || kernel.head->target.strides[axis] != 0;
+    if (kernel.space[axis].extent > 1 && moves == kept) axes.push_back(axis);
+  }
+  return axes;
+}
+
+bool regroups(const Kernel& kernel) {
+  const Write& head = *kernel.head;
+  return head.fold != nullptr && head.fold->reassociates && head.index == no_step &&
+         !may_collide(kernel.space, head.target);
+}
+
+AxisSet axes_behind(const Space& space, const Formula& formula, int step) {
+  const std::vector<bool> needed = steps_behind(formula, {step});
+  AxisSet axes = 0;
+  for (int at = 0; at < formula.size(); ++at) {
+    if (needed[at] && formula[at].has_access()) axes |= axes_moving(space, formula[at].access);
+  }
+  return axes;
+}
+
+void order_like(const Access* access, AxisList& axes) {
+  if (access == nullptr) return;
+  std::ranges::stable_sort(axes, std::greater(), [&](int axis) {
+    return access->strides[axis] == 0 ? INT64_MAX : std::abs(access->strides[axis]);
+  });
+}
+
+bool is_unit_along(const Access* access, const AxisList& axes) {
+  return access != nullptr &&
+         std::ranges::any_of(axes, [&](int axis) { return access->strides[axis] == 1; });
+}
+
+void choose_tiles(const Task& task, Type type, Product& product) {
+  const Space& space = task.kernel.space;
+  // 128×128 sums of four bytes are 64 registers a thread. Eight waves need 64×64 of fragments.
+  const int largest = size_of(type) == 4 ? 128 : 64, least = product.half == Type::none ? 16 : 64;
+  const auto count_tiles = [&] {
+    return count_of(space, product.batch) *
+           parts_of(count_of(space, product.rows.axes), product.rows.tile) *
+           parts_of(count_of(space, product.columns.axes), product.columns.tile);
+  };
+  for (Product::Side* side : {&product.rows, &product.columns}) {
+    const std::int64_t extent = std::clamp<std::int64_t>(count_of(space, side->axes), least, largest);
+    side->tile = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(extent)));
+  }
+  for (Product::Side* side : {&product.columns, &product.rows}) {
+    if (task.outer == 0 && count_tiles() < busy_tiles) side->tile = std::min(side->tile, 64);
+  }
+  product.tiles = count_tiles();
+}
+
+}  // namespace
+
+AxisSet axes_moving(const Space& space, const Access& access) {
+  AxisSet axes = 0;
+  for (std::size_t axis = 0; axis < space.size(); ++axis) {
+    if (access.strides[axis] != 0 && space[axis].extent > 1) axes |= AxisSet{1} << axis;
+  }
+  return axes;
+}
+
+AxisSet set_of(const AxisList& axes) {
+  AxisSet set = 0;
+  for (const int axis : axes) set |= AxisSet{1} << static_cast<unsigned>(axis);
+  return set;
+}
+
+std::int64_t count_of(const Space& space, const AxisList& axes) {
+  std::int64_t count = 1;
+  for (const int axis : axes) count = checked_product(count, space[axis].extent);
+  return count;
+}
+
+AxisList kept_axes(const Task& task) { return inner_axes(task, true); }
+AxisList reduced_axes(const Task& task) { return inner_axes(task, false); }
+
+std::vector<bool> steps_behind(const Formula& formula, const std::vector<int>& roots) {
+  std::vector<bool> needed(formula.steps.size());
+  for (const int root : roots) needed[root] = true;
+  for (int step = formula.size(); step-- > 0;) {
+    for (const int operand : formula[step].operands) {
+      if (needed[step] && operand != no_step) needed[operand] = true;
+    }
+  }
+  return needed;
+}
+
+std::vector<std::pair<const Access*, Type>> loads_behind(const Formula& formula,
+                                                         const std::vector<int>& roots) {
+  const std::vector<bool> needed = steps_behind(formula, roots);
+  std::vector<std::pair<const Access*, Type>> loads;
+  for (int at = 0; at < formula.size(); ++at) {
+    if (needed[at] && formula[at].kind == Step::load)
+      loads.emplace_back(&formula[at].access, formula[at].stored);
+  }
+  return loads;
+}
+
+const Access* largest_load(const Space& space, const Formula& formula, int step) {
+  const auto loads = loads_behind(formula, {step});
+  const auto size = [&](const auto& load) { return footprint(space, *load.first); };
+  return loads.empty() ? nullptr : std::ranges::max(loads, {}, size).first;
+}
+
+Method method_of(const Task& task) {
+  if (!task.kernel.head) return Method::pointwise;
+  if (!regroups(task.kernel)) return Method::ordered;
+  return product_in(task) ? Method::contraction : Method::reduction;
+}
+
+bool is_packed_along(const Space& space, const Access& access, Lanes lanes) {
+  if (lanes.width == 1 || access.strides[lanes.axis] != 1) return false;
+  for (int axis = 0; axis < std::ssize(space); ++axis) {
+    if (axis != lanes.axis && space[axis].extent > 1 && access.strides[axis] % lanes.width != 0)
+      return false;
+  }
+  return access.offset % lanes.width == 0 && access.index_stride == 0;
+}
+
+Lanes choose_lanes(const Task& task, const AxisList& axes,
+                   const std::vector<std::pair<const Access*, Type>>& accesses) {
+  // More streams than this would spill from the registers, four at a time.
+  constexpr std::size_t most_streams = 24;
+  const Kernel& kernel = task.kernel;
+  if (axes.empty() || kernel.space[axes.back()].length != no_buffer) return {};
+  Lanes lanes{axes.back(), accesses.size() > most_streams ? 1 : most_lanes};
+  for (const auto& [access, type] : accesses) {
+    if (access->strides[lanes.axis] == 1)
+      lanes.width = std::min(lanes.width, static_cast<int>(vector_bytes / size_of(type)));
+  }
+  const auto is_alike = [&](const Bound& bound) {
+    return bound.position.strides[lanes.axis] == 0 ||
+           (is_packed_along(kernel.space, bound.position, lanes) && bound.limit % lanes.width == 0);
+  };
+  const auto has_vectors = [&](const auto& entry) {
+    return is_packed_along(kernel.space, *entry.first, lanes);
+  };
+  for (; lanes.width > 1; lanes.width /= 2) {
+    if (kernel.space[lanes.axis].extent % lanes.width == 0 &&
+        std::ranges::any_of(accesses, has_vectors) &&
+        (!kernel.head || std::ranges::all_of(kernel.head->bounds, is_alike)))
+      return lanes;
+  }
+  return {};
+}
+
+Teams teams_for(const Task& task) {
+  const Space& space = task.kernel.space;
+  const Write& head = *task.kernel.head;
+  const AxisList kept = kept_axes(task), reduced = reduced_axes(task);
+  const Access* largest = largest_load(space, head.formula, head.value);
+  const bool along_kept = is_unit_along(largest, kept) && !is_unit_along(largest, reduced);
+  Teams teams{{}, 1, !along_kept, count_of(space, kept), count_of(space, reduced), 0};
+  if (teams.are_neighbours)
+    teams.lanes = choose_lanes(task, reduced, loads_behind(head.formula, {head.value}));
+  teams.terms /= teams.lanes.width;
+
+  // Teams that aren't neighbours leave room for 32 outputs side by side, so that loads coalesce.
+  const std::int64_t most =
+      block_threads / (teams.are_neighbours ? 1 : std::min<std::int64_t>(teams.outputs, 32));
+  const std::int64_t wanted = task.outer > 0 ? block_threads : busy_threads;
+  const auto gains = [&] {
+    const std::int64_t each = teams.terms / teams.size;
+    return (teams.are_neighbours && each > 4) || (each > 1 && teams.outputs < wanted / teams.size);
+  };
+  while (2 * teams.size <= most && gains()) teams.size *= 2;
+  teams.tiles = parts_of(teams.outputs, block_threads / teams.size);
+  return teams;
+}
+
+std::optional<Product> product_in(const Task& task) {
+  const Space& space = task.kernel.space;
+  const Write& head = *task.kernel.head;
+  const Step& root = head.formula[head.value];
+  if (root.kind != Step::apply || root.op->arity != 2) return std::nullopt;
+  const bool sums_products = head.fold == op_of<ops::Add>() && root.is<ops::Mul>();
+  if (size_of(root.type) > 8 && !sums_products) return std::nullopt;
+
+  Product product{{}, reduced_axes(task), {{}, root.operands[0], 0}, {{}, root.operands[1], 0},
+                  Type::none, 0};
+  const AxisSet first = axes_behind(space, head.formula, product.rows.step),
+                second = axes_behind(space, head.formula, product.columns.step);
+  for (const int axis : kept_axes(task)) {
+    const bool in_first = has_axis(first, axis), in_second = has_axis(second, axis);
+    (in_first == in_second ? product.batch : (in_first ? product.rows : product.columns).axes)
+        .push_back(axis);
+  }
+  // With less than this, nearly all of the smallest tile would be padding.
+  const std::int64_t rows = count_of(space, product.rows.axes),
+                     columns = count_of(space, product.columns.axes);
+  if (std::min(rows, columns) < 4 || rows * columns < 64 || product.depth.empty())
+    return std::nullopt;
+  for (const Bound& bound : head.bounds) {
+    const AxisSet axes = axes_moving(space, bound.position);
+    if ((axes & set_of(product.rows.axes)) != 0 && (axes & set_of(product.columns.axes)) != 0)
+      return std::nullopt;
+  }
+
+  // Columns are neighbours in the target, and the other axes follow their operands.
+  const auto stride = [&](const Product::Side& side) {
+    return std::abs(head.target.strides[side.axes.back()]);
+  };
+  if (stride(product.rows) < stride(product.columns)) std::swap(product.rows, product.columns);
+  const Access* of_rows = largest_load(space, head.formula, product.rows.step);
+  order_like(of_rows, product.rows.axes);
+  order_like(is_unit_along(of_rows, product.depth)
+                 ? of_rows
+                 : largest_load(space, head.formula, product.columns.step),
+             product.depth);
+
+  const Type stored = head.formula[product.rows.step].stored;
+  if (sums_products && (stored == Type::f16 || stored == Type::bf16) &&
+      head.formula[product.columns.step].stored == stored)
+    product.half = stored;
+  choose_tiles(task, root.type, product);
+  return product;
+}
+
+}  // namespace weft::detail::gpu

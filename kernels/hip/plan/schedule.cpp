@@ -1,0 +1,168 @@
+#include <weft/internal/gpu/methods.hpp>
+
+#include <algorithm>
+
+namespace weft::detail::gpu {
+namespace {
+
+/// Kept axes go as the target is laid out, and reduced ones as the largest operand is.
+void tidy(Task& task) {
+  Kernel& kernel = task.kernel;
+  const auto identity = [&] { return stride_order({.strides = Strides(kernel.space.size(), 0)}); };
+  // First without axes of extent 1, which leaves few enough for an AxisSet.
+  rearrange_axes(kernel.space, kernel.accesses(), identity());
+  if (method_of(task) == Method::ordered) return;
+  const Access& target = *targets_of(kernel).front();
+  std::vector<int> order = stride_order(target);
+  const Access* largest =
+      kernel.head ? largest_load(kernel.space, kernel.head->formula, kernel.head->value) : nullptr;
+  if (largest != nullptr) {
+    const auto is_reduced = [&](int axis) { return target.strides[axis] == 0; };
+    std::erase_if(order, is_reduced);
+    std::ranges::copy_if(stride_order(*largest), std::back_inserter(order), is_reduced);
+  }
+  rearrange_axes(kernel.space, kernel.accesses(), order);
+}
+
+/// A check is a maximum, in which negative indices count as the largest.
+Kernel kernel_of_check(Statement check, int verdicts, int number) {
+  const Strides still(check.space.size(), 0);
+  check.value = check.formula.cast(check.value, Type::u64);
+  check.target = {verdicts, 2 * number, still};
+  check.fold = op_of<ops::Max>();
+  check.clears = true;
+  const std::int64_t limit = check.limit;
+  Kernel kernel = kernel_headed_by(std::move(check));
+  Formula& formula = kernel.formula;
+  const int fails = formula.apply<ops::GreaterEqual>(
+      {formula.load(kernel.head->target, Type::u64), formula.number(limit, Type::u64)});
+  kernel.stores.push_back({{verdicts, 2 * number + 1, still}, fails});
+  return kernel;
+}
+
+/// The op that scatters, or whose gradient does, has had its indices checked.
+std::int64_t index_limit_of(const Kernel& kernel, const std::vector<Check>& checks) {
+  std::int64_t limit = 0;
+  for (const Check& check : checks) {
+    if (std::ranges::count(kernel.origins, check.statement.origins[0].node, &Origin::node) > 0)
+      limit = std::max(limit, check.statement.limit);
+  }
+  return limit;
+}
+
+std::vector<Kernel> kernels_for(Kernel kernel) {
+  if (!kernel.head) return {std::move(kernel)};
+  rearrange_axes(kernel.space, kernel.accesses(),
+                 stride_order({.strides = Strides(kernel.space.size(), 0)}));
+  Write& head = *kernel.head;
+  if (may_collide(kernel.space, head.target))
+    return without_collisions(kernel).value_or(std::vector{kernel});
+  if (head.fold == nullptr && head.index == no_step && head.bounds.empty() &&
+      !stands_still(kernel.space, head.target)) {
+    kernel.formula = std::move(head.formula);
+    kernel.stores = {{head.target, head.value}};
+    kernel.head.reset();
+  }
+  return {std::move(kernel)};
+}
+
+std::vector<Task> tasks_of(const Plan& plan, int verdicts) {
+  std::vector<Task> tasks;
+  int checked = 0;
+  for (std::size_t at = 0; at <= plan.kernels.size(); ++at) {
+    for (; checked < std::ssize(plan.checks) && plan.checks[checked].position == at; ++checked) {
+      tasks.push_back({kernel_of_check(plan.checks[checked].statement, verdicts, checked), at,
+                       checked - 1, checked});
+    }
+    if (at == plan.kernels.size()) break;
+    for (Kernel& kernel : kernels_for(plan.kernels[at])) {
+      const bool scatters = kernel.head && kernel.head->index != no_step;
+      const std::int64_t limit = scatters ? index_limit_of(kernel, plan.checks) : 0;
+      tasks.push_back({std::move(kernel), at, checked - 1, no_check, limit});
+    }
+  }
+  std::ranges::for_each(tasks, tidy);
+  return tasks;
+}
+
+std::vector<Lifetime> lifetimes_in(const std::vector<Task>& tasks, std::size_t buffers) {
+  std::vector<Lifetime> lifetimes(buffers, {tasks.size(), 0});
+  for (std::size_t at = 0; at < tasks.size(); ++at) {
+    for (const Access* access : accesses_of(tasks[at].kernel)) {
+      if (access->buffer != no_buffer)
+        lifetimes[access->buffer] = {std::min(lifetimes[access->buffer].first, at), at};
+    }
+  }
+  return lifetimes;
+}
+
+}  // namespace
+
+Schedule schedule_of(Plan& plan) {
+  const bool is_fused = plan.places.empty();
+  Schedule schedule;
+  if (!plan.checks.empty()) {
+    const Stored cells = Stored::zeros(Type::u64, Shape{2 * std::ssize(plan.checks)});
+    schedule.verdicts = add_buffer(plan.buffers, Type::u64, cells.shape.size(), cells.storage);
+  }
+  std::vector<Task> tasks = tasks_of(plan, schedule.verdicts);
+  const std::vector<Lifetime> lifetimes = lifetimes_in(tasks, plan.buffers.size());
+  for (std::size_t at = 0; is_fused && at < tasks.size(); ++at) {
+    const std::optional<Write>& head = tasks[at].kernel.head;
+    tasks[at].drops_head = head && head->clears && !tasks[at].kernel.stores.empty() &&
+                           !plan.buffers[head->target.buffer].storage &&
+                           lifetimes[head->target.buffer] == Lifetime(at, at);
+  }
+
+  for (std::size_t at = 0; at < tasks.size();) {
+    std::optional<Bundle> rows;
+    if (is_fused) rows = find_row_blocks(tasks, at, plan.buffers, lifetimes);
+    if (rows) {
+      at += rows->tasks.size();
+      schedule.bundles.push_back(std::move(*rows));
+      continue;
+    }
+    for (Task& task : split_if_long(std::move(tasks[at++]), plan.buffers))
+      schedule.bundles.push_back({{std::move(task)}});
+  }
+  return schedule;
+}
+
+void cut_axis(Kernel& kernel, int axis, std::int64_t parts, int place) {
+  const std::int64_t part = kernel.space[axis].extent /= parts;
+  for (Access* access : kernel.accesses()) {
+    const std::int64_t stride = access->strides[axis] * part;
+    access->strides.insert(access->strides.begin() + place, stride);
+  }
+  kernel.space.insert(kernel.space.begin() + place, SpaceAxis{parts});
+}
+
+std::vector<const Access*> accesses_of(const Kernel& kernel) {
+  const std::vector<Access*> all = const_cast<Kernel&>(kernel).accesses();
+  return {all.begin(), all.end()};
+}
+
+std::vector<const Access*> targets_of(const Kernel& kernel) {
+  std::vector<const Access*> targets;
+  if (kernel.head) targets.push_back(&kernel.head->target);
+  for (const Store& store : kernel.stores) targets.push_back(&store.target);
+  return targets;
+}
+
+std::pair<std::int64_t, std::int64_t> reach_of(const Space& space, const Access& access,
+                                               std::size_t first) {
+  std::pair ends(access.offset, access.offset);
+  for (std::size_t axis = first; axis < space.size(); ++axis) {
+    const std::int64_t span = access.strides[axis] * (space[axis].extent - 1);
+    (span < 0 ? ends.first : ends.second) += span;
+  }
+  return ends;
+}
+
+int add_buffer(std::vector<Buffer>& buffers, Type type, std::int64_t size, Ref<Storage> storage) {
+  const auto number = static_cast<int>(buffers.size());
+  buffers.push_back({type, size, std::move(storage), number});
+  return number;
+}
+
+}  // namespace weft::detail::gpu

@@ -1,0 +1,144 @@
+#include <weft/internal/gpu/buffers.hpp>
+#include <weft/internal/gpu/mirror.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+namespace weft::detail::gpu {
+namespace {
+
+/// The planner's own layout, on a plan with one kernel for each launch: blocks of one launch are at
+/// different tasks at once, so all of its buffers are live together.
+void place_temporaries(Plan& plan, const Module& module) {
+  plan.places.resize(plan.buffers.size(), -1);
+  Plan launches;
+  launches.buffers = plan.buffers;
+  for (const Launch& launch : module.launches) {
+    std::vector<Store>& uses = launches.kernels.emplace_back().stores;
+    for (const Argument& argument : launch.arguments) {
+      if (!argument.is_quantisation && plan.places[argument.buffer] < 0)
+        uses.push_back({{argument.buffer}, no_step});
+    }
+  }
+  lay_out_arena(launches);
+  for (std::size_t buffer = 0; buffer < plan.places.size(); ++buffer) {
+    if (launches.places[buffer] >= 0) plan.places[buffer] = plan.arena_bytes + launches.places[buffer];
+  }
+  plan.arena_bytes += launches.arena_bytes;
+}
+
+/// How many elements from the start of a buffer a task is sure to write, without reading any.
+std::int64_t count_overwritten(const Task& task, const Access& access) {
+  const Kernel& kernel = task.kernel;
+  const bool clears = kernel.head && &access == &kernel.head->target && kernel.head->clears;
+  bool is_read = kernel.head && kernel.head->target.buffer == access.buffer && !clears;
+  const auto note = [&](int buffer) { is_read = is_read || buffer == access.buffer; };
+  if (!clears) for_each_load(kernel.formula, note);
+  if (kernel.head) for_each_load(kernel.head->formula, note);
+  if (is_read || task.guard != no_check || has_lengths(kernel.space) ||
+      (kernel.head && !kernel.head->clears))
+    return 0;
+  const std::int64_t count = footprint(kernel.space, access);
+  return reach_of(kernel.space, access) == std::pair<std::int64_t, std::int64_t>(0, count - 1) ? count : 0;
+}
+
+}  // namespace
+
+DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module& module, Gpu& gpu)
+    : plan_(plan), gpu_(gpu), addresses_(plan.buffers.size()) {
+  place_temporaries(plan, module);
+  if (plan.arena_bytes > 0) arena_ = gpu.allocate(plan.arena_bytes);
+  for (std::size_t buffer = 0; buffer < addresses_.size(); ++buffer) {
+    if (plan.places[buffer] >= 0) addresses_[buffer] = arena_.get() + plan.places[buffer];
+  }
+
+  std::map<int, std::int64_t> overwritten;
+  for (const Bundle& bundle : schedule.bundles) {
+    for (const Task& task : bundle.tasks) {
+      for (const Access* access : accesses_of(task.kernel)) {
+        if (!overwritten.contains(access->buffer) && access->buffer != no_buffer &&
+            plan.buffers[access->buffer].storage)
+          overwritten[access->buffer] = count_overwritten(task, *access);
+      }
+    }
+  }
+  std::map<int, bool> written;
+  for (const Launch& launch : module.launches) {
+    for (const Argument& argument : launch.arguments) {
+      if (plan.buffers[argument.buffer].storage) written[argument.buffer] |= argument.is_written;
+    }
+  }
+  std::map<int, std::vector<External>> groups;
+  for (const auto& [buffer, is_written] : written) {
+    const Buffer& own = plan.buffers[buffer];
+    // A 4-bit element is only half of what its store must keep.
+    const std::int64_t bytes = facts(own.type).bits < 8 ? 0 : bytes_for(own.type, overwritten[buffer]);
+    groups[own.group].push_back({buffer, is_written, bytes});
+  }
+  for (auto& [group, members] : groups) add_group(std::move(members));
+}
+
+void DeviceBuffers::add_group(std::vector<External> members) {
+  if (members.size() == 1) return externals_.push_back(members[0]);
+  std::uintptr_t first = UINTPTR_MAX, end = 0;
+  for (const External& member : members) {
+    const auto start = reinterpret_cast<std::uintptr_t>(storage_of(member.buffer).lend());
+    first = std::min(first, start / 16 * 16);
+    end = std::max(end, start + storage_of(member.buffer).byte_count());
+  }
+  Block block = gpu_.allocate(end - first);
+  for (const External& member : members) {
+    const auto start = reinterpret_cast<std::uintptr_t>(storage_of(member.buffer).bytes());
+    addresses_[member.buffer] = block.get() + (start - first);
+  }
+  overlapping_.push_back({std::move(members), std::move(block)});
+}
+
+void DeviceBuffers::prepare(bool runs_to_end) {
+  for (const External& external : externals_) {
+    Storage& storage = storage_of(external.buffer);
+    const bool is_replaced = runs_to_end && external.overwritten == storage.byte_count();
+    addresses_[external.buffer] =
+        bring_to_gpu(storage, gpu_, is_replaced ? Intent::overwrite : Intent::read);
+  }
+  for (const Overlapping& group : overlapping_) {
+    for (const External& member : group.members) {
+      const Storage& storage = storage_of(member.buffer);
+      gpu_.upload(addresses_[member.buffer], storage.bytes(Intent::read), storage.byte_count());
+    }
+  }
+}
+
+void DeviceBuffers::publish() {
+  for (const External& external : externals_) {
+    if (external.is_written) note_written(storage_of(external.buffer), gpu_);
+  }
+  for (const Overlapping& group : overlapping_) {
+    for (const External& member : group.members) {
+      const Storage& storage = storage_of(member.buffer);
+      if (member.is_written)
+        gpu_.download(storage.bytes(), addresses_[member.buffer], storage.byte_count());
+    }
+  }
+}
+
+Quantisation DeviceBuffers::quantisation_of(int buffer) const {
+  const Buffer& own = plan_.buffers[buffer];
+  return own.storage ? own.storage->memory.quantisation : own.quantisation;
+}
+
+std::uint64_t DeviceBuffers::value_of(const Argument& argument) const {
+  if (argument.is_quantisation) return std::bit_cast<std::uint64_t>(quantisation_of(argument.buffer));
+  return reinterpret_cast<std::uintptr_t>(addresses_[argument.buffer]) + argument.byte_offset;
+}
+
+Memory DeviceBuffers::copy_to_host(int buffer, std::vector<std::byte>& room) const {
+  const Buffer& own = plan_.buffers[buffer];
+  if (addresses_[buffer] == nullptr) return own.storage ? own.storage->on_host(Intent::read) : Memory();
+  room.resize(own.storage ? own.storage->byte_count() : bytes_for(own.type, own.size));
+  gpu_.download(room.data(), addresses_[buffer], room.size());
+  return {room.data(), quantisation_of(buffer)};
+}
+
+}  // namespace weft::detail::gpu
