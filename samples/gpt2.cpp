@@ -96,7 +96,10 @@ int main(int argc, char** argv) try {
   app.add_option("--seed", options.seed, "Makes the draws repeatable");
   app.add_option("--expect", options.expected,
                  "Fail unless each step's logits are within 0.001 of this .npy file");
+  std::string device = to_string(default_device());
+  app.add_option("--device", device, "cpu, gpu or gpu:INDEX")->capture_default_str();
   CLI11_PARSE(app, argc, argv);
+  const DeviceScope scope(parse_device(device));
   generate(options);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "arguments.hpp"
 #include "fashion_mnist.hpp"
 
 using namespace weft;
@@ -27,14 +28,15 @@ struct Settings {
   std::int64_t steps = 3000, batch_size = 128;
 };
 
-Settings read_settings(int argc, char** argv) {
+Settings read_settings(const std::vector<std::string>& words) {
   Settings settings;
-  if (argc > 1) settings.folder = argv[1];
-  if (argc > 2) settings.checkpoint = argv[2];
-  if (argc > 3) settings.steps = std::strtoll(argv[3], nullptr, 10);
-  if (argc > 4) settings.batch_size = std::strtoll(argv[4], nullptr, 10);
-  if (argc > 5 || settings.steps < 1 || settings.batch_size < 1 || settings.folder.starts_with('-'))
-    throw Error("usage: parallel [DATA_FOLDER [CHECKPOINT [STEPS [BATCH_SIZE]]]]");
+  if (!words.empty()) settings.folder = words[0];
+  if (words.size() > 1) settings.checkpoint = words[1];
+  if (words.size() > 2) settings.steps = std::strtoll(words[2].c_str(), nullptr, 10);
+  if (words.size() > 3) settings.batch_size = std::strtoll(words[3].c_str(), nullptr, 10);
+  if (words.size() > 4 || settings.steps < 1 || settings.batch_size < 1 ||
+      settings.folder.starts_with('-'))
+    throw Error("usage: parallel [DATA_FOLDER [CHECKPOINT [STEPS [BATCH_SIZE]]]] [--device NAME]");
   return settings;
 }
 
@@ -107,5 +109,9 @@ void train(const mpi::Job& job, const Settings& settings) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  mpi::Job::run([&](const mpi::Job& job) { train(job, read_settings(argc, argv)); });
+  mpi::Job::run([&](const mpi::Job& job) {
+    std::vector<std::string> words(argv + 1, argv + argc);
+    const DeviceScope scope(samples::take_device(words));
+    train(job, read_settings(words));
+  });
 }

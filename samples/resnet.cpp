@@ -84,7 +84,10 @@ int main(int argc, char** argv) try {
       ->check(CLI::ExistingDirectory);
   app.add_option("--expect", options.expected,
                  "Fail unless the logits are within 0.001 of this .npy file");
+  std::string device = to_string(default_device());
+  app.add_option("--device", device, "cpu, gpu or gpu:INDEX")->capture_default_str();
   CLI11_PARSE(app, argc, argv);
+  const DeviceScope scope(parse_device(device));
   classify(options);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

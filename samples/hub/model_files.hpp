@@ -73,7 +73,10 @@ class Weights {
       throw weft::Error(fmt::format("{}: tensor \"{}\" has shape {}, but the model needs {}", path_,
                                     name, file_.shape(name), shape));
     }
-    return file_.get(name);
+    // A GPU would copy a mapped array again for every call, so it gets one of its own.
+    const weft::Device device = weft::default_device();
+    return device.kind() == weft::Device::Kind::gpu ? to_device(file_.get(name), device)
+                                                    : file_.get(name);
   }
 
  private:

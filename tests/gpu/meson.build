@@ -1,0 +1,34 @@
+gpu_suites = executable(
+  'gpu_suites',
+  files(
+    '../main.cpp',
+    '../support/checks.cpp',
+    'arrays.cpp',
+    'batch.cpp',
+    'compilers.cpp',
+    'contractions.cpp',
+    'driver.cpp',
+    'loops.cpp',
+    'ops.cpp',
+    'properties.cpp',
+    'training.cpp',
+  ),
+  include_directories: '..',
+  dependencies: test_dependencies + dependency('dl'),
+  override_options: ['optimization=0'],
+)
+
+# Without Boost.Context there is no emulation, and run.sh says so.
+context = dependency('boost', modules: 'context', required: false, disabler: true, include_type: 'system')
+shared_module(
+  'stand_in',
+  files(
+    'emulation/compiler.cpp',
+    'emulation/devices.cpp',
+    'emulation/launches.cpp',
+    'emulation/machine.cpp',
+  ),
+  cpp_args: '-DWEFT_EMULATION_FOLDER="@0@"'.format(meson.current_source_dir() / 'emulation'),
+  include_directories: weft_includes,
+  dependencies: [context, fmt, dependency('dl')],
+)

@@ -86,5 +86,7 @@ for sample in words gpt; do
   check "$sample names a Latin-1 file" refuses "$work/latin1: isn't UTF-8" $sample "$work/latin1"
 done
 check "a bad count is quoted" refuses '"1e3" isn' heat 1e3
+check "a bad device is quoted" refuses '"tpu" isn' heat --device tpu
+check "a GPU that isn't there is an error" refuses "there is no" heat 1 --device=gpu:99
 check "an extra argument gets the usage" refuses "usage: heat [STEPS]" heat 1 2
 report

@@ -1,0 +1,89 @@
+// Many cases in one routine, so that they cost one compilation, each held to the reference.
+#pragma once
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "support/checks.hpp"
+
+namespace on_gpu {
+
+using namespace weft;
+using namespace checks;
+
+/// The one that WEFT_TEST_DEVICE names, or the first GPU.
+Device tested_device();
+
+/// Random, from -2 to 2, and different each time.
+Array<double> fresh_values(const Shape& shape);
+
+template <class T = float>
+Tensor<T> given(const Shape& shape) {
+  return constant(Array<T>(cast<T>(fresh_values(shape))));
+}
+template <class T = float>
+Tensor<T> learnt(const Shape& shape) {
+  return param("p", Array<T>(cast<T>(fresh_values(shape))));
+}
+/// Random, from 0 to below `limit`.
+Tensor<int> indices_below(int limit, const Shape& shape);
+
+class Batch {
+ public:
+  /// For sums of a few thousand floats in another order, as a part of the largest value.
+  static constexpr double of_floats = 2e-5;
+
+  template <class X>
+  void add(const std::string& name, const X& x, double tolerance = of_floats) {
+    const Tensor<typename X::value_type> y = x;
+    code += forward(y);
+    watch(name, y, tolerance);
+  }
+  /// The value, and the gradients of a random sum of it. Its parameters are its own.
+  void add_with_gradients(const std::string& name, const Tensor<float>& y,
+                          double tolerance = of_floats);
+  /// A tensor that the code assigns to. It is set back before each run.
+  template <class T>
+  Tensor<T> assigned(const std::string& name, const Array<T>& start, double tolerance = of_floats) {
+    const Tensor<T> leaf = state(name, start);
+    resets_.emplace_back([=] { leaf.set(start); });
+    watch(name, leaf, tolerance);
+    return leaf;
+  }
+
+  /// Also checks that the source has kernels of these methods.
+  void check(const std::vector<std::string>& methods = {},
+             Device against = Device::reference()) const;
+
+  Code code;
+
+ private:
+  struct Watched {
+    std::string name;
+    std::function<Array<double>()> read;
+    double tolerance;
+  };
+
+  template <class T>
+  void watch(const std::string& name, const Tensor<T>& y, double tolerance) {
+    watched_.push_back({name, [=] { return Array<double>(cast<double>(y.value())); }, tolerance});
+  }
+  std::vector<Array<double>> outcome(Device device) const;
+
+  std::vector<Watched> watched_;
+  std::vector<std::function<void()>> resets_;
+};
+
+// Each kind of kernel. They are run here, and given to the vendors' compilers.
+Batch pointwise_cases();
+Batch reduction_cases();
+Batch ordered_cases();
+Batch contraction_cases();
+Batch window_cases();
+Batch half_cases();
+Batch large_tile_cases();
+Batch row_block_cases();
+/// Every row of the op table at every type, and every conversion.
+std::string source_of_every_op();
+
+}  // namespace on_gpu

@@ -1,0 +1,81 @@
+// The vendors' own compilers take each kind of kernel. They need no GPU.
+#include <weft/internal/gpu/compiler.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "batch.hpp"
+
+namespace on_gpu {
+namespace {
+
+using detail::gpu::Compiled;
+using detail::gpu::Target;
+using detail::gpu::Vendor;
+
+/// The largest number that comes after this key in a code object's MessagePack notes.
+int largest_in_notes(const std::string& image, const std::string& key) {
+  const auto byte = [&](std::size_t at) { return static_cast<int>(static_cast<unsigned char>(image.at(at))); };
+  int largest = -1;
+  for (std::size_t at = image.find(key); at != std::string::npos; at = image.find(key, at)) {
+    at += key.size();
+    const int tag = byte(at);
+    REQUIRE((tag < 0x80 || tag == 0xcc || tag == 0xcd));
+    largest = std::max(largest, tag < 0x80 ? tag : tag == 0xcc ? byte(at + 1) : byte(at + 1) * 256 + byte(at + 2));
+  }
+  return largest;
+}
+
+/// The largest number that comes before these words in the log of `ptxas`.
+int largest_in_log(const std::string& log, const std::string& words) {
+  int largest = -1;
+  for (std::size_t at = log.find(words); at != std::string::npos; at = log.find(words, at + 1))
+    largest = std::max(largest, std::stoi(log.substr(log.rfind(' ', at - 1))));
+  return largest;
+}
+
+void check_compiler(const Target& target) {
+  const bool is_amd = target.vendor == Vendor::amd;
+  const auto compile_within = [&](const char* name, const Batch& batch, int most_registers) {
+    const Compiled made = compile_for(target, hip_source(batch.code), true);
+    const int registers = is_amd ? largest_in_notes(made.image, ".vgpr_count") : largest_in_log(made.log, " registers");
+    // Arrays that aren't in registers count as well as spills.
+    const int stack = is_amd ? largest_in_notes(made.image, ".private_segment_fixed_size")
+                             : largest_in_log(made.log, " bytes stack frame");
+    const int spills = is_amd ? largest_in_notes(made.image, ".vgpr_spill_count")
+                              : largest_in_log(made.log, " bytes spill stores");
+    fmt::print("{}, {}: at most {} registers, {} bytes of stack\n", target.architecture, name, registers, stack);
+    CAPTURE(std::string(name));
+    CHECK(registers > 0);
+    CHECK(registers <= most_registers);
+    CHECK(spills == 0);
+    CHECK(stack == 0);
+  };
+  Batch squares;
+  const Tensor<float> single = constant(zeros({2048, 2048}));
+  const Tensor<f16> half = constant(zeros<f16>({2048, 2048}));
+  squares.add("f32", einsum("ik,kj->ij", single, single));
+  squares.add("f16", einsum("ik,kj->ij", half, half));
+  // With 128 registers, two blocks share an NVIDIA multiprocessor.
+  compile_within("products of 2048³", squares, is_amd ? 256 : 128);
+  compile_within("contractions", contraction_cases(), 256);
+  compile_within("windows", window_cases(), 256);
+  compile_within("halves", half_cases(), 256);
+  compile_within("row blocks", row_block_cases(), 256);
+  compile_within("reductions", reduction_cases(), 128);
+  for (const std::string& source :
+       {hip_source(pointwise_cases().code), hip_source(ordered_cases().code), source_of_every_op()})
+    CHECK(compile_for(target, source).image.starts_with("\177ELF"));
+}
+
+}  // namespace
+
+TEST_SUITE("compilers") {
+TEST_CASE("gfx90a") { check_compiler({Vendor::amd, "gfx90a:sramecc+:xnack-", 64}); }
+TEST_CASE("gfx1030") { check_compiler({Vendor::amd, "gfx1030", 32}); }
+TEST_CASE("sm_90") { check_compiler({Vendor::nvidia, "sm_90", 32}); }
+}
+
+}  // namespace on_gpu

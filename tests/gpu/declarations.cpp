@@ -1,0 +1,107 @@
+// Holds Weft's declarations to one vendor's headers. It passes if it compiles, with -DAMD or without.
+#include <weft/internal/gpu/vendor_calls.hpp>
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#ifdef AMD
+#define __HIP_PLATFORM_AMD__
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+#define NAME hip
+#define EITHER(amd, nvidia) amd
+#else
+#include <cuda.h>
+#include <nvrtc.h>
+#define NAME cuda
+#define EITHER(amd, nvidia) nvidia
+#endif
+
+using namespace weft::detail::gpu;
+using namespace weft::detail::gpu::calls;
+
+/// Whether they are passed alike, and point to what is passed alike.
+template <class Ours, class Theirs>
+constexpr bool alike() {
+  if constexpr (std::is_void_v<Ours> || std::is_void_v<Theirs>) {
+    return std::is_void_v<Ours>;
+  } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    return alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
+  } else {
+    return sizeof(Ours) == sizeof(Theirs) && !std::is_class_v<Theirs> && !std::is_floating_point_v<Theirs>;
+  }
+}
+
+template <class... Ours, class Status, class... Theirs>
+constexpr bool declares(Call<Ours...> call, std::string_view name, Status (* /*function*/)(Theirs...)) {
+  return call.NAME == name && sizeof(Status) == sizeof(int) && (alike<Ours, Theirs>() && ...);
+}
+
+// The name is taken after expansion, since CUDA's headers rename functions by macros.
+#define TEXT(function) #function
+#define ONE(call, function) static_assert(declares(call, TEXT(function), function))
+#define BOTH(call, amd, nvidia) ONE(call, EITHER(amd, nvidia))
+
+BOTH(init, hipInit, cuInit);
+BOTH(count_devices, hipGetDeviceCount, cuDeviceGetCount);
+BOTH(get_device, hipDeviceGet, cuDeviceGet);
+BOTH(device_name, hipDeviceGetName, cuDeviceGetName);
+BOTH(device_memory, hipDeviceTotalMem, cuDeviceTotalMem);
+BOTH(release, hipFree, cuMemFree);
+BOTH(upload, hipMemcpyHtoDAsync, cuMemcpyHtoDAsync);
+BOTH(download, hipMemcpyDtoHAsync, cuMemcpyDtoHAsync);
+BOTH(copy, hipMemcpyDtoDAsync, cuMemcpyDtoDAsync);
+BOTH(create_stream, hipStreamCreateWithFlags, cuStreamCreate);
+BOTH(synchronise, hipStreamSynchronize, cuStreamSynchronize);
+BOTH(load_module, hipModuleLoadData, cuModuleLoadData);
+BOTH(unload_module, hipModuleUnload, cuModuleUnload);
+BOTH(get_function, hipModuleGetFunction, cuModuleGetFunction);
+BOTH(launch, hipModuleLaunchKernel, cuLaunchKernel);
+BOTH(begin_capture, hipStreamBeginCapture, cuStreamBeginCapture);
+BOTH(end_capture, hipStreamEndCapture, cuStreamEndCapture);
+BOTH(instantiate, hipGraphInstantiateWithFlags, cuGraphInstantiateWithFlags);
+BOTH(destroy_graph, hipGraphDestroy, cuGraphDestroy);
+BOTH(replay, hipGraphLaunch, cuGraphLaunch);
+BOTH(destroy_replay, hipGraphExecDestroy, cuGraphExecDestroy);
+BOTH(compiler_version, hiprtcVersion, nvrtcVersion);
+BOTH(create_program, hiprtcCreateProgram, nvrtcCreateProgram);
+BOTH(compile, hiprtcCompileProgram, nvrtcCompileProgram);
+BOTH(log_size, hiprtcGetProgramLogSize, nvrtcGetProgramLogSize);
+BOTH(calls::log, hiprtcGetProgramLog, nvrtcGetProgramLog);
+BOTH(image_size, hiprtcGetCodeSize, nvrtcGetCUBINSize);
+BOTH(image, hiprtcGetCode, nvrtcGetCUBIN);
+BOTH(destroy_program, hiprtcDestroyProgram, nvrtcDestroyProgram);
+
+static_assert(out_of_memory == EITHER(hipErrorOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY));
+static_assert(no_device == EITHER(hipErrorNoDevice, CUDA_ERROR_NO_DEVICE));
+static_assert(non_blocking_stream == EITHER(hipStreamNonBlocking, CU_STREAM_NON_BLOCKING));
+static_assert(capture_this_thread ==
+              EITHER(hipStreamCaptureModeThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+
+#ifdef AMD
+// Templates overload these two.
+static_assert(declares(allocate, "hipMalloc", static_cast<hipError_t (*)(void**, size_t)>(hipMalloc)));
+static_assert(declares(allocate_pinned, "hipHostMalloc",
+                       static_cast<hipError_t (*)(void**, size_t, unsigned)>(hipHostMalloc)));
+ONE(set_device, hipSetDevice);
+ONE(runtime_version, hipRuntimeGetVersion);
+static_assert(std::is_same_v<decltype(hipGetErrorName), const char*(hipError_t)>);
+// From version 6 on, the header gives the name to another function.
+#if HIP_VERSION_MAJOR < 6
+ONE(device_properties, hipGetDeviceProperties);
+static_assert(sizeof(HipProperties) >= sizeof(hipDeviceProp_t));
+static_assert(offsetof(HipProperties, wave) == offsetof(hipDeviceProp_t, warpSize));
+static_assert(offsetof(HipProperties, architecture) == offsetof(hipDeviceProp_t, gcnArchName));
+#endif
+#else
+ONE(allocate, cuMemAlloc);
+ONE(allocate_pinned, cuMemHostAlloc);
+ONE(retain_context, cuDevicePrimaryCtxRetain);
+ONE(set_context, cuCtxSetCurrent);
+ONE(device_attribute, cuDeviceGetAttribute);
+ONE(cuda_error_name, cuGetErrorName);
+static_assert(wave_attribute == CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+static_assert(major_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+static_assert(minor_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+#endif

@@ -1,0 +1,188 @@
+// The drivers' calls on devices and their memory.
+#include <weft/internal/gpu/vendor_calls.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "boards.hpp"
+#include "machine.hpp"
+#include "stand_in.hpp"
+
+namespace emulation {
+namespace {
+
+namespace calls = weft::detail::gpu::calls;
+
+thread_local Board* chosen = nullptr;
+
+void require_within(const Ranges& ranges, const void* address, std::size_t size, const char* why) {
+  const auto* start = static_cast<const char*>(address);
+  auto range = ranges.upper_bound(start);
+  if (range == ranges.begin() || start + size > (--range)->first + range->second) die(why);
+}
+
+/// Filled with NaNs, and with no slack, so that ASan sees a step past the end.
+void* allocate_in(Ranges& ranges, std::size_t size) {
+  void* address = nullptr;
+  if (size == 0 || posix_memalign(&address, 256, size) != 0) die("a bad size to allocate");
+  ranges[static_cast<char*>(address)] = size;
+  return std::memset(address, 0xff, size);
+}
+
+int give_copy(Board& board, void* to, const Ranges& targets, const void* from, const Ranges& sources,
+              std::size_t size) {
+  require_within(targets, to, size, "a copy's target isn't this device's or pinned memory");
+  require_within(sources, from, size, "a copy's source isn't this device's or pinned memory");
+  give(board, [=] { std::memcpy(to, from, size); });
+  return 0;
+}
+
+}  // namespace
+
+Board& board_at(int number) {
+  static auto* const boards =
+      new Board[board_count]{{"gfx90a:sramecc+:xnack-", 64}, {"gfx1030", 32}, {"sm_90", 32}};
+  return boards[number];
+}
+
+Board& current_board(const void* stream) {
+  if (chosen == nullptr || (stream != nullptr && stream != chosen))
+    die("the thread hasn't chosen the stream's device");
+  return *chosen;
+}
+
+void give(Board& board, std::function<void()> work) {
+  (board.capture ? *board.capture : board.waiting).push_back(std::move(work));
+}
+
+bool plays(const char* scenario) {
+  const char* wanted = std::getenv("WEFT_STAND_IN");
+  return wanted != nullptr && std::strcmp(wanted, scenario) == 0;
+}
+
+int begin_call(const char* name) {
+  Controls& controls = stand_in_controls();
+  ++controls.calls[name];
+  if (controls.failing != name) return 0;
+  controls.failing.clear();
+  return controls.failure;
+}
+
+}  // namespace emulation
+
+using namespace emulation;
+
+// NOLINTBEGIN(readability-identifier-naming): the vendors' names.
+extern "C" {
+
+Controls& stand_in_controls() {
+  static auto* const controls = new Controls;
+  return *controls;
+}
+
+int hipInit(unsigned /*flags*/) { return plays("no_device") ? calls::no_device : 0; }
+const char* hipGetErrorName(int /*status*/) { return "hipErrorStandIn"; }
+
+int cuGetErrorName(int /*status*/, const char** name) {
+  *name = "CUDA_ERROR_STAND_IN";
+  return 0;
+}
+
+int hipRuntimeGetVersion(int* version) {
+  *version = plays("hip_5") ? 50'221'153 : 60'342'134;
+  return 0;
+}
+
+int hipGetDeviceCount(int* count) { return *count = amd_boards, 0; }
+int cuDeviceGetCount(int* count) { return *count = board_count - amd_boards, 0; }
+int hipDeviceGet(int* device, int number) { return *device = number, 0; }
+int cuDeviceGet(int* device, int number) { return *device = amd_boards + number, 0; }
+int hipDeviceTotalMem(std::size_t* bytes, int /*device*/) { return *bytes = Controls().capacity, 0; }
+int hipSetDevice(int device) { return chosen = &board_at(device), 0; }
+int cuDevicePrimaryCtxRetain(void** context, int device) { return *context = &board_at(device), 0; }
+int cuCtxSetCurrent(void* context) { return chosen = static_cast<Board*>(context), 0; }
+
+int hipDeviceGetName(char* name, int room, int /*device*/) {
+  std::snprintf(name, room, "Emulated GPU");
+  return 0;
+}
+
+int hipGetDeviceProperties(void* address, int device) {
+  auto& properties = *static_cast<calls::HipProperties*>(address);
+  properties.wave = static_cast<int>(board_at(device).wave);
+  std::snprintf(properties.architecture, sizeof properties.architecture, "%s",
+                board_at(device).architecture);
+  return 0;
+}
+
+int cuDeviceGetAttribute(int* value, int which, int /*device*/) {
+  *value = which == calls::wave_attribute ? 32 : which == calls::major_attribute ? 9 : 0;
+  return 0;
+}
+
+int hipStreamCreateWithFlags(void** stream, unsigned /*flags*/) { return *stream = &current_board(), 0; }
+
+int hipStreamSynchronize(void* stream) {
+  Board& board = current_board(stream);
+  if (board.capture) die("a stream is waited for while it is captured");
+  for (const auto& work : std::exchange(board.waiting, {})) work();
+  return begin_call(__func__);
+}
+
+int hipMalloc(void** address, std::size_t size) {
+  if (const int status = begin_call(__func__)) return status;
+  Controls& controls = stand_in_controls();
+  if (controls.allocated + size > controls.capacity) return calls::out_of_memory;
+  controls.allocated += size;
+  *address = allocate_in(current_board().memory, size);
+  return 0;
+}
+
+int hipFree(void* address) {
+  const auto range = current_board().memory.extract(static_cast<char*>(address));
+  if (!range) die("memory is freed that this device didn't allocate");
+  stand_in_controls().allocated -= range.mapped();
+  std::free(address);
+  return begin_call(__func__);
+}
+
+int hipHostMalloc(void** address, std::size_t size, unsigned /*flags*/) {
+  *address = allocate_in(current_board().pinned, size);
+  return 0;
+}
+
+int hipMemcpyHtoDAsync(void* to, void* from, std::size_t size, void* stream) {
+  if (const int status = begin_call(__func__)) return status;
+  Board& board = current_board(stream);
+  stand_in_controls().uploaded += size;
+  return give_copy(board, to, board.memory, from, board.pinned, size);
+}
+
+int hipMemcpyDtoHAsync(void* to, void* from, std::size_t size, void* stream) {
+  if (const int status = begin_call(__func__)) return status;
+  Board& board = current_board(stream);
+  stand_in_controls().downloaded += size;
+  return give_copy(board, to, board.pinned, from, board.memory, size);
+}
+
+int hipMemcpyDtoDAsync(void* to, void* from, std::size_t size, void* stream) {
+  Board& board = current_board(stream);
+  return give_copy(board, to, board.memory, from, board.memory, size);
+}
+
+}  // extern "C"
+
+STAND_IN_ALIAS(cuInit, hipInit);
+STAND_IN_ALIAS(cuDeviceGetName, hipDeviceGetName);
+STAND_IN_ALIAS(cuDeviceTotalMem_v2, hipDeviceTotalMem);
+STAND_IN_ALIAS(cuStreamCreate, hipStreamCreateWithFlags);
+STAND_IN_ALIAS(cuStreamSynchronize, hipStreamSynchronize);
+STAND_IN_ALIAS(cuMemAlloc_v2, hipMalloc);
+STAND_IN_ALIAS(cuMemFree_v2, hipFree);
+STAND_IN_ALIAS(cuMemHostAlloc, hipHostMalloc);
+STAND_IN_ALIAS(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync);
+STAND_IN_ALIAS(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync);
+STAND_IN_ALIAS(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync);
+// NOLINTEND(readability-identifier-naming)

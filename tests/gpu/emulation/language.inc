@@ -1,0 +1,51 @@
+// What HIP gives a kernel, for the host's compiler. It includes no library, so as to be quick.
+#include "machine.hpp"
+
+static emulation::Machine* machine;
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(threads)
+#define __shared__ static
+#define __syncthreads() machine->wait_for_block()
+#define threadIdx machine->thread
+#define blockIdx machine->block
+#define gridDim machine->blocks
+
+inline void atomicAnd(unsigned* word, unsigned bits) { *word &= bits; }
+inline void atomicOr(unsigned* word, unsigned bits) { *word |= bits; }
+
+#define UNARY(name)                                                \
+  static inline float name##f(float a) { return __builtin_##name##f(a); } \
+  inline float name(float a) { return __builtin_##name##f(a); }    \
+  extern "C" double name(double);
+#define BINARY(name)                                                        \
+  inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
+  extern "C" double name(double, double);
+UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log1p) UNARY(sin) UNARY(cos)
+UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(sqrt) UNARY(erf) UNARY(fabs) UNARY(floor) UNARY(rint)
+BINARY(pow) BINARY(fmod) BINARY(hypot) BINARY(atan2) BINARY(copysign)
+inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+extern "C" double fma(double, double, double);
+
+template <int... Places>
+struct Count {
+  template <class... Parameters>
+  static void call(void (*kernel)(Parameters...), const unsigned long long* arguments) {
+    kernel((Parameters)arguments[Places]...);
+  }
+};
+
+template <class... Parameters>
+int enter(void (*kernel)(Parameters...), emulation::Machine* on, const unsigned long long* arguments) {
+  machine = on;
+  if (arguments != nullptr) Count<__integer_pack(int(sizeof...(Parameters)))...>::call(kernel, arguments);
+  return sizeof...(Parameters);
+}
+
+#define ENTRY(kernel)                                                         \
+  extern "C" __attribute__((visibility("default"))) int enter_##kernel(       \
+      emulation::Machine* on, const unsigned long long* arguments) {          \
+    return enter(weft_kernels::kernel, on, arguments);                        \
+  }

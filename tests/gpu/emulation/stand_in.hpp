@@ -1,0 +1,37 @@
+// The stand-in library has the entry points of HIP, hipRTC, the CUDA driver and NVRTC. Its GPUs are
+// a gfx90a, a gfx1030 and an sm_90. Tests watch it and break it through this.
+#pragma once
+#include <cstddef>
+#include <map>
+#include <string>
+
+namespace emulation {
+
+struct Controls {
+  /// By HIP's names, whichever vendor's was called.
+  std::map<std::string, int, std::less<>> calls;
+  /// The next call of this function gives this status.
+  std::string failing;
+  int failure = 0;
+  std::size_t allocated = 0, capacity = std::size_t{8} << 30U;
+  std::size_t uploaded = 0, downloaded = 0;
+  /// Kernels that have really run.
+  int kernels_run = 0;
+};
+
+/// Counts a call, and gives the status that it is to fail with, or 0.
+int begin_call(const char* name);
+
+/// An image is this, and then a shared object.
+struct ImageHeader {
+  char architecture[32];
+  std::size_t size;
+};
+
+}  // namespace emulation
+
+extern "C" emulation::Controls& stand_in_controls();
+
+/// Gives a function a second name.
+#define STAND_IN_ALIAS(alias_name, name) \
+  extern "C" decltype(name) alias_name __attribute__((alias(#name)))

@@ -1,0 +1,144 @@
+// Every row of the op table at every type, and every conversion, on ordinary and awkward values.
+#include <weft/internal/gpu/module.hpp>
+#include <weft/internal/lower/builder.hpp>
+#include <weft/internal/plan/executable.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "batch.hpp"
+
+namespace on_gpu {
+namespace {
+
+using detail::Cell;
+using detail::Stored;
+using detail::Type;
+
+constexpr double huge = std::numeric_limits<double>::infinity();
+// With ties and the edges of the narrow floats' ranges.
+const std::vector<double> awkward{
+    0,   -0.0, 1,   -1,    2,     0.5,  -2.5,   3.5,     0.3,      -0.7, 7,    -8,    31,  65,   127.6,
+    300, 464,  480, 57344, 65520, 2049, 0.0029, 1.1e-05, 6.1e-08, 3e9,  -3e9, 2e19, huge, -huge, NAN, 19};
+const std::vector<double> ordinary{0, 1, -1, 2, 0.5, -2.5, 3.5, 0.3, -0.7};
+
+struct Result {
+  std::string name;
+  Stored stored;
+  /// Of the vendors' functions, `pow` is the least exact, at 4 ulp. Complex ones chain several.
+  double ulps;
+};
+
+/// One program with a statement for each result.
+class Everything {
+ public:
+  Everything() {
+    for (std::size_t type = 0; type < detail::type_count; ++type) {
+      const auto from = static_cast<Type>(type);
+      if (from == compute_type(from)) add_ops(from);
+      add_conversions(from);
+    }
+  }
+
+  detail::Builder builder;
+  std::vector<Result> results;
+
+ private:
+  /// Along axis `along` of a square.
+  detail::Value operand(Type type, const std::vector<double>& values, int along) {
+    Stored stored = Stored::allocate(type, Shape{std::ssize(values)}, {0.25F, 3});
+    stored.storage->fill_with_zeros();
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      const double other = values[(i * 4 + along) % values.size()];
+      detail::Number number = std::complex<double>(values[i], other);
+      if (type == Type::u4x32) number = uint4x32(i * 0x9E3779B9, i % 3, ~i, i * i);
+      write_cell(type, stored.storage->memory, i, cell_of(number, compute_type(type)));
+    }
+    stored.shape = along == 0 ? Shape{std::ssize(values), 1} : stored.shape;
+    stored.strides.resize(stored.shape.rank(), 0);
+    return builder.external(stored);
+  }
+
+  detail::Value result(std::string name, Type type, const Shape& shape, double ulps) {
+    results.push_back({std::move(name), Stored::allocate(type, shape, {0.5F, -7}), ulps});
+    results.back().stored.storage->fill_with_zeros();
+    return builder.external(results.back().stored);
+  }
+
+  void add_ops(Type type) {
+    const std::vector<double>& values = is_complex(type) ? ordinary : awkward;
+    const Shape square{std::ssize(values), std::ssize(values)};
+    const detail::Value a = operand(type, values, 0), b = operand(type, values, 1);
+    for (const detail::Op& op : detail::builtin_ops) {
+      if (op.scalar(type) == nullptr) continue;
+      detail::Loop loop(builder, square);
+      const std::array steps{loop.load(a), loop.load(b), loop.load(a)};
+      const int value = loop.formula().apply(op, std::span(steps).first(op.arity));
+      const double ulps = is_complex(type) ? 32 : op.cheap ? 0 : 5;
+      loop.store(result(fmt::format("{} on {}", op.name, facts(type).name), type, square, ulps),
+                 loop.formula().term(value));
+    }
+  }
+
+  void add_conversions(Type from) {
+    const detail::Value source = operand(from, awkward, 1);
+    for (std::size_t type = 0; type < detail::type_count; ++type) {
+      const auto to = static_cast<Type>(type);
+      // The rest are made of these.
+      if (from != compute_type(from) && to != compute_type(from)) continue;
+      detail::Loop loop(builder, source.shape);
+      const Term cast = loop.read(source, to);
+      loop.store(result(fmt::format("{} to {}", facts(from).name, facts(to).name), to, source.shape, 0), cast);
+    }
+  }
+};
+
+bool agree(Type type, const Cell& got, const Cell& expected, double ulps) {
+  if (!is_inexact(type)) return got == expected;
+  using Complex = std::complex<double>;
+  const auto a = convert_cell(type, Type::c64, got).as<Complex>(),
+             b = convert_cell(type, Type::c64, expected).as<Complex>();
+  const bool is_single = real_part(type) == Type::f32;
+  const double allowed =
+      ulps * std::max(std::abs(b), is_single ? FLT_MIN : DBL_MIN) * (is_single ? FLT_EPSILON : DBL_EPSILON);
+  const auto same = [&](double x, double y) {
+    if (x == y) return ulps > 0 || std::signbit(x) == std::signbit(y);
+    return (std::isnan(x) && std::isnan(y)) || (std::isfinite(allowed) && std::abs(x - y) <= allowed);
+  };
+  // Which parts of a complex infinity are NaN differs even between C libraries.
+  if (ulps > 0 && is_complex(type) && !std::isfinite(std::abs(b))) return !std::isfinite(std::abs(a));
+  return same(a.real(), b.real()) && same(a.imag(), b.imag());
+}
+
+std::vector<Result> results_on(Device device) {
+  Everything all;
+  detail::Executable(plan_for(device, std::move(all.builder.program)), device,
+                     detail::make_ref<detail::Storage>(Type::u8, 0))
+      .run();
+  return all.results;
+}
+
+}  // namespace
+
+std::string source_of_every_op() {
+  detail::Plan plan = detail::gpu::plan_of(Everything().builder.program, {});
+  const detail::gpu::Schedule schedule = detail::gpu::schedule_of(plan);
+  return emit_module(schedule, plan.buffers).source;
+}
+
+TEST_CASE("every op and every conversion agrees with the reference" * doctest::test_suite("device")) {
+  const std::vector<Result> got = results_on(tested_device()), expected = results_on(Device::reference());
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const Stored &own = got[i].stored, &other = expected[i].stored;
+    std::int64_t place = 0;
+    while (place < own.shape.size() &&
+           agree(compute_type(own.storage->type), own.read(place), other.read(place), got[i].ulps))
+      ++place;
+    CHECK_MESSAGE(place == own.shape.size(), got[i].name);
+  }
+}
+
+}  // namespace on_gpu

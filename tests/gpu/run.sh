@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Tests the GPU back end without a GPU: under emulation, and with the vendors' compilers and headers.
+# usage: run.sh BUILD_FOLDER, of a build by GCC without sanitizers.
+set -uo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=tests/support/tally.sh
+source "$here/../support/tally.sh"
+built=$(cd "$1" && pwd)/tests/gpu
+cuda=${CUDA_HOME:-/usr/local/cuda}
+export OMP_NUM_THREADS=1 WEFT_CACHE_DIR=$work/cache
+unset WEFT_DEVICE
+
+# suites TITLE [VARIABLE=VALUE...] -- ARGUMENT...: prints a line, and notes the counts.
+suites() {
+  local title=$1 variables=() output good bad status start=$SECONDS
+  for (( ; $# > 1; )); do
+    shift
+    [[ $1 == -- ]] && break
+    variables+=("$1")
+  done
+  output=$(env "${variables[@]}" "$built/gpu_suites" "${@:2}" 2>&1)
+  status=$?
+  read -r good bad < <(sed -nE 's/^\[doctest\] test cases:.* ([0-9]+) passed \| +([0-9]+) failed.*/\1 \2/p' <<<"$output")
+  if ((${bad:-0} == 0 && (status != 0 || ${good:-0} == 0))); then bad=1; fi
+  if ((bad > 0)); then echo "$output"; else grep registers <<<"$output"; fi
+  echo "$title: ${good:=0} of $((good + bad)), in $((SECONDS - start)) s"
+  echo "$good $bad" >>"$work/counts"
+}
+
+# The kernels are built with ASan, whose library must be loaded first.
+emulated=("LD_PRELOAD=$(g++ -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0)
+for library in HIP HIPRTC CUDA NVRTC; do emulated+=("WEFT_${library}_LIBRARY=$built/libstand_in.so"); done
+
+# scenario NAME [VARIABLE=VALUE...]
+scenario() { suites "$1" "${emulated[@]}" WEFT_STAND_IN="$1" "${@:2}" -- -ts=scenarios -tc="$1:*"; }
+
+on_amd() {
+  suites "emulated gfx90a, waves of 64" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:0 -- -ts=device,driver
+  suites "emulated gfx1030, products of halves" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:1 -- -tc='products of halves*'
+  suites "hipRTC for gfx90a" -- -tc=gfx90a
+  scenario hip_5
+  scenario no_device
+  scenario no_driver WEFT_{HIP,CUDA}_LIBRARY=/missing/library.so
+  scenario no_compiler WEFT_HIPRTC_LIBRARY=/missing/library.so WEFT_CACHE_DIR=
+}
+
+on_nvidia() {
+  suites "emulated sm_90, waves of 32" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:2 -- -ts=device,driver
+  suites "hipRTC for gfx1030" -- -tc=gfx1030
+  if [[ -f $cuda/lib64/libnvrtc.so ]]; then
+    suites "NVRTC for sm_90" WEFT_NVRTC_LIBRARY="$cuda/lib64/libnvrtc.so" -- -tc=sm_90
+  else
+    echo "NVRTC for sm_90: not run, since $cuda has no NVRTC"
+  fi
+}
+
+# Four at once write the same files of one cache, which a fifth then reads.
+share_a_cache() {
+  local jobs=() job run=(env "${emulated[@]}" WEFT_CACHE_DIR="$work/shared" "$built/gpu_suites" -tc='a pointer to*')
+  for job in 1 2 3 4; do
+    "${run[@]}" &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || return; done
+  # Without a PATH, the stand-in can't compile.
+  "${run[0]}" PATH=/missing "${run[@]:1}" && [[ $(find "$work/shared" -type f | wc -l) == 1 ]]
+}
+
+declares() { g++ -std=c++20 -fsyntax-only -I"$here/../../include" "$@" "$here/declarations.cpp"; }
+
+if [[ ! -f $built/libstand_in.so ]]; then
+  echo "FAILED: the emulation isn't built, since it needs Boost.Context (libboost-context1.81-dev)"
+  echo "0 passed, 1 failed"
+  exit 1
+fi
+on_amd &
+on_nvidia
+check "the declarations agree with HIP's headers" declares -DAMD
+if [[ -f $cuda/include/nvrtc.h ]]; then
+  check "the declarations agree with CUDA's headers" declares -isystem "$cuda/include"
+else
+  echo "CUDA's headers: not checked, since $cuda has none"
+fi
+check "processes share a cache" share_a_cache
+wait
+
+while read -r good bad; do ((passed += good, failed += bad)); done <"$work/counts"
+report
