@@ -94,7 +94,7 @@ NodeRef read_payload(Input& input, const PayloadFormat& format, Type type) {
 }
 
 NodeRef converted(const NodeRef& array, Type type) {
-  return bind_node(array, Family::array, type, {});
+  return type == Type::none ? array : bind_node(array, Family::array, type, {});
 }
 
 PackedBytes::PackedBytes(const NodeRef& array) : packed_(packed(array)) {}

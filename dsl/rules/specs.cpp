@@ -128,6 +128,11 @@ class Transpose final : public SpecRule {
 
 NodeRef spec_node(const SpecFunction& function, std::string_view spec, Type type,
                   std::initializer_list<Argument> arguments) {
+  return spec_node_of(function, spec, type, arguments);
+}
+
+NodeRef spec_node_of(const SpecFunction& function, std::string_view spec, Type type,
+                     std::span<const Argument> arguments) {
   std::vector<NodeRef> operands;
   for (const Argument& argument : arguments) {
     if (argument.dim.empty()) operands.push_back(argument.node);

@@ -53,10 +53,9 @@ constexpr auto at(void (B::*method)(std::string_view)) { return on(method, eps);
   if (rest[0] == '\n') fail_in(rest, "expected {}, but the line ends", wanted);
   const auto in_word = [](char c) { return is_word_character(c) || c == '.' || (c & 0x80) != 0; };
   const std::ptrdiff_t length = std::ranges::find_if_not(rest, in_word) - rest.begin();
-  const bool comment = rest.find_first_of("/*") == 0;
   fail_in(rest, "expected {}, but found {}{}", wanted,
           in_quotes(rest.substr(0, std::max<std::ptrdiff_t>(length, 1))),
-          comment ? "; a comment starts with #" : "");
+          rest[0] == '/' ? "; a comment starts with #" : "");
 }
 
 constexpr auto expected(std::string_view wanted) {

@@ -1,9 +1,17 @@
 text_sources = files(
+  'axis_functions.cpp',
+  'call.cpp',
+  'evaluation.cpp',
+  'file_functions.cpp',
   'grammar.cpp',
   'inline_style.cpp',
+  'interpreter.cpp',
   'literal.cpp',
+  'makers.cpp',
   'numerals.cpp',
   'operators.cpp',
   'program.cpp',
   'source.cpp',
+  'spec_functions.cpp',
+  'table_ops.cpp',
 )

@@ -22,12 +22,16 @@ locale_t c_locale() {
   return locale;
 }
 
+std::string_view as_digits(std::string_view numeral) {
+  if (form_of(numeral) != Form::truth) return numeral;
+  return numeral[0] == 't' || numeral[0] == 'T' ? "1" : "0";
+}
+
 class NumeralReader {
  public:
   NumeralReader(std::string_view numeral, Type type)
-      : numeral_(numeral), type_(type), text_(numeral) {
+      : numeral_(numeral), type_(type), text_(as_digits(numeral)) {
     std::erase(text_, ' ');
-    if (form_of(numeral) == Form::truth) text_ = numeral[0] == 't' || numeral[0] == 'T' ? "1" : "0";
   }
 
   Cell inexact() const {

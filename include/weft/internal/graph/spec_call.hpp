@@ -40,6 +40,10 @@ class SpecCall {
   std::vector<Given> dims_;
 };
 
+/// `spec_node`, for a number of arguments that is known only at run time.
+NodeRef spec_node_of(const SpecFunction& function, std::string_view spec, Type type,
+                     std::span<const Argument> arguments);
+
 /// The sketches of these shapes, and an unknown one after them if the spec has a result.
 std::vector<Sketch> sides_from(std::span<const Shape> shapes, bool with_result);
 std::vector<Sketch> sides_from(Values values, bool with_result);

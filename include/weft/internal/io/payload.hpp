@@ -33,6 +33,7 @@ void normalise_booleans(std::span<std::byte> bytes);
 
 /// Reads the rest of the input, which must be just these elements, as a packed array of `type`.
 NodeRef read_payload(Input& input, const PayloadFormat& format, Type type);
+/// The type `none` leaves it as it is.
 NodeRef converted(const NodeRef& array, Type type);
 
 /// The elements in memory order. A view with gaps is copied, and anything else is shared.

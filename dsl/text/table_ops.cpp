@@ -1,0 +1,89 @@
+// The functions that the op table and the list of element types give a program, and `grad`.
+#include <weft/expr/pointwise.hpp>
+#include <weft/internal/graph/node.hpp>
+#include <weft/internal/text/call.hpp>
+#include <weft/internal/text/source.hpp>
+#include <weft/ops/table.hpp>
+#include <weft/plan/routine.hpp>
+
+#include <boost/hana/unpack.hpp>
+
+namespace weft::detail::script {
+namespace {
+
+constexpr auto gives_real_by_row =
+    map_table([]<class Row>(Row /*row*/) { return Row::gives_real; });
+
+NodeRef apply_row(const Op& op, const Call& call) {
+  constexpr std::size_t places[] = {0, 1, 2};
+  auto [nodes, type] =
+      call.meet(std::span(places).first(op.arity).subspan(op.selects ? 1 : 0), op.domain);
+  if (op.selects) nodes.insert(nodes.begin(), call.unbound(0, Type::none));
+  if ((domain_of(type) & op.domain) == 0) {
+    fail("{} isn't defined on {}{}", op.name, facts(type).name,
+         (op.domain & on::ordered) == on::integers ? "; convert with i32(...) or i64(...)" : "");
+  }
+  const bool gives_real = gives_real_by_row[&op - builtin_ops.data()];
+  const Type result = gives_real ? real_part(type) : type;
+  if (op.arity == 1) return pointwise_node(&op, type, result, {nodes[0]});
+  if (op.arity == 2) return pointwise_node(&op, type, result, {nodes[0], nodes[1]});
+  return pointwise_node(&op, type, result, {nodes[0], nodes[1], nodes[2]});
+}
+
+/// A literal is read in the new type, so that none of its digits is lost on the way.
+NodeRef convert_to(Type type, const Call& call) {
+  const Literal* literal = call.operands[0].literal;
+  const bool holds = literal != nullptr && call.literal_type(*literal, type) == type;
+  const NodeRef node = call.unbound(0, holds ? type : Type::f64);
+  return holds ? node : cast_node(node, type);
+}
+
+Operand gradient_of(const Call& call) {
+  if (call.operands[1].kind != Operand::Kind::tensor || call.operands[1].text.empty()) {
+    fail_in(call.operands[1].place, "a gradient is with respect to a variable; name this first");
+  }
+  const NodeRef y = call.tensor(0), x = call.tensor(1);
+  for (const std::size_t i : {1, 0}) {
+    const Type type = (i == 0 ? y : x)->type;
+    if (is_inexact(type)) continue;
+    fail_in(call.operands[i].place, "this is {}, and only real and complex values have gradients",
+            facts(type).name);
+  }
+  return call.gradients.take(y, x);
+}
+
+Operand explain_tensor(const Call& call) {
+  const NodeRef tensor = call.tensor(0);
+  const Routine routine = compile(Code(Wrap{forward_step(tensor, {})}));
+  tensor->root = false;
+  return weft::explain(routine);
+}
+
+}  // namespace
+
+void add_table_ops(Callables& all) {
+  constexpr std::string_view parameters[] = {"", "x", "a, b", "a, b, c"};
+  for (const Op& op : builtin_ops) {
+    const auto arity = static_cast<std::size_t>(op.arity);
+    all[op.name] = {parameters[arity], arity, arity,
+                    [&op](const Call& call) { return apply_row(op, call); }};
+  }
+  // Their names in C++.
+  all["maximum"] = all[ops::Max::name];
+  all["minimum"] = all[ops::Min::name];
+
+  for (std::size_t index = 0; index < type_count; ++index) {
+    const auto type = static_cast<Type>(index);
+    if (is_quantised(type)) continue;
+    all[facts(type).name] = {"x", 1, 1,
+                             [type](const Call& call) { return convert_to(type, call); }};
+  }
+
+  all["grad"] = {"y, x", 2, 2, gradient_of};
+  all["explain"] = {"x", 1, 1, explain_tensor};
+  all["shape"] = {"x", 1, 1, [](const Call& call) { return to_string(call.tensor(0)->shape); }};
+  all["type"] = {"x", 1, 1,
+                 [](const Call& call) { return std::string(facts(call.tensor(0)->type).name); }};
+}
+
+}  // namespace weft::detail::script
