@@ -82,8 +82,9 @@ void seal_node(Node& node) {
 
 class Solver {
  public:
-  explicit Solver(std::span<const NodeRef> roots) {
-    for (const NodeRef& root : roots) {
+  template <class Roots>
+  explicit Solver(Roots roots) {
+    for (const auto& root : roots) {
       const auto enter = [&](Node& node) {
         return node.pending && needed_.insert(&node).second ? std::ssize(node.inputs) : -1;
       };
@@ -246,6 +247,8 @@ void settle(std::span<const NodeRef> roots) {
   if (std::ranges::any_of(roots, [](const NodeRef& root) { return root->pending != nullptr; }))
     Solver(roots).solve();
 }
+
+void settle_nodes(std::span<Node* const> roots) { Solver(roots).solve(); }
 
 Shape shape_of(const NodeRef& node, Where where) {
   if (!node_in(node).sealed) seal(*node, Family::tensor, where);

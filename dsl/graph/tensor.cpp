@@ -1,6 +1,7 @@
 #include <weft/expr/pointwise.hpp>
 #include <weft/graph/tensor.hpp>
 #include <weft/internal/graph/inference.hpp>
+#include <weft/internal/graph/results.hpp>
 #include <weft/internal/lower/lowering.hpp>
 #include <weft/shape/extents.hpp>
 
@@ -13,15 +14,6 @@ Node& settled(const NodeRef& handle) {
   node_in(handle);
   settle({&handle, 1});
   return *handle;
-}
-
-/// A copy, cut to the run-time lengths that it was computed with.
-NodeRef copy_out(Stored stored, const Strides& lengths) {
-  Dimensions dimensions = dimensions_of(stored.shape);
-  for (std::size_t axis = 0; axis < lengths.size(); ++axis)
-    dimensions[axis].axis.extent = lengths[axis];
-  if (!lengths.empty()) stored.shape = shape_from(dimensions);
-  return array_node(packed_copy(stored));
 }
 
 void check_fit(const Node& node, const Shape& given, Where where) {
@@ -66,7 +58,44 @@ bool has_gradient(const Node& node) {
          (node.kind == Node::Kind::op || node.need != Gradient::prohibited);
 }
 
+Node& settable(const NodeRef& handle, Where where) {
+  if (!node_in(handle).is_leaf())
+    fail_at(where, "{} is computed, so it can't be set; only a leaf can", handle->name());
+  return settled(handle);
+}
+
+Node& with_settable_gradient(const NodeRef& handle, Where where) {
+  Node& node = settled(handle);
+  if (!has_gradient(node) || !node.is_leaf())
+    fail_at(where, "{} has no gradient that can be set", node.name());
+  return node;
+}
+
+NodeRef gradient_view(Node& node, Where where) {
+  if (!has_gradient(node)) fail_at(where, "{} has no gradient", node.name());
+  if (!node.is_leaf() && node.stored_gradient() == nullptr) {
+    fail_at(where,
+            "the gradient of {} isn't stored; call materialise() on it before compiling backprop",
+            node.name());
+  }
+  return result_view(node, gradient_storage(node, node.shape));
+}
+
+Stored element_of(const NodeRef& array, Index index) {
+  return {array->value.storage, {}, array->value.locate(index), {}};
+}
+
 }  // namespace
+
+NodeRef result_view(Node& node, Stored stored) {
+  if (!has_lengths(stored.shape)) return array_node(std::move(stored));
+  const Strides& lengths = node.tensor().lengths;
+  Dimensions dimensions = dimensions_of(without_lengths(stored.shape));
+  for (std::size_t axis = 0; axis < lengths.size(); ++axis)
+    dimensions[axis].axis.extent = lengths[axis];
+  stored.shape = shape_from(dimensions);
+  return array_node(std::move(stored));
+}
 
 Shape TensorBase::shape(Where where) const { return shape_of(node_of(*this), where); }
 std::int64_t TensorBase::id() const { return node_in(node_of(*this)).id; }
@@ -103,11 +132,11 @@ void TensorBase::store_gradient_as(Type type) const {
   node.gradient_type = type;
 }
 
-NodeRef TensorBase::read_value(Where where) const {
+NodeRef TensorBase::view_value(Where where) const {
   Node& node = settled(node_of(*this));
   if (node.kind == Node::Kind::gradient)
     return TensorBase(Wrap{node.inputs[0]}).read_gradient(node.type, where);
-  if (node.is_leaf()) return copy_out(leaf_value(node), {});
+  if (node.is_leaf()) return result_view(node, leaf_value(node));
   if (node.result == Node::Result::not_yet) {
     fail_at(where, "{} has not been computed yet; use eval(t), or run forward(t) first",
             node.name());
@@ -118,19 +147,34 @@ NodeRef TensorBase::read_value(Where where) const {
             "or add forward(t) to the code",
             node.name());
   }
-  return copy_out(node.value, node.tensor().lengths);
+  return result_view(node, node.value);
+}
+
+NodeRef TensorBase::read_value(Where where) const {
+  return array_node(packed_copy(view_value(where)->value));
 }
 
 NodeRef TensorBase::read_gradient(Type type, Where where) const {
-  Node& node = settled(node_of(*this));
-  if (!has_gradient(node)) fail_at(where, "{} has no gradient", node.name());
-  if (!node.is_leaf() && !node.tensor().gradient.storage) {
-    fail_at(where,
-            "the gradient of {} isn't stored; call materialise() on it before compiling backprop",
-            node.name());
-  }
-  return bind_node(copy_out(gradient_storage(node, node.shape), node.tensor().lengths),
-                   Family::array, type, where);
+  const NodeRef view = gradient_view(settled(node_of(*this)), where);
+  return bind_node(array_node(packed_copy(view->value)), Family::array, type, where);
+}
+
+NodeRef TensorBase::read_gradient_at(Index index, Type type, Where where) const {
+  const Stored element = element_of(gradient_view(settled(node_of(*this)), where), index);
+  return bind_node(array_node(element), Family::array, type, where);
+}
+
+void TensorBase::write_value_at(Index index, const void* element, Where where) const {
+  Node& node = settable(node_of(*this), where);
+  set_element(view_value(where), index, element);
+  node.result = Node::Result::stored;
+}
+
+void TensorBase::write_gradient_at(Index index, const NodeRef& scalar, Where where) const {
+  Node& node = with_settable_gradient(node_of(*this), where);
+  copy_stored(bind_node(scalar, Family::array, node.gradient_type, where)->value,
+              element_of(gradient_view(node, where), index));
+  node.gradient_result = Node::Result::stored;
 }
 
 void TensorBase::write_value(const NodeRef& array, Where where) const {
@@ -138,9 +182,7 @@ void TensorBase::write_value(const NodeRef& array, Where where) const {
   const Stored& given = node_in(array).value;
   if (node.kind == Node::Kind::gradient)
     return TensorBase(Wrap{node.inputs[0]}).write_gradient(array, where);
-  if (!node.is_leaf())
-    fail_at(where, "{} is computed, so it can't be set; only a leaf can", node.name());
-  settle({&node_of(*this), 1});
+  settable(node_of(*this), where);
   check_fit(node, given.shape, where);
   if (!is_static(node.shape)) bind_extents(node, given.shape);
   if (!node.value.storage) node.value = Stored::allocate(node.type, node.shape);
@@ -154,9 +196,7 @@ void TensorBase::write_value(const NodeRef& array, Where where) const {
 }
 
 void TensorBase::write_gradient(const NodeRef& array, Where where) const {
-  Node& node = settled(node_of(*this));
-  if (!has_gradient(node) || !node.is_leaf())
-    fail_at(where, "{} has no gradient that can be set", node.name());
+  Node& node = with_settable_gradient(node_of(*this), where);
   check_fit(node, node_in(array).shape, where);
   copy_stored(bind_node(array, Family::array, node.gradient_type, where)->value,
               gradient_storage(node, node.shape));

@@ -2,6 +2,7 @@
 #include <weft/internal/lower/lowering.hpp>
 #include <weft/internal/lower/notes.hpp>
 #include <weft/internal/plan/executable.hpp>
+#include <weft/internal/view/planned_call.hpp>
 #include <weft/internal/view/probes.hpp>
 #include <weft/internal/view/tracing.hpp>
 #include <weft/plan/routine.hpp>
@@ -65,7 +66,10 @@ class CompiledCode final : public Counted {
     for (const Output& output : variant.outputs) publish(output);
   }
 
-  const Executable& executable() { return current(false).executable; }
+  PlannedCall planned() {
+    const Variant& variant = current(false);
+    return {variant.executable, *variant.notes, device_.kind() != Device::Kind::reference};
+  }
 
   void set_length(std::string_view name, std::int64_t value) {
     const auto length = std::ranges::find(lengths_, name, &Length::name);
@@ -226,12 +230,21 @@ CompiledCode& compiled_in(const Ref<CompiledCode>& handle) {
 }
 
 }  // namespace
+
+PlannedCall planned_call(const Routine& routine) {
+  return compiled_in(compiled_of(routine)).planned();
+}
+
+void run_observed(const Routine& routine, SweepObserver& observer) {
+  compiled_in(compiled_of(routine)).run(&observer);
+}
+
 }  // namespace detail
 
 void Routine::operator()() const { detail::compiled_in(compiled_).run(); }
 
 int Routine::kernel_count() const {
-  return static_cast<int>(detail::compiled_in(compiled_).executable().sweeps().size());
+  return static_cast<int>(detail::planned_call(*this).executable.sweeps().size());
 }
 
 void Routine::set_length(std::string_view name, std::int64_t length) const {
@@ -245,9 +258,5 @@ Routine compile(const Code& code, Device device) {
 }
 
 void run(const Code& code, Device device) { compile(code, device)(); }
-
-std::string explain(const Routine& routine) {
-  return detail::explain(detail::compiled_in(routine.compiled_).executable());
-}
 
 }  // namespace weft

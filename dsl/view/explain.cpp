@@ -1,5 +1,7 @@
 #include <weft/internal/graph/node.hpp>
-#include <weft/internal/plan/executable.hpp>
+#include <weft/internal/view/numbers.hpp>
+#include <weft/internal/view/planned_call.hpp>
+#include <weft/internal/view/terminal.hpp>
 
 #include <fmt/ranges.h>
 
@@ -22,7 +24,7 @@ std::string list_origins(std::vector<Origin> origins) {
   names.reserve(origins.size());
   for (const Origin& origin : origins)
     names.push_back(fmt::format("{}{}", origin.backward ? "∇" : "", origin.node->name()));
-  return fmt::format("{}", fmt::join(names, ", "));
+  return printable(fmt::to_string(fmt::join(names, ", ")));
 }
 
 double count_ops(const Formula& formula) {
@@ -46,7 +48,39 @@ std::string list_loops(const Kernel& kernel) {
   return fmt::format("[{}]", fmt::join(loops, ", "));
 }
 
-std::string explain_sweep(const Plan& plan, const Sweep& sweep, const Executor& executor) {
+/// `(a * (b * c))`, without the outermost brackets.
+std::string order_text(const OrderNote& order, BufferNames& names) {
+  std::vector<std::string> factors;
+  for (const int buffer : order.factors)
+    factors.push_back(buffer == no_buffer ? "number" : names(buffer));
+  for (const auto& [first, second] : order.pairs) {
+    factors[first] = fmt::format("({} * {})", factors[first], factors[second]);
+    factors.erase(factors.begin() + static_cast<std::ptrdiff_t>(second));
+  }
+  return fmt::to_string(fmt::join(factors, " * "));
+}
+
+bool works_on(const Plan& plan, const Sweep& sweep, const Origin& wanted) {
+  return std::any_of(&plan.kernels[sweep.first], plan.kernels.data() + sweep.end,
+                     [&](const Kernel& kernel) {
+                       return std::ranges::any_of(kernel.origins, [&](const Origin& origin) {
+                         return origin.node == wanted.node && origin.backward == wanted.backward;
+                       });
+                     });
+}
+
+std::string indented(std::string_view text, std::string_view indent) {
+  std::string lines(indent);
+  for (const char character : text.substr(0, text.find_last_not_of('\n') + 1)) {
+    lines += character;
+    if (character == '\n') lines += indent;
+  }
+  return lines + '\n';
+}
+
+}  // namespace
+
+SweepSummary summarise(const Plan& plan, const Sweep& sweep) {
   double operations = 0, bytes = 0;
   std::vector<Origin> origins;
   std::vector<std::string> loops;
@@ -60,27 +94,42 @@ std::string explain_sweep(const Plan& plan, const Sweep& sweep, const Executor& 
       if (access->buffer == no_buffer || plan.buffers[access->buffer].is_per_block ||
           !counted.insert(access->buffer).second)
         continue;
-      bytes += static_cast<double>(
-          bytes_for(plan.buffers[access->buffer].type, footprint(kernel.space, *access)));
+      // Windows that overlap reach each element more than once.
+      const Buffer& buffer = plan.buffers[access->buffer];
+      const std::int64_t elements = std::min(footprint(kernel.space, *access), buffer.size);
+      bytes += static_cast<double>(bytes_for(buffer.type, elements));
     }
   }
   const double blocks = sweep.chain != nullptr ? static_cast<double>(sweep.chain->blocks) : 1;
-  return fmt::format("{}\n    loops {}, {:.3g} operations, {:.3g} bytes\n    {}\n",
-                     list_origins(origins), fmt::join(loops, " "), blocks * operations,
-                     blocks * bytes, executor.describe());
-}
-
-}  // namespace
-
-std::string explain(const Executable& executable) {
-  const std::vector<Sweep>& sweeps = executable.sweeps();
-  std::string text = fmt::format("{} kernel{}, {} bytes of temporaries\n", sweeps.size(),
-                                 sweeps.size() == 1 ? "" : "s", executable.plan().arena_bytes);
-  for (std::size_t at = 0; at < sweeps.size(); ++at) {
-    text += fmt::format("{:>2}. {}", at + 1,
-                        explain_sweep(executable.plan(), sweeps[at], executable.executor(at)));
-  }
-  return text;
+  return {list_origins(origins), fmt::to_string(fmt::join(loops, " ")), blocks * operations,
+          blocks * bytes};
 }
 
 }  // namespace weft::detail
+
+std::string weft::explain(const Routine& routine) {
+  using namespace detail;
+  const PlannedCall call = planned_call(routine);
+  const Plan& plan = call.executable.plan();
+  const std::vector<Sweep>& sweeps = call.executable.sweeps();
+  BufferNames names(call.notes, plan.buffers);
+  const std::vector<std::vector<std::string>> reasons = reasons_to_store(call, names);
+  const auto count = [](double value) { return format_count(convert<std::int64_t>(value)); };
+  std::string text = fmt::format("{} kernel{}, {} bytes of temporaries\n", sweeps.size(),
+                                 sweeps.size() == 1 ? "" : "s", plan.arena_bytes);
+  for (std::size_t at = 0; at < sweeps.size(); ++at) {
+    const SweepSummary summary = summarise(plan, sweeps[at]);
+    const Executor& executor = call.executable.executor(at);
+    text +=
+        fmt::format("{:>2}. {}\n    loops {}, {} FLOPs, {} bytes\n    {}\n", at + 1, summary.ops,
+                    summary.loops, count(summary.flops), count(summary.bytes), executor.describe());
+    for (const OrderNote& order : call.notes.orders) {
+      if (works_on(plan, sweeps[at], order.origin))
+        text += fmt::format("    contraction order: {}\n", order_text(order, names));
+    }
+    for (const std::string& reason : reasons[at]) text += fmt::format("    {}\n", reason);
+    if (const std::string source = executor.source(); !source.empty())
+      text += "    source:\n" + indented(source, "      ");
+  }
+  return text;
+}

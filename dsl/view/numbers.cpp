@@ -39,6 +39,15 @@ std::string format_real(double value, Notation notation, int precision) {
   }
 }
 
+std::string format_constant(Type compute, const Cell& value) {
+  if (!has_fraction(compute)) return format_exact(compute, value);
+  const auto part = [](double number) { return format_real(number, Notation::general, 7); };
+  const std::complex<double> number = widened(compute, value);
+  if (number.imag() == 0) return part(number.real());
+  return fmt::format("({}{}{}j)", part(number.real()), number.imag() < 0 ? "" : "+",
+                     part(number.imag()));
+}
+
 std::string format_count(std::int64_t count) {
   std::string text = fmt::to_string(count);
   const std::size_t sign = count < 0 ? 1 : 0;

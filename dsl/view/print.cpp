@@ -2,6 +2,7 @@
 #include <weft/internal/graph/node.hpp>
 #include <weft/internal/view/elision.hpp>
 #include <weft/internal/view/numbers.hpp>
+#include <weft/view/tensors.hpp>
 #include <weft/view/values.hpp>
 
 #include <algorithm>
@@ -104,7 +105,10 @@ fmt::format_context::iterator ValuesFormatter::write(const NodeRef& array,
                                                      fmt::format_context& context) const {
   PrintOptions options = print_options();
   if (precision_ >= 0) options.precision = precision_;
-  return fmt::format_to(context.out(), "{}", values_text(array, options));
+  if (node_in(array).kind == Node::Kind::array)
+    return fmt::format_to(context.out(), "{}", values_text(array, options));
+  const PrintScope scope(options);
+  return fmt::format_to(context.out(), "{}", tensor_text(array, {}, {}));
 }
 
 void ValuesFormatter::reject_format_other_than_precision() {

@@ -17,5 +17,6 @@
 #include <weft/graph/tensor.hpp>
 #include <weft/plan/routine.hpp>
 #include <weft/shape/shape.hpp>
+#include <weft/text/literal.hpp>
 #include <weft/view/print.hpp>
 #include <weft/view/trace.hpp>

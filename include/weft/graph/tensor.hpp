@@ -48,10 +48,15 @@ class TensorBase : public Handle {
   void materialise() const { set_placement(Placement::materialised); }
 
  protected:
+  /// Shares the stored value's memory.
+  NodeRef view_value(Where where) const;
   NodeRef read_value(Where where) const;
   NodeRef read_gradient(Type type, Where where) const;
   void write_value(const NodeRef& array, Where where) const;
   void write_gradient(const NodeRef& array, Where where) const;
+  NodeRef read_gradient_at(Index index, Type type, Where where) const;
+  void write_value_at(Index index, const void* element, Where where) const;
+  void write_gradient_at(Index index, const NodeRef& scalar, Where where) const;
   void store_gradient_as(Type type) const;
 };
 
@@ -92,6 +97,23 @@ class Tensor : public detail::TensorBase {
   template <ArrayLike X>
   void set_grad(const X& values, Where where = Where::current()) const {
     write_gradient(node_of(Array<typename X::value_type>(values, where)), where);
+  }
+
+  // One element, by a checked index for each axis in memory order. Nothing else is copied.
+  T at(std::initializer_list<std::int64_t> index, Where where = Where::current()) const {
+    return Array<T>(detail::Wrap{view_value(where)}).at(index);
+  }
+  template <Element U = T>
+  U grad_at(std::initializer_list<std::int64_t> index, Where where = Where::current()) const {
+    return Array<U>(detail::Wrap{read_gradient_at(index, detail::type_of<U>, where)}).item();
+  }
+  void set_at(std::initializer_list<std::int64_t> index, T value,
+              Where where = Where::current()) const {
+    write_value_at(index, &value, where);
+  }
+  void set_grad_at(std::initializer_list<std::int64_t> index, T value,
+                   Where where = Where::current()) const {
+    write_gradient_at(index, detail::make_array(Tree::type, {}, &value, 1, {}), where);
   }
 
   template <Element U>

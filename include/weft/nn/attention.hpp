@@ -76,6 +76,7 @@ struct Attention {
   /// With the caller's mask, as in `attend`, in place of the causal one.
   template <TensorLike X, class Sees>
   Tensor<T> masked(const X& x, const Sees& sees, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(join.weights, ".out.w");
     const Heads heads = split(x, axis_index(x, -2), where);
     return join(attend(heads.queries, heads.keys, heads.values, sees), where);
   }
@@ -91,6 +92,7 @@ struct Attention {
   template <TensorLike X, Indices P>
   Tensor<T> operator()(const X& x, const P& positions, const KeyValueCache<T>& cache, Pass& pass,
                        Where where = Where::current()) const {
+    const Context scope = detail::layer_context(join.weights, ".out.w");
     const Heads heads = split(x, positions, where);
     pass.updates += assign<"=:">(take(cache.keys, 0, positions), heads.keys, where);
     pass.updates += assign<"=:">(take(cache.values, 0, positions), heads.values, where);

@@ -65,6 +65,7 @@ struct Filters {
  protected:
   template <class X>
   Tensor<T> convolve(const X& image, bool transposed, Where where) const {
+    const Context scope = layer_context(kernel, ".kernel");
     const std::string windows = window_axes(options.stride, options.dilation, options.padding);
     const std::string spec =
         fmt::format("...|{},(g,c);i,j,c->(g,o)=>...|{},(g,o)", transposed ? "y,x" : windows,

@@ -22,6 +22,7 @@ struct Dense {
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(weights, ".w");
     return {weights * x + bias, where};
   }
 
@@ -38,12 +39,14 @@ struct Embedding {
 
   template <Indices I>
   Tensor<T> operator()(const I& tokens, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(table, ".table");
     return {take(table, 0, tokens), where};
   }
 
   /// How well `x` matches each token's vector: an output layer that shares the table.
   template <TensorLike X>
   Tensor<T> logits(const X& x, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(table, ".table");
     return {einsum<"...|d;v,d=>...|v">(x, table), where};
   }
 

@@ -28,6 +28,7 @@ struct LayerNorm {
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(gain, ".gain");
     const auto centred = x - mean(x, -1, Reduced::keep);
     const auto scale = recip_sqrt(mean(pow(centred, 2), -1, Reduced::keep) + epsilon);
     return {mul(mul(centred, scale), gain) + bias, where};
@@ -45,6 +46,7 @@ struct RmsNorm {
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(gain, ".gain");
     return {mul(mul(x, recip_sqrt(mean(pow(x, 2), -1, Reduced::keep) + epsilon)), gain), where};
   }
 
@@ -72,6 +74,7 @@ struct BatchNorm {
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Pass& pass, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(gain, ".gain");
     if (!pass.training()) return normalised(x, running_mean, running_variance, where);
     const Dim n;
     const auto rows = rearrange<"... c -> (...) c">(x);

@@ -5,6 +5,18 @@
 #include <cstdint>
 #include <source_location>
 #include <string>
+#include <string_view>
+
+namespace weft::detail {
+
+/// Opens a context named for a layer: a leaf's label, less what the layer added to its name.
+inline Context layer_context(const TensorBase& leaf, std::string_view suffix) {
+  std::string name = leaf.label();
+  if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+  return Context(name);
+}
+
+}  // namespace weft::detail
 
 namespace weft::nn {
 
@@ -35,6 +47,7 @@ class Dropout {
   Tensor<typename X::value_type> operator()(const X& x, Pass& pass,
                                             Where line = Where::current()) const {
     if (!pass.training() || rate_ == 0) return {x, line};
+    const Context scope = detail::layer_context(key_, ".key");
     // Each use has a key of its own, from before the next use moves it on.
     const Tensor<uint4x32> key = threefry4x32_crypto(key_, 1);
     pass.updates += assign<"=:">(key_, key, line);

@@ -47,6 +47,16 @@ NodeRef computed(const X& array, Where where) {
   return bind_node(consumed(array), Family::array, X::Tree::type, where);
 }
 
+/// A tensor is printed as it is.
+template <Shaped X>
+NodeRef printed(const X& x, Where where) {
+  if constexpr (ArrayLike<X>) {
+    return computed(x, where);
+  } else {
+    return node_of(x);
+  }
+}
+
 std::string values_text(const NodeRef& array, const PrintOptions& options);
 /// In one piece, whatever the stream's flags.
 std::ostream& write_text(std::ostream& stream, std::string_view text);
@@ -94,9 +104,9 @@ std::ostream& operator<<(std::ostream& stream, const X& array) {
 }  // namespace weft
 
 /// `{}`, or with a precision, `{:.2}`.
-template <weft::ArrayLike X>
+template <weft::Shaped X>
 struct fmt::formatter<X> : weft::detail::ValuesFormatter {
-  format_context::iterator format(const X& array, format_context& context) const {
-    return write(weft::detail::computed(array, {}), context);
+  format_context::iterator format(const X& x, format_context& context) const {
+    return write(weft::detail::printed(x, {}), context);
   }
 };

@@ -14,6 +14,7 @@ void leave_pending(Node& leaf, Sketch sketch, bool square = false);
 
 /// Infers the shapes of these nodes and all that they depend on, or throws.
 void settle(std::span<const NodeRef> roots);
+void settle_nodes(std::span<Node* const> roots);
 
 /// What is known of a sealed node's shape.
 Sketch sketch_of(const Node& node);

@@ -20,6 +20,8 @@ enum class Notation : std::uint8_t {
 };
 
 std::string format_real(double value, Notation notation, int precision);
+/// A number in a formula, with no more digits than it needs, up to 7.
+std::string format_constant(Type compute, const Cell& value);
 /// `12'000`
 std::string format_count(std::int64_t count);
 /// Throws unless `precision` is one that printers accept.

@@ -1,0 +1,104 @@
+#include <weft/internal/graph/inference.hpp>
+#include <weft/internal/graph/results.hpp>
+#include <weft/internal/lower/lowering.hpp>
+#include <weft/internal/view/node_facts.hpp>
+#include <weft/internal/view/numbers.hpp>
+#include <weft/internal/view/terminal.hpp>
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+Contents absent(Node::Result result) {
+  return {{}, result == Node::Result::fused_away ? "<virtual>" : "<not-in-yet>"};
+}
+
+Contents stored_gradient_of(Node& node) {
+  const Stored* stored = node.stored_gradient();
+  if (stored == nullptr || node.gradient_result != Node::Result::stored)
+    return absent(node.gradient_result);
+  return {result_view(node, *stored)};
+}
+
+}  // namespace
+
+Node& node_to_print(const NodeRef& handle, Where where) {
+  Node& node = node_in(handle);
+  if (!node.sealed) seal(node, Family::tensor, where);
+  return node;
+}
+
+std::vector<Node*> children_of(const Node& node) {
+  std::vector<Node*> children;
+  if (node.op_name != "custom_op") {
+    for (const NodeRef& input : node.inputs) children.push_back(input.get());
+    return children;
+  }
+  boost::unordered_flat_set<const Node*> seen;
+  const auto enter = [&](Node& inner) -> std::int64_t {
+    if (!seen.insert(&inner).second) return -1;
+    const bool is_outside = inner.id != 0 && inner.id < node.inputs[0]->id;
+    if (is_outside || (inner.is_leaf() && inner.kind != Node::Kind::placeholder))
+      children.push_back(&inner);
+    return is_outside ? -1 : std::ssize(inner.inputs);
+  };
+  for (std::size_t i = 1; i < node.inputs.size() - gradient_steps(node).size(); ++i)
+    walk(*node.inputs[i], enter, [](Node& /*inner*/) {});
+  return children;
+}
+
+std::string label_text(const Node& node) {
+  if (node.kind != Node::Kind::number) return printable(node.name());
+  const Type type = compute_type(node.number.type);
+  return format_constant(type, cell_of(node.number, type));
+}
+
+std::string shape_text(const Node& node) { return printable(to_string(sketch_of(node))); }
+
+std::string header_of(Node& node) {
+  std::vector<std::int64_t> ids;
+  for (const Node* child : children_of(node)) {
+    if (child->id != 0) ids.push_back(child->id);
+  }
+  return fmt::format("#{} {} dims {}{} [{}]", node.id, label_text(node), shape_text(node),
+                     GradientReach()(node) ? "" : " <no-grad>", fmt::join(ids, ","));
+}
+
+bool GradientReach::operator()(Node& root) {
+  const auto enter = [&](const Node& node) {
+    return known_.contains(&node) ? -1 : std::ssize(node.inputs);
+  };
+  walk(root, enter, [&](const Node& node) {
+    bool has = node.need != Gradient::prohibited;
+    if (node.kind == Node::Kind::gradient) has = false;
+    if (node.kind == Node::Kind::op) {
+      const bool passes = node.op != op_of<ops::StopGradient>() &&
+                          std::ranges::any_of(node.inputs, [&](const NodeRef& input) {
+                            return known_.at(input.get());
+                          });
+      has = passes || node.need == Gradient::required || node.placement == Placement::materialised;
+    }
+    known_.emplace(&node, has && is_inexact(node.type));
+  });
+  return known_.at(&root);
+}
+
+Contents value_contents(Node& node) {
+  if (node.kind == Node::Kind::array) return {NodeRef::share(&node)};
+  if (node.kind == Node::Kind::gradient) return stored_gradient_of(*node.inputs[0]);
+  const bool must_be_given = !node.is_leaf() || node.kind == Node::Kind::input;
+  if (node.pending || node.kind == Node::Kind::placeholder ||
+      (must_be_given && node.result != Node::Result::stored))
+    return absent(node.result);
+  return {result_view(node, node.is_leaf() ? leaf_value(node) : node.value)};
+}
+
+Contents gradient_contents(Node& node, GradientReach& has_gradient) {
+  const bool has = node.gradient_result == Node::Result::stored || has_gradient(node);
+  return has ? stored_gradient_of(node) : Contents{{}, "<no-grad>"};
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,92 @@
+#include <weft/internal/graph/inference.hpp>
+#include <weft/internal/view/rehearsal.hpp>
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+std::vector<Node*> pointers_to(std::span<const NodeRef> nodes) {
+  std::vector<Node*> pointers;
+  for (const NodeRef& node : nodes) pointers.push_back(node.get());
+  return pointers;
+}
+
+void bind_set_extents(const Node& input, Bindings& bindings) {
+  const std::span<const Axis> declared = input.shape.axes();
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    if (declared[i].extent < 0 &&
+        std::ranges::count(bindings, declared[i].name, &Bindings::value_type::first) == 0)
+      bindings.emplace_back(declared[i].name, input.value.shape.axes()[i].extent);
+  }
+}
+
+}  // namespace
+
+TrialInference::TrialInference(std::span<Node* const> roots) {
+  boost::unordered_flat_set<Node*> seen;
+  const auto save = [&](Node* node) {
+    if (node->pending && seen.insert(node).second) before_.emplace_back(node, *node->pending);
+  };
+  std::ranges::for_each(roots, save);
+  for (std::size_t i = 0; i < before_.size(); ++i) {
+    const Node& node = *before_[i].first;
+    for (const NodeRef& input : node.inputs) save(input.get());
+    std::ranges::for_each(node.pending->consumers, save);
+  }
+  for (Node* root : roots) {
+    try {
+      settle_nodes({&root, 1});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): what is known is shown.
+    }
+  }
+}
+
+TrialInference::~TrialInference() {
+  for (auto& [node, pending] : before_) {
+    node->pending = std::make_unique<Pending>(std::move(pending));
+    node->shape = {};
+    node->value = {};
+  }
+}
+
+Rehearsal::StandIn::StandIn(Node& node, bool is_root, Lowering& lowering)
+    : node_(&node),
+      for_value_(!node.value.storage),
+      for_gradient_(node.bound && node.stored_gradient() == nullptr),
+      for_root_(is_root && !is_step(node) && !node.root) {
+  if (for_value_ && node.is_leaf()) {
+    const Shape shape = lowering.resolve(node.shape);
+    node.value = {make_ref<Storage>(node.type, 0), shape, 0, packed_strides(shape)};
+  }
+  if (for_gradient_) node.tensor().gradient.storage = make_ref<Storage>(node.gradient_type, 0);
+  if (for_root_) node.root = true;
+}
+
+Rehearsal::StandIn::StandIn(StandIn&& other) noexcept
+    : node_(std::exchange(other.node_, nullptr)),
+      for_value_(other.for_value_),
+      for_gradient_(other.for_gradient_),
+      for_root_(other.for_root_) {}
+
+Rehearsal::StandIn::~StandIn() {
+  if (node_ == nullptr) return;
+  if (for_value_) node_->value = {};
+  if (for_gradient_) node_->tensor().gradient = {};
+  if (for_root_) node_->root = false;
+}
+
+Rehearsal::Rehearsal(std::span<const NodeRef> steps) : inference_(pointers_to(steps)) {
+  settle(steps);
+  lowering_.notes = std::make_shared<Notes>();
+  lowering_.probe = assumed_extent;
+  const std::vector<Node*> nodes = reachable(steps);
+  for (const Node* node : nodes) {
+    if (node->kind == Node::Kind::input && node->value.storage)
+      bind_set_extents(*node, lowering_.bindings);
+  }
+  for (Node* node : nodes) stand_ins_.emplace_back(*node, node == steps.back().get(), lowering_);
+  lowering_.lower_code(steps);
+}
+
+}  // namespace weft::detail
