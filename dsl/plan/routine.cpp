@@ -179,7 +179,7 @@ class CompiledCode final : public Counted {
           .push_back(input);
     }
     for (const LengthCell& cell : lowering.lengths) {
-      void* place = variant.executable.plan().buffers[cell.buffer].storage->bytes();
+      void* place = variant.executable.plan().buffers[cell.buffer].storage->lend();
       variant.length_cells.emplace_back(&*std::ranges::find(lengths_, cell.name, &Length::name),
                                         static_cast<std::int64_t*>(place));
     }

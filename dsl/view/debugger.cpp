@@ -33,6 +33,7 @@ extern "C" const DebuggerFact weft_debugger_facts[] = {
     {"Stored.offset", offsetof(Stored, offset)},
     {"Stored.strides", offsetof(Stored, strides)},
     {"Storage.memory", offsetof(Storage, memory)},
+    {"Storage.mirror", offsetof(Storage, mirror)},
     {"ShapeData.axes", offsetof(ShapeData, axes)},
     {"ShapeData.batch_rank", offsetof(ShapeData, batch_rank)},
     {"ShapeData.output_rank", offsetof(ShapeData, output_rank)},

@@ -83,7 +83,11 @@ std::string two_decimals(double value) {
 
 }  // namespace
 
-Statistics statistics_of(const Stored& values) { return Tally(values).statistics(); }
+Statistics statistics_of(const Stored& values) {
+  // At once, where reading would fetch each element from a GPU.
+  values.storage->on_host(Intent::read);
+  return Tally(values).statistics();
+}
 
 std::string to_string(const Statistics& statistics) {
   if (statistics.count == 0) return "empty nans=0";

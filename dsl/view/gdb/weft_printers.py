@@ -150,7 +150,9 @@ class Reader:
                 return self.element(memory, *element_type, place)
             return "[" + ", ".join(items(axis, place)) + "]"
 
-        return "[]" if 0 in extents else nested(0, self.field(stored, "Stored.offset"))
+        listing = "[]" if 0 in extents else nested(0, self.field(stored, "Stored.offset"))
+        is_mirrored = self.field(storage, "Storage.mirror")
+        return listing + (" (the host's copy; a GPU's may be newer)" if is_mirrored else "")
 
     def array(self, node: int) -> str:
         shape = self.shape(self.field(node, "Node.shape"))
