@@ -29,6 +29,7 @@ fails() {
 }
 
 manual() {
+  # shellcheck disable=SC2016  # These are Markdown's backquotes.
   sed -n '/^```console$/,/^```$/{/^```/!p}' "$here/../../docs/command.md" >expected
   sed -n 's/^\$ //p' expected | while IFS= read -r line; do
     echo "\$ $line"
@@ -72,7 +73,7 @@ check "--seed" test "$(weft eval --seed 1 'random_normal(2)')" != "$(weft eval '
 check "devices" says "cpu" weft devices
 check "--device" says "reference" weft eval --device reference 'explain([1, 2] * 2)'
 check "a device with no such name" fails 2 "abacus" weft eval --device abacus 1
-check "a GPU that isn't there" fails 1 "GPU" weft eval --device gpu:99 '[1, 2] * 2'
+check "a GPU that isn't there" fails 1 "there is no " weft eval --device gpu:99 '[1, 2] * 2'
 check "--trace" says "NaN detected" bash -c "weft eval --trace 'sqrt([-1, 4])' 2>&1 >/dev/null"
 check "the prompt continues lines and outlives errors" prints "[2., 4.]" \
   at_prompt 'x = [1,\n2]\nx + y\nx +\nx\nexit\n'

@@ -122,8 +122,7 @@ std::span<const Target> targets() {
         literal_of(Type::u4x32, "[0x0123456789abcdef01, true]")}},
       {"programs",
        read_program,
-       {"w = [(1, 2), (3, 4)]; x = b=2|2: [|[1, 2], [3, 4]|]\ny = relu(w @ x) ** 2 @^ 1; grad(y, "
-        "w)",
+       {"w = [(1, 2), (3, 4)]; x = b=1|2: [|[1, 2]|]\ngrad(relu(w @ x) ** 2 @^ 1, w)",
         R"(a = reshape(arange(6), 2, 3); a +* "ij;kj=>ik" -a ++ "ii=>" <> 3; a @^^ "ij=>j")",
         R"(x = linspace(0, 1, 6); y = einmax("2*o<+k=>o", x, dim("k", 2)); grad(prod(y), x))",
         R"(x = ones(2, 3); contract("ij;ij=>i", "@-", "-?/", x, x); reduce("a b -> a", "mean", x))",
