@@ -15,8 +15,6 @@
 namespace weft {
 namespace detail {
 
-namespace {
-
 /// What the user had chosen for a tensor when a routine was compiled. Later plans follow it too.
 struct TensorChoices {
   Node* node;
@@ -28,8 +26,6 @@ struct TensorChoices {
     if (placement != node->placement) std::swap(placement, node->placement);
   }
 };
-
-}  // namespace
 
 /// The code, with a plan for each binding of its inputs' named extents, traced or not.
 class CompiledCode final : public Counted {
@@ -159,7 +155,7 @@ class CompiledCode final : public Counted {
     }
     for (const Output& output : lowering.outputs) {
       // A result that is there stays until the call, which makes any more room that it needs.
-      if (output.stored->storage->bytes() == nullptr) output.stored->resize(output.shape);
+      if (output.stored->storage->byte_count() == 0) output.stored->resize(output.shape);
       output.node->tensor();
     }
 

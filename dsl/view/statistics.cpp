@@ -27,6 +27,9 @@ class Tally {
     const long double offset = sum_ / numbers_, variance = squares_ / numbers_ - offset * offset;
     result_.mean = static_cast<double>(origin_ + offset);
     result_.deviation = variance < 0 ? 0 : static_cast<double>(std::sqrt(variance));
+    // A mask's infinities are no fault, and shouldn't be shown as a NaN.
+    if (std::isinf(result_.least) || std::isinf(result_.greatest))
+      result_.deviation = result_.least == result_.greatest ? 0 : HUGE_VAL;
     return result_;
   }
 

@@ -61,7 +61,7 @@ TEST_CASE("statistics leave NaNs out, have no negative zero, and bear any values
         doctest::Contains("μ=0.00 σ=0.00 range=[0.00,0.00]"));
   CHECK(line(array_of({1e7, 1e7 + 2})).c_str() == doctest::Contains("μ=10000001.00 σ=1.00 "));
   CHECK(line(array_of({inf, 3e38F})).c_str() ==
-        doctest::Contains("μ=inf σ=nan range=[3.00e+38,inf]"));
+        doctest::Contains("μ=inf σ=inf range=[3.00e+38,inf]"));
   CHECK(line(array_of({not_a_number})).c_str() ==
         doctest::Contains("μ=nan σ=nan range=[nan,nan] nans=1"));
   CHECK(line(zeros({2, 0})) == "├─ id [2,0] → [2,0 f32] empty nans=0 0.000MB\n");
