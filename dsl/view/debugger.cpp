@@ -1,5 +1,5 @@
 // Tells gdb/weft_printers.py where things are. A released library has no debug information, and
-// printers that only read memory work on core files too.
+// a printer that called into it could disturb the stopped program.
 #include <weft/internal/graph/node.hpp>
 #include <weft/internal/shape/shape_data.hpp>
 
