@@ -51,6 +51,7 @@ Batch half_cases() {
   batch.add("f16", relu(product<f16>("ik,kj->ij", {70, 40}, {40, 24})), of_f16);
   batch.add("bf16, the other way round", product<bf16>("ki,jk->ij", {40, 24}, {72, 40}), of_bf16);
   batch.add("odd", product<f16>("zik,zjk->zij", {2, 9, 35}, {2, 11, 35}), of_f16);
+  batch.add("a padded window", product<bf16>("b,y=+i,c;i,c,o=>b,y,o", {2, 9, 8}, {3, 8, 8}), of_bf16);
   return batch;
 }
 
@@ -74,7 +75,7 @@ TEST_CASE("windows and their gradients are contractions, and skip what is outsid
 }
 
 TEST_CASE("products of halves give what the reference does") {
-  half_cases().check({"for matrix instructions", "Pack<f16, 8>& out", "Pack<bf16, 8>& out"});
+  half_cases().check({"18×8×24 in tiles of 64×64, for matrix instructions", "Pack<f16, 8>& out", "Pack<bf16, 8>& out"});
 }
 
 TEST_CASE("the largest tiles give what the CPU does") {

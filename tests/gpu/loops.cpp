@@ -90,7 +90,7 @@ TEST_CASE("pointwise kernels give what the reference does") {
 }
 
 TEST_CASE("reductions give what the reference does") {
-  reduction_cases().check({"teams of 1\n", "teams of 32", "teams of 256"});
+  reduction_cases().check({"teams of 2\n", "teams of 32", "teams of 256"});
 }
 
 TEST_CASE("gathers, scatters and folds that keep their order give what the reference does") {
@@ -108,6 +108,7 @@ TEST_CASE("an index out of range throws, and nothing after it is written") {
   const Tensor<float> rows = take(table, 0, first);
   const Routine routine = compile(assign<"=+">(kept, take(rows, 0, second)), tested_device());
   first.set(repeated<int>({300}, {0, 1, 2, 5}));
+  second.set(array_of<int>({3, 1}));
   CHECK_ERROR("index 5 is outside an axis of 5", routine());
   first.set(repeated<int>({300}, {0, 1, 2, 4}));
   second.set(array_of<int>({3, -2}));
@@ -116,6 +117,19 @@ TEST_CASE("an index out of range throws, and nothing after it is written") {
   second.set(array_of<int>({3, 1}));
   routine();
   CHECK(distance(kept.value(), take(table.value(), 0, array_of<int>({4, 1}))) == 0);
+}
+
+// It needs 4 GiB on the host and as much on the device.
+TEST_CASE("places past 32 bits are reached" * doctest::test_suite("large")) {
+  constexpr std::int64_t step = std::int64_t{1} << 30U;
+  const Array<std::uint8_t> all = zeros<std::uint8_t>({4 * step + 1});
+  for (int i = 0; i <= 4; ++i) all.set_at({i * step}, i + 1);
+  const DeviceScope scope(tested_device());
+  const Array<std::uint8_t> few = slice(all, 0, {0, 4 * step + 1, step});
+  assign<"=+">(few, few);
+  CHECK(sum(few).item() == 30);
+  CHECK(take(all, 0, scalar(4 * step)).item() == 10);
+  CHECK(all(4 * step) == 10);
 }
 
 TEST_CASE("a run-time length changes what is folded, with no new kernels") {

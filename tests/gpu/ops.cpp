@@ -41,6 +41,7 @@ class Everything {
       if (from == compute_type(from)) add_ops(from);
       add_conversions(from);
     }
+    add_wide_indices();
   }
 
   detail::Builder builder;
@@ -80,6 +81,16 @@ class Everything {
       const double ulps = is_complex(type) ? 32 : op.cheap ? 0 : 5;
       loop.store(result(fmt::format("{} on {}", op.name, facts(type).name), type, square, ulps),
                  loop.formula().term(value));
+    }
+  }
+
+  /// Indices past 32 bits, in each kind of loop, with no memory behind them.
+  void add_wide_indices() {
+    constexpr std::int64_t far = std::int64_t{3} << 33U;
+    for (const Shape& kept : {Shape{9, 10, 11}, Shape{9, 1, 1}, Shape{9, 10, 1}}) {
+      detail::Loop loop(builder, Shape{9, 10, 11});
+      const Term product = mul(loop.index({far, 0, -far}), loop.index({0, 5, 1}));
+      loop.reduce(result("wide indices", Type::i64, kept, 0), product, detail::op_of<detail::ops::Add>());
     }
   }
 

@@ -42,6 +42,10 @@ bool needs_wide_indices(const Bundle& bundle) {
   return false;
 }
 
+bool has_panels(const Bundle& bundle) {
+  return std::ranges::count(bundle.tasks, Method::contraction, method_of) > 0;
+}
+
 Needs write_task(Writer& writer, const Task& task) {
   writer.task = &task;
   switch (method_of(task)) {
@@ -68,8 +72,7 @@ void write_guard(Writer& writer, const Task& task, int verdicts) {
 /// grid's size, and the shared bytes taken.
 Needs place_locals(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers) {
   constexpr std::int64_t whole_vectors = 16, largest_panels = 40 << 10;
-  const bool has_panels = std::ranges::count(bundle.tasks, Method::contraction, method_of) > 0;
-  const std::int64_t room = has_panels ? shared_limit - largest_panels : local_limit;
+  const std::int64_t room = has_panels(bundle) ? shared_limit - largest_panels : local_limit;
   std::vector<Local> locals = bundle.locals;
   std::ranges::stable_sort(locals, {}, &Local::size);
   Needs needs{std::min(bundle.row_blocks, most_blocks), 0, {}};
@@ -150,8 +153,11 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
     text += writer.text + "}\n";
     const auto [entry, is_new] = known.try_emplace(text, static_cast<int>(known.size()));
     if (is_new) {
-      module.functions.push_back(fmt::format("// {}\nextern \"C\" __global__ __launch_bounds__({}) void {}{}",
-                                             needs.method, block_threads, function_name(entry->second), text));
+      // Asked for two blocks at once, the compiler keeps to 128 registers, and doesn't spill for less.
+      const bool is_long = has_panels(bundle) || bundle.row_blocks > 0;
+      module.functions.push_back(fmt::format("// {}\nextern \"C\" __global__ __launch_bounds__({}{}) void {}{}",
+                                             needs.method, block_threads, is_long ? ", 2" : "",
+                                             function_name(entry->second), text));
     }
     module.launches.push_back({entry->second, static_cast<unsigned>(std::min(needs.tiles, most_blocks)),
                                std::move(writer.arguments), needs.method});

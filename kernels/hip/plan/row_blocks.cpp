@@ -11,8 +11,9 @@ namespace weft::detail::gpu {
 namespace {
 
 constexpr std::size_t most_tasks = 12;
-/// Four vectors for each thread, which stay in L1 from one task to the next.
-constexpr std::int64_t points_a_block = 4096;
+/// One to four vectors for each thread, which stay in L1 from one task to the next. Within that, a
+/// large GPU has work for this many blocks.
+constexpr double least_points_a_block = 1024, most_points_a_block = 4096, busy_blocks = 512;
 /// A product reads its other operand once for each block, so it takes a whole tile of rows.
 constexpr std::int64_t product_rows = 64;
 /// Fewer blocks than this are a loss, unless each is quick anyway.
@@ -182,6 +183,8 @@ std::optional<Bundle> find_row_blocks(std::span<const Task> all, std::size_t fir
     }
   }
   const double row_points = points / static_cast<double>(rows);
+  const double points_a_block =
+      std::clamp(points / busy_blocks, least_points_a_block, most_points_a_block);
   const std::int64_t wanted =
       has_products ? product_rows : static_cast<std::int64_t>(points_a_block / row_points);
   for (std::int64_t each = std::clamp<std::int64_t>(wanted, 1, rows); each > 0; --each) {

@@ -6,7 +6,7 @@ static emulation::Machine* machine;
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 #define __syncthreads() machine->wait_for_block()
 #define threadIdx machine->thread
