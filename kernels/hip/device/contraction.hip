@@ -49,7 +49,9 @@ struct InTransit {
     using Staged = typename P::Element;
     for_each_pack([&](int row, int k, Pack<Operand, S::width>& pack) {
       if constexpr (is_same<Staged, Operand> && P::depth_is_inner == S::along_depth) {
-        store_pack(panel.at(row, k), pack);
+        // As words, or the compiler takes halves apart. Barriers stand between this and any read.
+        using Words = Either<(sizeof(pack) < 4), Pack<Operand, S::width>, Pack<u32, (sizeof(pack) + 3) / 4>>;
+        *reinterpret_cast<Words*>(panel.at(row, k)) = same_bits<Words>(pack);
       } else {
         WEFT_UNROLL for (int i = 0; i < S::width; ++i) {
           Staged* const to = S::along_depth ? panel.at(row, k + i) : panel.at(row + i, k);
