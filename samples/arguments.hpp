@@ -41,8 +41,10 @@ inline weft::Device take_device(std::vector<std::string>& words) {
       words, [&](const std::string& word) { return (word + '=').starts_with(joined); });
   if (option == words.end()) return weft::default_device();
   const bool is_joined = option->starts_with(joined);
-  if (!is_joined && option + 1 == words.end()) throw weft::Error("--device needs a name, such as gpu");
-  const weft::Device device = weft::parse_device(is_joined ? option->substr(joined.size()) : option[1]);
+  if (!is_joined && option + 1 == words.end())
+    throw weft::Error("--device needs a name, such as gpu");
+  const weft::Device device =
+      weft::parse_device(is_joined ? option->substr(joined.size()) : option[1]);
   words.erase(option, option + (is_joined ? 1 : 2));
   return device;
 }

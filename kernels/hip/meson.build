@@ -1,6 +1,7 @@
 # The device library is text, which begins the source of every module.
 prelude = ''
-foreach name : ['types', 'instructions', 'complex', 'storage', 'functions', 'loops', 'engines', 'contraction']
+parts = ['types', 'instructions', 'complex', 'storage', 'functions', 'loops', 'engines', 'contraction']
+foreach name : parts
   prelude += import('fs').read('device' / name + '.hip') + '\n'
 endforeach
 

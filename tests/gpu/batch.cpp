@@ -23,8 +23,8 @@ void Batch::add_with_gradients(const std::string& name, const Tensor<float>& y, 
   code += Code{forward(y), backprop(loss)};
   watch(name, y, tolerance);
   for (const Tensor<float>& p : parameters(loss)) {
-    watched_.push_back({"a gradient of " + name, [=] { return Array<double>(cast<double>(p.grad())); },
-                        tolerance});
+    watched_.push_back({"a gradient of " + name,
+                        [=] { return Array<double>(cast<double>(p.grad())); }, tolerance});
   }
 }
 

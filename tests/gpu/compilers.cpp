@@ -17,13 +17,17 @@ using detail::gpu::Vendor;
 
 /// The largest number that comes after this key in a code object's MessagePack notes.
 int largest_in_notes(const std::string& image, const std::string& key) {
-  const auto byte = [&](std::size_t at) { return static_cast<int>(static_cast<unsigned char>(image.at(at))); };
+  const auto byte = [&](std::size_t at) {
+    return static_cast<int>(static_cast<unsigned char>(image.at(at)));
+  };
   int largest = -1;
   for (std::size_t at = image.find(key); at != std::string::npos; at = image.find(key, at)) {
     at += key.size();
     const int tag = byte(at);
     REQUIRE((tag < 0x80 || tag == 0xcc || tag == 0xcd));
-    largest = std::max(largest, tag < 0x80 ? tag : tag == 0xcc ? byte(at + 1) : byte(at + 1) * 256 + byte(at + 2));
+    largest = std::max(largest, tag < 0x80    ? tag
+                                : tag == 0xcc ? byte(at + 1)
+                                              : byte(at + 1) * 256 + byte(at + 2));
   }
   return largest;
 }
@@ -40,13 +44,15 @@ void check_compiler(const Target& target) {
   const bool is_amd = target.vendor == Vendor::amd;
   const auto compile_within = [&](const char* name, const Batch& batch, int most_registers) {
     const Compiled made = compile_for(target, hip_source(batch.code), true);
-    const int registers = is_amd ? largest_in_notes(made.image, ".vgpr_count") : largest_in_log(made.log, " registers");
+    const int registers = is_amd ? largest_in_notes(made.image, ".vgpr_count")
+                                 : largest_in_log(made.log, " registers");
     // Arrays that aren't in registers count as well as spills.
     const int stack = is_amd ? largest_in_notes(made.image, ".private_segment_fixed_size")
                              : largest_in_log(made.log, " bytes stack frame");
     const int spills = is_amd ? largest_in_notes(made.image, ".vgpr_spill_count")
                               : largest_in_log(made.log, " bytes spill stores");
-    fmt::print("{}, {}: at most {} registers, {} bytes of stack\n", target.architecture, name, registers, stack);
+    fmt::print("{}, {}: at most {} registers, {} bytes of stack\n", target.architecture, name,
+               registers, stack);
     CAPTURE(std::string(name));
     CHECK(registers > 0);
     CHECK(registers <= most_registers);
@@ -73,9 +79,9 @@ void check_compiler(const Target& target) {
 }  // namespace
 
 TEST_SUITE("compilers") {
-TEST_CASE("gfx90a") { check_compiler({Vendor::amd, "gfx90a:sramecc+:xnack-", 64}); }
-TEST_CASE("gfx1030") { check_compiler({Vendor::amd, "gfx1030", 32}); }
-TEST_CASE("sm_90") { check_compiler({Vendor::nvidia, "sm_90", 32}); }
+  TEST_CASE("gfx90a") { check_compiler({Vendor::amd, "gfx90a:sramecc+:xnack-", 64}); }
+  TEST_CASE("gfx1030") { check_compiler({Vendor::amd, "gfx1030", 32}); }
+  TEST_CASE("sm_90") { check_compiler({Vendor::nvidia, "sm_90", 32}); }
 }
 
 }  // namespace on_gpu

@@ -17,14 +17,18 @@ auto product(std::string_view spec, const Shape& a, const Shape& b) {
 
 Batch contraction_cases() {
   Batch batch;
-  batch.add("with an epilogue", nn::gelu(product<float>("ik,kj->ij", {70, 36}, {36, 68}) + given({68})));
+  batch.add("with an epilogue",
+            nn::gelu(product<float>("ik,kj->ij", {70, 36}, {36, 68}) + given({68})));
   batch.add("transposed, and odd", product<float>("ki,jk->ji", {19, 33}, {17, 19}));
-  batch.add("permuted doubles", product<double>("zaebf,zdfce->zabcd", {2, 3, 5, 6, 2}, {2, 3, 2, 4, 5}), 1e-13);
+  batch.add("permuted doubles",
+            product<double>("zaebf,zdfce->zabcd", {2, 3, 5, 6, 2}, {2, 3, 2, 4, 5}), 1e-13);
   batch.add("deep", product<float>("ik,jk->ij", {8, 1100}, {9, 1100}) * 2);
   batch.add("max-plus", tropical("ik;kj=>ij", given({20, 21}), given({21, 36})), 0);
   batch.add("min-minus", contract<"ik;kj=>ji", "@-", "-">(given({20, 21}), given({21, 9})), 0);
-  batch.add("reachability", contract<"ik;kj=>ij", "||", "&&">(indices_below(5, {17, 18}) / 4,
-                                                            indices_below(5, {18, 19}) / 4), 0);
+  batch.add("reachability",
+            contract<"ik;kj=>ij", "||", "&&">(indices_below(5, {17, 18}) / 4,
+                                              indices_below(5, {18, 19}) / 4),
+            0);
   batch.add("complex", abs(product<std::complex<float>>("ik,kj->ij", {9, 10}, {10, 11})));
   const Tensor<float> square = batch.assigned("onto its own operand", given({24, 24}).value());
   batch.code += assign<"=+", "ik;kj=>ij">(square, mul(square, square));
@@ -36,13 +40,17 @@ Batch window_cases() {
     return Tensor<float>(einsum(spec, learnt(image), learnt(filter)));
   };
   Batch batch;
-  batch.add_with_gradients("padded", convolve("b,y=+i,x=+j,c;i,j,c,o=>b,y,x,o", {2, 6, 7, 4}, {3, 3, 4, 8}));
-  batch.add_with_gradients("strided and dilated", convolve("b,2*y=+3*i,c;i,c,o=>b,y,o", {2, 19, 5}, {3, 5, 6}));
+  batch.add_with_gradients("padded",
+                           convolve("b,y=+i,x=+j,c;i,j,c,o=>b,y,x,o", {2, 6, 7, 4}, {3, 3, 4, 8}));
+  batch.add_with_gradients("strided and dilated",
+                           convolve("b,2*y=+3*i,c;i,c,o=>b,y,o", {2, 19, 5}, {3, 5, 6}));
   // Where the window is outside, these infinities mustn't meet the padding.
   const Tensor<float> edges = constant(repeated({3, 1, 8}, {inf, 1, 2, 3, 4}));
   batch.add("infinite weights", einsum("y=+i,c;i,c,o=>y,o", abs(given({9, 1})), edges));
   batch.add("max-plus windows", tropical("y=+i,c;i,c,o=>y,o", given({9, 1}), edges), 0);
-  batch.add("max-times windows", contract<"y=+i,c;i,c,o=>y,o", "@^", "*">(abs(given({9, 2})), -abs(given({3, 2, 8}))), 0);
+  batch.add("max-times windows",
+            contract<"y=+i,c;i,c,o=>y,o", "@^", "*">(abs(given({9, 2})), -abs(given({3, 2, 8}))),
+            0);
   return batch;
 }
 
@@ -51,7 +59,8 @@ Batch half_cases() {
   batch.add("f16", relu(product<f16>("ik,kj->ij", {70, 40}, {40, 24})), of_f16);
   batch.add("bf16, the other way round", product<bf16>("ki,jk->ij", {40, 24}, {72, 40}), of_bf16);
   batch.add("odd", product<f16>("zik,zjk->zij", {2, 9, 35}, {2, 11, 35}), of_f16);
-  batch.add("a padded window", product<bf16>("b,y=+i,c;i,c,o=>b,y,o", {2, 9, 8}, {3, 8, 8}), of_bf16);
+  batch.add("a padded window", product<bf16>("b,y=+i,c;i,c,o=>b,y,o", {2, 9, 8}, {3, 8, 8}),
+            of_bf16);
   return batch;
 }
 
@@ -64,23 +73,24 @@ Batch large_tile_cases() {
 }
 
 TEST_SUITE("device") {
-TEST_CASE("contractions of every semiring give what the reference does") {
-  contraction_cases().check({"tiles of 64×64", "Masked<f32> a", "Masked<i32> a", "Pack<c32"});
-}
+  TEST_CASE("contractions of every semiring give what the reference does") {
+    contraction_cases().check({"tiles of 64×64", "Masked<f32> a", "Masked<i32> a", "Pack<c32"});
+  }
 
-TEST_CASE("windows and their gradients are contractions, and skip what is outside") {
-  const Batch batch = window_cases();
-  batch.check({"if (total != total)", "Masked<f32> a"});
-  CHECK(hip_source(batch.code).find("writes in order") == std::string::npos);
-}
+  TEST_CASE("windows and their gradients are contractions, and skip what is outside") {
+    const Batch batch = window_cases();
+    batch.check({"if (total != total)", "Masked<f32> a"});
+    CHECK(hip_source(batch.code).find("writes in order") == std::string::npos);
+  }
 
-TEST_CASE("products of halves give what the reference does") {
-  half_cases().check({"18×8×24 in tiles of 64×64, for matrix instructions", "Pack<f16, 8>& out", "Pack<bf16, 8>& out"});
-}
+  TEST_CASE("products of halves give what the reference does") {
+    half_cases().check({"18×8×24 in tiles of 64×64, for matrix instructions", "Pack<f16, 8>& out",
+                        "Pack<bf16, 8>& out"});
+  }
 
-TEST_CASE("the largest tiles give what the CPU does") {
-  large_tile_cases().check({"tiles of 128×128\n", "tiles of 128×128, for matrix"}, Device::cpu());
-}
+  TEST_CASE("the largest tiles give what the CPU does") {
+    large_tile_cases().check({"tiles of 128×128\n", "tiles of 128×128, for matrix"}, Device::cpu());
+  }
 }
 
 }  // namespace on_gpu

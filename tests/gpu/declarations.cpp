@@ -1,4 +1,5 @@
-// Holds Weft's declarations to one vendor's headers. It passes if it compiles, with -DAMD or without.
+// Holds Weft's declarations to one vendor's headers. It passes if it compiles, with -DAMD or
+// without.
 #include <weft/internal/gpu/vendor_calls.hpp>
 
 #include <cstddef>
@@ -29,12 +30,14 @@ constexpr bool alike() {
   } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     return alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
   } else {
-    return sizeof(Ours) == sizeof(Theirs) && !std::is_class_v<Theirs> && !std::is_floating_point_v<Theirs>;
+    return sizeof(Ours) == sizeof(Theirs) && !std::is_class_v<Theirs> &&
+           !std::is_floating_point_v<Theirs>;
   }
 }
 
 template <class... Ours, class Status, class... Theirs>
-constexpr bool declares(Call<Ours...> call, std::string_view name, Status (* /*function*/)(Theirs...)) {
+constexpr bool declares(Call<Ours...> call, std::string_view name,
+                        Status (* /*function*/)(Theirs...)) {
   return call.NAME == name && sizeof(Status) == sizeof(int) && (alike<Ours, Theirs>() && ...);
 }
 
@@ -81,7 +84,8 @@ static_assert(capture_this_thread ==
 
 #ifdef AMD
 // Templates overload these two.
-static_assert(declares(allocate, "hipMalloc", static_cast<hipError_t (*)(void**, size_t)>(hipMalloc)));
+static_assert(declares(allocate, "hipMalloc",
+                       static_cast<hipError_t (*)(void**, size_t)>(hipMalloc)));
 static_assert(declares(allocate_pinned, "hipHostMalloc",
                        static_cast<hipError_t (*)(void**, size_t, unsigned)>(hipHostMalloc)));
 ONE(set_device, hipSetDevice);

@@ -7,7 +7,8 @@ namespace on_gpu {
 namespace {
 
 struct Blend : Row<3> {
-  static constexpr std::string_view name = "blend */ \"it\"\n", hip = "a + (b - a) * tanh(c) // mixes";
+  static constexpr std::string_view name = "blend */ \"it\"\n",
+                                    hip = "a + (b - a) * tanh(c) // mixes";
   static constexpr auto scalar = [](auto a, auto b, auto c) { return a + (b - a) * std::tanh(c); };
 };
 
@@ -44,10 +45,13 @@ Batch reduction_cases() {
   batch.add("long columns", sum(abs(given({5, 131, 40})), {0, 1}) + 1);
   batch.add("integers", prod(indices_below(3, {6, 40}) * 2 + 1, 1), 0);
   batch.add("places", argmax(given({13, 50}), 1), 0);
-  batch.add("complex", abs(sum(given<std::complex<double>>({4, 300}) * std::complex<double>(1, 2), 1)), 1e-13);
+  batch.add("complex",
+            abs(sum(given<std::complex<double>>({4, 300}) * std::complex<double>(1, 2), 1)), 1e-13);
   batch.add("the mean of many halves", mean(constant(ones<f16>({100'000}))), 0);
-  batch.add("NaN and infinities", amax(constant(repeated({4, 3}, {-inf, -inf, -inf, 1, not_a_number, 2})), 1), 0);
-  batch.add_with_gradients("padded pooling", nn::max_pool(learnt("2|7,6,3"), {3, 2, nn::Padding::same}));
+  batch.add("NaN and infinities",
+            amax(constant(repeated({4, 3}, {-inf, -inf, -inf, 1, not_a_number, 2})), 1), 0);
+  batch.add_with_gradients("padded pooling",
+                           nn::max_pool(learnt("2|7,6,3"), {3, 2, nn::Padding::same}));
   batch.add_with_gradients("running sums", cumsum(learnt({3, 5}), 1));
   const Tensor<float> total = batch.assigned("onto what is there", given({2, 1}).value());
   batch.code += assign<"=+">(total, abs(given({2, 70'000})));
@@ -58,8 +62,10 @@ Batch ordered_cases() {
   Batch batch;
   batch.add_with_gradients("embedding", take(learnt({11, 12}), 0, indices_below(11, {70})));
   batch.add_with_gradients("gather", gather(learnt({40, 7}), 1, indices_below(7, {40, 3})));
-  batch.add("a histogram, in order", scatter_add(given({9}), 0, indices_below(9, {500}), given({500})), 0);
-  batch.add("the last write wins", scatter(given({5, 6}), 0, indices_below(5, {30, 6}), given({30, 6})), 0);
+  batch.add("a histogram, in order",
+            scatter_add(given({9}), 0, indices_below(9, {500}), given({500})), 0);
+  batch.add("the last write wins",
+            scatter(given({5, 6}), 0, indices_below(5, {30, 6}), given({30, 6})), 0);
   batch.add_with_gradients("rows of windows that overlap",
                            take(unfold(learnt({20}), 0, {4}), 0, indices_below(17, {25})));
   const Tensor<float> left = batch.assigned("differences, in order", given({7, 1}).value(), 0);
@@ -75,8 +81,8 @@ Batch row_block_cases() {
   batch.add("softmax of rows too long for shared memory", nn::softmax(given({3, 6001})));
   batch.add_with_gradients("layer norm", nn::LayerNorm("norm")(learnt("5,7|200")));
   batch.add("RMS norm of doubles", nn::RmsNorm<double>("norm")(given<double>("67|130")), 1e-13);
-  batch.add("causal attention", nn::attend(given("1,128|2,8"), given("1,128|2,8"), given("1,128|2,8"),
-                                           nn::sees_the_past));
+  batch.add("causal attention", nn::attend(given("1,128|2,8"), given("1,128|2,8"),
+                                           given("1,128|2,8"), nn::sees_the_past));
   const Tensor<float> x = batch.assigned("in place", given({40, 300}).value());
   batch.code += assign<"=:">(x, nn::softmax(x));
   const Tensor<float> y = batch.assigned("into other rows", given({40, 300}).value());
@@ -85,67 +91,69 @@ Batch row_block_cases() {
 }
 
 TEST_SUITE("device") {
-TEST_CASE("pointwise kernels give what the reference does") {
-  pointwise_cases().check({"pointwise, vectors of 4", "pointwise, vectors of 8", "threefry<20>"});
-}
-
-TEST_CASE("reductions give what the reference does") {
-  reduction_cases().check({"teams of 2\n", "teams of 32", "teams of 256"});
-}
-
-TEST_CASE("gathers, scatters and folds that keep their order give what the reference does") {
-  ordered_cases().check({"scatter in order", "writes in order"});
-}
-
-TEST_CASE("row blocks give what the reference does") {
-  row_block_cases().check({"blocks of rows: reduction", "blocks of rows: contraction", "locals[",
-                           "u64(blockIdx.x)"});
-}
-
-TEST_CASE("an index out of range throws, and nothing after it is written") {
-  const Tensor<int> first = input<int>("first", {300}), second = input<int>("second", {2});
-  const Tensor<float> table = given({5, 3}), kept = state("kept", zeros({2, 3}));
-  const Tensor<float> rows = take(table, 0, first);
-  const Routine routine = compile(assign<"=+">(kept, take(rows, 0, second)), tested_device());
-  first.set(repeated<int>({300}, {0, 1, 2, 5}));
-  second.set(array_of<int>({3, 1}));
-  CHECK_ERROR("index 5 is outside an axis of 5", routine());
-  first.set(repeated<int>({300}, {0, 1, 2, 4}));
-  second.set(array_of<int>({3, -2}));
-  CHECK_ERROR("index -2 is outside an axis of 300", routine());
-  CHECK(kept.value().to_vector() == Floats(6, 0));
-  second.set(array_of<int>({3, 1}));
-  routine();
-  CHECK(distance(kept.value(), take(table.value(), 0, array_of<int>({4, 1}))) == 0);
-}
-
-// It needs 4 GiB on the host and as much on the device.
-TEST_CASE("places past 32 bits are reached" * doctest::test_suite("large")) {
-  constexpr std::int64_t step = std::int64_t{1} << 30U;
-  const Array<std::uint8_t> all = zeros<std::uint8_t>({4 * step + 1});
-  for (int i = 0; i <= 4; ++i) all.set_at({i * step}, i + 1);
-  const DeviceScope scope(tested_device());
-  const Array<std::uint8_t> few = slice(all, 0, {0, 4 * step + 1, step});
-  assign<"=+">(few, few);
-  CHECK(sum(few).item() == 30);
-  CHECK(take(all, 0, scalar(4 * step)).item() == 10);
-  CHECK(all(4 * step) == 10);
-}
-
-TEST_CASE("a run-time length changes what is folded, with no new kernels") {
-  const Array<float> all = cast<float>(fresh_values("40|2,8"));
-  const Tensor<float> cache = input("cache", "t<=40|2,8"), queries = given("9|2,8");
-  const Tensor<float> mixed = nn::attend(queries, cache, cache, nn::sees_all), average = mean(cache, 0);
-  const Routine routine = compile({forward(mixed), forward(average)}, tested_device());
-  cache.set(all);
-  for (const int length : {40, 1, 17, 18}) {
-    routine.set_length("t", length);
-    routine();
-    const Array<float> seen = slice(all, 0, {0, length});
-    CHECK(distance(mixed.value(), nn::attend(queries.value(), seen, seen, nn::sees_all)) < Batch::of_floats);
-    CHECK(distance(average.value(), mean(seen, 0)) < Batch::of_floats);
+  TEST_CASE("pointwise kernels give what the reference does") {
+    pointwise_cases().check({"pointwise, vectors of 4", "pointwise, vectors of 8", "threefry<20>"});
   }
-}
+
+  TEST_CASE("reductions give what the reference does") {
+    reduction_cases().check({"teams of 2\n", "teams of 32", "teams of 256"});
+  }
+
+  TEST_CASE("gathers, scatters and folds that keep their order give what the reference does") {
+    ordered_cases().check({"scatter in order", "writes in order"});
+  }
+
+  TEST_CASE("row blocks give what the reference does") {
+    row_block_cases().check(
+        {"blocks of rows: reduction", "blocks of rows: contraction", "locals[", "u64(blockIdx.x)"});
+  }
+
+  TEST_CASE("an index out of range throws, and nothing after it is written") {
+    const Tensor<int> first = input<int>("first", {300}), second = input<int>("second", {2});
+    const Tensor<float> table = given({5, 3}), kept = state("kept", zeros({2, 3}));
+    const Tensor<float> rows = take(table, 0, first);
+    const Routine routine = compile(assign<"=+">(kept, take(rows, 0, second)), tested_device());
+    first.set(repeated<int>({300}, {0, 1, 2, 5}));
+    second.set(array_of<int>({3, 1}));
+    CHECK_ERROR("index 5 is outside an axis of 5", routine());
+    first.set(repeated<int>({300}, {0, 1, 2, 4}));
+    second.set(array_of<int>({3, -2}));
+    CHECK_ERROR("index -2 is outside an axis of 300", routine());
+    CHECK(kept.value().to_vector() == Floats(6, 0));
+    second.set(array_of<int>({3, 1}));
+    routine();
+    CHECK(distance(kept.value(), take(table.value(), 0, array_of<int>({4, 1}))) == 0);
+  }
+
+  // It needs 4 GiB on the host and as much on the device.
+  TEST_CASE("places past 32 bits are reached" * doctest::test_suite("large")) {
+    constexpr std::int64_t step = std::int64_t{1} << 30U;
+    const Array<std::uint8_t> all = zeros<std::uint8_t>({4 * step + 1});
+    for (int i = 0; i <= 4; ++i) all.set_at({i * step}, i + 1);
+    const DeviceScope scope(tested_device());
+    const Array<std::uint8_t> few = slice(all, 0, {0, 4 * step + 1, step});
+    assign<"=+">(few, few);
+    CHECK(sum(few).item() == 30);
+    CHECK(take(all, 0, scalar(4 * step)).item() == 10);
+    CHECK(all(4 * step) == 10);
+  }
+
+  TEST_CASE("a run-time length changes what is folded, with no new kernels") {
+    const Array<float> all = cast<float>(fresh_values("40|2,8"));
+    const Tensor<float> cache = input("cache", "t<=40|2,8"), queries = given("9|2,8");
+    const Tensor<float> mixed = nn::attend(queries, cache, cache, nn::sees_all),
+                        average = mean(cache, 0);
+    const Routine routine = compile({forward(mixed), forward(average)}, tested_device());
+    cache.set(all);
+    for (const int length : {40, 1, 17, 18}) {
+      routine.set_length("t", length);
+      routine();
+      const Array<float> seen = slice(all, 0, {0, length});
+      CHECK(distance(mixed.value(), nn::attend(queries.value(), seen, seen, nn::sees_all)) <
+            Batch::of_floats);
+      CHECK(distance(average.value(), mean(seen, 0)) < Batch::of_floats);
+    }
+  }
 }
 
 }  // namespace on_gpu

@@ -20,9 +20,10 @@ using detail::Type;
 
 constexpr double huge = std::numeric_limits<double>::infinity();
 // With ties and the edges of the narrow floats' ranges.
-const std::vector<double> awkward{
-    0,   -0.0, 1,   -1,    2,     0.5,  -2.5,   3.5,     0.3,      -0.7, 7,    -8,    31,  65,   127.6,
-    300, 464,  480, 57344, 65520, 2049, 0.0029, 1.1e-05, 6.1e-08, 3e9,  -3e9, 2e19, huge, -huge, NAN, 19};
+const std::vector<double> awkward{0,   -0.0, 1,     -1,    2,     0.5,    -2.5,    3.5,
+                                  0.3, -0.7, 7,     -8,    31,    65,     127.6,   300,
+                                  464, 480,  57344, 65520, 2049,  0.0029, 1.1e-05, 6.1e-08,
+                                  3e9, -3e9, 2e19,  huge,  -huge, NAN,    19};
 const std::vector<double> ordinary{0, 1, -1, 2, 0.5, -2.5, 3.5, 0.3, -0.7};
 
 struct Result {
@@ -90,7 +91,8 @@ class Everything {
     for (const Shape& kept : {Shape{9, 10, 11}, Shape{9, 1, 1}, Shape{9, 10, 1}}) {
       detail::Loop loop(builder, Shape{9, 10, 11});
       const Term product = mul(loop.index({far, 0, -far}), loop.index({0, 5, 1}));
-      loop.reduce(result("wide indices", Type::i64, kept, 0), product, detail::op_of<detail::ops::Add>());
+      loop.reduce(result("wide indices", Type::i64, kept, 0), product,
+                  detail::op_of<detail::ops::Add>());
     }
   }
 
@@ -102,7 +104,9 @@ class Everything {
       if (from != compute_type(from) && to != compute_type(from)) continue;
       detail::Loop loop(builder, source.shape);
       const Term cast = loop.read(source, to);
-      loop.store(result(fmt::format("{} to {}", facts(from).name, facts(to).name), to, source.shape, 0), cast);
+      loop.store(
+          result(fmt::format("{} to {}", facts(from).name, facts(to).name), to, source.shape, 0),
+          cast);
     }
   }
 };
@@ -113,14 +117,16 @@ bool agree(Type type, const Cell& got, const Cell& expected, double ulps) {
   const auto a = convert_cell(type, Type::c64, got).as<Complex>(),
              b = convert_cell(type, Type::c64, expected).as<Complex>();
   const bool is_single = real_part(type) == Type::f32;
-  const double allowed =
-      ulps * std::max(std::abs(b), is_single ? FLT_MIN : DBL_MIN) * (is_single ? FLT_EPSILON : DBL_EPSILON);
+  const double allowed = ulps * std::max(std::abs(b), is_single ? FLT_MIN : DBL_MIN) *
+                         (is_single ? FLT_EPSILON : DBL_EPSILON);
   const auto same = [&](double x, double y) {
     if (x == y) return ulps > 0 || std::signbit(x) == std::signbit(y);
-    return (std::isnan(x) && std::isnan(y)) || (std::isfinite(allowed) && std::abs(x - y) <= allowed);
+    return (std::isnan(x) && std::isnan(y)) ||
+           (std::isfinite(allowed) && std::abs(x - y) <= allowed);
   };
   // Which parts of a complex infinity are NaN differs even between C libraries.
-  if (ulps > 0 && is_complex(type) && !std::isfinite(std::abs(b))) return !std::isfinite(std::abs(a));
+  if (ulps > 0 && is_complex(type) && !std::isfinite(std::abs(b)))
+    return !std::isfinite(std::abs(a));
   return same(a.real(), b.real()) && same(a.imag(), b.imag());
 }
 
@@ -140,8 +146,19 @@ std::string source_of_every_op() {
   return emit_module(schedule, plan.buffers).source;
 }
 
-TEST_CASE("every op and every conversion agrees with the reference" * doctest::test_suite("device")) {
-  const std::vector<Result> got = results_on(tested_device()), expected = results_on(Device::reference());
+TEST_CASE("a kernel may have more buffers than a launch has arguments" *
+          doctest::test_suite("device")) {
+  const Tensor<float> step = given({5});
+  Batch batch;
+  for (int i = 0; i < 520; ++i)
+    batch.code += assign<"=+">(batch.assigned("one of many", arange(i, i + 5), 0), step);
+  batch.check({"table[520]"});
+}
+
+TEST_CASE("every op and every conversion agrees with the reference" *
+          doctest::test_suite("device")) {
+  const std::vector<Result> got = results_on(tested_device()),
+                            expected = results_on(Device::reference());
   for (std::size_t i = 0; i < got.size(); ++i) {
     const Stored &own = got[i].stored, &other = expected[i].stored;
     std::int64_t place = 0;

@@ -50,7 +50,7 @@ struct InTransit {
     for_each_pack([&](int row, int k, Pack<Operand, S::width>& pack) {
       if constexpr (is_same<Staged, Operand> && P::depth_is_inner == S::along_depth) {
         // As words, or the compiler takes halves apart. Barriers stand between this and any read.
-        using Words = Either<(sizeof(pack) < 4), Pack<Operand, S::width>, Pack<u32, (sizeof(pack) + 3) / 4>>;
+        using Words = Either<(sizeof(pack) < 4), Operand, Pack<u32, (sizeof(pack) + 3) / 4>>;
         *reinterpret_cast<Words*>(panel.at(row, k)) = same_bits<Words>(pack);
       } else {
         WEFT_UNROLL for (int i = 0; i < S::width; ++i) {
@@ -116,10 +116,11 @@ WEFT_DEVICE void contract(Share share, void* shared, Operand padding, T neutral,
       if (term + depth < Terms) fetch(term + depth);
       engine.multiply(panels.rows, panels.columns, step);
     }
-    finish_tile<T, Rows::tile, Columns::tile, SharedBytes>(engine, shared, [&](U row, U column, T sum) {
+    const auto finish_inside = [&](U row, U column, T sum) {
       if (top + row < U(Rows::extent) && left + column < U(Columns::extent))
         finish(batch, top + row, left + column, sum);
-    });
+    };
+    finish_tile<T, Rows::tile, Columns::tile, SharedBytes>(engine, shared, finish_inside);
   }
 }
 

@@ -92,8 +92,8 @@ struct Fragment {
   static WEFT_DEVICE int column_of(int lane, int /*i*/) { return lane % 16; }
 };
 #elif defined(WEFT_MMA)
-// The same on NVIDIA, as two products of 16×8×16. An operand is four matrices of 8×8: its upper and
-// lower rows at the first eight depths, and then at the others.
+// The same on NVIDIA, as two products of 16×8×16. An operand is four matrices of 8×8: its upper
+// and lower rows at the first eight depths, and then at the others.
 struct Fragment {
   Pack<f32, 4> sums[2];
 
@@ -125,8 +125,9 @@ struct HalfEngine {
 
   WEFT_DEVICE explicit HalfEngine(f32 /*zero*/) {}
 
-  static WEFT_DEVICE int top(int i) { return (threadIdx.x / wave_lanes / waves_across * down + i) * 16; }
-  static WEFT_DEVICE int left(int j) { return (threadIdx.x / wave_lanes % waves_across * across + j) * 16; }
+  static WEFT_DEVICE u32 wave() { return threadIdx.x / wave_lanes; }
+  static WEFT_DEVICE int top(int i) { return (wave() / waves_across * down + i) * 16; }
+  static WEFT_DEVICE int left(int j) { return (wave() % waves_across * across + j) * 16; }
 
   template <class A, class B, class Step>
   WEFT_DEVICE void multiply(A& a, B& b, Step /*step*/) {

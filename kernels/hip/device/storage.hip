@@ -87,7 +87,8 @@ WEFT_DEVICE f32 decode(Code code, u64 quantisation) {
 template <class Code>
 WEFT_DEVICE Code encode(f32 value, u64 quantisation) {
   constexpr f32 lowest = is_same<Code, qi8> ? -128 : 0, highest = lowest + 255;
-  const f32 code = ::rintf(value / same_bits<f32>(u32(quantisation))) + f32(i32(quantisation >> 32));
+  const f32 scale = same_bits<f32>(u32(quantisation)), zero = f32(i32(quantisation >> 32));
+  const f32 code = ::rintf(value / scale) + zero;
   return {decltype(Code::bits)(code > highest ? highest : code > lowest ? code : lowest)};
 }
 

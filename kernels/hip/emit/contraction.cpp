@@ -29,14 +29,17 @@ class ContractionWriter {
     const std::string rows = write_fetch("fetch_rows", product_.rows, product_.columns),
                       columns = write_fetch("fetch_columns", product_.columns, product_.rows);
     write_step();
-    writer_.block(fmt::format("const auto finish = [&](U batch, U row, U column, {} total)", type_), [&] {
-      writer_.coordinates(product_.batch, "batch");
-      writer_.coordinates(product_.rows.axes, "row");
-      writer_.coordinates(product_.columns.axes, "column");
-      write_test(writer_, "return", [](const Condition& each) { return each.is_for_output; });
-      write_exact_fold();
-      write_finish(writer_);
-    }, ";");
+    writer_.block(
+        fmt::format("const auto finish = [&](U batch, U row, U column, {} total)", type_),
+        [&] {
+          writer_.coordinates(product_.batch, "batch");
+          writer_.coordinates(product_.rows.axes, "row");
+          writer_.coordinates(product_.columns.axes, "column");
+          write_test(writer_, "return", [](const Condition& each) { return each.is_for_output; });
+          write_exact_fold();
+          write_finish(writer_);
+        },
+        ";");
 
     // Two sets of panels. A scalar one has 64 bytes for each row, and one of halves up to 80.
     const int edge = product_.rows.tile + product_.columns.tile;
@@ -64,7 +67,8 @@ class ContractionWriter {
   }
 
   /// Gives the type that describes the side.
-  std::string write_fetch(std::string_view name, const Product::Side& side, const Product::Side& other) {
+  std::string write_fetch(std::string_view name, const Product::Side& side,
+                          const Product::Side& other) {
     const Formula& formula = head_.formula;
     const Access* largest = largest_load(writer_.space(), formula, side.step);
     const auto stride = [&](const AxisList& axes) {
@@ -76,31 +80,37 @@ class ContractionWriter {
     if (!is_masked_) {
       auto loads = loads_behind(formula, {side.step});
       // The operand's own vector must fit too, and it is wider than a narrow load's.
-      if (largest != nullptr && product_.half == Type::none) loads.emplace_back(largest, root_.type);
+      if (largest != nullptr && product_.half == Type::none)
+        loads.emplace_back(largest, root_.type);
       lanes = choose_lanes(*writer_.task, along_depth ? product_.depth : side.axes, loads);
     }
 
     const Step& operand = formula[side.step];
-    writer_.block(fmt::format("const auto {} = [&](U batch, U row, U term, Pack<{}, {}>& out)", name,
-                              operand_, lanes.width), [&] {
-      writer_.coordinates(product_.batch, "batch");
-      writer_.coordinates(side.axes, "row");
-      writer_.coordinates(product_.depth, "term");
-      write_test(writer_, "return",
-                 [&](const Condition& each) { return (each.axes & set_of(other.axes)) == 0; });
-      const bool is_copied = !is_masked_ && operand.is_plain_load() && type_name(operand.stored) == operand_;
-      if (is_copied && (lanes.width == 1 || writer_.has_vectors(operand.access, lanes))) {
-        return writer_.line("out = load_pack<{}>({} + ({}));", lanes.width,
-                            writer_.pointer(operand.access), writer_.place(operand.access));
-      }
-      write_formula(writer_, {.formula = formula, .roots = {side.step}, .lanes = lanes}, [&] {
-        std::string value = value_of(formula, side.step);
-        if (product_.half != Type::none) value = fmt::format("encode<{}>({})", operand_, value);
-        if (is_masked_) value = fmt::format("{{{}, true}}", value);
-        writer_.line("out.at[{}] = {};", lanes.width == 1 ? "0" : "lane", value);
-      });
-    }, ";");
-    return fmt::format("Side<{}, {}, {}, {}>", count(side.axes), side.tile, lanes.width, along_depth);
+    writer_.block(
+        fmt::format("const auto {} = [&](U batch, U row, U term, Pack<{}, {}>& out)", name,
+                    operand_, lanes.width),
+        [&] {
+          writer_.coordinates(product_.batch, "batch");
+          writer_.coordinates(side.axes, "row");
+          writer_.coordinates(product_.depth, "term");
+          write_test(writer_, "return",
+                     [&](const Condition& each) { return (each.axes & set_of(other.axes)) == 0; });
+          const bool is_copied =
+              !is_masked_ && operand.is_plain_load() && type_name(operand.stored) == operand_;
+          if (is_copied && (lanes.width == 1 || writer_.has_vectors(operand.access, lanes))) {
+            return writer_.line("out = load_pack<{}>({} + ({}));", lanes.width,
+                                writer_.pointer(operand.access), writer_.place(operand.access));
+          }
+          write_formula(writer_, {.formula = formula, .roots = {side.step}, .lanes = lanes}, [&] {
+            std::string value = value_of(formula, side.step);
+            if (product_.half != Type::none) value = fmt::format("encode<{}>({})", operand_, value);
+            if (is_masked_) value = fmt::format("{{{}, true}}", value);
+            writer_.line("out.at[{}] = {};", lanes.width == 1 ? "0" : "lane", value);
+          });
+        },
+        ";");
+    return fmt::format("Side<{}, {}, {}, {}>", count(side.axes), side.tile, lanes.width,
+                       along_depth);
   }
 
   void write_step() {
@@ -108,8 +118,9 @@ class ContractionWriter {
     if (product_.rows.step != root_.operands[0]) std::swap(first, second);
     std::string next = "fma(a, b, total)";
     if (!sums_products_) {
-      next = fold_of(writer_, "total",
-                     fmt::format("{}({}, {})", writer_.ops.name_of(*root_.op, root_.type), first, second));
+      next = fold_of(
+          writer_, "total",
+          fmt::format("{}({}, {})", writer_.ops.name_of(*root_.op, root_.type), first, second));
     }
     if (is_masked_) next = fmt::format("a.is_there && b.is_there ? {} : total", next);
     writer_.line("const auto step = []({0} total, {1} a, {1} b) {{ return {2}; }};", type_,
@@ -125,12 +136,15 @@ class ContractionWriter {
     writer_.block("if (total != total)", [&] {
       writer_.line("total = {};", neutral_in(writer_));
       writer_.block(fmt::format("_Pragma(\"unroll 1\") for (U term = 0; term < {}; ++term)",
-                                count(product_.depth)), [&] {
-        writer_.coordinates(product_.depth, "term");
-        write_test(writer_, "continue", [](const Condition& each) { return !each.is_for_output; });
-        write_formula(writer_, {.formula = head_.formula, .roots = {head_.value}});
-        writer_.line("total = {};", fold_of(writer_, "total", value_of(head_.formula, head_.value)));
-      });
+                                count(product_.depth)),
+                    [&] {
+                      writer_.coordinates(product_.depth, "term");
+                      write_test(writer_, "continue",
+                                 [](const Condition& each) { return !each.is_for_output; });
+                      write_formula(writer_, {.formula = head_.formula, .roots = {head_.value}});
+                      writer_.line("total = {};",
+                                   fold_of(writer_, "total", value_of(head_.formula, head_.value)));
+                    });
     });
   }
 

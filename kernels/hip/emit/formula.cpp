@@ -52,7 +52,8 @@ std::string step_text(Writer& writer, const Evaluation& evaluation, int at) {
     if (operand != no_step) operands.push_back(value_of(formula, operand));
   }
   if (step.kind == Step::apply)
-    return fmt::format("{}({})", writer.ops.name_of(*step.op, step.type), fmt::join(operands, ", "));
+    return fmt::format("{}({})", writer.ops.name_of(*step.op, step.type),
+                       fmt::join(operands, ", "));
   if (step.kind == Step::index) return writer.affine(step.access, evaluation.lanes.axis);
   if (step.kind == Step::cast) {
     const std::string converted = fmt::format("convert<{}>({})", type_name(step.type), operands[0]);
@@ -70,7 +71,9 @@ std::string step_text(Writer& writer, const Evaluation& evaluation, int at) {
 
 }  // namespace
 
-std::string_view type_name(Type type) { return type == Type::boolean ? "boolean" : facts(type).name; }
+std::string_view type_name(Type type) {
+  return type == Type::boolean ? "boolean" : facts(type).name;
+}
 
 std::string literal(const Cell& value, Type compute) {
   return visit_type(ComputeTypes{}, compute,
@@ -80,7 +83,8 @@ std::string literal(const Cell& value, Type compute) {
 const std::string& OpFunctions::name_of(const Op& op, Type type) {
   std::string& name = names_[{&op, type}];
   if (!name.empty()) return name;
-  const bool is_builtin = std::ranges::any_of(builtin_ops, [&](const Op& row) { return &row == &op; });
+  const bool is_builtin =
+      std::ranges::any_of(builtin_ops, [&](const Op& row) { return &row == &op; });
   name = fmt::format("{}{}{}", is_builtin ? "" : fmt::format("user{}_", names_.size()),
                      identifier_from(op.name), type_name(type));
   const bool wraps = op.wraps && facts(type).category == Category::integer;
@@ -132,17 +136,20 @@ void write_formula(Writer& writer, const Evaluation& evaluation, const std::func
 
   for (int at = 0; at < formula.size(); ++at) {
     const Access& access = formula[at].access;
-    if (!needed[at] || formula[at].kind != Step::load || !writer.has_vectors(access, lanes)) continue;
+    if (!needed[at] || formula[at].kind != Step::load || !writer.has_vectors(access, lanes))
+      continue;
     writer.line("const auto in{} = load_pack<{}>({} + ({}));", at, lanes.width,
                 writer.pointer(access), writer.place(access));
   }
   for_each_vector_store([&](std::size_t at, const Access& target) {
-    writer.line("Pack<{}, {}> out{};", type_name(writer.buffers[target.buffer].type), lanes.width, at);
+    writer.line("Pack<{}, {}> out{};", type_name(writer.buffers[target.buffer].type), lanes.width,
+                at);
   });
   writer.block(fmt::format("WEFT_UNROLL for (int lane = 0; lane < {}; ++lane)", lanes.width),
                write_lane);
   for_each_vector_store([&](std::size_t at, const Access& target) {
-    writer.line("store_pack({} + ({}), out{});", writer.pointer(target, true), writer.place(target), at);
+    writer.line("store_pack({} + ({}), out{});", writer.pointer(target, true), writer.place(target),
+                at);
   });
 }
 

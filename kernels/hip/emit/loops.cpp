@@ -83,22 +83,31 @@ Needs write_reduction(Writer& writer) {
   const Write& head = *task.kernel.head;
   const Teams teams = teams_for(task);
   const std::string_view type = type_name(folded_type(writer));
-  writer.line("const auto fold = []({0} a, {0} b) {{ return {1}; }};", type, fold_of(writer, "a", "b"));
-  writer.block(fmt::format("const auto add_term = [&](U output, U term, {}& total)", type), [&] {
-    writer.coordinates(kept_axes(task), "output");
-    writer.coordinates(reduced_axes(task), "term", teams.lanes);
-    write_test(writer, "return", is_any);
-    write_formula(writer, {.formula = head.formula, .roots = {head.value}, .lanes = teams.lanes}, [&] {
-      writer.line("total = {};", fold_of(writer, "total", value_of(head.formula, head.value)));
-    });
-  }, ";");
-  writer.block(fmt::format("const auto finish = [&](U output, {} total)", type), [&] {
-    writer.coordinates(kept_axes(task), "output");
-    write_test(writer, "return", is_for_output);
-    write_finish(writer);
-  }, ";");
-  writer.line("reduce<U, {}, {}, {}, {}>(share, shared, {}, fold, add_term, finish);", teams.outputs,
-              teams.terms, teams.size, teams.are_neighbours, neutral_in(writer));
+  writer.line("const auto fold = []({0} a, {0} b) {{ return {1}; }};", type,
+              fold_of(writer, "a", "b"));
+  writer.block(
+      fmt::format("const auto add_term = [&](U output, U term, {}& total)", type),
+      [&] {
+        writer.coordinates(kept_axes(task), "output");
+        writer.coordinates(reduced_axes(task), "term", teams.lanes);
+        write_test(writer, "return", is_any);
+        write_formula(writer,
+                      {.formula = head.formula, .roots = {head.value}, .lanes = teams.lanes}, [&] {
+                        writer.line("total = {};",
+                                    fold_of(writer, "total", value_of(head.formula, head.value)));
+                      });
+      },
+      ";");
+  writer.block(
+      fmt::format("const auto finish = [&](U output, {} total)", type),
+      [&] {
+        writer.coordinates(kept_axes(task), "output");
+        write_test(writer, "return", is_for_output);
+        write_finish(writer);
+      },
+      ";");
+  writer.line("reduce<U, {}, {}, {}, {}>(share, shared, {}, fold, add_term, finish);",
+              teams.outputs, teams.terms, teams.size, teams.are_neighbours, neutral_in(writer));
   constexpr int narrowest_wave = 32;
   const bool spans_waves = teams.size > (teams.are_neighbours ? narrowest_wave : 1);
   return {teams.tiles, spans_waves ? block_threads * size_of(folded_type(writer)) : 0,
@@ -137,7 +146,8 @@ Needs write_ordered(Writer& writer) {
       if (owners > 1) {
         writer.block("", [&] {
           write_formula(writer, {.formula = head.formula, .roots = indices});
-          writer.line("if (U({}) % {} != item / {}) continue;", is_apart ? index : place, owners, outputs);
+          writer.line("if (U({}) % {} != item / {}) continue;", is_apart ? index : place, owners,
+                      outputs);
         });
       }
       std::vector<int> roots = indices;
@@ -148,8 +158,9 @@ Needs write_ordered(Writer& writer) {
       writer.store(head.target, place, value);
     });
   });
-  return {parts_of(outputs * owners, block_threads), 0,
-          fmt::format("{} in order, on {} threads", scatters ? "scatter" : "writes", outputs * owners)};
+  return {
+      parts_of(outputs * owners, block_threads), 0,
+      fmt::format("{} in order, on {} threads", scatters ? "scatter" : "writes", outputs * owners)};
 }
 
 }  // namespace weft::detail::gpu

@@ -31,7 +31,8 @@ bool needs_wide_indices(const Bundle& bundle) {
   for (const Task& task : bundle.tasks) {
     const Space& space = task.kernel.space;
     const double kept = point_count(task.kernel.store_space()), all = point_count(space);
-    if (is_wide(kept) || is_wide(method_of(task) == Method::ordered ? all : all / kept)) return true;
+    if (is_wide(kept) || is_wide(method_of(task) == Method::ordered ? all : all / kept))
+      return true;
     for (const Access* access : accesses_of(task.kernel)) {
       const auto [lowest, highest] = reach_of(space, *access);
       if (is_wide(-lowest) || is_wide(highest)) return true;
@@ -60,11 +61,13 @@ Needs write_task(Writer& writer, const Task& task) {
 void write_guard(Writer& writer, const Task& task, int verdicts) {
   if (task.guard == no_check) return;
   const auto verdict = [&](int check, bool is_written) {
-    return writer.add_parameter({verdicts, (2 * check + 1) * size_of(Type::u64), false, is_written});
+    return writer.add_parameter(
+        {verdicts, (2 * check + 1) * size_of(Type::u64), false, is_written});
   };
   const std::string failed = verdict(task.guard, false);
   if (task.judges != no_check)
-    writer.line("if (*{} && blockIdx.x + threadIdx.x == 0) *{} = 1;", failed, verdict(task.judges, true));
+    writer.line("if (*{} && blockIdx.x + threadIdx.x == 0) *{} = 1;", failed,
+                verdict(task.judges, true));
   writer.line("if (*{}) return;  // An index was out of range.", failed);
 }
 
@@ -93,22 +96,26 @@ Needs place_locals(Writer& writer, const Bundle& bundle, std::vector<Buffer>& bu
 }
 
 Needs write_row_blocks(Writer& writer, const Bundle& bundle, std::int64_t blocks) {
-  Needs needs{blocks, 0, fmt::format("{} block{} of rows: ", bundle.row_blocks, bundle.row_blocks == 1 ? "" : "s")};
+  Needs needs{
+      blocks, 0,
+      fmt::format("{} block{} of rows: ", bundle.row_blocks, bundle.row_blocks == 1 ? "" : "s")};
   writer.line("const Share share = own_rows();");
-  writer.block(fmt::format("for (U rows = blockIdx.x; rows < {}; rows += gridDim.x)", bundle.row_blocks), [&] {
-    for (const Task& task : bundle.tasks) {
-      writer.block("", [&] {
-        writer.task = &task;
-        AxisList digits(task.outer);
-        std::iota(digits.begin(), digits.end(), 0);
-        writer.coordinates(digits, "rows");
-        const Needs own = write_task(writer, task);
-        needs.shared_bytes = std::max(needs.shared_bytes, own.shared_bytes);
-        needs.method += (&task == bundle.tasks.data() ? "" : "; ") + own.method;
+  writer.block(
+      fmt::format("for (U rows = blockIdx.x; rows < {}; rows += gridDim.x)", bundle.row_blocks),
+      [&] {
+        for (const Task& task : bundle.tasks) {
+          writer.block("", [&] {
+            writer.task = &task;
+            AxisList digits(task.outer);
+            std::iota(digits.begin(), digits.end(), 0);
+            writer.coordinates(digits, "rows");
+            const Needs own = write_task(writer, task);
+            needs.shared_bytes = std::max(needs.shared_bytes, own.shared_bytes);
+            needs.method += (&task == bundle.tasks.data() ? "" : "; ") + own.method;
+          });
+          writer.line("__syncthreads();");
+        }
       });
-      writer.line("__syncthreads();");
-    }
-  });
   return needs;
 }
 
@@ -146,24 +153,28 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
                                                : write_row_blocks(writer, bundle, locals.tiles);
 
     std::string text = opening_of(writer);
-    text += fmt::format("  using I = i{0};\n  using U = u{0};\n", needs_wide_indices(bundle) ? 64 : 32);
+    text +=
+        fmt::format("  using I = i{0};\n  using U = u{0};\n", needs_wide_indices(bundle) ? 64 : 32);
     text += needs.shared_bytes > 0 ? shared_array("shared", needs.shared_bytes)
                                    : "  u8* const shared = nullptr;\n";
     if (locals.shared_bytes > 0) text += shared_array("locals", locals.shared_bytes);
     text += writer.text + "}\n";
     const auto [entry, is_new] = known.try_emplace(text, static_cast<int>(known.size()));
     if (is_new) {
-      // Asked for two blocks at once, the compiler keeps to 128 registers, and doesn't spill for less.
+      // Asked for two blocks at once, the compiler keeps to 128 registers, and doesn't spill for
+      // less.
       const bool is_long = has_panels(bundle) || bundle.row_blocks > 0;
-      module.functions.push_back(fmt::format("// {}\nextern \"C\" __global__ __launch_bounds__({}{}) void {}{}",
-                                             needs.method, block_threads, is_long ? ", 2" : "",
-                                             function_name(entry->second), text));
+      module.functions.push_back(fmt::format(
+          "// {}\nextern \"C\" __global__ __launch_bounds__({}{}) void {}{}", needs.method,
+          block_threads, is_long ? ", 2" : "", function_name(entry->second), text));
     }
-    module.launches.push_back({entry->second, static_cast<unsigned>(std::min(needs.tiles, most_blocks)),
+    module.launches.push_back({entry->second,
+                               static_cast<unsigned>(std::min(needs.tiles, most_blocks)),
                                std::move(writer.arguments), needs.method});
   }
-  module.source = fmt::format("{}namespace weft_kernels {{\n\n{}\n{}\n}}  // namespace weft_kernels\n",
-                              prelude, ops.text, fmt::join(module.functions, "\n"));
+  module.source =
+      fmt::format("{}namespace weft_kernels {{\n\n{}\n{}\n}}  // namespace weft_kernels\n", prelude,
+                  ops.text, fmt::join(module.functions, "\n"));
   return module;
 }
 

@@ -147,7 +147,8 @@ std::vector<Condition> conditions_of(Writer& writer) {
   if (!head) return conditions;
   for (const Bound& bound : head->bounds) {
     const AxisSet axes = axes_moving(space, bound.position);
-    conditions.push_back({axes, fmt::format("U({}) < {}", writer.affine(bound.position), bound.limit),
+    conditions.push_back({axes,
+                          fmt::format("U({}) < {}", writer.affine(bound.position), bound.limit),
                           (axes & reduced) == 0 && !head->clears});
   }
   return conditions;

@@ -93,7 +93,8 @@ bool fold_window(Kernel& kernel, Overlap overlap) {
   inside.position.strides[along] = 1;
   head.bounds.push_back(inside);
   const std::int64_t span = ratio * (kernel.space[window].extent - 1);
-  for (Access* access : kernel.accesses()) access->strides[window] -= ratio * access->strides[along];
+  for (Access* access : kernel.accesses())
+    access->strides[window] -= ratio * access->strides[along];
   restrict_axis(kernel, along, std::min<std::int64_t>(span, 0), 1, inside.limit + std::abs(span));
   return true;
 }

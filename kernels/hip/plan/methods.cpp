@@ -61,7 +61,8 @@ void choose_tiles(const Task& task, Type type, Product& product) {
            parts_of(count_of(space, product.columns.axes), product.columns.tile);
   };
   for (Product::Side* side : {&product.rows, &product.columns}) {
-    const std::int64_t extent = std::clamp<std::int64_t>(count_of(space, side->axes), least, largest);
+    const std::int64_t extent =
+        std::clamp<std::int64_t>(count_of(space, side->axes), least, largest);
     side->tile = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(extent)));
   }
   for (Product::Side* side : {&product.columns, &product.rows}) {
@@ -197,8 +198,8 @@ std::optional<Product> product_in(const Task& task) {
   const bool sums_products = head.fold == op_of<ops::Add>() && root.is<ops::Mul>();
   if (size_of(root.type) > 8 && !sums_products) return std::nullopt;
 
-  Product product{{}, reduced_axes(task), {{}, root.operands[0], 0}, {{}, root.operands[1], 0},
-                  Type::none, 0};
+  Product product{
+      {}, reduced_axes(task), {{}, root.operands[0], 0}, {{}, root.operands[1], 0}, Type::none, 0};
   const AxisSet first = axes_behind(space, head.formula, product.rows.step),
                 second = axes_behind(space, head.formula, product.columns.step);
   for (const int axis : kept_axes(task)) {

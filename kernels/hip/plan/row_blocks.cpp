@@ -168,7 +168,8 @@ std::optional<Bundle> find_row_blocks(std::span<const Task> all, std::size_t fir
   const std::int64_t rows = count_of(reduction->kernel.space, kept_axes(*reduction));
   const bool has_products = method_of(tasks[0]) == Method::contraction;
   const auto count = std::ssize(take_tasks(tasks, rows, buffers).bundle.tasks);
-  if (count < 2 || count <= reduction - tasks.begin() || (has_products && count < std::ssize(tasks)))
+  if (count < 2 || count <= reduction - tasks.begin() ||
+      (has_products && count < std::ssize(tasks)))
     return std::nullopt;
   tasks = tasks.first(count);
 

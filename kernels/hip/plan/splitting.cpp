@@ -12,12 +12,14 @@ std::int64_t parts_wanted(const Task& task) {
   if (method == Method::contraction) {
     constexpr std::int64_t blocks = 128, least_depth = 512;
     const Product product = *product_in(task);
-    return std::min(blocks / product.tiles, count_of(task.kernel.space, product.depth) / least_depth);
+    return std::min(blocks / product.tiles,
+                    count_of(task.kernel.space, product.depth) / least_depth);
   }
   if (method != Method::reduction) return 1;
   constexpr std::int64_t blocks = 1024, least_terms_a_thread = 16;
   const Teams teams = teams_for(task);
-  const std::int64_t parts = std::min(blocks / teams.tiles, teams.terms / teams.size / least_terms_a_thread);
+  const std::int64_t parts =
+      std::min(blocks / teams.tiles, teams.terms / teams.size / least_terms_a_thread);
   // A second launch costs more than fewer parts would gain.
   return parts >= 4 ? parts : 1;
 }

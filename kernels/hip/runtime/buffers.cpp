@@ -23,7 +23,8 @@ void place_temporaries(Plan& plan, const Module& module) {
   }
   lay_out_arena(launches);
   for (std::size_t buffer = 0; buffer < plan.places.size(); ++buffer) {
-    if (launches.places[buffer] >= 0) plan.places[buffer] = plan.arena_bytes + launches.places[buffer];
+    if (launches.places[buffer] >= 0)
+      plan.places[buffer] = plan.arena_bytes + launches.places[buffer];
   }
   plan.arena_bytes += launches.arena_bytes;
 }
@@ -40,7 +41,9 @@ std::int64_t count_overwritten(const Task& task, const Access& access) {
       (kernel.head && !kernel.head->clears))
     return 0;
   const std::int64_t count = footprint(kernel.space, access);
-  return reach_of(kernel.space, access) == std::pair<std::int64_t, std::int64_t>(0, count - 1) ? count : 0;
+  return reach_of(kernel.space, access) == std::pair<std::int64_t, std::int64_t>(0, count - 1)
+             ? count
+             : 0;
 }
 
 }  // namespace
@@ -73,7 +76,8 @@ DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module&
   for (const auto& [buffer, is_written] : written) {
     const Buffer& own = plan.buffers[buffer];
     // A 4-bit element is only half of what its store must keep.
-    const std::int64_t bytes = facts(own.type).bits < 8 ? 0 : bytes_for(own.type, overwritten[buffer]);
+    const std::int64_t bytes =
+        facts(own.type).bits < 8 ? 0 : bytes_for(own.type, overwritten[buffer]);
     groups[own.group].push_back({buffer, is_written, bytes});
   }
   for (auto& [group, members] : groups) add_group(std::move(members));
@@ -129,13 +133,15 @@ Quantisation DeviceBuffers::quantisation_of(int buffer) const {
 }
 
 std::uint64_t DeviceBuffers::value_of(const Argument& argument) const {
-  if (argument.is_quantisation) return std::bit_cast<std::uint64_t>(quantisation_of(argument.buffer));
+  if (argument.is_quantisation)
+    return std::bit_cast<std::uint64_t>(quantisation_of(argument.buffer));
   return reinterpret_cast<std::uintptr_t>(addresses_[argument.buffer]) + argument.byte_offset;
 }
 
 Memory DeviceBuffers::copy_to_host(int buffer, std::vector<std::byte>& room) const {
   const Buffer& own = plan_.buffers[buffer];
-  if (addresses_[buffer] == nullptr) return own.storage ? own.storage->on_host(Intent::read) : Memory();
+  if (addresses_[buffer] == nullptr)
+    return own.storage ? own.storage->on_host(Intent::read) : Memory();
   room.resize(own.storage ? own.storage->byte_count() : bytes_for(own.type, own.size));
   gpu_.download(room.data(), addresses_[buffer], room.size());
   return {room.data(), quantisation_of(buffer)};

@@ -29,7 +29,8 @@ std::vector<std::string> options_for(const Target& target) {
 /// Empty if there is to be no cache.
 std::filesystem::path cache_folder() {
   if (const char* chosen = std::getenv("WEFT_CACHE_DIR")) return chosen;
-  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", "weft"), {"HOME", ".cache/weft"}}) {
+  for (const auto& [variable, below] :
+       {std::pair("XDG_CACHE_HOME", "weft"), {"HOME", ".cache/weft"}}) {
     const char* folder = std::getenv(variable);
     if (folder != nullptr && *folder == '/') return std::filesystem::path(folder) / below;
   }

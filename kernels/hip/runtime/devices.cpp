@@ -4,9 +4,9 @@
 #include <weft/internal/view/tracing.hpp>
 #include <weft/plan/device.hpp>
 
+#include <omp.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <omp.h>
 
 #include <charconv>
 #include <cstdlib>
@@ -45,7 +45,8 @@ Device parse_device(std::string_view name) {
     if (error == std::errc() && end == digits.end() && number >= 0 && (is_gpu || has_colon))
       return is_gpu ? Device::gpu(number) : Device::cpu(number);
   }
-  detail::fail("\"{:.80}\" isn't a device: use cpu, cpu:THREADS, gpu, gpu:INDEX or reference", name);
+  detail::fail("\"{:.80}\" isn't a device: use cpu, cpu:THREADS, gpu, gpu:INDEX or reference",
+               name);
 }
 
 std::string to_string(Device device) {
@@ -99,6 +100,7 @@ NodeRef placed_copy(const NodeRef& array, Device device) {
   } else {
     copy.storage->on_host(Intent::read);
   }
+  if (is_tracing()) trace_transfer(device.kind() == Device::Kind::gpu ? "to_gpu" : "to_cpu", copy);
   return array_node(std::move(copy));
 }
 

@@ -119,7 +119,8 @@ void Execution::read_verdicts(std::size_t first, std::size_t end) {
     const int check = schedule_.bundles[at].tasks[0].judges;
     if (check == no_check) continue;
     if (verdicts == nullptr)
-      verdicts = static_cast<std::uint64_t*>(buffers_.copy_to_host(schedule_.verdicts, verdicts_).base);
+      verdicts =
+          static_cast<std::uint64_t*>(buffers_.copy_to_host(schedule_.verdicts, verdicts_).base);
     if (verdicts[2 * check + 1] != 0)
       fail_index(checks_[check].statement, static_cast<std::int64_t>(verdicts[2 * check]));
   }

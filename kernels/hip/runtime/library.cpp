@@ -23,7 +23,8 @@ Whereabouts whereabouts_of(Vendor vendor, bool is_driver) {
                                      "libamdhip64.so.5", "/opt/rocm/lib/libamdhip64.so"};
   if (vendor == Vendor::amd && is_driver) return {"HIP runtime", "WEFT_HIP_LIBRARY", hip};
   if (vendor == Vendor::amd) {
-    Whereabouts compiler{"hipRTC", "WEFT_HIPRTC_LIBRARY",
+    Whereabouts compiler{"hipRTC",
+                         "WEFT_HIPRTC_LIBRARY",
                          {"libhiprtc.so", "libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
                           "/opt/rocm/lib/libhiprtc.so"}};
     // Older versions have the compiler inside the runtime.
@@ -31,7 +32,8 @@ Whereabouts whereabouts_of(Vendor vendor, bool is_driver) {
     return compiler;
   }
   if (is_driver) return {"NVIDIA driver", "WEFT_CUDA_LIBRARY", {"libcuda.so.1"}};
-  return {"NVRTC", "WEFT_NVRTC_LIBRARY",
+  return {"NVRTC",
+          "WEFT_NVRTC_LIBRARY",
           {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "/usr/local/cuda/lib64/libnvrtc.so"}};
 }
 

@@ -71,14 +71,18 @@ int hiprtcCompileProgram(void* handle, int count, const char** options) {
   std::string folder = std::filesystem::temp_directory_path() / "weft-kernels-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return compilation_failed;
   std::ofstream(folder + "/kernels.cpp") << with_entries(program.source);
-  const int status = std::system(fmt::format(
-      "cd '{}' && env -u LD_PRELOAD g++ -std=c++17 -w -pipe -shared -fPIC -fvisibility=hidden "
-      "-fno-gnu-unique -fno-exceptions -fno-asynchronous-unwind-tables -fuse-ld=gold "
-      "-ffp-contract=off -fsanitize=address,alignment,bounds,shift-exponent -fno-sanitize-recover=all "
-      "-fno-sanitize-address-use-after-scope --param asan-stack=0 "
-      "-I '{}' -include language.inc '-DWEFT_INSTRUCTIONS=\"instructions.inc\"' -DWEFT_WAVE={} -D{} "
-      "kernels.cpp -o kernels.so 2>log",
-      folder, WEFT_EMULATION_FOLDER, wave, target).c_str());
+  const int status = std::system(
+      fmt::format(
+          "cd '{}' && env -u LD_PRELOAD g++ -std=c++17 -w -pipe -shared -fPIC -fvisibility=hidden "
+          "-fno-gnu-unique -fno-exceptions -fno-asynchronous-unwind-tables -fuse-ld=gold "
+          "-ffp-contract=off -fsanitize=address,alignment,bounds,shift-exponent "
+          "-fno-sanitize-recover=all "
+          "-fno-sanitize-address-use-after-scope --param asan-stack=0 "
+          "-I '{}' -include language.inc '-DWEFT_INSTRUCTIONS=\"instructions.inc\"' -DWEFT_WAVE={} "
+          "-D{} "
+          "kernels.cpp -o kernels.so 2>log",
+          folder, WEFT_EMULATION_FOLDER, wave, target)
+          .c_str());
   program.log = contents_of(folder + "/log");
   const std::string object = contents_of(folder + "/kernels.so");
   header.size = object.size();

@@ -31,8 +31,8 @@ void* allocate_in(Ranges& ranges, std::size_t size) {
   return std::memset(address, 0xff, size);
 }
 
-int give_copy(Board& board, void* to, const Ranges& targets, const void* from, const Ranges& sources,
-              std::size_t size) {
+int give_copy(Board& board, void* to, const Ranges& targets, const void* from,
+              const Ranges& sources, std::size_t size) {
   require_within(targets, to, size, "a copy's target isn't this device's or pinned memory");
   require_within(sources, from, size, "a copy's source isn't this device's or pinned memory");
   give(board, [=] { std::memcpy(to, from, size); });
@@ -99,7 +99,9 @@ int hipGetDeviceCount(int* count) { return *count = amd_boards, 0; }
 int cuDeviceGetCount(int* count) { return *count = board_count - amd_boards, 0; }
 int hipDeviceGet(int* device, int number) { return *device = number, 0; }
 int cuDeviceGet(int* device, int number) { return *device = amd_boards + number, 0; }
-int hipDeviceTotalMem(std::size_t* bytes, int /*device*/) { return *bytes = Controls().capacity, 0; }
+int hipDeviceTotalMem(std::size_t* bytes, int /*device*/) {
+  return *bytes = Controls().capacity, 0;
+}
 int hipSetDevice(int device) { return chosen = &board_at(device), 0; }
 int cuDevicePrimaryCtxRetain(void** context, int device) { return *context = &board_at(device), 0; }
 int cuCtxSetCurrent(void* context) { return chosen = static_cast<Board*>(context), 0; }
@@ -122,7 +124,9 @@ int cuDeviceGetAttribute(int* value, int which, int /*device*/) {
   return 0;
 }
 
-int hipStreamCreateWithFlags(void** stream, unsigned /*flags*/) { return *stream = &current_board(), 0; }
+int hipStreamCreateWithFlags(void** stream, unsigned /*flags*/) {
+  return *stream = &current_board(), 0;
+}
 
 int hipStreamSynchronize(void* stream) {
   Board& board = current_board(stream);

@@ -38,9 +38,11 @@ struct Count {
 };
 
 template <class... Parameters>
-int enter(void (*kernel)(Parameters...), emulation::Machine* on, const unsigned long long* arguments) {
+int enter(void (*kernel)(Parameters...), emulation::Machine* on,
+          const unsigned long long* arguments) {
   machine = on;
-  if (arguments != nullptr) Count<__integer_pack(int(sizeof...(Parameters)))...>::call(kernel, arguments);
+  if (arguments != nullptr)
+    Count<__integer_pack(int(sizeof...(Parameters)))...>::call(kernel, arguments);
   return sizeof...(Parameters);
 }
 

@@ -53,7 +53,8 @@ int hipModuleLaunchKernel(void* function, unsigned blocks, unsigned blocks_y, un
   if (const int status = begin_call(__func__)) return status;
   const auto entry = reinterpret_cast<Entry>(function);
   std::vector<unsigned long long> values(entry(nullptr, nullptr));
-  if (blocks == 0 || threads > 1024 || 1ULL * blocks * threads >> 32U != 0 || 8 * values.size() > 4096)
+  if (blocks == 0 || threads > 1024 || 1ULL * blocks * threads >> 32U != 0 ||
+      8 * values.size() > 4096)
     die("a launch is past the vendors' limits");
   if (blocks_y * blocks_z * threads_y * threads_z != 1 || shared_bytes != 0 || extra != nullptr)
     die("a launch needs what isn't emulated");

@@ -14,7 +14,9 @@ using AxisList = std::vector<int>;
 /// A bit for each axis.
 using AxisSet = std::uint64_t;
 
-inline bool has_axis(AxisSet set, int axis) { return (set >> static_cast<unsigned>(axis) & 1U) != 0; }
+inline bool has_axis(AxisSet set, int axis) {
+  return (set >> static_cast<unsigned>(axis) & 1U) != 0;
+}
 AxisSet axes_moving(const Space& space, const Access& access);
 AxisSet set_of(const AxisList& axes);
 std::int64_t count_of(const Space& space, const AxisList& axes);

@@ -74,6 +74,7 @@ std::vector<const Access*> targets_of(const Kernel& kernel);
 /// The lowest and the highest place that an access reaches, along the axes from `first` on.
 std::pair<std::int64_t, std::int64_t> reach_of(const Space& space, const Access& access,
                                                std::size_t first = 0);
-int add_buffer(std::vector<Buffer>& buffers, Type type, std::int64_t size, Ref<Storage> storage = {});
+int add_buffer(std::vector<Buffer>& buffers, Type type, std::int64_t size,
+               Ref<Storage> storage = {});
 
 }  // namespace weft::detail::gpu
