@@ -35,9 +35,7 @@ class Batch {
 
   template <class X>
   void add(const std::string& name, const X& x, double tolerance = of_floats) {
-    const Tensor<typename X::value_type> y = x;
-    code += forward(y);
-    watch(name, y, tolerance);
+    add_tensor<typename X::value_type>(name, x, tolerance);
   }
   /// The value, and the gradients of a random sum of it. Its parameters are its own.
   void add_with_gradients(const std::string& name, const Tensor<float>& y,
@@ -64,6 +62,11 @@ class Batch {
     double tolerance;
   };
 
+  template <class T>
+  void add_tensor(const std::string& name, const Tensor<T>& y, double tolerance) {
+    code += forward(y);
+    watch(name, y, tolerance);
+  }
   template <class T>
   void watch(const std::string& name, const Tensor<T>& y, double tolerance) {
     watched_.push_back({name, [=] { return Array<double>(cast<double>(y.value())); }, tolerance});

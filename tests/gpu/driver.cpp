@@ -20,7 +20,7 @@ emulation::Controls& driver() {
   const char* file = std::getenv("WEFT_HIP_LIBRARY");
   void* found = file == nullptr ? nullptr : dlsym(dlopen(file, RTLD_NOW), "stand_in_controls");
   REQUIRE_MESSAGE(found != nullptr, "these tests need the stand-in; tests/gpu/run.sh runs them");
-  return reinterpret_cast<decltype(&stand_in_controls)>(found)();
+  return *reinterpret_cast<decltype(&stand_in_controls)>(found)();
 }
 
 int calls_in(const char* function, const std::function<void()>& work) {
@@ -198,9 +198,8 @@ TEST_SUITE("driver") {
 TEST_SUITE("scenarios") {
   TEST_CASE("hip_5: launches aren't captured") {
     const Counter counter;
-    CHECK(calls_in("hipStreamBeginCapture", [&] {
-            for (int i = 0; i < 3; ++i) counter.step();
-          }) == 0);
+    for (int i = 0; i < 3; ++i) counter.step();
+    CHECK(driver().calls["hipStreamBeginCapture"] == 0);
     CHECK(counter.total.value().item() == 30);
   }
 

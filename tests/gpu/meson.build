@@ -1,4 +1,7 @@
-gpu_suites = executable(
+# The emulation brings its own sanitizers to the kernels, so a sanitized build needs none of this.
+is_plain = get_option('b_sanitize') == 'none'
+
+executable(
   'gpu_suites',
   files(
     '../main.cpp',
@@ -16,6 +19,7 @@ gpu_suites = executable(
   include_directories: '..',
   dependencies: test_dependencies + dependency('dl'),
   override_options: ['optimization=0'],
+  build_by_default: is_plain,
 )
 
 # Without Boost.Context there is no emulation, and run.sh says so.
@@ -31,4 +35,5 @@ shared_module(
   cpp_args: '-DWEFT_EMULATION_FOLDER="@0@"'.format(meson.current_source_dir() / 'emulation'),
   include_directories: weft_includes,
   dependencies: [context, fmt, dependency('dl')],
+  build_by_default: is_plain,
 )

@@ -13,11 +13,7 @@ unset WEFT_DEVICE
 # suites TITLE [VARIABLE=VALUE...] -- ARGUMENT...: prints a line, and notes the counts.
 suites() {
   local title=$1 variables=() output good bad status start=$SECONDS
-  for (( ; $# > 1; )); do
-    shift
-    [[ $1 == -- ]] && break
-    variables+=("$1")
-  done
+  while shift && [[ $1 != -- ]]; do variables+=("$1"); done
   output=$(env "${variables[@]}" "$built/gpu_suites" "${@:2}" 2>&1)
   status=$?
   read -r good bad < <(sed -nE 's/^\[doctest\] test cases:.* ([0-9]+) passed \| +([0-9]+) failed.*/\1 \2/p' <<<"$output")
@@ -66,6 +62,14 @@ share_a_cache() {
   "${run[0]}" PATH=/missing "${run[@]:1}" && [[ $(find "$work/shared" -type f | wc -l) == 1 ]]
 }
 
+# sample NAME ARGUMENT...
+sample() { env "${emulated[@]}" "$built/../../samples/$1" "${@:2}"; }
+continues_a_text() {
+  local model=$here/../fixtures/models/gpt2
+  sample gpt2 --device gpu:2 --model "$model" --tokens 24 --expect "$model/plain.npy" "$(<"$model/plain.prompt")" |
+    cmp - "$model/plain.txt"
+}
+
 declares() { g++ -std=c++20 -fsyntax-only -I"$here/../../include" "$@" "$here/declarations.cpp"; }
 
 if [[ ! -f $built/libstand_in.so ]]; then
@@ -82,6 +86,7 @@ else
   echo "CUDA's headers: not checked, since $cuda has none"
 fi
 check "processes share a cache" share_a_cache
+if [[ -x $built/../../samples/gpt2 ]]; then check "GPT-2 gives PyTorch's logits" continues_a_text; fi
 wait
 
 while read -r good bad; do ((passed += good, failed += bad)); done <"$work/counts"

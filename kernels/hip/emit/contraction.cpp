@@ -19,7 +19,7 @@ class ContractionWriter {
     const bool is_tropical = root_.is<ops::Add>() && is_inexact(root_.type) &&
                              (head_.fold == op_of<ops::Max>() || head_.fold == op_of<ops::Min>());
     constexpr std::int64_t deepest_panel = 16;
-    const bool skips = count(product_.depth) % deepest_panel != 0 || has_gaps_along(~AxisSet{0});
+    const bool skips = count(product_.depth) % deepest_panel != 0 || has_gaps_along(std::nullopt);
     is_masked_ = skips && !sums_products_ && !is_tropical;
     operand_ = is_masked_ ? fmt::format("Masked<{}>", type_)
                           : type_name(product_.half != Type::none ? product_.half : root_.type);
@@ -59,10 +59,10 @@ class ContractionWriter {
  private:
   std::int64_t count(const AxisList& axes) const { return count_of(writer_.space(), axes); }
 
-  /// Whether terms are skipped by a condition that moves along one of these axes.
-  bool has_gaps_along(AxisSet axes) const {
+  /// Whether terms are skipped by a condition: any, or one that moves along one of these axes.
+  bool has_gaps_along(std::optional<AxisSet> axes) const {
     return std::ranges::any_of(conditions_of(writer_), [&](const Condition& each) {
-      return !each.is_for_output && ((each.axes & axes) != 0 || axes == ~AxisSet{0});
+      return !each.is_for_output && (!axes || (each.axes & *axes) != 0);
     });
   }
 

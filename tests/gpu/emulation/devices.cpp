@@ -19,8 +19,9 @@ thread_local Board* chosen = nullptr;
 
 void require_within(const Ranges& ranges, const void* address, std::size_t size, const char* why) {
   const auto* start = static_cast<const char*>(address);
-  auto range = ranges.upper_bound(start);
-  if (range == ranges.begin() || start + size > (--range)->first + range->second) die(why);
+  const auto next = ranges.upper_bound(start);
+  if (next == ranges.begin() || start + size > std::prev(next)->first + std::prev(next)->second)
+    die(why);
 }
 
 /// Filled with NaNs, and with no slack, so that ASan sees a step past the end.
@@ -63,7 +64,7 @@ bool plays(const char* scenario) {
 }
 
 int begin_call(const char* name) {
-  Controls& controls = stand_in_controls();
+  Controls& controls = *stand_in_controls();
   ++controls.calls[name];
   if (controls.failing != name) return 0;
   controls.failing.clear();
@@ -77,9 +78,9 @@ using namespace emulation;
 // NOLINTBEGIN(readability-identifier-naming): the vendors' names.
 extern "C" {
 
-Controls& stand_in_controls() {
+Controls* stand_in_controls() {
   static auto* const controls = new Controls;
-  return *controls;
+  return controls;
 }
 
 int hipInit(unsigned /*flags*/) { return plays("no_device") ? calls::no_device : 0; }
@@ -137,7 +138,7 @@ int hipStreamSynchronize(void* stream) {
 
 int hipMalloc(void** address, std::size_t size) {
   if (const int status = begin_call(__func__)) return status;
-  Controls& controls = stand_in_controls();
+  Controls& controls = *stand_in_controls();
   if (controls.allocated + size > controls.capacity) return calls::out_of_memory;
   controls.allocated += size;
   *address = allocate_in(current_board().memory, size);
@@ -147,7 +148,7 @@ int hipMalloc(void** address, std::size_t size) {
 int hipFree(void* address) {
   const auto range = current_board().memory.extract(static_cast<char*>(address));
   if (!range) die("memory is freed that this device didn't allocate");
-  stand_in_controls().allocated -= range.mapped();
+  stand_in_controls()->allocated -= range.mapped();
   std::free(address);
   return begin_call(__func__);
 }
@@ -160,14 +161,14 @@ int hipHostMalloc(void** address, std::size_t size, unsigned /*flags*/) {
 int hipMemcpyHtoDAsync(void* to, void* from, std::size_t size, void* stream) {
   if (const int status = begin_call(__func__)) return status;
   Board& board = current_board(stream);
-  stand_in_controls().uploaded += size;
+  stand_in_controls()->uploaded += size;
   return give_copy(board, to, board.memory, from, board.pinned, size);
 }
 
 int hipMemcpyDtoHAsync(void* to, void* from, std::size_t size, void* stream) {
   if (const int status = begin_call(__func__)) return status;
   Board& board = current_board(stream);
-  stand_in_controls().downloaded += size;
+  stand_in_controls()->downloaded += size;
   return give_copy(board, to, board.pinned, from, board.memory, size);
 }
 

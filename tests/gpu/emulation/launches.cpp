@@ -62,7 +62,7 @@ int hipModuleLaunchKernel(void* function, unsigned blocks, unsigned blocks_y, un
   Board& board = current_board(stream);
   give(board, [=, wave = board.wave] {
     run_grid(entry, values.data(), blocks, threads, wave);
-    ++stand_in_controls().kernels_run;
+    ++stand_in_controls()->kernels_run;
   });
   return 0;
 }

@@ -30,8 +30,10 @@ struct ImageHeader {
 
 }  // namespace emulation
 
-extern "C" emulation::Controls& stand_in_controls();
+extern "C" emulation::Controls* stand_in_controls();
 
 /// Gives a function a second name.
+// NOLINTBEGIN(bugprone-macro-parentheses): a declaration's name takes none.
 #define STAND_IN_ALIAS(alias_name, name) \
   extern "C" decltype(name) alias_name __attribute__((alias(#name)))
+// NOLINTEND(bugprone-macro-parentheses)
