@@ -12,5 +12,6 @@ kernel_sources = cpu_kernel_sources + files(
   'cpu/execute/tile_compiler.cpp',
   'cpu/execute/tile_grid.cpp',
   'cpu/execute/tile_program.cpp',
+  'cpu/execute/tile_slots.cpp',
   'reference/reference.cpp',
 )

@@ -7,7 +7,13 @@ cpu_kernel_sources = files(
 )
 
 # The same sources are built for each instruction set. Its flags name its namespace.
-isa_sources = files('isa/folds.cpp', 'isa/matrix.cpp', 'isa/pointwise.cpp', 'isa/transfers.cpp')
+isa_sources = files(
+  'isa/folds.cpp',
+  'isa/forms.cpp',
+  'isa/matrix.cpp',
+  'isa/pointwise.cpp',
+  'isa/transfers.cpp',
+)
 plain_sources = files('plain/pointwise.cpp', 'plain/transfers.cpp')
 
 isa_flags = [['baseline', []]]

@@ -2,6 +2,7 @@
 #include <weft/internal/cpu/executors.hpp>
 
 #include <cstring>
+#include <numeric>
 
 namespace weft::detail::cpu {
 namespace {
@@ -14,7 +15,7 @@ class InOrder : public Executor {
  protected:
   InOrder(const Plan& plan, Space space, Write write) : write_(std::move(write)) {
     std::vector<int> axes(space.size());
-    for (std::size_t axis = 0; axis < axes.size(); ++axis) axes[axis] = static_cast<int>(axis);
+    std::iota(axes.begin(), axes.end(), 0);
     rearrange_axes(space, write_.accesses(), axes);
     axes.resize(space.size());
     const auto rank = static_cast<int>(axes.size());

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+#include <numeric>
+
 namespace weft::detail::cpu {
 namespace {
 
@@ -12,6 +15,12 @@ class Pointwise final : public Executor {
     rearrange_axes(kernel.space, accesses, stride_order(kernel.stores[0].target));
     const auto rank = static_cast<int>(kernel.space.size());
     Tiling tiling{std::max(rank - 2, no_axis), rank - 1, tile_capacity(kernel.formula)};
+    // Short rows come from the longest of the nearest axes, to fill the tile.
+    for (int axis = rank - 3; axis >= std::max(rank - 4, 0); --axis) {
+      const std::int64_t rows = kernel.space[tiling.row_axis].extent;
+      if (rows * kernel.space.back().extent < 256 && kernel.space[axis].extent > 2 * rows)
+        tiling.row_axis = axis;
+    }
     bool transposes = false;
     for (const Access* access : accesses) {
       const auto dense = std::ranges::find(access->strides, 1);
@@ -23,10 +32,13 @@ class Pointwise final : public Executor {
     }
     std::tie(rows_, columns_) = shape_tiles(kernel.space, tiling, transposes);
     std::vector<int> axes(rank);
-    for (int axis = 0; axis < rank; ++axis) axes[axis] = axis;
+    std::iota(axes.begin(), axes.end(), 0);
     grid_ = TileGrid(kernel.space, axes, tiling, rows_, columns_);
     program_.emplace(plan, TileJob{kernel.formula, kernel.stores}, tiling);
 
+    streams_ = std::ranges::any_of(kernel.stores, [&](const Store& store) {
+      return plan.buffers[store.target.buffer].bypasses_cache;
+    });
     const auto shares_bytes = [&](const Store& store) {
       return facts(plan.buffers[store.target.buffer].type).bits < 8;
     };
@@ -42,14 +54,15 @@ class Pointwise final : public Executor {
       tile.rows = tile.columns = 1;
       for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile))
         program_->run(frame, frame.scratch(thread), tile);
+      if (streams_) std::atomic_thread_fence(std::memory_order_seq_cst);
     });
   }
 
   std::size_t scratch_bytes() const override { return program_->scratch_bytes(); }
 
   std::string describe() const override {
-    return fmt::format("pointwise in tiles of {}×{} on {} thread{}; {}", rows_, columns_, threads_,
-                       threads_ == 1 ? "" : "s", program_->describe());
+    return fmt::format("pointwise in tiles of {}×{} on {} thread{}{}; {}", rows_, columns_, threads_,
+                       threads_ == 1 ? "" : "s", streams_ ? ", storing past the caches" : "", program_->describe());
   }
 
  private:
@@ -57,6 +70,7 @@ class Pointwise final : public Executor {
   TileGrid grid_;
   std::optional<TileProgram> program_;
   int threads_ = 1;
+  bool streams_ = false;
 };
 
 }  // namespace

@@ -61,7 +61,7 @@ class Product final : public Executor {
     }
     size_ = size_of(problem.type);
     contraction_ = Contraction::plan(problem, instruction_set(), threads);
-    workspace_bytes_ = (contraction_->workspace_bytes() + 63) / 64 * 64;
+    workspace_bytes_ = in_cache_lines(contraction_->workspace_bytes());
     if (kernel.stores.empty()) return;
 
     const int along_m = groups_[m].empty() ? no_axis : groups_[m].back(),
@@ -72,6 +72,8 @@ class Product final : public Executor {
     Tiling tiling{columns_are_n_ ? along_m : along_n, columns_are_n_ ? along_n : along_m,
                   tile_capacity(kernel.formula)};
     tiling.capacity = std::min(tiling.capacity, footprint(space_, c_));
+    if (tiling.column_axis != no_axis)
+      tiling.width = std::min(space_[tiling.column_axis].extent, tiling.capacity);
     epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, c_.buffer}, tiling);
   }
 
@@ -136,7 +138,8 @@ class Product final : public Executor {
     for (std::int64_t column = first_column; column < end_column; column += tile.columns) {
       tile.columns =
           std::min({seek(columns_are_n_ ? n : m, column, tile), end_column - column, capacity});
-      const std::int64_t most_rows = capacity / tile.columns;
+      const std::int64_t most_rows =
+          capacity / std::max(tile.columns, epilogue_->tiling().is_wide() ? Tiling::least_width : 1);
       for (std::int64_t row = first_row; row < end_row; row += tile.rows) {
         tile.rows = std::min({seek(columns_are_n_ ? m : n, row, tile), end_row - row, most_rows});
         epilogue_->run(frame, frame.scratch(thread) + workspace_bytes_, tile);

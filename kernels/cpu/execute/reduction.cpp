@@ -47,10 +47,10 @@ class Reduction final : public Executor {
     if (!source_) program_.emplace(plan, TileJob{head.formula, {}, {&head.value, 1}}, tiling_);
     const Tiling kept{sums_rows_ ? no_axis : tiling_.row_axis,
                       sums_columns_ ? no_axis : tiling_.column_axis,
-                      (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_)};
+                      (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_), sums_columns_ ? 1 : columns_};
     if (!kernel.stores.empty())
       epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, target_.buffer}, kept);
-    partial_bytes_ = static_cast<std::size_t>(kept.capacity * size_ + 63) / 64 * 64;
+    partial_bytes_ = in_cache_lines(kept.capacity * size_);
     program_bytes_ = std::max(program_ ? program_->scratch_bytes() : 0,
                               epilogue_ ? epilogue_->scratch_bytes() : 0);
 
@@ -133,7 +133,7 @@ class Reduction final : public Executor {
     if (root.is_plain_load() && root.stored == root.type && sums_columns_ != sums_rows_ &&
         stride_along(root.access, tiling_.column_axis) == 1) {
       source_ = root.access;
-      tiling_.capacity *= 16;
+      tiling_.capacity *= 8;
     }
     std::tie(rows_, columns_) = shape_tiles(kernel.space, tiling_, source_ && sums_rows_);
     sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;

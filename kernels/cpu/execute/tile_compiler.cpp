@@ -1,7 +1,5 @@
-// Turns a formula into tile instructions, and gives their values slots.
-#include <weft/internal/cpu/tile_program.hpp>
-
-#include <boost/unordered/unordered_flat_map.hpp>
+// Turns a formula into tile instructions.
+#include <weft/internal/cpu/tile_code.hpp>
 
 #include <algorithm>
 
@@ -31,30 +29,30 @@ class TileCompiler {
     emit_deep_steps();
     std::vector<Instruction> stores;
     for (const Store& store : job_.stores) {
-      const Type stored = plan_.buffers[store.target.buffer].type;
+      const Buffer& buffer = plan_.buffers[store.target.buffer];
       stores.push_back({.kind = Kind::store,
                         .varies = full_,
-                        .type = stored,
+                        .type = buffer.type,
                         .operands = {value_of(store.value, full_)},
                         .access = store.target,
-                        .store = instructions_.store(stored)});
+                        .store = (buffer.bypasses_cache ? instructions_.stream : instructions_.store)(buffer.type)});
     }
     for (const int step : job_.results) code_.results.push_back(value_of(step, full_));
-    const std::size_t first_store = code_.instructions.size();
     std::ranges::move(stores, std::back_inserter(code_.instructions));
-    find_last_uses();
-    avoid_copies(first_store);
-    assign_slots();
-    return std::move(code_);
+return std::move(code_);
   }
 
  private:
+  using Steps = boost::container::small_vector<int, max_tile_operands>;
+
   struct StepFacts {
     Varies varies = Varies::never;
     bool invariant = true;
     int uses = 0;
     /// The instruction that gives it for each way of varying.
     std::array<int, 4> values{-1, -1, -1, -1};
+    /// The one that gives it to forms as a splat, or where it lies.
+    int for_forms = -1;
   };
 
   void analyse(int at) {
@@ -104,25 +102,69 @@ class TileCompiler {
     const StepFacts facts = facts_[at];
     const Varies varies = facts.invariant && wanted != Varies::never ? Varies::fully : wanted;
     if (facts.values[varies] >= 0) return facts.values[varies];
-    Instruction instruction{.varies = varies, .invariant = facts.invariant, .type = step.type};
+    const int made = make_value(at, {.varies = varies, .invariant = facts.invariant, .type = step.type});
+    return facts_[at].values[varies] = made;
+  }
+
+  int make_value(int at, Instruction instruction) {
+    const Step& step = formula_[at];
     const bool spreads_itself =
         step.kind == Step::constant || step.kind == Step::index || step.is_plain_load();
-    if (varies == facts.varies || spreads_itself) {
+    if ((instruction.varies == facts_[at].varies && !instruction.splats) || spreads_itself) {
       translate(at, instruction);
     } else {
       instruction.kind = Kind::spread;
-      instruction.operands = {value_of(at, facts.varies)};
+      instruction.operands = {value_of(at, facts_[at].varies)};
       instruction.load = instructions_.load(step.type);
     }
-    return facts_[at].values[varies] = emit(std::move(instruction));
+    return emit(std::move(instruction));
+  }
+
+  /// Whether a form of this variation can take the step without a whole tile being made of it.
+  bool suits_forms(int at, Varies wanted) const {
+    return facts_[at].varies == Varies::never ||
+           (tiling_.is_wide() && (wanted & Varies::by_column) != 0);
+  }
+
+  bool can_point_at(const Step& step) const {
+    return step.is_plain_load() && step.stored == step.type &&
+           stride_along(step.access, tiling_.column_axis) == 1;
+  }
+
+  int value_for_forms(int at) {
+    const Step& step = formula_[at];
+    const StepFacts facts = facts_[at];
+    if (facts.for_forms >= 0) return facts.for_forms;
+    Instruction instruction{.varies = facts.varies, .invariant = facts.invariant, .type = step.type};
+    instruction.splats = (facts.varies & Varies::by_column) == 0;
+    if (!instruction.splats && !can_point_at(step)) return value_of(at, facts.varies);
+    if (!instruction.splats) {
+      instruction.kind = Kind::point;
+      instruction.access = step.access;
+    }
+    const int made = instruction.splats ? make_value(at, instruction) : emit(instruction);
+    return facts_[at].for_forms = made;
+  }
+
+  void translate_form(const Form& form, const Steps& operands, Instruction& instruction) {
+    instruction.kind = Kind::form;
+    instruction.form = instruction.type == Type::f32 ? form.f32 : form.f64;
+    instruction.is_flat = !tiling_.is_wide() || (instruction.varies & Varies::by_column) == 0;
+    for (const int operand : operands) {
+      instruction.operands.push_back(suits_forms(operand, instruction.varies)
+                                         ? value_for_forms(operand)
+                                         : value_of(operand, instruction.varies));
+    }
   }
 
   void translate(int at, Instruction& instruction) {
     const Step& step = formula_[at];
-    boost::container::small_vector<int, max_tile_operands> operands;
+    Steps operands;
     if (const Stage* stage = find_stage(at, operands)) {
       instruction.function = stage->function;
       ++code_.stages;
+    } else if (const Form* form = find_form(at, operands)) {
+      return translate_form(*form, operands, instruction);
     } else {
       std::ranges::copy_if(step.operands, std::back_inserter(operands),
                            [](int operand) { return operand != no_step; });
@@ -144,7 +186,8 @@ class TileCompiler {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
       instruction.load = instructions_.load(step.stored);
       if (!operands.empty() && !takes_rows) instruction.gather = instructions_.gather(step.stored);
-      instruction.direct = operands.empty() && step.stored == step.type && !instruction.invariant;
+      if (operands.empty() && step.stored == step.type && !instruction.invariant && !instruction.splats)
+        instruction.direct = Instruction::Direct::if_one_run;
     } else if (step.kind == Step::cast) {
       translate_cast(step, instruction);
     } else if (instruction.function == nullptr) {
@@ -162,95 +205,70 @@ class TileCompiler {
     instruction.load = instructions_.load(step.stored);
   }
 
-  /// The longest stage whose pattern is here, and whose inner values nothing else needs.
-  const Stage* find_stage(int root,
-                          boost::container::small_vector<int, max_tile_operands>& operands) const {
+  /// The operands of a pattern, if it is here and nothing else needs its inner values.
+  template <class Pattern, class OpOf>
+  bool match(int root, const Pattern& pattern, OpOf op_of_part, Steps& operands) const {
+    if (op_of_part(pattern[0]) != formula_[root].op) return false;
+    Steps found, waiting{root};
+    for (const auto part : pattern) {
+      const Op* op = op_of_part(part);
+      const int at = waiting.back();
+      waiting.pop_back();
+      const StepFacts& facts = facts_[at];
+      if (op == nullptr) {
+        found.push_back(at);
+      } else if (formula_[at].op != op || facts.varies != facts_[root].varies || facts.invariant ||
+                 (at != root && facts.uses > 1)) {
+        return false;
+      }
+      for (int i = op != nullptr ? op->arity : 0; i-- > 0;)
+        waiting.push_back(formula_[at].operands[i]);
+    }
+    operands = found;
+    return true;
+  }
+
+  /// The longest that is here, of those that take fewer passes than forms would.
+  const Stage* find_stage(int root, Steps& operands) const {
     const Stage* best = nullptr;
     for (const Stage* stage : plan_.stages) {
-      if (stage->pattern[0] != formula_[root].op || stage->type != formula_[root].type) continue;
-      // At half the width it still beats a pass for each op; at a quarter it doesn't.
-      if (2 * stage->vector_bytes < instructions_.vector_bytes) continue;
-      boost::container::small_vector<int, max_tile_operands> found, waiting{root};
-      const bool matches = std::ranges::all_of(stage->pattern, [&](const Op* op) {
-        const int at = waiting.back();
-        waiting.pop_back();
-        if (op == nullptr) return found.push_back(at), true;
-        const StepFacts& facts = facts_[at];
-        if (formula_[at].op != op || facts.invariant || facts.varies != facts_[root].varies ||
-            (at != root && facts.uses > 1))
-          return false;
-        for (int i = op->arity; i-- > 0;) waiting.push_back(formula_[at].operands[i]);
-        return true;
+      // At half the width it still beats a pass for every few ops; at a quarter it doesn't.
+      if (stage->type != formula_[root].type ||
+          2 * stage->vector_bytes < instructions_.vector_bytes ||
+          (best != nullptr && best->pattern.size() >= stage->pattern.size()))
+        continue;
+      Steps found;
+      if (!match(root, stage->pattern, std::identity(), found)) continue;
+      const auto copies = std::ranges::count_if(found, [&](int at) {
+        const bool is_whole = facts_[at].varies == facts_[root].varies && !has_gaps(formula_[at]);
+        return !facts_[at].invariant && !is_whole && suits_forms(at, facts_[root].varies);
       });
-      if (!matches || (best != nullptr && best->pattern.size() >= stage->pattern.size())) continue;
+      const auto ops = std::ssize(stage->pattern) - std::ssize(found);
+      const std::int64_t passes = stage->vector_bytes < instructions_.vector_bytes ? 2 : 1;
+      if (2 * (passes + copies) >= ops) continue;
       best = stage;
       operands = found;
     }
     return best;
   }
 
-  void find_last_uses() {
-    last_use_.assign(code_.instructions.size(), 0);
-    for (std::size_t at = 0; at < last_use_.size(); ++at) {
-      for (const int operand : code_.instructions[at].operands) last_use_[operand] = at;
-    }
-    for (const int result : code_.results) last_use_[result] = last_use_.size();
+  bool has_gaps(const Step& step) const {
+    return can_point_at(step) && tiling_.row_axis != no_axis &&
+           stride_along(step.access, tiling_.row_axis) != tiling_.width;
   }
 
-  /// Has the call that computes a stored value write it in place, if what is there has been read.
-  void avoid_copies(std::size_t first_store) {
-    std::vector<Instruction>& instructions = code_.instructions;
-    const std::span stores = std::span(instructions).subspan(first_store);
-    boost::unordered_flat_map<int, std::size_t> last_read;
-    for (const Instruction& store : stores) last_read[store.access.buffer] = 0;
-    for (std::size_t at = 0; at < first_store; ++at) {
-      const auto read = last_read.find(instructions[at].access.buffer);
-      if (read == last_read.end()) continue;
-      read->second = std::max(read->second, last_use_[at]);
-      // What goes straight into a store is copied first, as another store may replace it.
-      if (last_use_[at] >= first_store) instructions[at].direct = false;
-    }
-    for (const Instruction& store : stores) {
-      Instruction& call = instructions[store.operands[0]];
-      if (call.kind != Kind::call || call.invariant || call.direct || call.type != store.type)
-        continue;
-      if (last_read[store.access.buffer] > static_cast<std::size_t>(store.operands[0])) continue;
-      call.direct = true;
-      call.access = store.access;
-    }
-  }
-
-  void assign_slots() {
-    std::vector<Instruction>& instructions = code_.instructions;
-    std::int64_t widest = 1;
-    for (const Instruction& instruction : instructions)
-      widest = std::max(widest, size_of(compute_type(instruction.type)));
-    const auto room = [](std::int64_t bytes) {
-      return static_cast<std::size_t>(bytes + 63) / 64 * 64;
+  const Form* find_form(int root, Steps& operands) const {
+    const Step& step = formula_[root];
+    if (step.kind != Step::apply || (step.type != Type::f32 && step.type != Type::f64) ||
+        facts_[root].varies == Varies::never)
+      return nullptr;
+    const auto row = [](std::uint8_t part) {
+      return part == Form::operand ? nullptr : &builtin_ops[part];
     };
-    std::vector<std::size_t> free_slots;
-    for (std::size_t at = 0; at < instructions.size(); ++at) {
-      Instruction& instruction = instructions[at];
-      // A rounding keeps the narrow values in the second half of its slot.
-      const std::int64_t tiles = instruction.kind == Kind::round ? 2 : 1;
-      if (instruction.invariant) {
-        const std::int64_t count = instruction.varies == Varies::never ? 1 : tiling_.capacity;
-        instruction.slot =
-            std::exchange(code_.invariant_bytes,
-                          code_.invariant_bytes + room(tiles * count * size_of(instruction.type)));
-      } else if (tiles == 1 && !free_slots.empty() && instruction.kind != Kind::store) {
-        instruction.slot = free_slots.back();
-        free_slots.pop_back();
-      } else if (instruction.kind != Kind::store) {
-        instruction.slot = std::exchange(
-            code_.scratch_bytes, code_.scratch_bytes + room(tiles * tiling_.capacity * widest));
-      }
-      for (const int operand : instruction.operands) {
-        if (last_use_[operand] != at || instructions[operand].invariant) continue;
-        free_slots.push_back(instructions[operand].slot);
-        last_use_[operand] = 0;
-      }
+    for (const Form& form : instructions_.forms()) {
+      if (match(root, std::span(form.pattern, form.length), row, operands)) return &form;
     }
+    return nullptr;
   }
 
   const InstructionSet& instructions_ = instruction_set();
@@ -261,7 +279,7 @@ class TileCompiler {
   std::vector<StepFacts> facts_;
   Varies full_;
   TileCode code_;
-  std::vector<std::size_t> last_use_;
+  
 };
 
 }  // namespace
@@ -276,13 +294,15 @@ TileFunction tile_function(const Op& op, Type type) {
 std::int64_t tile_capacity(const Formula& formula) {
   std::int64_t widest = 4;
   for (const Step& step : formula.steps) widest = std::max(widest, size_of(step.type));
-  // About a third of the steps are live or invariant at once, and they get half of a 32 KB L1.
-  const std::int64_t bytes = formula.size() <= 12 ? 4096 : formula.size() <= 40 ? 2048 : 1024;
+  // Few values are live at once, and they get half of a 32 KB L1.
+  const std::int64_t bytes = formula.size() <= 12 ? 8192 : formula.size() <= 80 ? 4096 : 2048;
   return std::max<std::int64_t>(bytes / widest, 128);
 }
 
 TileCode compile_tiles(const Plan& plan, const TileJob& job, const Tiling& tiling) {
-  return TileCompiler(plan, job, tiling).compile();
+  TileCode code = TileCompiler(plan, job, tiling).compile();
+  place_values(code, plan, tiling);
+  return code;
 }
 
 }  // namespace weft::detail::cpu

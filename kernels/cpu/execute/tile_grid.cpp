@@ -62,9 +62,10 @@ std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& ti
   // Equal parts of whole vectors, so that no tile is a sliver.
   const std::int64_t parts = (width + room - 1) / room;
   const std::int64_t columns =
-      parts == 1 ? width : std::min(room, ((width + parts - 1) / parts + 15) / 16 * 16);
+      parts == 1 ? width : std::min(room, ((width + parts - 1) / parts + 31) / 32 * 32);
   const std::int64_t rows = std::min(extent(tiling.row_axis), tiling.capacity / columns);
   tiling.capacity = rows * columns;
+  tiling.width = columns;
   if (rows == 1) tiling.row_axis = no_axis;
   return {rows, columns};
 }

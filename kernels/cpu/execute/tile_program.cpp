@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace weft::detail::cpu {
 namespace {
 
 using Kind = TileInstruction::Kind;
+using Direct = TileInstruction::Direct;
 
 bool is_one_run(const TileLayout& layout) {
   if (layout.columns == 1) return layout.rows == 1 || layout.row_stride == 1;
@@ -37,125 +39,141 @@ void gather_rows(const TileInstruction& gather, const Memory& memory, const Tile
 TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& tiling)
     : tiling_(tiling),
       code_(compile_tiles(plan, job, tiling)),
-      table_bytes_((code_.instructions.size() * sizeof(void*) + 63) / 64 * 64),
+      table_bytes_(in_cache_lines(std::ssize(code_.instructions) * sizeof(Rows))),
       invariant_values_(code_.instructions.size()) {
   if (code_.invariant_bytes > 0) invariants_ = make_ref<Storage>(Type::u8, code_.invariant_bytes);
-  Tile whole;
-  whole.rows = 1;
-  whole.columns = tiling_.capacity;
+  const auto borrow = [&](int at) {
+    if (code_.instructions[at].invariant) borrowed_.push_back(at);
+  };
   for (int at = 0; at < std::ssize(code_.instructions); ++at) {
     const TileInstruction& instruction = code_.instructions[at];
-    if (instruction.invariant) invariant_values_[at] = invariants_->bytes() + instruction.slot;
+    const bool moves = !instruction.access.strides.empty();
+    const Ready ready{&instruction, at, size_of(instruction.type),
+                      moves ? stride_along(instruction.access, tiling.row_axis) : 0,
+                      moves ? stride_along(instruction.access, tiling.column_axis) : 0};
     if (instruction.kind == Kind::constant) {
-      execute(instruction, {}, nullptr, invariants_->bytes() + instruction.slot, whole);
-    } else {
-      (instruction.invariant ? each_call_ : varying_).push_back(at);
+      run_invariant(ready, {});
+    } else if (instruction.invariant) {
+      each_call_.push_back(ready);
+    } else if (instruction.kind != Kind::store || instruction.direct != Direct::always) {
+      varying_.push_back(ready);
+      std::ranges::for_each(instruction.operands, borrow);
     }
   }
+  std::ranges::for_each(code_.results, borrow);
 }
 
-void TileProgram::prepare(const CallFrame& frame) {
-  if (each_call_.empty()) return;
-  const Tile whole{{}, 1, tiling_.capacity};
-  for (const int at : each_call_) {
-    const TileInstruction& instruction = code_.instructions[at];
-    execute(instruction, frame, invariant_values_.data(), invariants_->bytes() + instruction.slot,
-            whole);
-  }
-}
-
-void TileProgram::run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
-  auto* const values = reinterpret_cast<const void**>(scratch);
-  std::ranges::copy(invariant_values_, values);
-  for (const int at : varying_) {
-    const TileInstruction& instruction = code_.instructions[at];
-    values[at] =
-        execute(instruction, frame, values, scratch + table_bytes_ + instruction.slot, tile);
-  }
-}
-
-const void* TileProgram::result(const std::byte* scratch, std::size_t which) const {
-  return reinterpret_cast<const void* const*>(scratch)[code_.results[which]];
-}
-
-[[gnu::always_inline]] inline const void* TileProgram::execute(const TileInstruction& instruction,
-                                                               const CallFrame& frame,
-                                                               const void* const* values, void* own,
-                                                               const Tile& tile) const {
-  const std::int64_t rows = (instruction.varies & TileInstruction::by_row) != 0 ? tile.rows : 1;
-  const std::int64_t columns =
-      (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns : 1;
+[[gnu::always_inline]] inline void TileProgram::execute(const Ready& ready, const CallFrame& frame,
+                                                        Rows* values, std::byte* own,
+                                                        const Tile& tile) const {
+  const TileInstruction& instruction = *ready.instruction;
+  const bool by_row = (instruction.varies & TileInstruction::by_row) != 0;
+  const std::int64_t rows = by_row ? tile.rows : 1;
+  const std::int64_t columns = instruction.splats ? splat_bytes >> std::countr_zero(std::uint64_t(ready.size))
+                               : (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns : 1;
   const Access& access = instruction.access;
   const auto layout = [&] {
-    return TileLayout{access.at(tile.point.data()), rows, columns,
-                      stride_along(access, tiling_.row_axis),
-                      stride_along(access, tiling_.column_axis)};
+    return TileLayout{access.at(tile.point.data()), rows, columns, ready.row_stride,
+                      ready.column_stride};
   };
-  const auto in_place = [&](const TileLayout& place) -> void* {
-    if (!is_one_run(place)) return nullptr;
-    return static_cast<std::byte*>(frame.memory[access.buffer].base) +
-           place.offset * size_of(instruction.type);
+  const auto start = [&](const TileLayout& place) {
+    return static_cast<std::byte*>(frame.memory[access.buffer].base) + place.offset * ready.size;
   };
-  const auto operand = [&] { return values[instruction.operands[0]]; };
+  const auto operand = [&] { return values[instruction.operands[0]].base; };
+  Rows& result = values[ready.at];
+  result = {own, by_row ? columns * ready.size : 0, instruction.splats ? 0 : 1};
+  // Aims the result at the buffer, if it may be there.
+  const auto go_direct = [&] {
+    if (instruction.direct == Direct::no) return false;
+    const TileLayout place = layout();
+    if (instruction.direct == Direct::always) {
+      result.stride = place.row_stride * ready.size;
+    } else if (!is_one_run(place)) {
+      return false;
+    }
+    result.base = start(place);
+    return true;
+  };
 
   switch (instruction.kind) {
+    case Kind::point: result = {start(layout()), ready.row_stride * ready.size, 1}; break;
+    case Kind::form:
+      go_direct();
+      instruction.form(values, instruction.operands.data(), result, instruction.is_flat ? 1 : rows,
+                       instruction.is_flat ? rows * columns : columns);
+      break;
     case Kind::call: {
       const void* operands[max_tile_operands];
       for (std::size_t i = 0; i < instruction.operands.size(); ++i)
-        operands[i] = values[instruction.operands[i]];
-      void* const target = instruction.direct ? in_place(layout()) : nullptr;
-      if (target != nullptr) own = target;
-      instruction.function(operands, own, rows * columns);
+        operands[i] = values[instruction.operands[i]].base;
+      go_direct();
+      instruction.function(operands, result.base, rows * columns);
       break;
     }
-    case Kind::load: {
-      const TileLayout place = layout();
-      if (const void* source = instruction.direct ? in_place(place) : nullptr) return source;
-      instruction.load(frame.memory[access.buffer], place, own);
+    case Kind::load:
+      if (!go_direct()) instruction.load(frame.memory[access.buffer], layout(), own);
       break;
-    }
-    case Kind::store: {
-      const TileLayout place = layout();
-      if (facts(instruction.type).bits < 32 || in_place(place) != operand())
-        instruction.store(frame.memory[access.buffer], place, operand());
+    case Kind::store:
+      if (!go_direct()) instruction.store(frame.memory[access.buffer], layout(), operand());
       break;
-    }
     case Kind::spread: {
       const TileInstruction::Varies from = code_.instructions[instruction.operands[0]].varies;
       const TileLayout place{0, rows, columns, from == TileInstruction::by_row ? 1 : 0,
                              from == TileInstruction::by_column ? 1 : 0};
-      instruction.load({const_cast<void*>(operand()), {}}, place, own);
+      instruction.load({operand(), {}}, place, own);
       break;
     }
     case Kind::gather: {
-      const auto* indices = static_cast<const std::int64_t*>(operand());
+      const auto* indices = reinterpret_cast<const std::int64_t*>(operand());
       if (instruction.gather != nullptr) {
         instruction.gather(frame.memory[access.buffer], layout(), indices, access.index_stride,
                            own);
       } else {
-        gather_rows(instruction, frame.memory[access.buffer], layout(), indices,
-                    static_cast<std::byte*>(own));
+        gather_rows(instruction, frame.memory[access.buffer], layout(), indices, own);
       }
       break;
     }
     case Kind::round: {
-      const Memory narrow{static_cast<std::byte*>(own) + rows * columns * size_of(instruction.type),
-                          {}};
+      const Memory narrow{own + rows * columns * ready.size, {}};
       instruction.store(narrow, {0, 1, rows * columns, 0, 1}, operand());
       instruction.load(narrow, {0, 1, rows * columns, 0, 1}, own);
       break;
     }
-    case Kind::index: write_indices(layout(), static_cast<std::int64_t*>(own)); break;
+    case Kind::index: write_indices(layout(), reinterpret_cast<std::int64_t*>(own)); break;
     case Kind::constant:
       instruction.load({const_cast<Cell*>(&instruction.value), {}}, {0, rows, columns, 0, 0}, own);
       break;
   }
-  return own;
+}
+
+void TileProgram::run_invariant(const Ready& ready, const CallFrame& frame) {
+  Tile whole;
+  std::fill_n(whole.point.begin(), ready.instruction->access.strides.size(), 0);
+  whole.rows = 1;
+  whole.columns = tiling_.capacity;
+  execute(ready, frame, invariant_values_.data(), invariants_->bytes() + ready.instruction->slot,
+          whole);
+}
+
+void TileProgram::prepare(const CallFrame& frame) {
+  for (const Ready& ready : each_call_) run_invariant(ready, frame);
+}
+
+void TileProgram::run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
+  auto* const values = reinterpret_cast<Rows*>(scratch);
+  for (const int at : borrowed_) values[at] = invariant_values_[at];
+  for (const Ready& ready : varying_)
+    execute(ready, frame, values, scratch + table_bytes_ + ready.instruction->slot, tile);
+}
+
+const void* TileProgram::result(const std::byte* scratch, std::size_t which) const {
+  return reinterpret_cast<const Rows*>(scratch)[code_.results[which]].base;
 }
 
 std::string TileProgram::describe() const {
-  const auto calls = std::ranges::count_if(
-      varying_, [&](int at) { return code_.instructions[at].kind == Kind::call; });
+  const auto calls = std::ranges::count_if(varying_, [](const Ready& ready) {
+    return ready.instruction->kind == Kind::call || ready.instruction->kind == Kind::form;
+  });
   return fmt::format("{} tile function{}, {} of them fused stages", calls, calls == 1 ? "" : "s",
                      code_.stages);
 }

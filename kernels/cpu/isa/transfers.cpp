@@ -123,6 +123,32 @@ template <class T>
   }
 }
 
+#ifdef __AVX2__
+/// Whole cache lines go straight to memory, which saves reading them first.
+template <class T>
+[[gnu::flatten]] void stream_words(const Memory& memory, const TileLayout& layout,
+                                   const void* tile) {
+  constexpr std::int64_t line = 64 / sizeof(T);
+  const TileLayout shape = lengthened(layout);
+  if (shape.column_stride != 1 || shape.columns < 4 * line ||
+      reinterpret_cast<std::uintptr_t>(memory.base) % sizeof(T) != 0)
+    return store_words<T>(memory, layout, tile);
+  const T* from = static_cast<const T*>(tile);
+  for (std::int64_t r = 0; r < shape.rows; ++r, from += shape.columns) {
+    T* const to = static_cast<T*>(memory.base) + shape.offset + r * shape.row_stride;
+    std::int64_t i = -reinterpret_cast<std::uintptr_t>(to) % 64 / sizeof(T);
+    if (i > 0) copy_row(from, to, i);
+    for (; i + line <= shape.columns; i += line) {
+      WEFT_UNROLLED_FOR(v, line / lanes<T>) {
+        const std::int64_t at = i + v * lanes<T>;
+        hn::Stream(to_highway(load(from + at)), hn::ScalableTag<T>(), to + at);
+      }
+    }
+    if (i < shape.columns) copy_row(from + i, to + i, shape.columns - i);
+  }
+}
+#endif
+
 /// The compiler vectorises these, but for f16, which has instructions of its own.
 template <class From, class To>
 void convert_row(const From* __restrict from, To* __restrict to, std::int64_t count) {
@@ -191,6 +217,15 @@ LoadFunction find_load(Type stored) {
     case Type::boolean: return load_narrow<bool>;
     default: return find_plain_load(stored);
   }
+}
+
+StoreFunction find_stream(Type stored) {
+  const StoreFunction plain = find_store(stored);
+#ifdef __AVX2__
+  if (plain == store_words<std::uint32_t>) return stream_words<std::uint32_t>;
+  if (plain == store_words<std::uint64_t>) return stream_words<std::uint64_t>;
+#endif
+  return plain;
 }
 
 StoreFunction find_store(Type stored) {

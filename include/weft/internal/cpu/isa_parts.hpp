@@ -25,6 +25,8 @@ TileFunction find_op(std::size_t row, Type compute);
 TileFunction find_convert(Type from, Type to);
 LoadFunction find_load(Type stored);
 StoreFunction find_store(Type stored);
+StoreFunction find_stream(Type stored);
+std::span<const Form> list_forms();
 FoldFunction find_row_fold(std::size_t row, Type compute);
 FoldFunction find_column_fold(std::size_t row, Type compute);
 extern const MatrixKernels matrix_kernels;

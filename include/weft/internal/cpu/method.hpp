@@ -1,5 +1,6 @@
 // How a contraction runs: which way round, with which kernel, what is packed, and in what blocks.
 #pragma once
+#include <weft/internal/core/rounding.hpp>
 #include <weft/internal/cpu/contraction.hpp>
 #include <weft/internal/cpu/walk.hpp>
 
@@ -7,13 +8,6 @@
 #include <string>
 
 namespace weft::detail::cpu {
-
-constexpr std::int64_t divide_up(std::int64_t value, std::int64_t unit) {
-  return (value + unit - 1) / unit;
-}
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
-  return divide_up(value, unit) * unit;
-}
 
 /// A problem as the kernels see it. If `swapped`, their a and m are the problem's b and n.
 struct Geometry {

@@ -2,6 +2,7 @@
 // A tile is a packed rows × columns block of a compute type, with no promise of alignment.
 #pragma once
 #include <weft/internal/core/convert.hpp>
+#include <weft/internal/cpu/forms.hpp>
 #include <weft/ops/row.hpp>
 
 #include <cstddef>
@@ -37,10 +38,14 @@ struct InstructionSet {
   /// Between a stored type and its compute type.
   LoadFunction (*load)(Type stored);
   StoreFunction (*store)(Type stored);
+  /// Stores past the caches where it can. The thread must fence before another reads the result.
+  StoreFunction (*stream)(Type stored);
   GatherFunction (*gather)(Type stored);
   /// For rows of the table that reassociate: one result for each row of the tile, or each column.
   FoldFunction (*fold_each_row)(std::size_t row, Type compute);
   FoldFunction (*fold_each_column)(std::size_t row, Type compute);
+  /// The longest first.
+  std::span<const Form> (*forms)();
   const MatrixKernels* matrix;
 };
 

@@ -20,6 +20,8 @@ struct Buffer {
   Quantisation quantisation{};
   /// It exists only within each block of a chain, and `size` is that of one block.
   bool is_per_block = false;
+  /// It is too large to stay in the caches, so its stores go past them.
+  bool bypasses_cache = false;
 };
 
 /// `target = fold(target, value)`, or `target = value`, at each point in row-major order.

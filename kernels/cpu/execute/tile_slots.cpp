@@ -1,0 +1,127 @@
+#include <weft/internal/cpu/tile_code.hpp>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <algorithm>
+
+namespace weft::detail::cpu {
+namespace {
+
+class ValuePlacer {
+ public:
+  using Instruction = TileInstruction;
+  using Kind = Instruction::Kind;
+  using Direct = Instruction::Direct;
+
+  ValuePlacer(TileCode& code, const Plan& plan, const Tiling& tiling)
+      : code_(code),
+        instructions_(code.instructions),
+        plan_(plan),
+        tiling_(tiling),
+        last_use_(instructions_.size()),
+        packed_uses_(instructions_.size()) {
+    for (std::size_t at = 0; at < instructions_.size(); ++at) {
+      for (const int operand : instructions_[at].operands) {
+        last_use_[operand] = at;
+        packed_uses_[operand] += instructions_[at].is_flat ? 1 : 0;
+      }
+    }
+    for (const int result : code.results) {
+      last_use_[result] = instructions_.size();
+      ++packed_uses_[result];
+    }
+  }
+
+  /// Has the instruction that computes a stored value write it in place, if what is there has been
+  /// read.
+  void avoid_copies() {
+    const auto first = std::ranges::find(instructions_, Kind::store, &Instruction::kind);
+    const auto first_store = static_cast<std::size_t>(first - instructions_.begin());
+    const std::span stores(first, instructions_.end());
+    boost::unordered_flat_map<int, std::size_t> last_read;
+    for (const Instruction& store : stores) last_read[store.access.buffer] = 0;
+    for (std::size_t at = 0; at < first_store; ++at) {
+      const auto read = last_read.find(instructions_[at].access.buffer);
+      if (read == last_read.end()) continue;
+      read->second = std::max(read->second, last_use_[at]);
+      // What goes straight into a store is copied first, as another store may replace it.
+      if (last_use_[at] >= first_store) instructions_[at].direct = Direct::no;
+    }
+    for (Instruction& store : stores) {
+      const int at = store.operands[0];
+      Instruction& maker = instructions_[at];
+      if ((maker.kind != Kind::call && maker.kind != Kind::form) || maker.invariant ||
+          maker.direct != Direct::no || maker.type != store.type ||
+          plan_.buffers[store.access.buffer].bypasses_cache ||
+          last_read[store.access.buffer] > static_cast<std::size_t>(at))
+        continue;
+      const bool by_rows = !maker.is_flat && packed_uses_[at] == 1 &&
+                           stride_along(store.access, tiling_.column_axis) == 1;
+      store.direct = maker.direct = by_rows ? Direct::always : Direct::if_one_run;
+      maker.access = store.access;
+    }
+  }
+
+  void assign_slots() {
+    std::int64_t widest = 1;
+    for (const Instruction& instruction : instructions_)
+      widest = std::max(widest, size_of(compute_type(instruction.type)));
+    const auto room = [&](const Instruction& instruction, std::int64_t bytes) {
+      // A rounding keeps the narrow values in the second half of its slot.
+      return in_cache_lines(std::max(instruction.kind == Kind::round ? 2 * bytes : bytes, splat_bytes));
+    };
+    for (std::size_t at = 0; at < instructions_.size(); ++at) {
+      Instruction& instruction = instructions_[at];
+      release_operands(at, true);
+      if (instruction.invariant) {
+        const std::int64_t count = instruction.varies == Instruction::never ? 1 : tiling_.capacity;
+        instruction.slot = code_.invariant_bytes;
+        code_.invariant_bytes += room(instruction, count * size_of(instruction.type));
+      } else if (has_slot(instruction) && instruction.kind != Kind::round && !free_.empty()) {
+        instruction.slot = free_.back();
+        free_.pop_back();
+      } else if (has_slot(instruction)) {
+        instruction.slot = code_.scratch_bytes;
+        code_.scratch_bytes += room(instruction, tiling_.capacity * widest);
+      }
+      release_operands(at, false);
+    }
+  }
+
+ private:
+  static bool has_slot(const Instruction& instruction) {
+    return !instruction.invariant && instruction.kind != Kind::store &&
+           instruction.kind != Kind::point && instruction.direct != Direct::always;
+  }
+
+  void release_operands(std::size_t at, bool only_overwritable) {
+    const Instruction& user = instructions_[at];
+    for (const int operand : user.operands) {
+      const Instruction& value = instructions_[operand];
+      const bool is_overwritable = (user.kind == Kind::call || user.kind == Kind::form) &&
+                                   value.type == user.type && value.varies == user.varies &&
+                                   !value.splats;
+      if (last_use_[operand] != at || !has_slot(value) || (only_overwritable && !is_overwritable))
+        continue;
+      free_.push_back(value.slot);
+      last_use_[operand] = 0;
+    }
+  }
+
+  TileCode& code_;
+  std::vector<Instruction>& instructions_;
+  const Plan& plan_;
+  const Tiling& tiling_;
+  std::vector<std::size_t> last_use_, free_;
+  std::vector<int> packed_uses_;
+};
+
+}  // namespace
+
+void place_values(TileCode& code, const Plan& plan, const Tiling& tiling) {
+  ValuePlacer placer(code, plan, tiling);
+  placer.avoid_copies();
+  placer.assign_slots();
+}
+
+}  // namespace weft::detail::cpu
