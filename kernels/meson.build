@@ -4,6 +4,7 @@ subdir('hip')
 kernel_sources = cpu_kernel_sources + files(
   'cpu/execute/boxes.cpp',
   'cpu/execute/chain.cpp',
+  'cpu/execute/chain_blocks.cpp',
   'cpu/execute/dispatch.cpp',
   'cpu/execute/indexed.cpp',
   'cpu/execute/pointwise.cpp',

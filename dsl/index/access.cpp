@@ -24,6 +24,14 @@ std::int64_t footprint(const Space& space, const Access& access) {
   return count;
 }
 
+std::pair<std::int64_t, std::int64_t> reach(const Space& space, const Access& access) {
+  std::int64_t lowest = access.offset, highest = access.offset;
+  for (std::size_t axis = 0; axis < space.size(); ++axis) {
+    (access.strides[axis] < 0 ? lowest : highest) += access.strides[axis] * (space[axis].extent - 1);
+  }
+  return {lowest, highest};
+}
+
 bool stands_still(const Space& space, const Access& access) {
   for (std::size_t axis = 0; axis < space.size(); ++axis) {
     if (access.strides[axis] == 0 && space[axis].extent != 1) return true;
@@ -36,12 +44,12 @@ bool may_collide(const Space& space, const Access& access) {
   for (std::size_t axis = 0; axis < space.size(); ++axis) {
     const std::int64_t stride = std::abs(access.strides[axis]);
     if (stride == 0 || space[axis].extent <= 1) continue;
-    std::int64_t reach = 0;
+    std::int64_t span = 0;
     for (std::size_t finer = 0; finer < space.size(); ++finer) {
       const std::int64_t step = std::abs(access.strides[finer]);
-      if (finer != axis && step <= stride) reach += step * (space[finer].extent - 1);
+      if (finer != axis && step <= stride) span += step * (space[finer].extent - 1);
     }
-    if (reach >= stride) return true;
+    if (span >= stride) return true;
   }
   return false;
 }
@@ -84,12 +92,12 @@ std::optional<AxisMap> AxisMap::between(const Space& from, const Access& from_ac
     Access& index = map.axes_[digit];
     index.offset = offset / radix;
     offset %= radix;
-    std::int64_t lowest = index.offset, highest = index.offset;
+    
     for (std::size_t axis = 0; axis < to.size(); ++axis) {
       index.strides[axis] = strides[axis] / radix;
       strides[axis] %= radix;
-      (index.strides[axis] < 0 ? lowest : highest) += index.strides[axis] * (to[axis].extent - 1);
-    }
+      }
+    const auto [lowest, highest] = reach(to, index);
     if (lowest < 0 || highest >= from[digit].extent) return std::nullopt;
   }
   if (offset != 0 || std::ranges::count(strides, 0) != std::ssize(strides)) return std::nullopt;

@@ -57,6 +57,14 @@ bool Formula::is_number(int step, const Number& value) const {
          steps[step].value == cell_of(value, steps[step].type);
 }
 
+void Formula::mark_operands(std::vector<bool>& marks) const {
+  for (int step = size(); step-- > 0;) {
+    for (const int operand : steps[step].operands) {
+      if (marks[step] && operand != no_step) marks[operand] = true;
+    }
+  }
+}
+
 /// Only rewrites that keep infinities, NaNs and signs of zero.
 int Formula::simplified(const Op& op, std::span<const int> operands) {
   const int a = operands.front(), b = operands.back();
@@ -97,10 +105,8 @@ int Formula::apply_in(Type type, const Op& op, std::span<const int> operands) {
     int operand = operands[i];
     if (i == 0 && op.selects && steps[operand].type != type) {
       const Step& condition = steps[operand];
-      const bool is_truth = condition.is<ops::Less>() || condition.is<ops::LessEqual>() ||
-                            condition.is<ops::Greater>() || condition.is<ops::GreaterEqual>() ||
-                            condition.is<ops::Equal>();
-      if (!is_truth) operand = apply<ops::NotEqual>({operand, number(0, condition.type)});
+      const bool is_truth = is_ordering(condition) || condition.is<ops::Equal>();
+if (!is_truth) operand = apply<ops::NotEqual>({operand, number(0, condition.type)});
       // Few processors convert vectors of 64-bit integers to floats.
       if (is_whole(steps[operand].type)) operand = cast(operand, Type::i32);
     }
@@ -153,6 +159,17 @@ Term Formula::apply_to(const Op& op, std::span<const Term> operands) {
 
 Term apply_to_terms(const Op& op, std::initializer_list<Term> operands) {
   return Formula::apply_to(op, operands);
+}
+
+bool is_ordering(const Step& step) {
+  return step.is<ops::Less>() || step.is<ops::LessEqual>() || step.is<ops::Greater>() ||
+         step.is<ops::GreaterEqual>();
+}
+
+bool is_exact_cast(const Formula& formula, const Step& cast) {
+  const Type to = cast.stored;
+  return is_whole(formula[cast.operands[0]].type) &&
+         (to == Type::i32 || to == Type::i64 || to == Type::f32 || to == Type::f64);
 }
 
 int copy_access(Formula& to, const Step& step, const Access& access) {

@@ -13,16 +13,17 @@ std::vector<Access*> Write::accesses() {
   return all;
 }
 
+std::vector<const Access*> Write::accesses() const {
+  const std::vector<Access*> all = const_cast<Write&>(*this).accesses();
+  return {all.begin(), all.end()};
+}
+
 void Write::prune() {
-  boost::container::small_vector<bool, 32> live(formula.steps.size());
+  std::vector<bool> live(formula.steps.size());
   live[value] = true;
   if (index != no_step) live[index] = true;
-  for (int step = formula.size(); step-- > 0;) {
-    if (!live[step]) return rebuild();
-    for (const int operand : formula[step].operands) {
-      if (operand != no_step) live[operand] = true;
-    }
-  }
+  formula.mark_operands(live);
+  if (std::ranges::count(live, false) > 0) rebuild();
 }
 
 void Write::rebuild() {

@@ -153,6 +153,7 @@ void Tape::add(const Value& value, const Value& gradient) {
 
 void Tape::contribute(int buffer, Statement statement) {
   int& gradient = gradients_[buffer];
+  turn_windows_around(statement);
   const bool covers =
       statement.can_clear() && !has_lengths(statement.space) &&
       footprint(statement.space, statement.target) == builder_.program.buffers[buffer].size;

@@ -1,95 +1,126 @@
 // Gives each stored temporary a place in one block of memory, which it holds only while it is live.
-#include <weft/internal/core/fail.hpp>
+#include <weft/internal/plan/gaps.hpp>
 #include <weft/internal/plan/plan.hpp>
 
+#include <algorithm>
 #include <map>
-#include <set>
+#include <numeric>
 
 namespace weft::detail {
 namespace {
 
-/// Best fit, and neighbouring gaps join.
-class Gaps {
- public:
-  std::int64_t end = 0;
-
-  std::int64_t take(std::int64_t size) {
-    const auto fit = by_size_.lower_bound({size, 0});
-    if (fit != by_size_.end()) {
-      const auto [room, place] = *fit;
-      remove(place);
-      if (room > size) insert(place + size, room - size);
-      return place;
-    }
-    std::int64_t place = end;
-    if (!by_place_.empty() && by_place_.rbegin()->first + by_place_.rbegin()->second == end) {
-      place = by_place_.rbegin()->first;
-      remove(place);
-    }
-    if (__builtin_add_overflow(place, size, &end))
-      fail("out of memory: the temporaries need more than 2^63 bytes");
-    return place;
+template <class Visit>
+void for_each_temporary(const Plan& plan, const Kernel& kernel, Visit visit) {
+  for (const Access* access : kernel.accesses()) {
+    if (access->buffer == no_buffer) continue;
+    const Buffer& buffer = plan.buffers[access->buffer];
+    if (!buffer.storage && !buffer.is_per_block) visit(access->buffer);
   }
+}
 
-  void give_back(std::int64_t place, std::int64_t size) {
-    if (by_place_.contains(place + size)) size += remove(place + size);
-    auto before = by_place_.lower_bound(place);
-    if (before != by_place_.begin()) {
-      --before;
-      if (before->first + before->second == place) {
-        place = before->first;
-        size += remove(place);
-      }
-    }
-    insert(place, size);
-  }
-
- private:
-  void insert(std::int64_t place, std::int64_t size) {
-    by_place_.emplace(place, size);
-    by_size_.emplace(size, place);
-  }
-  std::int64_t remove(std::int64_t place) {
-    const std::int64_t size = by_place_.extract(place).mapped();
-    by_size_.erase({size, place});
-    return size;
-  }
-
-  std::map<std::int64_t, std::int64_t> by_place_;
-  std::set<std::pair<std::int64_t, std::int64_t>> by_size_;
-};
-
-}  // namespace
-
-void lay_out_arena(Plan& plan) {
-  constexpr std::int64_t cache_line = 64;
-  const auto room = [&](int buffer) {
-    return (bytes_for(plan.buffers[buffer].type, plan.buffers[buffer].size) / cache_line + 1) *
-           cache_line;
-  };
-  const auto for_each_temporary = [&](Kernel& kernel, auto visit) {
-    for (const Access* access : kernel.accesses()) {
-      if (access->buffer == no_buffer) continue;
-      const Buffer& buffer = plan.buffers[access->buffer];
-      if (!buffer.storage && !buffer.is_per_block) visit(access->buffer);
-    }
-  };
+/// For each temporary, the last kernel that needs it.
+std::vector<std::size_t> find_last_uses(const Plan& plan) {
   std::vector<std::size_t> last_use(plan.buffers.size());
-  for (std::size_t at = 0; at < plan.kernels.size(); ++at) {
-    for_each_temporary(plan.kernels[at], [&](int buffer) { last_use[buffer] = at; });
-  }
+  for (std::size_t at = 0; at < plan.kernels.size(); ++at)
+    for_each_temporary(plan, plan.kernels[at], [&](int buffer) { last_use[buffer] = at; });
   for (const Check& check : plan.checks) {
     for_each_load(check.statement.formula, [&](int buffer) {
       last_use[buffer] = std::max(last_use[buffer], check.position);
     });
   }
+  return last_use;
+}
 
+}  // namespace
+
+int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store,
+                      const std::function<bool(int buffer)>& is_dead) {
+  const Buffer& stored = plan.buffers[store.target.buffer];
+  const Space space = kernel.store_space();
+  if (is_quantised(stored.type) || (kernel.head && kernel.head->target.buffer == store.target.buffer))
+    return no_buffer;
+  for (const Step& step : kernel.formula.steps) {
+    if (step.kind != Step::load) continue;
+    Access moved = store.target;
+    moved.buffer = step.access.buffer;
+    const Buffer& read = plan.buffers[moved.buffer];
+    const auto stays_clear = [&](const Access* other) {
+      return other->buffer != moved.buffer || same_elements(space, *other, moved);
+    };
+    if (read.type == stored.type && read.size == stored.size && !kernel.write_to(moved.buffer) &&
+        is_dead(moved.buffer) && std::ranges::all_of(kernel.accesses(), stays_clear) &&
+        (!kernel.head || std::ranges::count(kernel.head->accesses(), moved.buffer, &Access::buffer) == 0))
+      return moved.buffer;
+  }
+  return no_buffer;
+}
+
+void overwrite_dead_values(Plan& plan) {
+  // A smaller value is in the cache either way.
+  constexpr std::int64_t least_bytes = 128 << 10;
+  const auto is_large = [&](const Buffer& buffer) {
+    return !buffer.storage && !buffer.is_per_block && room_for(buffer) > least_bytes;
+  };
+  if (std::ranges::none_of(plan.buffers, is_large)) return;
+  std::vector<std::size_t> last_use = find_last_uses(plan);
+  std::vector<int> names(plan.buffers.size());
+  std::iota(names.begin(), names.end(), 0);
+  std::vector<bool> is_taken(plan.buffers.size());
+  for (const Check& check : plan.checks)
+    for_each_load(check.statement.formula, [&](int buffer) { is_taken[buffer] = true; });
+  for (const Sweep& sweep : plan.sweeps()) {
+    for (std::size_t at = sweep.first; at < sweep.end; ++at) {
+      Kernel& kernel = plan.kernels[at];
+      for (Access* access : kernel.accesses())
+        access->buffer = access->buffer == no_buffer ? no_buffer : names[access->buffer];
+      for (Store& store : kernel.stores) {
+        const int old = store.target.buffer;
+        if (sweep.chain != nullptr || is_taken[old] || !is_large(plan.buffers[old])) continue;
+        const int heir = find_overwritable(plan, kernel, store, [&](int buffer) {
+          return is_large(plan.buffers[buffer]) && last_use[buffer] == at;
+        });
+        if (heir == no_buffer) continue;
+        store.target.buffer = names[old] = heir;
+        last_use[heir] = last_use[old];
+      }
+      for_each_temporary(plan, kernel, [&](int buffer) { is_taken[buffer] = true; });
+    }
+  }
+}
+
+void mark_streamed_buffers(Plan& plan) {
+  // With as much again read, this is half of a large L3.
+  constexpr std::int64_t least_bytes = 8 << 20;
+  std::vector<int> writers(plan.buffers.size());
+  for (const Kernel& kernel : plan.kernels) {
+    for (const Store& store : kernel.stores) ++writers[store.target.buffer];
+  }
+  for (const Sweep& sweep : plan.sweeps()) {
+    const std::span kernels(&plan.kernels[sweep.first], sweep.end - sweep.first);
+    for (const Kernel& kernel : kernels) {
+      for (const Store& store : kernel.stores) {
+        Buffer& buffer = plan.buffers[store.target.buffer];
+        if (kernel.head || buffer.is_per_block || writers[store.target.buffer] > 1 ||
+            bytes_for(buffer.type, footprint(kernel.space, store.target)) < least_bytes)
+          continue;
+        std::int64_t uses = 0;
+        for (const Kernel& other : kernels)
+          uses += std::ranges::count(other.accesses(), store.target.buffer, &Access::buffer);
+        buffer.bypasses_cache = uses == 1;
+      }
+    }
+  }
+}
+
+void lay_out_arena(Plan& plan) {
+  const auto room = [&](int buffer) { return room_for(plan.buffers[buffer]); };
+  const std::vector<std::size_t> last_use = find_last_uses(plan);
   Gaps gaps;
   std::multimap<std::size_t, int> live;
   plan.places.assign(plan.buffers.size(), -1);
   for (const Sweep& sweep : plan.sweeps()) {
     for (std::size_t at = sweep.first; at < sweep.end; ++at) {
-      for_each_temporary(plan.kernels[at], [&](int buffer) {
+      for_each_temporary(plan, plan.kernels[at], [&](int buffer) {
         if (plan.places[buffer] >= 0) return;
         plan.places[buffer] = gaps.take(room(buffer));
         live.emplace(last_use[buffer], buffer);

@@ -1,249 +1,206 @@
-// Finds runs of kernels that can go through their data together, a block of rows at a time, so that
-// what passes between them stays in the cache. Softmax, the norms and attention become one pass.
+// Finds chains, moves other kernels out of their way, and chooses their blocks.
+#include <weft/internal/core/rounding.hpp>
 #include <weft/internal/plan/plan.hpp>
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 namespace weft::detail {
 namespace {
 
 /// Less than this is in L2 anyway.
-constexpr std::int64_t least_bytes = 1 << 20;
-/// Two or three values of this size share L2. A product packs an operand for each block, so its
-/// blocks are larger.
-constexpr std::int64_t block_bytes = 128 << 10, product_block_bytes = 256 << 10;
-/// Packing again pays only with this many rows, and where the whole would spill from L3.
-constexpr std::int64_t least_product_rows = 64, least_product_bytes = 16 << 20;
+constexpr std::int64_t least_chain_bytes = 1 << 20;
+/// Three or four values of this size share L2.
+constexpr std::int64_t block_bytes = 64 << 10;
 
-const Access& first_target(const Kernel& kernel) {
-  return kernel.head ? kernel.head->target : kernel.stores[0].target;
-}
-bool has_product(const Kernel& kernel) {
-  return kernel.head && is_contraction(kernel.space, *kernel.head);
-}
-
-bool is_written_by(const Kernel& kernel, int buffer) {
-  return (kernel.head && kernel.head->target.buffer == buffer) ||
-         std::ranges::any_of(kernel.stores,
-                             [&](const Store& store) { return store.target.buffer == buffer; });
-}
-
-/// The lowest and the highest element that an access reaches.
-std::pair<std::int64_t, std::int64_t> reach(const Space& space, const Access& access) {
-  std::int64_t lowest = access.offset, highest = access.offset;
-  for (std::size_t axis = 0; axis < space.size(); ++axis) {
-    (access.strides[axis] < 0 ? lowest : highest) +=
-        access.strides[axis] * (space[axis].extent - 1);
-  }
-  return {lowest, highest};
-}
-
-class ChainFinder {
+/// The groups of buffers that some kernels read and write.
+class Traffic {
  public:
-  ChainFinder(Plan& plan, std::size_t first) : plan_(plan), chain_{.first = first} {}
-
-  /// Takes kernels up to `end` for as long as they fit.
-  std::optional<Chain> find(std::size_t end) {
-    chain_.blocks = choose_blocks(plan_.kernels[chain_.first]);
-    for (std::size_t at = chain_.first; chain_.blocks > 1 && at < end && add(plan_.kernels[at]);)
-      ++at;
-    if (chain_.links.size() < 2) return std::nullopt;
-    for (std::size_t i = 0; i < spaces_.size(); ++i)
-      plan_.kernels[chain_.first + i].space = spaces_[i];
-    return chain_;
-  }
-
-  /// The elements that each block has of a buffer that stays within blocks, or 0.
-  std::int64_t share_of(int buffer) const { return groups_.at(plan_.buffers[buffer].group).share; }
-
- private:
-  struct GroupFacts {
-    int buffer;
-    std::int64_t share;
-    bool written;
-  };
-
-  std::int64_t largest_bytes(Kernel& kernel) const {
-    std::int64_t largest = 0;
+  void add(const Plan& plan, const Kernel& kernel) {
     for (const Access* access : kernel.accesses()) {
       if (access->buffer != no_buffer)
-        largest = std::max(largest, bytes_for(plan_.buffers[access->buffer].type,
-                                              footprint(kernel.space, *access)));
+        writes_[plan.buffers[access->buffer].group] |= kernel.write_to(access->buffer) != nullptr;
     }
-    return largest;
   }
 
-  /// The fewest blocks that are small enough, out of the leading axes of what it writes.
-  std::int64_t choose_blocks(Kernel& kernel) const {
-    const std::int64_t bytes = largest_bytes(kernel);
-    if (bytes < least_bytes) return 1;
-    const std::int64_t wanted = bytes / (has_product(kernel) ? product_block_bytes : block_bytes);
-    const Access& target = first_target(kernel);
-    std::int64_t blocks = 1;
-    for (const int axis : stride_order(target)) {
-      const std::int64_t extent = kernel.space[axis].extent;
-      if (target.strides[axis] == 0 || blocks >= wanted) break;
-      std::int64_t parts = std::min(extent, (wanted + blocks - 1) / blocks);
-      const std::int64_t limit = 8 * parts;
-      while (extent % parts != 0 && parts <= limit) ++parts;
-      if (parts > limit) break;
-      blocks *= parts;
-    }
-    return blocks;
-  }
-
-  const Access* find_pivot(Kernel& kernel) const {
-    if (chain_.links.empty()) return &first_target(kernel);
-    for (const Access* access : kernel.accesses()) {
+  bool must_keep_order_with(const Plan& plan, const Kernel& kernel) const {
+    return std::ranges::any_of(kernel.accesses(), [&](const Access* access) {
       const auto known = access->buffer == no_buffer
-                             ? groups_.end()
-                             : groups_.find(plan_.buffers[access->buffer].group);
-      if (known != groups_.end() && known->second.written) return access;
-    }
-    return nullptr;
+                             ? writes_.end()
+                             : writes_.find(plan.buffers[access->buffer].group);
+      return known != writes_.end() && (known->second || kernel.write_to(access->buffer));
+    });
   }
 
-  bool add(Kernel& kernel) {
-    const Access* pivot = find_pivot(kernel);
-    if (pivot == nullptr || has_lengths(kernel.space)) return false;
-    if (kernel.head && (kernel.head->index != no_step || !kernel.head->bounds.empty() ||
-                        may_collide(kernel.space, kernel.head->target)))
-      return false;
+ private:
+  std::map<int, bool> writes_;
+};
 
-    // A block's number has a digit for each of the pivot's leading axes.
-    Space space = kernel.space;
-    ChainLink link;
-    std::vector<int> axes;
-    std::int64_t left = chain_.blocks;
-    for (const int axis : stride_order(*pivot)) {
-      const std::int64_t extent = space[axis].extent, parts = std::min(extent, left);
-      if (parts == 1) continue;
-      if (first_target(kernel).strides[axis] == 0 || extent % parts != 0 || left % parts != 0)
-        return false;
-      axes.push_back(axis);
-      link.digits.push_back(parts);
-      space[axis].extent /= parts;
-      left /= parts;
+class Chainer {
+ public:
+  explicit Chainer(Plan& plan) : plan_(plan), users_(plan.buffers.size()) {
+    for (const Kernel& kernel : plan.kernels) {
+      for (const Access* access : kernel.accesses()) {
+        if (access->buffer != no_buffer) ++users_[access->buffer];
+      }
     }
-    if (left != 1 || (has_product(kernel) && !keeps_reuse(kernel, space, axes.back())))
-      return false;
-
-    tabulate_indices(kernel.formula, kernel.space);
-    if (kernel.head) tabulate_indices(kernel.head->formula, kernel.space);
-    std::map<int, GroupFacts> groups = groups_;
-    for (const Access* access : kernel.accesses()) {
-      Strides steps;
-      for (const int axis : axes) steps.push_back(access->strides[axis] * space[axis].extent);
-      if (!note_access(kernel, space, *access, steps, link, groups)) return false;
-    }
-    groups_ = std::move(groups);
-    spaces_.push_back(space);
-    chain_.links.push_back(std::move(link));
-    return true;
+    for (const Check& check : plan.checks)
+      for_each_load(check.statement.formula, [&](int buffer) { ++users_[buffer]; });
   }
 
-  /// A block moves buffers, so an axis's own index becomes a load from a table of 0, 1, 2…
-  void tabulate_indices(Formula& formula, const Space& space) const {
-    constexpr std::int64_t longest_table = 1 << 16;
-    for (Step& step : formula.steps) {
-      if (step.kind != Step::index) continue;
-      const auto [lowest, highest] = reach(space, step.access);
-      if (lowest < 0 || highest >= longest_table) continue;
-      const Ref<Storage> table = make_ref<Storage>(Type::i64, highest + 1);
-      auto* const numbers = static_cast<std::int64_t*>(table->memory.base);
-      std::iota(numbers, numbers + highest + 1, 0);
-      step.kind = Step::load;
-      step.stored = Type::i64;
-      step.access.buffer = static_cast<int>(plan_.buffers.size());
-      plan_.buffers.push_back({Type::i64, highest + 1, table, step.access.buffer});
-    }
-  }
+  /// Makes a chain that starts with this kernel, if there is one, and gives the next to try.
+  std::size_t try_from(std::size_t first) {
+    std::vector<Kernel>& kernels = plan_.kernels;
+    if (largest_bytes(plan_, kernels[first]) < least_chain_bytes) return first + 1;
+    FramedKernels framed(plan_);
+    const std::vector<Place> places = gather(first, framed);
+    if (framed.size() < 2) return first + 1;
 
-  bool keeps_reuse(Kernel& kernel, const Space& block, int last_axis) const {
-    const auto moves = [&](const Step& step) {
-      return step.kind != Step::load || step.access.strides[last_axis] != 0;
+    auto [links, depth] = framed.release();
+    std::vector<Kernel> ordered;
+    const auto take = [&](Place place) {
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        if (places[i] == place) ordered.push_back(std::move(kernels[first + i]));
+      }
     };
-    return std::ranges::all_of(kernel.head->formula.steps, moves) ||
-           (block[last_axis].extent >= least_product_rows &&
-            largest_bytes(kernel) >= least_product_bytes);
+    take(Place::before);
+    Chain chain{first + ordered.size(), first + ordered.size() + links.size()};
+    std::ranges::move(links, std::back_inserter(ordered));
+    take(Place::after);
+    std::ranges::move(ordered, kernels.begin() + first);
+    choose_blocks(chain, depth);
+    share_block_buffers(chain);
+    return plan_.chains.emplace_back(std::move(chain)).end;
   }
 
-  /// False unless a block can run by moving the buffer's start, and touches no other block's
-  /// writes.
-  bool note_access(const Kernel& kernel, const Space& block, const Access& access,
-                   const Strides& steps, ChainLink& link, std::map<int, GroupFacts>& groups) const {
-    if (access.buffer == no_buffer) return std::ranges::count(steps, 0) == std::ssize(steps);
-    const Buffer& buffer = plan_.buffers[access.buffer];
-    const auto shift = std::ranges::find(link.shifts, access.buffer, &ChainLink::Shift::buffer);
-    if (facts(buffer.type).bits < 8 || (shift != link.shifts.end() && shift->steps != steps))
-      return false;
-    const bool seen_here = shift != link.shifts.end();
-    if (!seen_here) link.shifts.push_back({access.buffer, steps});
+ private:
+  enum class Place : std::uint8_t { before, within, after };
 
-    const GroupFacts own{access.buffer, share_of(block, access, steps, link.digits),
-                         is_written_by(kernel, access.buffer)};
-    const auto [known, is_new] = groups.emplace(buffer.group, own);
-    if (is_new) return true;
-    GroupFacts& group = known->second;
-    if (group.buffer != own.buffer || group.share != own.share) group.share = 0;
-    group.written = group.written || own.written;
-    // Within one kernel, the planner has already made reads and writes meet point by point.
-    return !group.written || group.share != 0 || (seen_here && !groups_.contains(buffer.group));
+  std::span<Kernel> links_of(const Chain& chain) const {
+    return std::span(plan_.kernels).subspan(chain.first, chain.end - chain.first);
   }
 
-  /// n, if block i stays within the elements from i × n up to (i + 1) × n; otherwise 0.
-  static std::int64_t share_of(const Space& block, const Access& access, const Strides& steps,
-                               const Strides& digits) {
-    for (std::size_t i = 1; i < steps.size(); ++i) {
-      if (steps[i - 1] != steps[i] * digits[i]) return 0;
+  /// Where each kernel goes, from the first to the last that joins.
+  std::vector<Place> gather(std::size_t first, FramedKernels& framed) const {
+    constexpr std::size_t most_strangers = 3;
+    const auto check = std::ranges::upper_bound(plan_.checks, first, {}, &Check::position);
+    const std::size_t end = check == plan_.checks.end() ? plan_.kernels.size() : check->position;
+    std::vector<Place> places;
+    std::size_t settled = 0;
+    Traffic within, after;
+    for (std::size_t at = first; at < end && places.size() <= settled + most_strangers; ++at) {
+      const Kernel& kernel = plan_.kernels[at];
+      const bool waits = after.must_keep_order_with(plan_, kernel);
+      if (!waits && framed.add(kernel)) {
+        places.push_back(Place::within);
+        within.add(plan_, kernel);
+        settled = places.size();
+      } else if (at == first) {
+        break;
+      } else if (waits || within.must_keep_order_with(plan_, kernel)) {
+        places.push_back(Place::after);
+        after.add(plan_, kernel);
+      } else {
+        places.push_back(Place::before);
+      }
     }
-    const auto [lowest, highest] = reach(block, access);
-    return access.index_stride == 0 && lowest >= 0 && highest < steps.back() ? steps.back() : 0;
+    places.resize(settled);
+    return places;
+  }
+
+  /// The rows that it takes for each product to use an operand that all rows share often enough to
+  /// pay for packing it.
+  std::int64_t rows_for_reuse(const Chain& chain) const {
+    std::int64_t rows = 1;
+    for (const Kernel& kernel : links_of(chain)) {
+      if (!is_product(kernel)) continue;
+      // Multiples of a tile's rows and of a cache line.
+      const std::int64_t wanted = kernel.space[chain.row_axis].extent >= 512 ? 96 : 48;
+      for (const Access* access : kernel.head->accesses()) {
+        if (access->strides[chain.row_axis] != 0) continue;
+        std::int64_t reuse = 1;
+        for (std::size_t axis = chain.row_axis + 1; axis < kernel.space.size(); ++axis)
+          reuse *= access->strides[axis] == 0 ? kernel.space[axis].extent : 1;
+        rows = std::max(rows, divide_up(wanted, reuse));
+      }
+    }
+    return rows;
+  }
+
+  void choose_blocks(Chain& chain, std::size_t depth) {
+    const Space& frame = plan_.kernels[chain.first].space;
+    chain.row_axis = depth - 1;
+    chain.block_rows = std::max<std::int64_t>(rows_for_reuse(chain), 16);
+    mark_block_buffers(chain, true);
+    if ((chain.visibility = find_visibility(plan_, chain))) return;
+    mark_block_buffers(chain, false);
+
+    std::int64_t row_bytes = 0;
+    for (const Kernel& kernel : links_of(chain))
+      row_bytes = std::max(row_bytes, largest_bytes(plan_, kernel));
+    for (chain.row_axis = 0;; ++chain.row_axis) {
+      const std::int64_t rows = frame[chain.row_axis].extent;
+      row_bytes = divide_up(row_bytes, rows);
+      chain.block_rows = std::max(block_bytes / row_bytes, rows_for_reuse(chain));
+      if (row_bytes <= block_bytes || chain.row_axis + 1 == depth) break;
+      Chain finer = chain;
+      if (++finer.row_axis; rows_for_reuse(finer) > frame[finer.row_axis].extent) break;
+    }
+    chain.block_rows = std::min(chain.block_rows, frame[chain.row_axis].extent);
+    mark_block_buffers(chain, true);
+  }
+
+  /// Temporaries that only the chain uses, and whose rows don't interleave.
+  void mark_block_buffers(const Chain& chain, bool is_per_block) {
+    std::map<int, int> uses;
+    for (const Kernel& kernel : links_of(chain)) {
+      for (const Access* access : kernel.accesses()) {
+        if (access->buffer == no_buffer || plan_.buffers[access->buffer].storage) continue;
+        Access inner = *access;
+        std::fill_n(inner.strides.begin(), chain.row_axis + 1, 0);
+        const auto [lowest, highest] = reach(kernel.space, inner);
+        if (access->index_stride == 0 && lowest >= 0 && highest < access->strides[chain.row_axis] &&
+            ++uses[access->buffer] == users_[access->buffer])
+          plan_.buffers[access->buffer].is_per_block = is_per_block;
+      }
+    }
+  }
+
+  /// A pointwise kernel overwrites a block that it is the last to read.
+  void share_block_buffers(const Chain& chain) {
+    const std::span<Kernel> links = links_of(chain);
+    for (std::size_t at = 0; at < links.size(); ++at) {
+      for (const Store& store : links[at].stores) {
+        const int old = store.target.buffer;
+        if (!plan_.buffers[old].is_per_block || is_used_by(links.first(at), old)) continue;
+        const int heir = find_overwritable(plan_, links[at], store, [&](int buffer) {
+          return plan_.buffers[buffer].is_per_block && !is_used_by(links.subspan(at + 1), buffer);
+        });
+        if (heir == no_buffer) continue;
+        for (Kernel& kernel : links) {
+          for (Access* access : kernel.accesses())
+            access->buffer = access->buffer == old ? heir : access->buffer;
+        }
+      }
+    }
+  }
+
+  static bool is_used_by(std::span<Kernel> kernels, int buffer) {
+    return std::ranges::any_of(kernels, [&](Kernel& kernel) {
+      return std::ranges::count(kernel.accesses(), buffer, &Access::buffer) > 0;
+    });
   }
 
   Plan& plan_;
-  Chain chain_;
-  std::vector<Space> spaces_;
-  std::map<int, GroupFacts> groups_;
+  /// How many accesses each buffer has.
+  std::vector<int> users_;
 };
 
 }  // namespace
 
 void form_chains(Plan& plan) {
-  // How many kernels and checks use each buffer.
-  std::vector<int> users(plan.buffers.size());
-  std::vector<std::size_t> last_user(plan.buffers.size(), plan.kernels.size());
-  for (std::size_t at = 0; at < plan.kernels.size(); ++at) {
-    for (const Access* access : plan.kernels[at].accesses()) {
-      if (access->buffer != no_buffer && std::exchange(last_user[access->buffer], at) != at)
-        ++users[access->buffer];
-    }
-  }
-  for (const Check& check : plan.checks)
-    for_each_load(check.statement.formula, [&](int buffer) { ++users[buffer]; });
-
-  for (std::size_t at = 0; at + 1 < plan.kernels.size(); ++at) {
-    const auto next_check = std::ranges::upper_bound(plan.checks, at, {}, &Check::position);
-    ChainFinder finder(plan, at);
-    std::optional<Chain> chain =
-        finder.find(next_check == plan.checks.end() ? plan.kernels.size() : next_check->position);
-    if (!chain) continue;
-    std::map<int, int> uses;
-    for (const ChainLink& link : chain->links) {
-      for (const ChainLink::Shift& shift : link.shifts) {
-        Buffer& buffer = plan.buffers[shift.buffer];
-        if (buffer.storage || ++uses[shift.buffer] != users[shift.buffer] ||
-            finder.share_of(shift.buffer) == 0)
-          continue;
-        buffer.size = finder.share_of(shift.buffer);
-        buffer.is_per_block = true;
-      }
-    }
-    at += chain->links.size() - 1;
-    plan.chains.push_back(std::move(*chain));
-  }
+  Chainer chainer(plan);
+  for (std::size_t at = 0; at + 1 < plan.kernels.size();) at = chainer.try_from(at);
 }
 
 }  // namespace weft::detail

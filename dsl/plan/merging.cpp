@@ -103,9 +103,10 @@ class Merger {
         return std::nullopt;
       return AxisMap::between(statement.space, step.access, space, *written);
     }
-    // With nothing in common, two statements that write alike can still share a loop.
-    if (plan_.kernels[at].head) return std::nullopt;
-    Access like = plan_.kernels[at].stores[0].target;
+    // With nothing in common, two statements that write alike can still share a loop. What is
+    // computed again joins the product whose result it is about to meet.
+    if (plan_.kernels[at].head && !statement.is_recomputed) return std::nullopt;
+    Access like = plan_.kernels[at].first_target();
     like.offset = statement.target.offset;
     return AxisMap::between(statement.space, statement.target, space, like);
   }

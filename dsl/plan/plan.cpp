@@ -48,6 +48,18 @@ std::vector<Access*> Kernel::accesses() {
   return all;
 }
 
+std::vector<const Access*> Kernel::accesses() const {
+  const std::vector<Access*> all = const_cast<Kernel&>(*this).accesses();
+  return {all.begin(), all.end()};
+}
+
+const Access* Kernel::write_to(int buffer) const {
+  for (const Store& store : stores) {
+    if (store.target.buffer == buffer) return &store.target;
+  }
+  return head && head->target.buffer == buffer ? &head->target : nullptr;
+}
+
 Space Kernel::store_space() const {
   Space kept = space;
   for (std::size_t axis = 0; head && axis < kept.size(); ++axis) {
@@ -61,11 +73,7 @@ void Kernel::prune() {
   while (true) {
     std::vector<bool> live(formula.steps.size());
     for (const Store& store : stores) live[store.value] = true;
-    for (int step = formula.size(); step-- > 0;) {
-      for (const int operand : formula[step].operands) {
-        if (live[step] && operand != no_step) live[operand] = true;
-      }
-    }
+    formula.mark_operands(live);
     if (std::ranges::count(live, false) == 0) return;
     Formula pruned;
     FormulaCopy copy(formula, pruned);
@@ -83,7 +91,7 @@ std::vector<Sweep> Plan::sweeps() const {
   auto chain = chains.begin();
   for (std::size_t at = 0; at < kernels.size(); at = all.back().end) {
     const Chain* own = chain != chains.end() && chain->first == at ? &*chain++ : nullptr;
-    all.push_back({at, at + (own != nullptr ? own->links.size() : 1), own});
+    all.push_back({at, own != nullptr ? own->end : at + 1, own});
   }
   return all;
 }
@@ -113,8 +121,14 @@ Plan fuse(Program program, std::span<const int> virtual_buffers) {
 }
 
 Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers) {
+  if (fuses) recompute_for_gradients(program);
   Plan plan = fuses ? fuse(std::move(program), virtual_buffers) : unfused(std::move(program));
-  if (fuses) form_chains(plan);
+  if (fuses) {
+    form_chains(plan);
+    tabulate_indices(plan);
+    overwrite_dead_values(plan);
+    mark_streamed_buffers(plan);
+  }
   lay_out_arena(plan);
   return plan;
 }

@@ -1,9 +1,10 @@
 // The ways that the CPU runs a kernel, and what they share.
 #pragma once
+#include <weft/internal/cpu/tasks.hpp>
 #include <weft/internal/cpu/tile_program.hpp>
 #include <weft/internal/plan/executable.hpp>
 
-#include <omp.h>
+
 
 #include <algorithm>
 #include <cstdint>
@@ -60,17 +61,5 @@ std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& ti
 
 /// One thread unless this many steps at this many points outweigh waking the others.
 int threads_for(double points, int steps, int threads);
-
-/// Gives each thread one run of the numbers below `count`.
-template <class Work>
-void share_out(std::int64_t count, int threads, Work work) {
-  if (threads == 1 || count == 1) return work(0, std::int64_t{0}, count);
-#pragma omp parallel num_threads(threads)
-  {
-    const std::int64_t thread = omp_get_thread_num(), team = omp_get_num_threads();
-    const std::int64_t share = (count + team - 1) / team, begin = thread * share;
-    if (begin < count) work(static_cast<int>(thread), begin, std::min(begin + share, count));
-  }
-}
 
 }  // namespace weft::detail::cpu

@@ -46,6 +46,8 @@ double point_count(const Space& space);
 bool has_lengths(const Space& space);
 /// The number of points along the axes that the access moves with.
 std::int64_t footprint(const Space& space, const Access& access);
+/// The lowest and the highest element that it reaches.
+std::pair<std::int64_t, std::int64_t> reach(const Space& space, const Access& access);
 /// Whether it stands still along some axis: a load then broadcasts, and a target reduces.
 bool stands_still(const Space& space, const Access& access);
 /// Whether two points that differ along the axes it moves with may reach one element.

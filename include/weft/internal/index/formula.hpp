@@ -64,6 +64,8 @@ class Formula {
   int apply_in(Type type, const Op& op, std::span<const int> operands);
 
   bool is_number(int step, const Number& value) const;
+  /// Marks every step that a marked one needs.
+  void mark_operands(std::vector<bool>& marks) const;
 
   Term term(int step);
   /// A bare number takes this compute type; any other term is cast to it.
@@ -93,6 +95,11 @@ class FormulaCopy {
   CopyAccess copy_access_;
   std::vector<int> copies_;
 };
+
+/// Whether it is one of <, <=, > and >=.
+bool is_ordering(const Step& step);
+/// Whether a cast keeps every whole number of a magnitude below 2²⁴.
+bool is_exact_cast(const Formula& formula, const Step& cast);
 
 /// The step as it is, or with another access.
 int copy_access(Formula& to, const Step& step, const Access& access);

@@ -40,6 +40,7 @@ struct Write {
 
   /// Every access: the target's, the formula's and the bounds'.
   std::vector<Access*> accesses();
+  std::vector<const Access*> accesses() const;
   /// Drops the steps that nothing needs.
   void prune();
   /// The same, and also orders and simplifies steps that were changed in place.
@@ -67,6 +68,8 @@ struct Statement : Write {
 
   Space space;
   Role role = Role::forward;
+  /// It repeats a forward statement, for the backward pass.
+  bool is_recomputed = false;
   std::int64_t limit = 0;
   boost::container::small_vector<Origin, 2> origins;
 
@@ -90,6 +93,9 @@ struct Program {
 /// Whether it is a sum of products, or a maximum or minimum of sums, of two loads that aren't both
 /// read once only.
 bool is_contraction(const Space& space, const Write& write);
+
+/// Rewrites a sum into overlapping windows as one over them, where their stride is 1.
+void turn_windows_around(Statement& statement);
 
 Cell neutral_of(const Op& fold, Type compute);
 

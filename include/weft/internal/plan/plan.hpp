@@ -1,9 +1,11 @@
 // A plan: the kernels that a program is fused into, and the places of its temporaries.
 #pragma once
 #include <weft/internal/index/statement.hpp>
+#include <weft/internal/plan/chain.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -26,6 +28,10 @@ struct Kernel {
   std::vector<Origin> origins;
 
   std::vector<Access*> accesses();
+  std::vector<const Access*> accesses() const;
+  const Access& first_target() const { return head ? head->target : stores[0].target; }
+  /// Where it last writes to this buffer, or null.
+  const Access* write_to(int buffer) const;
   /// The points at which the stores happen: the space without the reduced axes.
   Space store_space() const;
   /// Drops the steps that no store needs.
@@ -36,25 +42,6 @@ struct Check {
   /// It runs before this kernel, as early as its indices are ready.
   std::size_t position;
   Statement statement;
-};
-
-/// How one kernel of a chain gets from the first block, which its space is cut to, to the others.
-struct ChainLink {
-  struct Shift {
-    int buffer;
-    /// How far the buffer's start moves for each digit.
-    Strides steps;
-  };
-  /// The radices of a block's number.
-  Strides digits;
-  std::vector<Shift> shifts;
-};
-
-/// Kernels that follow each other, and run one block at a time.
-struct Chain {
-  std::size_t first = 0;
-  std::int64_t blocks = 1;
-  std::vector<ChainLink> links{};
 };
 
 /// One pass over memory: a kernel, or the kernels of a chain.
@@ -87,11 +74,20 @@ Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> 
 
 // The passes, in order.
 void remove_dead_statements(Program& program);
+void recompute_for_gradients(Program& program);
 void inline_producers(Program& program, std::span<const int> virtual_buffers);
 void merge_into_kernels(std::vector<Statement> statements, Plan& plan);
 void remove_dead_stores(Plan& plan);
 void form_chains(Plan& plan);
+void tabulate_indices(Plan& plan);
+void overwrite_dead_values(Plan& plan);
+void mark_streamed_buffers(Plan& plan);
 void lay_out_arena(Plan& plan);
+
+bool fits_index_table(const Space& space, const Access& index);
+/// A buffer that `is_dead` after the kernel, and that this store could replace element by element.
+int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store,
+                      const std::function<bool(int buffer)>& is_dead);
 
 /// Calls `visit` with each buffer that a formula loads.
 template <class Visit>
