@@ -6,6 +6,16 @@
 
 namespace weft::detail {
 
+namespace {
+
+/// Whether it is always 0 or 1.
+bool is_truth(const Step& step) {
+  return is_ordering(step) || step.is<ops::Equal>() || step.is<ops::NotEqual>() ||
+         step.is<ops::And>() || step.is<ops::Or>() || step.is<ops::Not>();
+}
+
+}  // namespace
+
 int Formula::add(Step step) {
   // An equal step comes after its operands. Looking only so far back keeps long formulas linear.
   constexpr int window = 256;
@@ -76,6 +86,7 @@ int Formula::simplified(const Op& op, std::span<const int> operands) {
     return a;
   if (is_power && is_number(b, 2)) return apply<ops::Mul>({a, a});
   if (is_power && is_number(b, 3)) return apply<ops::Mul>({apply<ops::Mul>({a, a}), a});
+  if (&op == op_of<ops::NotEqual>() && is_truth(steps[a]) && is_number(b, 0)) return a;
   if (&op == op_of<ops::Where>() && steps[a].kind == Step::constant) {
     return is_number(apply<ops::NotEqual>({a, number(0, steps[a].type)}), 0) ? b : operands[1];
   }
@@ -105,8 +116,7 @@ int Formula::apply_in(Type type, const Op& op, std::span<const int> operands) {
     int operand = operands[i];
     if (i == 0 && op.selects && steps[operand].type != type) {
       const Step& condition = steps[operand];
-      const bool is_truth = is_ordering(condition) || condition.is<ops::Equal>();
-if (!is_truth) operand = apply<ops::NotEqual>({operand, number(0, condition.type)});
+      if (!is_truth(condition)) operand = apply<ops::NotEqual>({operand, number(0, condition.type)});
       // Few processors convert vectors of 64-bit integers to floats.
       if (is_whole(steps[operand].type)) operand = cast(operand, Type::i32);
     }

@@ -33,6 +33,15 @@ class Inliner {
       facts_[buffers_[statement.target.buffer].group].writes.push_back(at);
       facts_[statement.target.buffer].is_reduced = statement.fold != nullptr;
     }
+    for (const Statement& statement : statements_) {
+      for (const Step& step : statement.formula.steps) {
+        if (!step.is_plain_load()) continue;
+        const BufferFacts& read = facts_[step.access.buffer];
+        if ((read.is_reduced || read.replaces_reduced) && read.uses.size() == 1 &&
+            statement.is_pointwise() && !stands_still(statement.space, step.access))
+          facts_[statement.target.buffer].replaces_reduced = true;
+      }
+    }
   }
 
   /// Last to first, so that a value is judged by the statements that will really read it.
@@ -49,6 +58,8 @@ class Inliner {
     /// For the first buffer of a group: the statements that write to any of it, in order.
     boost::container::small_vector<int, 2> writes;
     bool is_reduced = false, is_virtual = false;
+    /// It is all that is kept of a reduction's result, so storing it instead costs nothing.
+    bool replaces_reduced = false;
   };
 
   void note_use(Reader use) {
@@ -127,7 +138,7 @@ class Inliner {
     if (repeats && points > 1 && (is_epilogue || (!cheap && consumer.fold != nullptr)))
       return false;
     if (uses == 1) return true;
-    return cheap && new_streams <= 1 && points > 1 &&
+    return cheap && !facts_[producer.target.buffer].replaces_reduced && new_streams <= 1 && points > 1 &&
            consumer.formula.size() < max_steps_to_recompute;
   }
 

@@ -16,7 +16,8 @@ class Recomputer {
   explicit Recomputer(Program& program)
       : buffers_(program.buffers), statements_(program.statements), facts_(buffers_.size()) {
     for (int at = 0; at < std::ssize(statements_); ++at) {
-      const int target = statements_[at].target.buffer;
+      for_each_load(statements_[at].formula, [&](int buffer) { ++facts_[buffer].readers; });
+ const int target = statements_[at].target.buffer;
       if (target != no_buffer) facts_[buffers_[target].group].writes.push_back(at);
     }
     for (const Statement& statement : statements_) {
@@ -51,7 +52,7 @@ class Recomputer {
     /// The one large value that it follows from, point by point.
     int source = no_buffer, depth = 0, copy = no_buffer;
     /// Of the values that have this one as their source, how many the backward pass reads.
-    int wanted = 0;
+    int wanted = 0, readers = 0;
     bool is_wanted = false, is_quadratic = false;
   };
 
@@ -75,7 +76,9 @@ class Recomputer {
       source = source_of(step.access.buffer);
       depth = std::max(depth, facts_[step.access.buffer].depth + 1);
     }
-    if (depth > longest_recomputation) return;
+    if (source == no_buffer || depth > longest_recomputation) return;
+    // What nothing else reads need not be kept: this value takes its place.
+    if (facts_[source].readers == 1 && !facts_[source].is_quadratic && !buffers_[source].storage) return;
     facts_[target].source = source;
     facts_[target].depth = depth;
   }

@@ -1,5 +1,7 @@
 #include <weft/nn.hpp>
 
+#include <algorithm>
+
 #include "support/checks.hpp"
 
 using namespace weft;
@@ -60,4 +62,77 @@ TEST_CASE("random programs that run in blocks give what the reference does") {
     demand(distance(outcome(Device::cpu()), outcome(Device::reference())) < 1e-9, listing);
   });
   CHECK(chained > 0);
+}
+
+namespace {
+
+/// Masks of every kind that hides whole blocks, and one that hides none.
+Rows random_mask(const Rows& scores) {
+  const Tensor<std::int64_t> key = axis_index(scores, -1), query = axis_index(scores, -2);
+  switch (pick(0, 4)) {
+    case 0: return cast<double>(key <= query);
+    case 1: return cast<double>(key >= query - pick(0, 40));
+    case 2: return cast<double>(key <= query + 3 && key > query - pick(5, 70));
+    case 3: return cast<double>(key < 40 || key <= query);
+    default: return cast<double>((key + query) % 3 != 0);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("masked attention and its gradients match the reference, whatever the mask skips") {
+  int skipping = 0;
+  for_all(8, [&] {
+    const std::int64_t length = pick(0, 1) == 0 ? 128 : 131;
+    const Shape shape(fmt::format("4,{}|3,2,{}", length, pick(1, 3)));
+    const Rows all = param("all", random_normal<double>(shape)),
+               apart = param("apart", random_normal<double>(shape));
+    const Rows q = select(all, 2, 0), k = pick(0, 1) == 0 ? Rows(select(all, 2, 1)) : Rows(sin(select(apart, 2, 1))),
+               v = select(all, 2, 2);
+    const Rows scores = einsum<"b,s|h,d;b,t|h,d=>b,h,s|t">(q, k), mask = random_mask(scores);
+    const double hidden = -std::numeric_limits<double>::infinity();
+    const int style = pick(0, 3);
+    const Rows weights = style == 0   ? Rows(nn::softmax(where(mask, scores, hidden)))
+                         : style == 1 ? Rows(nn::softmax(scores + where(mask, 0.0, hidden)))
+                         : style == 2 ? Rows(mul(tanh(scores), mask))
+                                      : Rows(where(mask, scores, 0.5));
+    const Rows y = sin(einsum<"b,h,s|t;b,t|h,d=>b,s|h,d">(weights, v));
+    const Code code{backprop(y), backprop(apart)};
+    const auto outcome = [&](Device device) {
+      run(code, device);
+      return std::array<Array<double>, 2>{1 * y.value(), 1 * all.grad()};
+    };
+    const std::string listing = explain(compile(code));
+    skipping += listing.find("that a mask hides") != std::string::npos ? 1 : 0;
+    const auto fast = outcome(Device::cpu()), plain = outcome(Device::reference());
+    demand(distance(fast[0], plain[0]) < 1e-9 && distance(fast[1], plain[1]) < 1e-9, listing);
+  });
+  CHECK(skipping > 0);
+}
+
+TEST_CASE("the memory of attention and its gradients grows as the length does") {
+  const auto temporaries = [](std::int64_t length) {
+    const Shape shape(fmt::format("2,{}|4,16", length));
+    const Tensor<float> q = param("q", zeros(shape)), k = param("k", zeros(shape)),
+                        v = param("v", zeros(shape));
+    const std::string listing = explain(compile(backprop(sin(nn::attend(q, k, v, nn::sees_the_past)))));
+    return std::stod(listing.substr(listing.find(", ") + 2));
+  };
+  CHECK(temporaries(4096) <= 4.1 * temporaries(1024));
+}
+
+TEST_CASE("a prime number of rows runs in blocks, and a large result is stored past the caches") {
+  const Array<float> x = random_normal("2053|1027");
+  const Tensor<float> y = 3 * (constant(x) - amax(constant(x), -1, Reduced::keep));
+  const Routine routine = compile(forward(y));
+  CHECK(routine.kernel_count() == 1);
+  CHECK(explain(routine).find("past the caches") != std::string::npos);
+  routine();
+  std::int64_t wrong = 0;
+  const float *from = x.data(), *to = y.value().data();
+  for (int row = 0; row < 2053; ++row, from += 1027) {
+    const float top = *std::max_element(from, from + 1027);
+    for (int column = 0; column < 1027; ++column) wrong += *to++ != 3 * (from[column] - top) ? 1 : 0;
+  }
+  CHECK(wrong == 0);
 }

@@ -2,13 +2,10 @@
 #include <weft/core/error.hpp>
 #include <weft/internal/cpu/blocks.hpp>
 #include <weft/internal/cpu/contraction.hpp>
+#include <weft/internal/cpu/tasks.hpp>
 #include <weft/ops/table.hpp>
 
-#include <omp.h>
-
 #include <algorithm>
-#include <atomic>
-#include <new>
 #include <utility>
 
 namespace weft::detail::cpu {
@@ -22,12 +19,6 @@ Interval share(std::int64_t extent, std::int64_t unit, std::int64_t part, std::i
   };
   return {edge(part), edge(part + 1)};
 }
-
-/// The tasks that one thread starts with, on a cache line of their own.
-struct alignas(64) TaskQueue {
-  std::atomic<std::int64_t> next;
-  std::int64_t end;
-};
 
 template <class T>
 BlockLoops<T> plan_loops(const ContractionProblem& problem, const TypedMatrixKernels<T>& kernels,
@@ -60,7 +51,7 @@ class BlockedContraction final : public Contraction {
   std::size_t workspace_bytes() const override {
     const std::int64_t partials = geometry().c_batch.points() * method().slices;
     const std::int64_t held = method().slices == 1 ? 0 : divide_up(partials, threads_);
-    return loops_.scratch_bytes() + sizeof(TaskQueue) + held * partial_bytes();
+    return loops_.scratch_bytes() + held * partial_bytes();
   }
 
   void run(const void* a, const void* b, void* c, const ContractionCounts& counts,
@@ -84,7 +75,7 @@ class BlockedContraction final : public Contraction {
     if (threads > 1) return run_in_team(call, threads, cycles);
     Scratch<T> scratch{workspace.base};
     multiply(call, {0, counts.batch * call.slices}, 0, scratch);
-    if (method().slices > 1) join_share(call, 0, 1);
+    if (method().slices > 1) join(call, 0, {0, counts.batch * call.counts.m});
   }
 
   std::string describe() const override {
@@ -121,40 +112,25 @@ class BlockedContraction final : public Contraction {
   /// Partial results are dealt round the workspaces of all the threads that were planned for.
   T* partial(const Call& call, std::int64_t product) const {
     return reinterpret_cast<T*>(call.workspace.base + product % threads_ * call.workspace.stride +
-                                loops_.scratch_bytes() + sizeof(TaskQueue) +
+                                loops_.scratch_bytes() +
                                 product / threads_ * partial_bytes());
   }
 
-  /// Each thread takes its own tasks, which keeps their data in its cache from call to call, and
-  /// then whatever the others have left. That also covers threads that OpenMP didn't supply.
   void run_in_team(Call call, int threads, double cycles) const {
     call.grid = choose_grid(method(), tile_, call.counts, threads, cycles);
     const std::int64_t tasks = call.counts.batch * call.slices * call.grid.rows * call.grid.columns;
     const auto gulp = static_cast<std::int64_t>(1 + tasks * cycles_per_task / 2 / cycles);
-    const auto queue = [base = call.workspace.base + loops_.scratch_bytes(),
-                        stride = call.workspace.stride](int thread) {
-      return reinterpret_cast<TaskQueue*>(base + thread * stride);
+    // Each thread has its own copy of this, so what it has packed lasts from task to task.
+    const auto work = [this, call, scratch = Scratch<T>{}](int thread, std::int64_t begin,
+                                                           std::int64_t end) mutable {
+      scratch.base = call.workspace.base + thread * call.workspace.stride;
+      multiply(call, {begin, end}, thread, scratch);
     };
-    for (int thread = 0; thread < threads; ++thread) {
-      const Interval own = share(tasks, 1, thread, threads);
-      new (queue(thread)) TaskQueue{own.begin, own.end};
-    }
-#pragma omp parallel num_threads(threads) firstprivate(call, queue)
-    {
-      const int thread = omp_get_thread_num();
-      Scratch<T> scratch{call.workspace.base + thread * call.workspace.stride};
-      for (int turn = 0; turn < threads; ++turn) {
-        TaskQueue& from = *queue((thread + turn) % threads);
-        while (from.next.load(std::memory_order_relaxed) < from.end) {
-          const std::int64_t first = from.next.fetch_add(gulp, std::memory_order_relaxed);
-          multiply(call, {first, std::min(first + gulp, from.end)}, thread, scratch);
-        }
-      }
-      if (method().slices > 1) {
-#pragma omp barrier
-        join_share(call, thread, omp_get_num_threads());
-      }
-    }
+    share_out(tasks, gulp, threads, work);
+    if (method().slices == 1) return;
+    const std::int64_t rows = call.counts.batch * call.counts.m;
+    share_out(rows, divide_up(rows, threads), threads,
+              [&](int thread, std::int64_t begin, std::int64_t end) { join(call, thread, {begin, end}); });
   }
 
   void multiply(const Call& call, Interval tasks, int thread, Scratch<T>& scratch) const {
@@ -188,12 +164,12 @@ class BlockedContraction final : public Contraction {
   }
 
   /// Folds the slices as a tree into the first, and that into c.
-  void join_share(const Call& call, int thread, int team) const {
+  void join(const Call& call, int thread, Interval mine) const {
     const Geometry& g = geometry();
     const ContractionCounts& counts = call.counts;
     std::byte* const scratch = call.workspace.base + thread * call.workspace.stride;
     const std::int64_t stride = partial_columns_.points();
-    const Interval mine = share(counts.batch * counts.m, 1, thread, team);
+    
     for (std::int64_t next = mine.begin; next < mine.end;) {
       const std::int64_t batch = next / counts.m, row = next % counts.m;
       const std::int64_t rows = std::min({method().block_rows, counts.m - row, mine.end - next});

@@ -24,6 +24,20 @@ Kernel emptied(Kernel kernel) {
   return kernel;
 }
 
+/// Whether it reduces over the places of its windows, as the gradient of their weights does.
+bool keeps_only_taps(const Kernel& kernel) {
+  const Write& head = *kernel.head;
+  return head.clears && !head.bounds.empty() && !has_lengths(kernel.space) &&
+         std::ranges::all_of(head.bounds, [&](const Bound& bound) {
+           std::int64_t kept = 1, reduced = 1;
+           for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
+             if (bound.position.strides[axis] != 0)
+               (head.target.strides[axis] != 0 ? kept : reduced) *= kernel.space[axis].extent;
+           }
+           return reduced > 2 * kept;
+         });
+}
+
 class Splitter {
  public:
   std::vector<Kernel> boxes;
@@ -58,9 +72,11 @@ class Splitter {
     }
     if (axes.empty())
       return (bound.position.offset < 0 || bound.position.offset >= bound.limit) || split(kernel);
-    // A clearing head is cut along the axis that it keeps, so that each element is in one box.
+    // A clearing head is cut along the axis that it keeps, so that each element is in one box. Cuts
+    // along the short axis part colliding writes, and along the long one they leave a large interior.
+    const int sign = may_collide(kernel.space, head.target) ? 1 : -1;
     std::ranges::sort(axes, {}, [&](int axis) {
-      return std::pair(head.clears && head.target.strides[axis] == 0, kernel.space[axis].extent);
+      return std::pair(head.clears && head.target.strides[axis] == 0, sign * kernel.space[axis].extent);
     });
     const int outer = axes.front(), inner = axes.back();
     const auto range_at = [&](std::int64_t index) {
@@ -104,7 +120,17 @@ class Splitter {
 
 std::optional<std::vector<Kernel>> split_into_boxes(const Kernel& kernel) {
   Splitter splitter;
-  if (!splitter.split(kernel)) return std::nullopt;
+  if (!keeps_only_taps(kernel)) {
+    return splitter.split(kernel) ? std::optional(std::move(splitter.boxes)) : std::nullopt;
+  }
+  // A box for each tap would read everything once for each. Boxes of places add up instead.
+  Kernel sum = kernel;
+  Kernel epilogue = pointwise_kernel(kernel.store_space(), std::exchange(sum.formula, {}),
+                                     std::exchange(sum.stores, {}));
+  splitter.boxes.push_back(emptied(sum));
+  sum.head->clears = false;
+  if (!splitter.split(sum)) return std::nullopt;
+  if (!epilogue.stores.empty()) splitter.boxes.push_back(std::move(epilogue));
   return std::move(splitter.boxes);
 }
 

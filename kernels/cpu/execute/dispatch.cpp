@@ -28,6 +28,7 @@ class Sequence final : public Executor {
 };
 
 std::unique_ptr<Executor> make_box(const Plan& plan, Kernel box, int threads) {
+  if (!box.head) return cpu::make_pointwise(plan, std::move(box), threads);
   if (box.stores.empty()) unfold_pointwise(box.space, *box.head);
   if (box.head->fold == nullptr) {
     Write& head = *box.head;

@@ -296,7 +296,8 @@ std::int64_t tile_capacity(const Formula& formula) {
   for (const Step& step : formula.steps) widest = std::max(widest, size_of(step.type));
   // Few values are live at once, and they get half of a 32 KB L1.
   const std::int64_t bytes = formula.size() <= 12 ? 8192 : formula.size() <= 80 ? 4096 : 2048;
-  return std::max<std::int64_t>(bytes / widest, 128);
+  if (getenv("CAP")) return atoi(getenv("CAP"));
+ return std::max<std::int64_t>(bytes / widest, 128);
 }
 
 TileCode compile_tiles(const Plan& plan, const TileJob& job, const Tiling& tiling) {

@@ -50,17 +50,36 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
     const bool moves = !instruction.access.strides.empty();
     const Ready ready{&instruction, at, size_of(instruction.type),
                       moves ? stride_along(instruction.access, tiling.row_axis) : 0,
-                      moves ? stride_along(instruction.access, tiling.column_axis) : 0};
+                      moves ? stride_along(instruction.access, tiling.column_axis) : 0,
+                      (instruction.kind == Kind::call || instruction.kind == Kind::form) &&
+                          (instruction.varies & TileInstruction::by_column) != 0};
     if (instruction.kind == Kind::constant) {
       run_invariant(ready, {});
     } else if (instruction.invariant) {
       each_call_.push_back(ready);
     } else if (instruction.kind != Kind::store || instruction.direct != Direct::always) {
       varying_.push_back(ready);
+ long_instructions_ += ready.is_long ? 1 : 0;
       std::ranges::for_each(instruction.operands, borrow);
     }
   }
   std::ranges::for_each(code_.results, borrow);
+  if (long_instructions_ > 0) find_streams(plan);
+}
+
+void TileProgram::find_streams(const Plan& plan) {
+  for (const TileInstruction& instruction : code_.instructions) {
+    const Access& access = instruction.access;
+    if (access.buffer == no_buffer || instruction.kind == Kind::gather) continue;
+    const Buffer& buffer = plan.buffers[access.buffer];
+    const std::int64_t row_stride = stride_along(access, tiling_.row_axis);
+    const auto is_same = [&](const Stream& stream) { return stream.access.buffer == access.buffer; };
+    if (buffer.lookahead > 0 && !(buffer.bypasses_cache && instruction.kind == Kind::store) &&
+        stride_along(access, tiling_.column_axis) == 1 && facts(buffer.type).bits >= 8 &&
+        (tiling_.row_axis == no_axis || row_stride == tiling_.width) &&
+        streams_.size() < most_streams && std::ranges::none_of(streams_, is_same))
+      streams_.push_back({access, size_of(buffer.type), buffer.lookahead});
+  }
 }
 
 [[gnu::always_inline]] inline void TileProgram::execute(const Ready& ready, const CallFrame& frame,
@@ -162,8 +181,23 @@ void TileProgram::prepare(const CallFrame& frame) {
 void TileProgram::run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
   auto* const values = reinterpret_cast<Rows*>(scratch);
   for (const int at : borrowed_) values[at] = invariant_values_[at];
-  for (const Ready& ready : varying_)
+  // Each instruction fetches its share of a later tile, so that memory works while the others compute.
+  std::array<std::uintptr_t, most_streams> ahead;
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    const Stream& stream = streams_[i];
+    ahead[i] = reinterpret_cast<std::uintptr_t>(frame.memory[stream.access.buffer].base) +
+               stream.access.at(tile.point.data()) * stream.size + stream.lookahead;
+  }
+  const std::int64_t share = streams_.empty() ? 0 : divide_up(tile.rows * tile.columns, long_instructions_);
+  for (const Ready& ready : varying_) {
+    for (std::size_t i = 0; ready.is_long && i < streams_.size(); ++i) {
+      for (const std::uintptr_t end = ahead[i] + share * streams_[i].size; ahead[i] < end;
+           ahead[i] += cache_line_bytes)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the buffer's end.
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead[i]), 0, 2);
+    }
     execute(ready, frame, values, scratch + table_bytes_ + ready.instruction->slot, tile);
+  }
 }
 
 const void* TileProgram::result(const std::byte* scratch, std::size_t which) const {

@@ -21,6 +21,25 @@ Vector<T> load_padded(const T* from, std::int64_t count) {
   return first_lanes<T>(count) ? load_first(from, count) : splat(neutral<T, Row>);
 }
 
+/// Looks for NaN apart, and in two vectors at once, which halves the instructions.
+template <class T, class Row>
+Vector<T> extreme_of_strides(const T* from, std::int64_t end) {
+  const auto best = [](Vector<T> a, Vector<T> b) {
+    return Row::neutral < 0 ? larger(a, b) : smaller(a, b);
+  };
+  Vector<T> first = splat(neutral<T, Row>), second = first;
+  decltype(first < second) has_nan{};
+  for (std::int64_t i = 0; i < end; i += accumulators * lanes<T>) {
+    Vector<T> v[accumulators];
+    WEFT_UNROLLED_FOR(j, accumulators) v[j] = load(from + i + j * lanes<T>);
+    first = best(first, best(v[0], v[1]));
+    second = best(second, best(v[2], v[3]));
+    // NOLINTNEXTLINE(misc-redundant-expression): tests for NaN.
+    has_nan |= ((v[0] != v[0]) | (v[1] != v[1])) | ((v[2] != v[2]) | (v[3] != v[3]));
+  }
+  return has_nan ? splat(std::numeric_limits<T>::quiet_NaN()) : best(first, second);
+}
+
 template <class T, class Row>
 [[gnu::flatten, gnu::noinline]] T fold_row(const T* from, std::int64_t count) {
   constexpr std::int64_t stride = accumulators * lanes<T>, longest = longest_chain * stride;
@@ -31,7 +50,11 @@ template <class T, class Row>
   }
   Vector<T> total = splat(neutral<T, Row>);
   std::int64_t i = 0;
-  if (count >= stride) {
+  if constexpr (std::is_floating_point_v<T> &&
+                (std::is_same_v<Row, ops::Max> || std::is_same_v<Row, ops::Min>)) {
+    i = count / stride * stride;
+    total = extreme_of_strides<T, Row>(from, i);
+  } else if (count >= stride) {
     Vector<T> totals[accumulators];
     WEFT_UNROLLED_FOR(v, accumulators) totals[v] = load(from + v * lanes<T>);
     for (i = stride; i + stride <= count; i += stride) {
