@@ -10,6 +10,7 @@ kernel_sources = cpu_kernel_sources + files(
   'cpu/execute/pointwise.cpp',
   'cpu/execute/product.cpp',
   'cpu/execute/reduction.cpp',
+  'cpu/execute/short_arrays.cpp',
   'cpu/execute/tile_compiler.cpp',
   'cpu/execute/tile_grid.cpp',
   'cpu/execute/tile_program.cpp',

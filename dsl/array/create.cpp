@@ -55,6 +55,8 @@ NodeRef repeated_array(Type type, const Shape& shape, std::span<const Number> pa
   return array_node(std::move(stored));
 }
 
+NestedList::NestedList(std::initializer_list<NestedList> list) : items(list) {}
+
 NodeRef nested_array(Type type, const NestedList& list, std::span<const std::string_view> labels) {
   std::vector<Axis> axes;
   for (const NestedList* level = &list; !level->is_number; level = level->items.data()) {

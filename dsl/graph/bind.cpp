@@ -1,6 +1,7 @@
 // Binding an expression: to a tensor it adds nodes, and to an array it runs them.
 #include <weft/expr/pointwise.hpp>
 #include <weft/graph/assign.hpp>
+#include <weft/internal/cpu/short_arrays.hpp>
 #include <weft/internal/graph/inference.hpp>
 #include <weft/internal/lower/lowering.hpp>
 #include <weft/internal/plan/executable.hpp>
@@ -31,6 +32,9 @@ NodeRef compute(const NodeRef& node) {
 }  // namespace
 
 NodeRef bind_node(const NodeRef& node, Family family, Type type, Where where) {
+  if (family == Family::array) {
+    if (NodeRef result = cpu::compute_short_array(node_in(node), type)) return result;
+  }
   // A node that is in use already keeps its type.
   const bool serves = node_in(node).value_type() == type && (!node->sealed || node->type == type);
   NodeRef typed = serves ? node : cast_node(node, type);

@@ -26,6 +26,16 @@ void unlist_tensor(Node& node) {
   (node.newer != nullptr ? node.newer->older : newest_tensor) = node.older;
 }
 
+NodeRef valueless_array(Type type, const Shape& shape) {
+  NodeRef node = make_ref<Node>();
+  node->kind = Node::Kind::array;
+  node->op_name = "array";
+  node->type = type;
+  node->rounded = node->sealed = true;
+  node->shape = shape;
+  return node;
+}
+
 }  // namespace
 
 void Rule::refine(const Node& node, std::span<Sketch> sides, bool /*guessing*/) const {
@@ -84,13 +94,16 @@ NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> ru
 NodeRef array_node(Stored stored) {
   if (has_lengths(stored.shape))
     fail("shape {} has a run-time length, which only tensors can have", stored.shape);
-  NodeRef node = make_ref<Node>();
-  node->kind = Node::Kind::array;
-  node->op_name = "array";
-  node->type = stored.storage->type;
-  node->rounded = node->sealed = true;
-  node->shape = stored.shape;
+  NodeRef node = valueless_array(stored.storage->type, stored.shape);
   node->value = std::move(stored);
+  return node;
+}
+
+NodeRef new_array(Type type, const Shape& shape) {
+  NodeRef node = valueless_array(type, shape);
+  node->value.storage = make_ref<Storage>(type, shape.size());
+  node->value.shape = shape;
+  node->value.strides = packed_strides(shape);
   return node;
 }
 

@@ -80,7 +80,7 @@ DLManagedTensor* export_dlpack(const NodeRef& array) {
   exported->extents = io::extents_of(node.value.shape);
   exported->strides.assign(strides.begin(), strides.end());
   exported->tensor = {
-      .dl_tensor = {.data = first_element(array),
+      .dl_tensor = {.data = lend_first_element(array),
                     .device = {kDLCPU, 0},
                     .ndim = node.value.shape.rank(),
                     .dtype = {code, static_cast<std::uint8_t>(facts(node.type).bits), 1},

@@ -94,7 +94,7 @@ void mark_streamed_buffers(Plan& plan) {
   // More than L2, fetched a few tiles or one block of a product early.
   constexpr std::int64_t least_fetched_bytes = 2 << 20, lookahead = 32 << 10;
   for (Buffer& buffer : plan.buffers) {
-    if (!buffer.is_per_block && bytes_for(buffer.type, buffer.size) >= least_fetched_bytes)
+    if (!buffer.is_per_block && bytes_for(buffer.type, buffer.size) >= (getenv("LEAST") ? atoi(getenv("LEAST")) << 10 : least_fetched_bytes))
       buffer.lookahead = getenv("AHEAD") ? atoi(getenv("AHEAD")) : lookahead;
   }
   std::vector<int> writers(plan.buffers.size());

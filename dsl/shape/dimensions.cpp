@@ -115,3 +115,7 @@ std::int64_t checked_product(std::int64_t a, std::int64_t b) {
 }
 
 }  // namespace weft::detail
+
+weft::Axes::Axes(const char* label) : ids{label} {}
+weft::Axes::Axes(std::initializer_list<AxisId> list) : ids(list) {}
+weft::Axes::Axes(const std::vector<int>& places) : ids(places.begin(), places.end()) {}

@@ -16,7 +16,7 @@ namespace detail {
 struct NestedList {
   template <Element T>
   NestedList(T value) : number(value), is_number(true) {}
-  NestedList(std::initializer_list<NestedList> list) : items(list) {}
+  NestedList(std::initializer_list<NestedList> list);
 
   Number number;
   bool is_number = false;

@@ -47,12 +47,16 @@ NodeRef continued(const X& operand) {
   }
 }
 
+/// The library's own loops do as well on shorter trees.
+template <class Tree>
+void offer_stage([[maybe_unused]] const NodeRef& node) {
+  if constexpr (is_stage<Tree> && Tree::op_count > 3) attach_stage(node, &stage_of<Tree>);
+}
+
 /// The node of an operand whose tree ends here.
 template <class X>
 NodeRef consumed(const X& operand) {
-  if constexpr (is_stage<TreeOf<X>> && TreeOf<X>::op_count > 1) {
-    attach_stage(node_of(operand), &stage_of<TreeOf<X>>);
-  }
+  if constexpr (is_stage<TreeOf<X>>) offer_stage<TreeOf<X>>(node_of(operand));
   return continued(operand);
 }
 

@@ -19,6 +19,8 @@ NodeRef assignment_step(std::string_view op, std::string_view logic, bool splits
                         const NodeRef& left, const NodeRef& right,
                         std::initializer_list<Argument> dims, Where where);
 void run_step(const NodeRef& step);
+/// Runs a pointwise assignment without a plan. False unless all of its arrays are short and packed.
+bool assign_to_short_array(std::size_t fold, const NodeRef& left, const NodeRef& right);
 
 /// Whether a logic takes the right side apart. Text that doesn't parse is reported elsewhere.
 constexpr bool logic_splits(std::string_view logic, int arity) {
@@ -28,8 +30,8 @@ constexpr bool logic_splits(std::string_view logic, int arity) {
 }
 
 /// The sides are the logic's operands, then the left side, then any dims.
-constexpr Message check_assignment(std::string_view op, std::string_view logic,
-                                   std::string_view outermost, bool has_layout,
+template <bool HasLayout>
+constexpr Message check_assignment(std::string_view op, std::string_view logic, std::string_view outermost,
                                    std::initializer_list<StaticArgument> sides) {
   const Assignment assignment = parse_assignment(op);
   if (!assignment.valid)
@@ -41,12 +43,13 @@ constexpr Message check_assignment(std::string_view op, std::string_view logic,
   }
   if (logic == "." || logic == "@" || logic == "T") {
     if (sides.end()[-1].is_dim) return Message::of("a dim needs a spec as the logic");
-    const Meeting meeting = logic == "."   ? Meeting::pointwise
+    [[maybe_unused]] const Meeting meeting = logic == "."   ? Meeting::pointwise
                             : logic == "@" ? Meeting::compose
                                            : Meeting::transpose;
-    return has_layout ? check_meeting(meeting, true, "assign", sides).error : Message();
+    if constexpr (HasLayout) return check_meeting(meeting, true, "assign", sides).error;
+    return {};
   }
-  const Message error = check_spec(logic, Use::assign, sides).error;
+  const Message error = check_spec<HasLayout>(logic, Use::assign, sides).error;
   if (!error.empty() || assignment.fold != op_count) return error;
   const Spec spec = parse_spec(logic, Use::assign, -1);
   for (int id = 0; id < spec.names.count; ++id) {
@@ -62,14 +65,12 @@ struct AssignmentCheck {
   static constexpr Message error =
       !Checked<Right>::error.empty()
           ? Checked<Right>::error
-          : check_assignment(
-                Op.view(), Logic.view(), "", Left::has_layout || Right::has_layout,
+          : check_assignment<Left::has_layout || Right::has_layout>(Op.view(), Logic.view(), "",
                 {static_operand<Right>, static_operand<Left>, ArgumentTraits<Dims>::known...});
 };
 template <Text Op, Text Logic, class Left, class Row, class... Operands, class... Dims>
 struct AssignmentCheck<Op, Logic, true, Left, Apply<Row, Operands...>, Dims...> {
-  static constexpr Message error = check_assignment(
-      Op.view(), Logic.view(), Row::name, (Left::has_layout || ... || Operands::has_layout),
+  static constexpr Message error = check_assignment<(Left::has_layout || ... || Operands::has_layout)>(Op.view(), Logic.view(), Row::name,
       {static_operand<Operands>..., static_operand<Left>, ArgumentTraits<Dims>::known...});
 };
 
@@ -95,11 +96,12 @@ auto assign_at(Where where, const L& left, const R& right, const Dims&... dims) 
 
   NodeRef value;
   if constexpr (splits) {
-    if constexpr (is_stage<Right> && Right::op_count > 1)
-      attach_stage(node_of(right), &stage_of<Right>);
-    value = node_of(right);
+    offer_stage<Right>(value = node_of(right));
   } else {
     value = consumed(right);
+  }
+  if constexpr (!TensorLike<L> && Logic.view() == "." && !parse_assignment(Op.view()).clears) {
+    if (assign_to_short_array(fold, node_of(left), value)) return;
   }
   const NodeRef step = assignment_step(Op.view(), Logic.view(), splits, node_of(left), value,
                                        {ArgumentTraits<Dims>::erase(dims)...}, where);

@@ -36,14 +36,8 @@ struct PoolingOptions {
 namespace weft::detail {
 
 /// The two axes of a spec along which window i,j lies at place y,x.
-inline std::string window_axes(std::int64_t stride, std::int64_t dilation, nn::Padding padding) {
-  return fmt::format("{0}*y{1}{2}*i,{0}*x{1}{2}*j", stride,
-                     padding == nn::Padding::same ? "=+" : "<+", dilation);
-}
-
-inline std::string pooling_spec(const nn::PoolingOptions& options) {
-  return "...|" + window_axes(options.stride, 1, options.padding) + ",c=>...|y,x,c";
-}
+std::string window_axes(std::int64_t stride, std::int64_t dilation, nn::Padding padding);
+std::string pooling_spec(const nn::PoolingOptions& options);
 
 /// What a convolution and its transpose share.
 template <class T>

@@ -37,25 +37,20 @@ struct Pass {
 /// In training, zeroes each element with this probability and scales the others up to match.
 class Dropout {
  public:
-  Dropout(const std::string& name, double rate, Where where = Where::current())
-      : rate_(rate), key_(state(name + ".key", scalar(next_key()), where)) {
-    if (!(rate >= 0 && rate < 1))
-      throw Error("dropout " + name + ": the rate must be at least 0 and below 1");
-  }
+  Dropout(const std::string& name, double rate, Where where = Where::current());
 
   template <TensorLike X>
   Tensor<typename X::value_type> operator()(const X& x, Pass& pass,
                                             Where line = Where::current()) const {
     if (!pass.training() || rate_ == 0) return {x, line};
     const Context scope = detail::layer_context(key_, ".key");
-    // Each use has a key of its own, from before the next use moves it on.
-    const Tensor<uint4x32> key = threefry4x32_crypto(key_, 1);
-    pass.updates += assign<"=:">(key_, key, line);
-    const auto draws = random_uniform_like(cast<float>(x), threefry4x32_crypto(key, 2));
-    return {where(draws < rate_, 0, x * (1 / (1 - rate_))), line};
+    const auto draws = random_uniform_like(cast<float>(x), draw_key(pass, line));
+return {where(draws < rate_, 0, x * (1 / (1 - rate_))), line};
   }
 
  private:
+  Tensor<uint4x32> draw_key(Pass& pass, Where line) const;
+
   double rate_;
   Tensor<uint4x32> key_;
 };

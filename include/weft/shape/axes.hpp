@@ -17,10 +17,10 @@ struct AxisId {
 };
 
 struct Axes {
-  Axes(std::integral auto place) : ids{place} {}
-  Axes(const char* label) : ids{label} {}
-  Axes(std::initializer_list<AxisId> list) : ids(list) {}
-  Axes(const std::vector<int>& places) : ids(places.begin(), places.end()) {}
+  Axes(std::integral auto place) : Axes({AxisId(place)}) {}
+  Axes(const char* label);
+  Axes(std::initializer_list<AxisId> list);
+  Axes(const std::vector<int>& places);
 
   std::vector<AxisId> ids;
 };

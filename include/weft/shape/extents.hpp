@@ -50,9 +50,11 @@ constexpr Message show_axis(const Axis& axis) {
                      axis.extent < 0 ? Message() : Message::of(axis.extent));
 }
 
-class Extents {
+/// This and the matcher are templates only so that a file with no layouts never compiles them.
+template <class = void>
+class BasicExtents {
  public:
-  constexpr Extents(const Spec& spec, bool guessing)
+  constexpr BasicExtents(const Spec& spec, bool guessing)
       : names(spec.names.count),
         variables(spec.variables.count),
         spec_(spec),
@@ -215,5 +217,7 @@ class Extents {
   /// The side that gave each name its extent.
   std::vector<int> sources_;
 };
+
+using Extents = BasicExtents<>;
 
 }  // namespace weft::detail

@@ -42,6 +42,9 @@ struct StaticArgument {
   bool is_dim = false;
 };
 
+// These are templates so that a file with no layouts never compiles them.
+
+template <class = void>
 constexpr Layout layout_of(const Sketch& sketch) {
   Layout layout;
   std::size_t size = 0;
@@ -54,18 +57,15 @@ constexpr Layout layout_of(const Sketch& sketch) {
 }
 
 /// Under `assign`, the last operand is the left side.
+template <class Later = void>
 constexpr Outcome check_layouts(const Spec& spec, std::span<const StaticArgument> arguments) {
-  bool any = false;
-  for (const StaticArgument& argument : arguments)
-    any = any || !(argument.is_dim || argument.text.empty());
-  if (!any) return {};
-  std::vector<Sketch> sides(spec.operands + 1);
+std::vector<Sketch> sides(spec.operands + 1);
   std::size_t side = 0;
   for (const StaticArgument& argument : arguments) {
     if (!argument.is_dim && !argument.text.empty()) read_sketch(argument.text, sides[side]);
     side += argument.is_dim ? 0 : 1;
   }
-  Matcher matcher(spec, sides);
+  BasicMatcher<Later> matcher(spec, sides);
   for (int id = 0; id < spec.names.count; ++id) {
     if (spec.names[id].given && spec.names[id].extent < 0) matcher.names[id].extent = Axis::dynamic;
   }
@@ -73,6 +73,7 @@ constexpr Outcome check_layouts(const Spec& spec, std::span<const StaticArgument
   return {{}, layout_of(sides.back())};
 }
 
+template <bool HasLayout>
 constexpr Outcome check_spec(std::string_view text, Use use,
                              std::initializer_list<StaticArgument> arguments) {
   Bounded<GivenExtent, max_names> dims;
@@ -85,11 +86,13 @@ constexpr Outcome check_spec(std::string_view text, Use use,
   if (spec.failed()) {
     return {Message::of(spec.error, "\nat position ", spec.error_position, " of\n", text), {}};
   }
-  Outcome outcome = check_layouts(spec, arguments);
+  Outcome outcome;
+  if constexpr (HasLayout) outcome = check_layouts(spec, arguments);
   if (!outcome.error.empty()) outcome.error = Message::of(outcome.error, "\nin\n", text);
   return outcome;
 }
 
+template <class = void>
 constexpr Outcome check_meeting(Meeting meeting, bool assigned, std::string_view op,
                                 std::initializer_list<StaticArgument> sides) {
   const int operands = static_cast<int>(sides.size()) - (assigned ? 1 : 0);
@@ -111,6 +114,7 @@ constexpr bool sketches_fit(const Sketch& a, const Sketch& b) {
   return true;
 }
 
+template <class = void>
 constexpr Message check_conversion(std::string_view from, std::string_view to) {
   Sketch source, target;
   const Message error = read_sketch(to, target);

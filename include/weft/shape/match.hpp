@@ -11,11 +11,12 @@
 
 namespace weft::detail {
 
-class Matcher : public Extents {
+template <class = void>
+class BasicMatcher : public Extents {
  public:
   /// `sides` are the operands and then the result. With `guessing`, an unknown row or extent that
   /// is broadcast against a known one becomes that one.
-  constexpr Matcher(const Spec& spec, std::span<Sketch> sides, bool guessing = false)
+  constexpr BasicMatcher(const Spec& spec, std::span<Sketch> sides, bool guessing = false)
       : Extents(spec, guessing), sides_(sides), rows_(sides.size() * row_count) {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       rows_[i].side = static_cast<int>(i / row_count);
@@ -238,5 +239,7 @@ class Matcher : public Extents {
   std::span<Sketch> sides_;
   std::vector<RowItems> rows_;
 };
+
+using Matcher = BasicMatcher<>;
 
 }  // namespace weft::detail

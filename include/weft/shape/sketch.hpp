@@ -55,6 +55,7 @@ constexpr Message read_axis(Scanner& in, Axis& axis) {
 }
 
 /// Returns what is wrong with the text, if anything. Labels and names point into it.
+template <class = void>
 constexpr Message read_sketch(std::string_view text, Sketch& sketch) {
   for (AxisRow& row : sketch.rows) row.known = true;
   Scanner in{text};

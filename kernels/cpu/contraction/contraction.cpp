@@ -54,6 +54,11 @@ class BlockedContraction final : public Contraction {
     return loops_.scratch_bytes() + held * partial_bytes();
   }
 
+  std::pair<std::int64_t, std::int64_t> block_extents() const override {
+    const std::int64_t rows = method().block_rows, columns = method().block_columns;
+    return geometry().swapped ? std::pair(columns, rows) : std::pair(rows, columns);
+  }
+
   void run(const void* a, const void* b, void* c, const ContractionCounts& counts,
            const Workspace& workspace, const Epilogue& epilogue) const override {
     Call call{static_cast<const T*>(a),

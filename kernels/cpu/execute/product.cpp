@@ -72,8 +72,11 @@ class Product final : public Executor {
     Tiling tiling{columns_are_n_ ? along_m : along_n, columns_are_n_ ? along_n : along_m,
                   tile_capacity(kernel.formula)};
     tiling.capacity = std::min(tiling.capacity, footprint(space_, c_));
-    if (tiling.column_axis != no_axis)
-      tiling.width = std::min(space_[tiling.column_axis].extent, tiling.capacity);
+    const auto [block_m, block_n] = contraction_->block_extents();
+    if (tiling.column_axis != no_axis) {
+      tiling.width = std::min(
+          {space_[tiling.column_axis].extent, tiling.capacity, columns_are_n_ ? block_n : block_m});
+    }
     epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, c_.buffer}, tiling);
   }
 

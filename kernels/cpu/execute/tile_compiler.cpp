@@ -157,6 +157,27 @@ return std::move(code_);
     }
   }
 
+  /// Whether a call for each row is worth the copies that it saves.
+  bool goes_by_rows(const Steps& operands, Varies varies) const {
+    constexpr std::int64_t least_width = 128;
+    return varies == Varies::fully && tiling_.width >= least_width &&
+           std::ranges::any_of(operands, [&](int at) { return needs_packing(at, varies); });
+  }
+
+  bool needs_packing(int at, Varies wanted) const {
+    return facts_[at].varies == wanted ? has_gaps(formula_[at]) : facts_[at].varies == Varies::by_column;
+  }
+
+  void translate_by_rows(const Step& step, const Steps& operands, Instruction& instruction) {
+    instruction.is_flat = false;
+    if (instruction.function == nullptr) instruction.function = tile_function(*step.op, step.type);
+    for (const int at : operands) {
+      instruction.operands.push_back((facts_[at].varies & Varies::by_column) != 0
+                                         ? value_for_forms(at)
+                                         : value_of(at, Varies::fully));
+    }
+  }
+
   void translate(int at, Instruction& instruction) {
     const Step& step = formula_[at];
     Steps operands;
@@ -169,6 +190,8 @@ return std::move(code_);
       std::ranges::copy_if(step.operands, std::back_inserter(operands),
                            [](int operand) { return operand != no_step; });
     }
+    if (step.kind == Step::apply && goes_by_rows(operands, instruction.varies))
+      return translate_by_rows(step, operands, instruction);
     // A gather that takes whole rows is a load for each.
     const bool takes_rows = step.kind == Step::load && !operands.empty() &&
                             (facts_[operands[0]].varies & Varies::by_column) == 0;
@@ -239,9 +262,11 @@ return std::move(code_);
         continue;
       Steps found;
       if (!match(root, stage->pattern, std::identity(), found)) continue;
+      const Varies varies = facts_[root].varies;
       const auto copies = std::ranges::count_if(found, [&](int at) {
-        const bool is_whole = facts_[at].varies == facts_[root].varies && !has_gaps(formula_[at]);
-        return !facts_[at].invariant && !is_whole && suits_forms(at, facts_[root].varies);
+        if (facts_[at].invariant || !suits_forms(at, varies)) return false;
+        return (facts_[at].varies & Varies::by_column) == 0 ||
+               (needs_packing(at, varies) && !goes_by_rows(found, varies));
       });
       const auto ops = std::ssize(stage->pattern) - std::ssize(found);
       const std::int64_t passes = stage->vector_bytes < instructions_.vector_bytes ? 2 : 1;
@@ -296,7 +321,7 @@ std::int64_t tile_capacity(const Formula& formula) {
   for (const Step& step : formula.steps) widest = std::max(widest, size_of(step.type));
   // Few values are live at once, and they get half of a 32 KB L1.
   const std::int64_t bytes = formula.size() <= 12 ? 8192 : formula.size() <= 80 ? 4096 : 2048;
-  if (getenv("CAP")) return atoi(getenv("CAP"));
+  if (getenv("CAP") && formula.size() <= atoi(getenv("CAPN"))) return atoi(getenv("CAP"));
  return std::max<std::int64_t>(bytes / widest, 128);
 }
 

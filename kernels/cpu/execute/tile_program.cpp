@@ -34,6 +34,23 @@ void gather_rows(const TileInstruction& gather, const Memory& memory, const Tile
   }
 }
 
+/// Walks the rows of a tile that may lie past its buffer's end.
+struct Fetch {
+  std::uintptr_t row;
+  std::int64_t at, width, row_bytes, bytes_per_turn;
+
+  void advance() {
+    for (std::int64_t done = 0; done < bytes_per_turn; done += cache_line_bytes) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(row + at), 0, 2);
+      at += cache_line_bytes;
+      if (at < width) continue;
+      at = 0;
+      row += row_bytes;
+    }
+  }
+};
+
 }  // namespace
 
 TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& tiling)
@@ -76,9 +93,9 @@ void TileProgram::find_streams(const Plan& plan) {
     const auto is_same = [&](const Stream& stream) { return stream.access.buffer == access.buffer; };
     if (buffer.lookahead > 0 && !(buffer.bypasses_cache && instruction.kind == Kind::store) &&
         stride_along(access, tiling_.column_axis) == 1 && facts(buffer.type).bits >= 8 &&
-        (tiling_.row_axis == no_axis || row_stride == tiling_.width) &&
+        (tiling_.row_axis == no_axis || row_stride > 0) && tiling_.is_wide() &&
         streams_.size() < most_streams && std::ranges::none_of(streams_, is_same))
-      streams_.push_back({access, size_of(buffer.type), buffer.lookahead});
+      streams_.push_back({access, size_of(buffer.type), row_stride, buffer.lookahead});
   }
 }
 
@@ -100,7 +117,7 @@ void TileProgram::find_streams(const Plan& plan) {
   };
   const auto operand = [&] { return values[instruction.operands[0]].base; };
   Rows& result = values[ready.at];
-  result = {own, by_row ? columns * ready.size : 0, instruction.splats ? 0 : 1};
+  result = {own, by_row && !instruction.invariant ? columns * ready.size : 0, instruction.splats ? 0 : 1};
   // Aims the result at the buffer, if it may be there.
   const auto go_direct = [&] {
     if (instruction.direct == Direct::no) return false;
@@ -123,10 +140,15 @@ void TileProgram::find_streams(const Plan& plan) {
       break;
     case Kind::call: {
       const void* operands[max_tile_operands];
-      for (std::size_t i = 0; i < instruction.operands.size(); ++i)
-        operands[i] = values[instruction.operands[i]].base;
       go_direct();
-      instruction.function(operands, result.base, rows * columns);
+      for (std::int64_t row = 0; row < (instruction.is_flat ? 1 : rows); ++row) {
+        for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
+          const Rows& from = values[instruction.operands[i]];
+          operands[i] = from.base + row * from.stride;
+        }
+        instruction.function(operands, result.base + row * result.stride,
+                             instruction.is_flat ? rows * columns : columns);
+      }
       break;
     }
     case Kind::load:
@@ -181,22 +203,27 @@ void TileProgram::prepare(const CallFrame& frame) {
 void TileProgram::run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
   auto* const values = reinterpret_cast<Rows*>(scratch);
   for (const int at : borrowed_) values[at] = invariant_values_[at];
-  // Each instruction fetches its share of a later tile, so that memory works while the others compute.
-  std::array<std::uintptr_t, most_streams> ahead;
+  if (!streams_.empty()) return run_fetching(frame, scratch, tile);
+  for (const Ready& ready : varying_)
+    execute(ready, frame, values, scratch + table_bytes_ + ready.instruction->slot, tile);
+}
+
+/// Each long instruction fetches its share of a later tile, so that memory works while they compute.
+void TileProgram::run_fetching(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
+  std::array<Fetch, most_streams> fetches;
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     const Stream& stream = streams_[i];
-    ahead[i] = reinterpret_cast<std::uintptr_t>(frame.memory[stream.access.buffer].base) +
-               stream.access.at(tile.point.data()) * stream.size + stream.lookahead;
+    const std::int64_t row_bytes = stream.row_stride * stream.size, width = tile.columns * stream.size;
+    const std::int64_t ahead = row_bytes > width ? std::max(tile.rows, stream.lookahead / row_bytes) * row_bytes
+                                                 : stream.lookahead;
+    fetches[i] = {reinterpret_cast<std::uintptr_t>(frame.memory[stream.access.buffer].base) +
+                      stream.access.at(tile.point.data()) * stream.size + ahead,
+                  0, width, row_bytes, tile.rows * width / long_instructions_};
   }
-  const std::int64_t share = streams_.empty() ? 0 : divide_up(tile.rows * tile.columns, long_instructions_);
   for (const Ready& ready : varying_) {
-    for (std::size_t i = 0; ready.is_long && i < streams_.size(); ++i) {
-      for (const std::uintptr_t end = ahead[i] + share * streams_[i].size; ahead[i] < end;
-           ahead[i] += cache_line_bytes)
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the buffer's end.
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead[i]), 0, 2);
-    }
-    execute(ready, frame, values, scratch + table_bytes_ + ready.instruction->slot, tile);
+    for (std::size_t i = 0; ready.is_long && i < streams_.size(); ++i) fetches[i].advance();
+    execute(ready, frame, reinterpret_cast<Rows*>(scratch),
+            scratch + table_bytes_ + ready.instruction->slot, tile);
   }
 }
 

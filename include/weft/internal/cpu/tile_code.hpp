@@ -56,7 +56,7 @@ struct TileInstruction {
   bool invariant = false;
   /// It holds `splat_bytes` of copies for each row, for forms.
   bool splats = false;
-  /// A form whose operands are all packed runs over them as one row.
+  /// A form or a call whose operands are all packed runs over them as one row.
   bool is_flat = true;
   Direct direct = Direct::no;
   Type type = Type::f32;

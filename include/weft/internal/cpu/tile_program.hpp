@@ -52,13 +52,14 @@ class TileProgram {
   /// An access to a large buffer that walks it in order.
   struct Stream {
     Access access;
-    std::int64_t size, lookahead;
+    std::int64_t size, row_stride, lookahead;
   };
   static constexpr std::size_t most_streams = 8;
   
   void execute(const Ready& ready, const CallFrame& frame, Rows* values, std::byte* own,
                const Tile& tile) const;
   
+  void run_fetching(const CallFrame& frame, std::byte* scratch, const Tile& tile) const;
   void find_streams(const Plan& plan);
   void run_invariant(const Ready& ready, const CallFrame& frame);
 

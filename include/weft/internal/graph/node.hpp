@@ -64,6 +64,9 @@ struct TensorState {
 };
 
 struct Node final : Counted {
+  // Not defaulted, so that making one doesn't first zero all of it.
+  Node() {}  // NOLINT(modernize-use-equals-default)
+
   // Those up to `placeholder` hold a value.
   enum class Kind : std::uint8_t {
     array,
@@ -148,6 +151,8 @@ Node& node_in(const NodeRef& handle);
 NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> rule,
                 std::span<const NodeRef> inputs);
 NodeRef array_node(Stored stored);
+/// Packed, and not yet written. The shape has no run-time length.
+NodeRef new_array(Type type, const Shape& shape);
 
 /// Gives a tensor its id and its line.
 void register_tensor(Node& node, Where where);

@@ -1,0 +1,18 @@
+#include <weft/nn/pass.hpp>
+
+namespace weft::nn {
+
+Dropout::Dropout(const std::string& name, double rate, Where where)
+    : rate_(rate), key_(state(name + ".key", scalar(next_key()), where)) {
+  if (!(rate >= 0 && rate < 1))
+    throw Error("dropout " + name + ": the rate must be at least 0 and below 1");
+}
+
+Tensor<uint4x32> Dropout::draw_key(Pass& pass, Where line) const {
+  // Each use has a key of its own, from before the next use moves it on.
+  const Tensor<uint4x32> key = threefry4x32_crypto(key_, 1);
+  pass.updates += assign<"=:">(key_, key, line);
+  return {threefry4x32_crypto(key, 2), line};
+}
+
+}  // namespace weft::nn
