@@ -34,6 +34,8 @@ group "examples in the manual, installed" "$here/docs/run.sh"
 if [[ -n ${WEFT_EXTRA_TEST:-} ]]; then group "extra" bash -c "$WEFT_EXTRA_TEST"; fi
 wait
 
+group "GPU, emulated and compiled" "$here/gpu/run.sh" "$build/release"
+
 unset OMP_WAIT_POLICY
 for script in "$here"/samples/*.sh; do
   group "samples, $(basename "$script" .sh)" "$script" "$build/release/samples"

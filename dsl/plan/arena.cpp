@@ -91,12 +91,6 @@ void overwrite_dead_values(Plan& plan) {
 void mark_streamed_buffers(Plan& plan) {
   // With as much again read, this is half of a large L3.
   constexpr std::int64_t least_bytes = 8 << 20;
-  // More than L2, fetched a few tiles or one block of a product early.
-  constexpr std::int64_t least_fetched_bytes = 2 << 20, lookahead = 32 << 10;
-  for (Buffer& buffer : plan.buffers) {
-    if (!buffer.is_per_block && bytes_for(buffer.type, buffer.size) >= (getenv("LEAST") ? atoi(getenv("LEAST")) << 10 : least_fetched_bytes))
-      buffer.lookahead = getenv("AHEAD") ? atoi(getenv("AHEAD")) : lookahead;
-  }
   std::vector<int> writers(plan.buffers.size());
   for (const Kernel& kernel : plan.kernels) {
     for (const Store& store : kernel.stores) ++writers[store.target.buffer];

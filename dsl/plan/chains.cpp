@@ -11,7 +11,7 @@ namespace {
 /// Less than this is in L2 anyway.
 constexpr std::int64_t least_chain_bytes = 1 << 20;
 /// Three or four values of this size share L2.
-const std::int64_t block_bytes = (getenv("BLK") ? atoi(getenv("BLK")) : 64) << 10;
+constexpr std::int64_t block_bytes = 64 << 10;
 
 /// The groups of buffers that some kernels read and write.
 class Traffic {

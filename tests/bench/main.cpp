@@ -3,11 +3,12 @@
 #include <omp.h>
 
 #include <CLI/CLI.hpp>
-#include <chrono>
+
 #include <cmath>
 #include <cstdio>
+#include <fstream>
 #include <nlohmann/json.hpp>
-#include <thread>
+
 
 #include "workloads.hpp"
 
@@ -17,10 +18,9 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::pair<const char*, const char*> python_peers[] = {{"PyTorch", "torch"},
                                                                 {"JAX", "jax"}};
-constexpr const char* all_peers[] = {"PyTorch", "JAX", "OpenBLAS", "Eigen"};
+constexpr const char* all_peers[] = {"PyTorch", "JAX", "OpenBLAS", "Eigen", "xtensor"};
 
-/// Lets the last library's threads stop spinning.
-void rest() { std::this_thread::sleep_for(std::chrono::milliseconds(300)); }
+bool on_gpu() { return weft::default_device().kind() == weft::Device::Kind::gpu; }
 
 double time_in_python(const std::string& command) {
   FILE* pipe = popen(command.c_str(), "r");
@@ -34,23 +34,24 @@ double time_in_python(const std::string& command) {
 Json measure(const bench::Workload& workload, const std::string& python, int rounds,
              const Json& machine) {
   bench::Prepared prepared = workload.prepare();
-  prepared.peers.insert(prepared.peers.begin(), {"Weft", prepared.routine});
+  bench::Peers contenders = prepared.make_peers && !on_gpu() ? prepared.make_peers() : bench::Peers();
+  contenders.insert(contenders.begin(), {"Weft", prepared.routine});
   Json seconds = Json::object();
   const auto record = [&](const std::string& name, double time) {
     seconds[name] = std::min(seconds.value(name, time), time);
   };
   for (int round = 0; round < rounds; ++round) {
-    for (const bench::Contender& contender : prepared.peers) {
+    for (const bench::Contender& contender : contenders) {
       record(contender.name, bench::median_seconds(contender.call));
-      rest();
-    }
+      bench::rest();
+}
     for (const auto& [name, argument] : python_peers) {
       if (!python.empty())
         record(name, time_in_python(fmt::format("{} {} {}", python, argument, workload.name)));
     }
   }
   const double own = seconds["Weft"];
-  const double floor = std::max(prepared.flops / machine["flops"].get<double>(),
+  const double floor = std::max(on_gpu() ? 0 : prepared.flops / machine["flops"].get<double>(),
                                 prepared.bytes / machine["bandwidth"].get<double>());
   Json ratios = Json::object();
   for (const char* peer : all_peers) {
@@ -81,8 +82,8 @@ void print_row(const Json& row) {
 int main(int argc, char** argv) try {
   CLI::App app("Times Weft beside its peers. A ratio is the peer's time over Weft's.");
   std::vector<std::string> names, known;
-  std::string python;
-  bool json = false, explains = false;
+  std::string python, device = "cpu", chart;
+  bool json = false, explains = false, cliffs = false, overheads = false;
   int rounds = 2;
   for (const bench::Workload& workload : bench::workloads()) known.push_back(workload.name);
   app.add_option("workloads", names, "The default is all of them")->check(CLI::IsMember(known));
@@ -91,7 +92,16 @@ int main(int argc, char** argv) try {
       ->check(CLI::PositiveNumber);
   app.add_flag("--json", json, "Print JSON instead of a table");
   app.add_flag("--explain", explains, "List each workload's kernels instead of timing it");
+  app.add_flag("--cliffs", cliffs, "Sweep awkward shapes, strides and types instead");
+  app.add_flag("--overheads", overheads, "Time planning and small Array statements instead");
+  app.add_option("--chart", chart, "Draw the ratios to the faster Python peer in this SVG file");
+  app.add_option("--device", device, "On a GPU, Weft alone is timed, against a copy's bandwidth");
   CLI11_PARSE(app, argc, argv);
+  const weft::DeviceScope scope(weft::parse_device(device));
+  if (on_gpu()) python.clear();
+  if (cliffs) bench::sweep_for_cliffs(rounds);
+  if (overheads) bench::measure_overheads();
+  if (cliffs || overheads) return 0;
   std::vector<bench::Workload> chosen = bench::workloads();
   std::erase_if(chosen, [&](const bench::Workload& workload) {
     return !names.empty() && std::ranges::count(names, workload.name) == 0;
@@ -105,7 +115,7 @@ int main(int argc, char** argv) try {
   const Json machine{{"instruction_set", weft::cpu_instruction_set()},
                      {"threads", omp_get_max_threads()},
                      {"flops", bench::measure_peak_flops()},
-                     {"bandwidth", bench::measure_bandwidth()}};
+                     {"bandwidth", on_gpu() ? bench::measure_copy_bandwidth() : bench::measure_bandwidth()}};
   if (!json) {
     fmt::print("{} on {} threads: {:.0f} GFLOP/s of FMA, {:.0f} GB/s of memory\n\n",
                weft::cpu_instruction_set(), omp_get_max_threads(),
@@ -113,17 +123,21 @@ int main(int argc, char** argv) try {
     fmt::print("| {:<12} | {:>9} | {:>8} | {:>5} |\n", "Workload", "Weft, ms",
                fmt::join(all_peers, " | "), "Floor");
     fmt::print(
-        "|--------------|----------:|---------:|---------:|---------:|---------:|------:|\n");
+        "|--------------|----------:|{:->10}|------:|\n", fmt::join(std::vector(std::size(all_peers), ":"), "|"));
   }
   Json rows = Json::array();
   double log_sum = 0;
+  std::vector<bench::Bar> bars;
   for (const bench::Workload& workload : chosen) {
     rows.push_back(measure(workload, python, rounds, machine));
     if (!json) print_row(rows.back());
-    if (!python.empty())
-      log_sum += std::log(std::min(rows.back()["ratios"]["PyTorch"].get<double>(),
-                                   rows.back()["ratios"]["JAX"].get<double>()));
+    if (python.empty()) continue;
+    const Json& ratios = rows.back()["ratios"];
+    bars.push_back({workload.name, std::min<double>(ratios["PyTorch"], ratios["JAX"])});
+    log_sum += std::log(bars.back().ratio);
   }
+  if (!chart.empty() && !(std::ofstream(chart) << bench::bar_chart(bars) << std::flush))
+    throw weft::Error("can't write " + chart);
   if (json) fmt::print("{}\n", Json{{"machine", machine}, {"workloads", rows}}.dump(2));
   if (!json && !python.empty()) {
     fmt::print("\nGeometric mean against the faster of PyTorch and JAX: {:.2f}×\n",

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 #include "workloads.hpp"
 
@@ -14,16 +15,19 @@ namespace {
 double seconds_of(const Call& call, int repeats) {
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < repeats; ++i) call();
+  weft::synchronise();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace
 
-double median_seconds(const Call& call) {
+void rest() { std::this_thread::sleep_for(std::chrono::milliseconds(300)); }
+
+double median_seconds(const Call& call, double seconds_to_spend) {
   seconds_of(call, 3);
-  const int repeats = std::max(1, static_cast<int>(0.02 / seconds_of(call, 1)));
+  const int repeats = std::max(1, static_cast<int>(0.02 * seconds_to_spend / seconds_of(call, 1)));
   std::vector<double> samples;
-  for (double spent = 0; samples.size() < 7 || spent < 1; spent += samples.back())
+  for (double spent = 0; samples.size() < 7 || spent < seconds_to_spend; spent += samples.back())
     samples.push_back(seconds_of(call, repeats));
   std::ranges::sort(samples);
   return samples[samples.size() / 2] / repeats;
@@ -65,6 +69,35 @@ double measure_bandwidth() {
     for (long i = 0; i < count; ++i) r[i] += p[i] - q[i];
   });
   return 4.0 * sizeof(float) * count / seconds;
+}
+
+double measure_copy_bandwidth() {
+  constexpr long count = 1L << 26;
+  const weft::Array<float> values = to_device(weft::ones({count}), weft::default_device());
+  return 2.0 * sizeof(float) * count / median_seconds([&] { to_device(values, weft::default_device()); });
+}
+
+void measure_overheads() {
+  using namespace weft;
+  const Array<float> a = ones({16}), b = ones({16});
+  Array<float> c = zeros({16});
+  const Contender statements[] = {{"c += a", [&] { c += a; }},
+                                  {"c = a + b", [&] { c = a + b; }},
+                                  {"c = relu(mul(a, b) + a)", [&] { c = relu(mul(a, b) + a); }},
+                                  {"sum(a)", [&] { Array<float>(sum(a)).item(); }}};
+  for (const Contender& statement : statements) {
+    fmt::print("{}, on 16 elements: {:.0f} ns\n", statement.name,
+               1e9 * median_seconds(statement.call, 0.3));
+  }
+  for (const int nodes : {10'000, 100'000}) {
+    const Call plan = [&] {
+      Tensor<float> x = constant(a);
+      for (int i = 0; i < nodes / 2; ++i) x = sin(x) + x;
+      compile(forward(x));
+    };
+    fmt::print("building and planning {} nodes: {:.3f} s\n", nodes,
+               std::min({seconds_of(plan, 1), seconds_of(plan, 1), seconds_of(plan, 1)}));
+  }
 }
 
 }  // namespace bench

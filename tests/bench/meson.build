@@ -1,6 +1,7 @@
 bench_dependencies = [
   dependency('openblas'),
   dependency('eigen3', include_type: 'system'),
+  dependency('xtensor', include_type: 'system'),
   dependency('CLI11'),
   dependency('nlohmann_json'),
 ]
@@ -8,9 +9,20 @@ bench_dependencies = [
 # Weft's stages and Eigen are both built for this machine, as a user who wants speed would build them.
 executable(
   'bench',
-  files('cpp_peers.cpp', 'main.cpp', 'measure.cpp', 'workloads.cpp'),
+  files(
+    'chart.cpp',
+    'cliffs.cpp',
+    'cpp_peers.cpp',
+    'main.cpp',
+    'measure.cpp',
+    'tensor_peers.cpp',
+    'workloads.cpp',
+  ),
   # GCC 12 warns of its own AVX-512 intrinsics.
-  cpp_args: ['-march=native', '-DNDEBUG'] + cpp.get_supported_arguments('-Wno-maybe-uninitialized'),
+  cpp_args: ['-march=native', '-DNDEBUG', '-DEIGEN_USE_THREADS', '-DXTENSOR_USE_XSIMD'] + cpp.get_supported_arguments('-Wno-maybe-uninitialized'),
   dependencies: [weft, openmp] + bench_dependencies,
   build_by_default: false,
 )
+
+# costs.sh builds this itself. It is here for the linter.
+executable('train', 'train.cpp', dependencies: weft, build_by_default: false)

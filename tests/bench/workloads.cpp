@@ -5,14 +5,12 @@
 
 #include <cmath>
 
+#include "models.hpp"
+
 namespace bench {
 namespace {
 
 using namespace weft;
-
-Array<float> normal(const Shape& shape, double scale = 1) {
-  return scale * random_normal<float>(shape);
-}
 
 void require_close(const Array<float>& got, const Array<float>& expected) {
   const float error = amax(abs(got - expected)).item(), scale = amax(abs(expected)).item();
@@ -38,7 +36,7 @@ Routine checked(Model model, const Array<float>& first, const Rest&... rest) {
 Prepared matmul(int n) {
   const Array<float> a = normal({n, n}), b = normal({n, n});
   return {checked([](auto x, auto y) { return einsum<"ij;jk=>ik">(x, y); }, a, b),
-          {openblas_product(a.data(), b.data(), n), eigen_product(a.data(), b.data(), n)},
+          [=] { return Peers{openblas_product(a.data(), b.data(), n), eigen_product(a.data(), b.data(), n)}; },
           2.0 * n * n * n};
 }
 
@@ -46,14 +44,14 @@ Prepared dense_gelu() {
   const Array<float> x = normal("1024|256"), w = normal("256->1024", 1.0 / 16), b = normal({1024});
   return {checked([](auto in, auto weights, auto bias) { return nn::gelu(weights * in + bias); }, x,
                   w, b),
-          {eigen_dense_gelu(x.data(), w.data(), b.data(), 1024, 256, 1024)},
+          [=] { return Peers{eigen_dense_gelu(x.data(), w.data(), b.data(), 1024, 256, 1024)}; },
           2.0 * 1024 * 256 * 1024};
 }
 
 Prepared contraction() {
-  return {checked([](auto a, auto b) { return einsum<"aebf,dfce->abcd">(a, b); },
-                  normal({32, 16, 32, 16}), normal({32, 16, 32, 16})),
-          {},
+  const Array<float> a = normal({32, 16, 32, 16}), b = normal({32, 16, 32, 16});
+  return {checked([](auto x, auto y) { return einsum<"aebf,dfce->abcd">(x, y); }, a, b),
+          [=] { return Peers{eigen_contraction(a.data(), b.data())}; },
           2.0 * 1024 * 1024 * 256};
 }
 
@@ -75,7 +73,7 @@ Prepared chain(long count) {
   require_close(some(result.value()), formula(some(a), some(b), some(c)));
   // Below the last cache's size, memory is no limit.
   return {routine,
-          {eigen_chain(a.data(), b.data(), c.data(), count)},
+          [=] { return Peers{eigen_chain(a.data(), b.data(), c.data(), count), xtensor_chain(a.data(), b.data(), c.data(), count)}; },
           0,
           count > 1 << 22 ? 16.0 * static_cast<double>(count) : 0};
 }
@@ -110,10 +108,6 @@ Prepared attention() {
   return {routine, {}, 2.0 * 2 * 8 * 1024 * 1024 * 64};
 }
 
-Tensor<int> labels(const Shape& shape, std::int64_t classes) {
-  return constant(cast<int>(random_uniform(shape) * classes));
-}
-
 /// `loss_on(batch)` builds the model. Two steps on a few examples are held to the reference.
 template <class Loss>
 Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_on) {
@@ -124,21 +118,14 @@ Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_
     for (int i = 0; i < steps; ++i) step();
     return std::pair(step, loss.value());
   };
-  require_close(train(checked_batch, Device::cpu(), 2).second,
+  require_close(train(checked_batch, default_device(), 2).second,
                 train(checked_batch, Device::reference(), 2).second);
-  return train(batch, Device::cpu(), 1).first;
+  return train(batch, default_device(), 1).first;
 }
 
 Prepared train_mlp(std::int64_t batch, const std::vector<std::int64_t>& widths) {
-  const auto loss = [&](std::int64_t examples) {
-    Tensor<float> x = constant(normal(Shape(fmt::format("{}|{}", examples, widths[0]))));
-    for (std::size_t i = 1; i < widths.size(); ++i) {
-      x = nn::Dense(fmt::format("layer{}", i), widths[i])(x);
-      if (i + 1 < widths.size()) x = relu(x);
-    }
-    return nn::cross_entropy(x, labels({examples}, widths.back()));
-  };
-  double flops = 0;
+  const auto loss = [&](std::int64_t examples) { return mlp_loss(examples, widths); };
+double flops = 0;
   for (std::size_t i = 1; i < widths.size(); ++i)
     flops += (i == 1 ? 4.0 : 6.0) * static_cast<double>(batch * widths[i - 1] * widths[i]);
   return {training_step(batch, 32, loss), {}, flops};
@@ -158,20 +145,9 @@ Prepared train_cnn() {
 }
 
 Prepared train_gpt() {
-  static constexpr int width = 128, vocabulary = 256, layers = 4;
-  const auto loss = [](std::int64_t tokens) {
-    const std::int64_t length = std::min<std::int64_t>(tokens, 128);
-    const Shape shape(fmt::format("{},{}|", tokens / length, length));
-    const nn::Embedding embedding("tokens", vocabulary, width), places("places", length, width);
-    Tensor<float> x = embedding(labels(shape, vocabulary)) +
-                      reshape(places.table, Shape(fmt::format("{}|{}", length, width)));
-    for (int i = 0; i < layers; ++i)
-      x = nn::TransformerBlock(fmt::format("block{}", i), width, {.heads = 4})(x);
-    return nn::cross_entropy(embedding.logits(nn::LayerNorm("last")(x)), labels(shape, vocabulary));
-  };
-  return {training_step(16 * 128, 4, loss),
+  return {training_step(gpt_tokens, 4, gpt_loss<float>),
           {},
-          6.0 * 2048 * width * (layers * (12 * width + 128) + vocabulary)};
+          6.0 * gpt_tokens * gpt_width * (gpt_layers * (12 * gpt_width + gpt_length) + gpt_vocabulary)};
 }
 
 }  // namespace

@@ -15,9 +15,12 @@ struct Contender {
   Call call;
 };
 
+using Peers = std::vector<Contender>;
+
 struct Prepared {
   weft::Routine routine;
-  std::vector<Contender> peers{};
+  /// Not called for a GPU, as it ties the operands to the host.
+  std::function<Peers()> make_peers{};
   /// The least arithmetic and memory traffic that one call needs.
   double flops = 0, bytes = 0;
 };
@@ -36,11 +39,30 @@ Contender eigen_dense_gelu(const float* x, const float* w, const float* bias, in
                            int out);
 Contender eigen_chain(const float* a, const float* b, const float* c, long count);
 
+/// `aebf,dfce->abcd`, on operands of 32 × 16 × 32 × 16.
+Contender eigen_contraction(const float* a, const float* b);
+Contender xtensor_chain(const float* a, const float* b, const float* c, long count);
+
 /// The machine's limits on all threads, per second.
 double measure_peak_flops();
 double measure_bandwidth();
+/// That of a copy within the default device.
+double measure_copy_bandwidth();
 
 /// The median seconds of one call, by the method of peers.py.
-double median_seconds(const Call& call);
+double median_seconds(const Call& call, double seconds_to_spend = 1);
+/// Lets the last library's threads stop spinning.
+void rest();
+
+/// Times shapes, strides and types that a library could have neglected, beside OpenBLAS or Eigen.
+void sweep_for_cliffs(int rounds);
+/// Times planning, and statements on small arrays.
+void measure_overheads();
+
+struct Bar {
+  std::string name;
+  double ratio;
+};
+std::string bar_chart(const std::vector<Bar>& bars);
 
 }  // namespace bench

@@ -40,8 +40,6 @@ Kernel ChainBlocks::through_views(Kernel kernel, int column_axis) {
       buffer.size = chain_.block_rows * access->strides[chain_.row_axis];
     } else {
       view.steps.assign(access->strides.begin(), access->strides.begin() + chain_.row_axis + 1);
-      if (buffer.lookahead > 0)
-        buffer.lookahead = chain_.block_rows * access->strides[chain_.row_axis] * size_of(buffer.type);
       view.steps.push_back(column_axis == Visibility::no_columns ? 0 : access->strides[column_axis]);
     }
     const auto known = std::ranges::find_if(views_, [&](const View& other) {

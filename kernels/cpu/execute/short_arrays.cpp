@@ -76,8 +76,8 @@ class ShortStatement {
         storage.home != Storage::on_no_gpu)
       return false;
     if (target_ != nullptr && &node != target_ && storage.overlaps(*target_->value.storage)) return false;
-    if (!is_whole) return true;
-    if (model_ == nullptr) {
+    if (!is_whole && model_ != nullptr) return true;
+    if (model_ == nullptr || (model_ != target_ && model_->value.strides.empty())) {
       model_ = &node;
       count_ = node.shape.size();
     } else if (value.strides == model_->value.strides) {

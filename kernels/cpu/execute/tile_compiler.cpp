@@ -321,8 +321,7 @@ std::int64_t tile_capacity(const Formula& formula) {
   for (const Step& step : formula.steps) widest = std::max(widest, size_of(step.type));
   // Few values are live at once, and they get half of a 32 KB L1.
   const std::int64_t bytes = formula.size() <= 12 ? 8192 : formula.size() <= 80 ? 4096 : 2048;
-  if (getenv("CAP") && formula.size() <= atoi(getenv("CAPN"))) return atoi(getenv("CAP"));
- return std::max<std::int64_t>(bytes / widest, 128);
+  return std::max<std::int64_t>(bytes / widest, 128);
 }
 
 TileCode compile_tiles(const Plan& plan, const TileJob& job, const Tiling& tiling) {

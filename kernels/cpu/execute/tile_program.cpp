@@ -34,23 +34,6 @@ void gather_rows(const TileInstruction& gather, const Memory& memory, const Tile
   }
 }
 
-/// Walks the rows of a tile that may lie past its buffer's end.
-struct Fetch {
-  std::uintptr_t row;
-  std::int64_t at, width, row_bytes, bytes_per_turn;
-
-  void advance() {
-    for (std::int64_t done = 0; done < bytes_per_turn; done += cache_line_bytes) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(row + at), 0, 2);
-      at += cache_line_bytes;
-      if (at < width) continue;
-      at = 0;
-      row += row_bytes;
-    }
-  }
-};
-
 }  // namespace
 
 TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& tiling)
@@ -67,37 +50,19 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
     const bool moves = !instruction.access.strides.empty();
     const Ready ready{&instruction, at, size_of(instruction.type),
                       moves ? stride_along(instruction.access, tiling.row_axis) : 0,
-                      moves ? stride_along(instruction.access, tiling.column_axis) : 0,
-                      (instruction.kind == Kind::call || instruction.kind == Kind::form) &&
-                          (instruction.varies & TileInstruction::by_column) != 0};
+                      moves ? stride_along(instruction.access, tiling.column_axis) : 0};
     if (instruction.kind == Kind::constant) {
       run_invariant(ready, {});
     } else if (instruction.invariant) {
       each_call_.push_back(ready);
     } else if (instruction.kind != Kind::store || instruction.direct != Direct::always) {
       varying_.push_back(ready);
- long_instructions_ += ready.is_long ? 1 : 0;
+ 
       std::ranges::for_each(instruction.operands, borrow);
     }
   }
   std::ranges::for_each(code_.results, borrow);
-  if (long_instructions_ > 0) find_streams(plan);
-}
-
-void TileProgram::find_streams(const Plan& plan) {
-  for (const TileInstruction& instruction : code_.instructions) {
-    const Access& access = instruction.access;
-    if (access.buffer == no_buffer || instruction.kind == Kind::gather) continue;
-    const Buffer& buffer = plan.buffers[access.buffer];
-    const std::int64_t row_stride = stride_along(access, tiling_.row_axis);
-    const auto is_same = [&](const Stream& stream) { return stream.access.buffer == access.buffer; };
-    if (buffer.lookahead > 0 && !(buffer.bypasses_cache && instruction.kind == Kind::store) &&
-        stride_along(access, tiling_.column_axis) == 1 && facts(buffer.type).bits >= 8 &&
-        (tiling_.row_axis == no_axis || row_stride > 0) && tiling_.is_wide() &&
-        streams_.size() < most_streams && std::ranges::none_of(streams_, is_same))
-      streams_.push_back({access, size_of(buffer.type), row_stride, buffer.lookahead});
   }
-}
 
 [[gnu::always_inline]] inline void TileProgram::execute(const Ready& ready, const CallFrame& frame,
                                                         Rows* values, std::byte* own,
@@ -203,28 +168,9 @@ void TileProgram::prepare(const CallFrame& frame) {
 void TileProgram::run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
   auto* const values = reinterpret_cast<Rows*>(scratch);
   for (const int at : borrowed_) values[at] = invariant_values_[at];
-  if (!streams_.empty()) return run_fetching(frame, scratch, tile);
+  
   for (const Ready& ready : varying_)
     execute(ready, frame, values, scratch + table_bytes_ + ready.instruction->slot, tile);
-}
-
-/// Each long instruction fetches its share of a later tile, so that memory works while they compute.
-void TileProgram::run_fetching(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
-  std::array<Fetch, most_streams> fetches;
-  for (std::size_t i = 0; i < streams_.size(); ++i) {
-    const Stream& stream = streams_[i];
-    const std::int64_t row_bytes = stream.row_stride * stream.size, width = tile.columns * stream.size;
-    const std::int64_t ahead = row_bytes > width ? std::max(tile.rows, stream.lookahead / row_bytes) * row_bytes
-                                                 : stream.lookahead;
-    fetches[i] = {reinterpret_cast<std::uintptr_t>(frame.memory[stream.access.buffer].base) +
-                      stream.access.at(tile.point.data()) * stream.size + ahead,
-                  0, width, row_bytes, tile.rows * width / long_instructions_};
-  }
-  for (const Ready& ready : varying_) {
-    for (std::size_t i = 0; ready.is_long && i < streams_.size(); ++i) fetches[i].advance();
-    execute(ready, frame, reinterpret_cast<Rows*>(scratch),
-            scratch + table_bytes_ + ready.instruction->slot, tile);
-  }
 }
 
 const void* TileProgram::result(const std::byte* scratch, std::size_t which) const {

@@ -84,7 +84,8 @@ using Binary = Of<Row, X, X>;
 // The longest come first. Each costs build time, so these are the ones that layers, their
 // gradients and stencils are made of.
 constexpr Form all_forms[] = {
-    form<Sum<Product<Product<>>>>,
+    form<Sum<Product<Product<Difference<>>>>>,
+ form<Sum<Product<Product<>>>>,
     form<Sum<Product<>, Product<>>>,
     form<Difference<Product<>, Product<>>>,
     form<Product<Product<Difference<>>>>,

@@ -45,30 +45,17 @@ class TileProgram {
     const TileInstruction* instruction;
     int at;
     std::int64_t size, row_stride, column_stride;
-    /// It computes a whole tile.
-    bool is_long;
-  };
+    };
 
-  /// An access to a large buffer that walks it in order.
-  struct Stream {
-    Access access;
-    std::int64_t size, row_stride, lookahead;
-  };
-  static constexpr std::size_t most_streams = 8;
-  
   void execute(const Ready& ready, const CallFrame& frame, Rows* values, std::byte* own,
                const Tile& tile) const;
   
-  void run_fetching(const CallFrame& frame, std::byte* scratch, const Tile& tile) const;
-  void find_streams(const Plan& plan);
   void run_invariant(const Ready& ready, const CallFrame& frame);
 
   Tiling tiling_;
   TileCode code_;
   /// The instructions that run for each tile, and the invariant ones that run for each call.
   std::vector<Ready> varying_, each_call_;
-  std::vector<Stream> streams_;
-  std::int64_t long_instructions_ = 0;
   /// The invariant ones that each tile reads.
   std::vector<int> borrowed_;
   std::size_t table_bytes_;

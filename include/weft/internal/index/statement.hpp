@@ -22,9 +22,7 @@ struct Buffer {
   bool is_per_block = false;
   /// It is too large to stay in the caches, so its stores go past them.
   bool bypasses_cache = false;
-  /// If it is large: how many bytes ahead of each tile to fetch it.
-  std::int64_t lookahead = 0;
-};
+  };
 
 /// `target = fold(target, value)`, or `target = value`, at each point in row-major order.
 struct Write {
