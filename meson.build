@@ -32,6 +32,10 @@ zlib = dependency('zlib')
 # Without contraction, vector rules agree with scalar ones bit for bit.
 library_flags = ['-ffp-contract=off', '-fvisibility-inlines-hidden', '-fno-semantic-interposition']
 
+if not get_option('avx512')
+  library_flags += '-DWEFT_WITHOUT_AVX512'
+endif
+
 subdir('dsl')
 subdir('kernels')
 

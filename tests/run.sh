@@ -12,14 +12,14 @@ export OMP_WAIT_POLICY=passive
 
 # group TITLE COMMAND...
 group() {
-  local output status good bad
+  local output status good bad start=$SECONDS
   output=$("${@:2}" 2>&1)
   status=$?
   read -r good bad < <(sed -nE 's/^\[doctest\] test cases:.* ([0-9]+) passed \| +([0-9]+) failed.*/\1 \2/p
     s/^([0-9]+) passed, ([0-9]+) failed$/\1 \2/p' <<<"$output" | tail -n 1)
   if ((${bad:-0} == 0 && (status != 0 || ${good:-0} == 0))); then bad=1; fi
   if ((bad > 0)); then echo "$output"; fi
-  echo "$1: ${good:=0} of $((good + bad))"
+  echo "$1: ${good:=0} of $((good + bad)), in $((SECONDS - start)) s"
   echo "$good $bad" >>"$counts"
 }
 
@@ -30,6 +30,7 @@ group "compile errors, GCC" "$here/compile_errors/run.sh" g++
 group "suites, GCC" "$build/release/tests/suites"
 group "suites, GCC, baseline instructions" env WEFT_ISA=baseline "$build/release/tests/suites" \
   --source-file='*/spec/*,*/expr/*,*/nn/*'
+group "the weft command" "$here/command/run.sh" "$build/release/dsl/command/weft"
 group "examples in the manual, installed" "$here/docs/run.sh"
 if [[ -n ${WEFT_EXTRA_TEST:-} ]]; then group "extra" bash -c "$WEFT_EXTRA_TEST"; fi
 wait

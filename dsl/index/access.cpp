@@ -27,7 +27,8 @@ std::int64_t footprint(const Space& space, const Access& access) {
 std::pair<std::int64_t, std::int64_t> reach(const Space& space, const Access& access) {
   std::int64_t lowest = access.offset, highest = access.offset;
   for (std::size_t axis = 0; axis < space.size(); ++axis) {
-    (access.strides[axis] < 0 ? lowest : highest) += access.strides[axis] * (space[axis].extent - 1);
+    (access.strides[axis] < 0 ? lowest : highest) +=
+        access.strides[axis] * (space[axis].extent - 1);
   }
   return {lowest, highest};
 }
@@ -92,11 +93,11 @@ std::optional<AxisMap> AxisMap::between(const Space& from, const Access& from_ac
     Access& index = map.axes_[digit];
     index.offset = offset / radix;
     offset %= radix;
-    
+
     for (std::size_t axis = 0; axis < to.size(); ++axis) {
       index.strides[axis] = strides[axis] / radix;
       strides[axis] %= radix;
-      }
+    }
     const auto [lowest, highest] = reach(to, index);
     if (lowest < 0 || highest >= from[digit].extent) return std::nullopt;
   }

@@ -116,7 +116,8 @@ int Formula::apply_in(Type type, const Op& op, std::span<const int> operands) {
     int operand = operands[i];
     if (i == 0 && op.selects && steps[operand].type != type) {
       const Step& condition = steps[operand];
-      if (!is_truth(condition)) operand = apply<ops::NotEqual>({operand, number(0, condition.type)});
+      if (!is_truth(condition))
+        operand = apply<ops::NotEqual>({operand, number(0, condition.type)});
       // Few processors convert vectors of 64-bit integers to floats.
       if (is_whole(steps[operand].type)) operand = cast(operand, Type::i32);
     }

@@ -37,7 +37,8 @@ int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store
                       const std::function<bool(int buffer)>& is_dead) {
   const Buffer& stored = plan.buffers[store.target.buffer];
   const Space space = kernel.store_space();
-  if (is_quantised(stored.type) || (kernel.head && kernel.head->target.buffer == store.target.buffer))
+  if (is_quantised(stored.type) ||
+      (kernel.head && kernel.head->target.buffer == store.target.buffer))
     return no_buffer;
   for (const Step& step : kernel.formula.steps) {
     if (step.kind != Step::load) continue;
@@ -49,7 +50,8 @@ int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store
     };
     if (read.type == stored.type && read.size == stored.size && !kernel.write_to(moved.buffer) &&
         is_dead(moved.buffer) && std::ranges::all_of(kernel.accesses(), stays_clear) &&
-        (!kernel.head || std::ranges::count(kernel.head->accesses(), moved.buffer, &Access::buffer) == 0))
+        (!kernel.head ||
+         std::ranges::count(kernel.head->accesses(), moved.buffer, &Access::buffer) == 0))
       return moved.buffer;
   }
   return no_buffer;

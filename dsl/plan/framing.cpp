@@ -135,7 +135,8 @@ FramedKernels::Pivot FramedKernels::find_pivot(Kernel& kernel) {
   // Two products that make matrices of one size, such as scores and their gradient, are siblings.
   const Kernel& last = kernels_[size() - 2];
   if (best.own == nullptr && is_batched_product(kernel) && is_batched_product(last) &&
-      plan_.buffers[kernel.head->target.buffer].size == plan_.buffers[last.head->target.buffer].size)
+      plan_.buffers[kernel.head->target.buffer].size ==
+          plan_.buffers[last.head->target.buffer].size)
     return {&kernel.head->target, &last.head->target};
   return best;
 }
@@ -205,7 +206,8 @@ bool FramedKernels::keeps_apart(std::size_t axis, bool in_turn) {
     const auto is_first_kernel = [&](Use use) { return use.kernel == uses[0].kernel; };
     const auto only_adds = [](Use use) {
       const std::optional<Write>& head = use.kernel->head;
-      return head && use.access == &head->target && head->fold == op_of<ops::Add>() && !head->clears;
+      return head && use.access == &head->target && head->fold == op_of<ops::Add>() &&
+             !head->clears;
     };
     const auto stays_in_block = [&](Use use) {
       return use.access->buffer == uses[0].access->buffer &&
@@ -225,7 +227,8 @@ std::int64_t FramedKernels::points(std::size_t depth) const {
 
 std::pair<std::vector<Kernel>, std::size_t> FramedKernels::release() {
   std::vector<Access*> accesses;
-  for (Kernel& kernel : kernels_) std::ranges::copy(kernel.accesses(), std::back_inserter(accesses));
+  for (Kernel& kernel : kernels_)
+    std::ranges::copy(kernel.accesses(), std::back_inserter(accesses));
   for (std::size_t axis = depth_; axis-- > 1;) {
     const std::int64_t extent = kernels_[0].space[axis].extent;
     const auto walks_as_one = [&](const Access* access) {

@@ -89,7 +89,8 @@ class Tabulator {
   int as_real(const Space& space, const Formula& from, int at, Type type, Formula& to) {
     const Step& step = from[at];
     if (step.kind == Step::index) return to.load(in_table(space, step.access, type), type);
-    if (step.kind == Step::constant) return to.constant(convert_cell(step.type, type, step.value), type);
+    if (step.kind == Step::constant)
+      return to.constant(convert_cell(step.type, type, step.value), type);
     const int first = as_real(space, from, step.operands[0], type, to);
     if (step.kind == Step::cast) return first;
     return to.apply(*step.op, std::array{first, as_real(space, from, step.operands[1], type, to)});
@@ -126,7 +127,8 @@ void tabulate_indices(Plan& plan) {
       Kernel& kernel = plan.kernels[at];
       if (kernel.head && has_indices(kernel.head->formula)) {
         Write& head = *kernel.head;
-        tabulator.compare_as_reals(kernel.space, head.formula, std::array{&head.value, &head.index});
+        tabulator.compare_as_reals(kernel.space, head.formula,
+                                   std::array{&head.value, &head.index});
         head.prune();
         if (sweep.chain != nullptr) tabulator.load_indices(kernel.space, head.formula);
       }

@@ -138,8 +138,8 @@ class Inliner {
     if (repeats && points > 1 && (is_epilogue || (!cheap && consumer.fold != nullptr)))
       return false;
     if (uses == 1) return true;
-    return cheap && !facts_[producer.target.buffer].replaces_reduced && new_streams <= 1 && points > 1 &&
-           consumer.formula.size() < max_steps_to_recompute;
+    return cheap && !facts_[producer.target.buffer].replaces_reduced && new_streams <= 1 &&
+           points > 1 && consumer.formula.size() < max_steps_to_recompute;
   }
 
   /// In place, which leaves the steps out of order: rebuilding after each would be quadratic.

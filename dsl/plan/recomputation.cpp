@@ -17,7 +17,7 @@ class Recomputer {
       : buffers_(program.buffers), statements_(program.statements), facts_(buffers_.size()) {
     for (int at = 0; at < std::ssize(statements_); ++at) {
       for_each_load(statements_[at].formula, [&](int buffer) { ++facts_[buffer].readers; });
- const int target = statements_[at].target.buffer;
+      const int target = statements_[at].target.buffer;
       if (target != no_buffer) facts_[buffers_[target].group].writes.push_back(at);
     }
     for (const Statement& statement : statements_) {
@@ -69,7 +69,8 @@ class Recomputer {
     if (!statement.is_pointwise()) return;
     int source = no_buffer, depth = 0;
     for (const Step& step : statement.formula.steps) {
-      if (step.kind != Step::load || (step.is_plain_load() && stands_still(statement.space, step.access)))
+      if (step.kind != Step::load ||
+          (step.is_plain_load() && stands_still(statement.space, step.access)))
         continue;
       if (!step.is_plain_load() || (source != no_buffer && source != source_of(step.access.buffer)))
         return;
@@ -78,7 +79,8 @@ class Recomputer {
     }
     if (source == no_buffer || depth > longest_recomputation) return;
     // What nothing else reads need not be kept: this value takes its place.
-    if (facts_[source].readers == 1 && !facts_[source].is_quadratic && !buffers_[source].storage) return;
+    if (facts_[source].readers == 1 && !facts_[source].is_quadratic && !buffers_[source].storage)
+      return;
     facts_[target].source = source;
     facts_[target].depth = depth;
   }
@@ -86,7 +88,8 @@ class Recomputer {
   /// A product of each row with each other, which is larger than its operands. A layer's weights
   /// make no such thing.
   bool is_quadratic(const Statement& statement) const {
-    if (!statement.clears || !statement.bounds.empty() || !is_contraction(statement.space, statement))
+    if (!statement.clears || !statement.bounds.empty() ||
+        !is_contraction(statement.space, statement))
       return false;
     const Step& root = statement.formula[statement.value];
     const Access &a = statement.formula[root.operands[0]].access,
@@ -98,7 +101,9 @@ class Recomputer {
     }
     const std::int64_t operands = footprint(statement.space, a) + footprint(statement.space, b);
     const bool has_weights = buffers_[a.buffer].storage || buffers_[b.buffer].storage;
-    return buffers_[statement.target.buffer].size >= operands * (is_batched ? 2 : has_weights ? 64 : 8);
+    return buffers_[statement.target.buffer].size >= operands * (is_batched    ? 2
+                                                                 : has_weights ? 64
+                                                                               : 8);
   }
 
   bool pays(int buffer) const {

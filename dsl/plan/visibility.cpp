@@ -13,7 +13,8 @@ namespace {
 
 constexpr double endless = std::numeric_limits<double>::infinity();
 
-/// What a step can be, over a box of points. Only indices have a range; others are one value or any.
+/// What a step can be, over a box of points. Only indices have a range; others are one value or
+/// any.
 struct Possible {
   double lowest = -endless, highest = endless;
 
@@ -31,7 +32,8 @@ double real_of(const Cell& cell, Type type) {
 Possible computed(const Step& step, std::span<const Possible> operands) {
   std::array<Cell, 3> cells;
   const void* const values[] = {&cells[0], &cells[1], &cells[2]};
-  for (std::size_t i = 0; i < operands.size(); ++i) cells[i] = cell_of(operands[i].lowest, step.type);
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    cells[i] = cell_of(operands[i].lowest, step.type);
   Cell result;
   step.op->scalar(step.type)(values, &result, 1);
   const Possible found = Possible::just(real_of(result, step.type));
@@ -40,8 +42,10 @@ Possible computed(const Step& step, std::span<const Possible> operands) {
 
 /// A comparison is monotonic, so it is settled if it is the same at two opposite corners.
 Possible compared(const Step& step, Possible a, Possible b) {
-  const Possible first = computed(step, std::array{Possible::just(a.lowest), Possible::just(b.highest)}),
-                 second = computed(step, std::array{Possible::just(a.highest), Possible::just(b.lowest)});
+  const Possible first = computed(step,
+                                  std::array{Possible::just(a.lowest), Possible::just(b.highest)}),
+                 second = computed(step,
+                                   std::array{Possible::just(a.highest), Possible::just(b.lowest)});
   return first.is(second.lowest) ? first : Possible();
 }
 
@@ -53,7 +57,8 @@ Possible applied(const Step& step, std::span<const Possible> operands) {
     if (a.is_known()) return a.is(0) ? b : operands[1];
     return b.is(operands[1].lowest) && operands[1].is_known() ? b : Possible();
   }
-  if ((step.is<ops::Mul>() || step.is<ops::And>()) && (a.is(0) || b.is(0))) return Possible::just(0);
+  if ((step.is<ops::Mul>() || step.is<ops::And>()) && (a.is(0) || b.is(0)))
+    return Possible::just(0);
   if (step.is<ops::Div>() && a.is(0)) return a;
   const bool adds = step.is<ops::Add>(), subtracts = step.is<ops::Sub>();
   if ((adds || subtracts) && a.is(-endless)) return a;
@@ -73,16 +78,18 @@ class MaskReader {
     if (!find_column_axes()) return std::nullopt;
     const std::int64_t rows = links_[0].space[chain_.row_axis].extent, columns = found_.columns;
     // Whole cache lines, and few enough widths to plan for.
-    const std::int64_t unit = round_up(divide_up(columns, 64), 16), units = divide_up(columns, unit);
+    const std::int64_t unit = round_up(divide_up(columns, 64), 16),
+                       units = divide_up(columns, unit);
     std::int64_t visible = 0;
     for (std::int64_t row = 0; row < rows; row += chain_.block_rows) {
       rows_ = {row, std::min(row + chain_.block_rows, rows)};
       const std::int64_t end = unit * first_to_pass(1, units, [&](std::int64_t at) {
-        return is_hidden({at * unit, columns});
-      });
-      const std::int64_t begin = unit * (first_to_pass(1, end / unit, [&](std::int64_t at) {
-        return !is_hidden({0, at * unit});
-      }) - 1);
+                                 return is_hidden({at * unit, columns});
+                               });
+      const std::int64_t begin =
+          unit * (first_to_pass(1, end / unit,
+                                [&](std::int64_t at) { return !is_hidden({0, at * unit}); }) -
+                  1);
       found_.ranges.push_back({begin, std::min(end, columns)});
       visible += (rows_.end - rows_.begin) * (found_.ranges.back().end - begin);
     }
@@ -95,10 +102,10 @@ class MaskReader {
     while (begin < end) {
       const std::int64_t middle = (begin + end) / 2;
       if (passes(middle)) {
- end = middle;
- } else {
- begin = middle + 1;
- }
+        end = middle;
+      } else {
+        begin = middle + 1;
+      }
     }
     return begin;
   }
@@ -122,14 +129,16 @@ class MaskReader {
       int& column_axis = found_.column_axes.emplace_back(Visibility::no_columns);
       for (const Access* access : kernel.accesses()) {
         if (!is_matrix(*access)) continue;
-        for (int axis = static_cast<int>(chain_.row_axis) + 1; axis < std::ssize(kernel.space); ++axis) {
+        for (int axis = static_cast<int>(chain_.row_axis) + 1; axis < std::ssize(kernel.space);
+             ++axis) {
           if (access->strides[axis] == 0) continue;
           if (access->strides[axis] != 1 || kernel.space[axis].extent != found_.columns ||
               (column_axis != Visibility::no_columns && column_axis != axis))
             return false;
           column_axis = axis;
         }
-        if (column_axis == Visibility::no_columns || access->strides[column_axis] != 1) return false;
+        if (column_axis == Visibility::no_columns || access->strides[column_axis] != 1)
+          return false;
       }
     }
     return found_.columns > 16;
@@ -147,7 +156,8 @@ class MaskReader {
         const bool goes_on = accumulates_along(kernel, chain_.row_axis);
         if (is_matrix(head->target)) {
           matrices_.erase(head->target.buffer);
-        } else if (!evaluate(kernel, head->formula, axis, columns)[head->value].is(head->fold->neutral) ||
+        } else if (!evaluate(kernel, head->formula, axis, columns)[head->value].is(
+                       head->fold->neutral) ||
                    (head->clears && !folds_columns && !goes_on)) {
           return false;
         }
@@ -157,7 +167,8 @@ class MaskReader {
       for (const Store& store : kernel.stores) {
         if (!is_matrix(store.target)) return false;
         const Type stored = plan_.buffers[store.target.buffer].type;
-        matrices_[store.target.buffer] = stored == compute_type(stored) ? values[store.value] : Possible();
+        matrices_[store.target.buffer] =
+            stored == compute_type(stored) ? values[store.value] : Possible();
       }
     }
     return true;

@@ -100,9 +100,7 @@ SweepSummary summarise(const Plan& plan, const Sweep& sweep) {
       bytes += static_cast<double>(bytes_for(buffer.type, elements));
     }
   }
-  const double blocks = sweep.chain != nullptr ? static_cast<double>(sweep.chain->blocks) : 1;
-  return {list_origins(origins), fmt::to_string(fmt::join(loops, " ")), blocks * operations,
-          blocks * bytes};
+  return {list_origins(origins), fmt::to_string(fmt::join(loops, " ")), operations, bytes};
 }
 
 }  // namespace weft::detail

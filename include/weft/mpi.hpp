@@ -39,7 +39,8 @@ inline Device device_of_this_rank() {
   MPI_Comm_size(machine, &ranks);
   MPI_Comm_free(&machine);
   cpu_set_t allowed;
-  if (ranks == 1 || default_device().kind() != Device::Kind::cpu || std::getenv("OMP_NUM_THREADS") != nullptr ||
+  if (ranks == 1 || default_device().kind() != Device::Kind::cpu ||
+      std::getenv("OMP_NUM_THREADS") != nullptr ||
       sched_getaffinity(0, sizeof allowed, &allowed) != 0)
     return default_device();
   return Device::cpu(std::max(1, CPU_COUNT(&allowed) / ranks));

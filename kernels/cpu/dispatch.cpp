@@ -16,7 +16,10 @@ std::span<const InstructionSet* const> instruction_sets() {
     std::vector<const InstructionSet*> sets;
 #ifdef __x86_64__
     const std::int64_t targets = hwy::SupportedTargets();
+
+#ifndef WEFT_WITHOUT_AVX512
     if ((targets & HWY_AVX3) != 0) sets.push_back(&avx512::instructions);
+#endif
     if ((targets & HWY_AVX2) != 0) sets.push_back(&avx2::instructions);
 #endif
     sets.push_back(&baseline::instructions);

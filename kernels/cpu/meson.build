@@ -23,8 +23,10 @@ if host_machine.cpu_family() == 'x86_64'
   isa_flags = [
     ['baseline', ['-mno-avx']],
     ['avx2', avx2_flags + ['-mno-avx512f']],
-    ['avx512', avx2_flags + ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw']],
   ]
+  if get_option('avx512')
+    isa_flags += [['avx512', avx2_flags + ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw']]]
+  endif
 endif
 
 # These two change no result, and let square roots and selections vectorise.

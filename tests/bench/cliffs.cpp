@@ -40,8 +40,10 @@ struct ProductShape {
 template <class T>
 Case product_case(const ProductShape& p) {
   using namespace weft;
-  const Array<T> a = random_normal<T>(p.flips_a ? Shape{p.batch, p.k, p.m} : Shape{p.batch, p.m, p.k}),
-                 b = random_normal<T>(p.flips_b ? Shape{p.batch, p.n, p.k} : Shape{p.batch, p.k, p.n}),
+  const Array<T> a = random_normal<T>(p.flips_a ? Shape{p.batch, p.k, p.m}
+                                                : Shape{p.batch, p.m, p.k}),
+                 b = random_normal<T>(p.flips_b ? Shape{p.batch, p.n, p.k}
+                                                : Shape{p.batch, p.k, p.n}),
                  c = zeros<T>({p.batch, p.m, p.n});
   const auto operand = [](const Array<T>& values, bool flips) {
     return flips ? Tensor<T>(permute(constant(values), {0, 2, 1})) : constant(values);
@@ -62,11 +64,11 @@ Case product_case(const ProductShape& p) {
            a_stride, y + i * p.k * p.n, b_stride, 0, z + i * p.m * p.n, p.n);
     }
   };
-  return checked_case<T>(
-      fmt::format("{} {}×{}×{}{}{}{}", sizeof(T) == 4 ? "f32" : "f64", p.m, p.n, p.k,
-                  p.flips_a ? " aᵀ" : "", p.flips_b ? " bᵀ" : "",
-                  p.batch > 1 ? fmt::format(", {} of them", p.batch) : ""),
-      einsum<"zik;zkj=>zij">(operand(a, p.flips_a), operand(b, p.flips_b)), {"OpenBLAS", blas}, c);
+  return checked_case<T>(fmt::format("{} {}×{}×{}{}{}{}", sizeof(T) == 4 ? "f32" : "f64", p.m, p.n,
+                                     p.k, p.flips_a ? " aᵀ" : "", p.flips_b ? " bᵀ" : "",
+                                     p.batch > 1 ? fmt::format(", {} of them", p.batch) : ""),
+                         einsum<"zik;zkj=>zij">(operand(a, p.flips_a), operand(b, p.flips_b)),
+                         {"OpenBLAS", blas}, c);
 }
 
 using Rows = Eigen::Map<Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
@@ -92,11 +94,12 @@ Case matrix_case(const char* name, long rows, long columns, Model model, Peer pe
 
 std::vector<Case> all_cases() {
   std::vector<ProductShape> shapes{
-      {63, 63, 63},     {65, 65, 65},       {255, 255, 255},    {257, 257, 257},
-      {1023, 1023, 1023}, {1025, 1025, 1025}, {16384, 16, 64},    {16, 16384, 64},
-      {16, 16, 65536},  {1024, 1024, 4},    {4096, 3, 1024},    {8, 4096, 1024},
-      {1, 4096, 2048},  {8, 8, 8, 4096},    {33, 33, 33, 256},  {128, 32, 128, 64}};
-  for (const ProductShape plain : {ProductShape{512, 512, 512}, ProductShape{8, 4096, 1024}, ProductShape{4096, 8, 1024}}) {
+      {63, 63, 63},       {65, 65, 65},       {255, 255, 255},   {257, 257, 257},
+      {1023, 1023, 1023}, {1025, 1025, 1025}, {16384, 16, 64},   {16, 16384, 64},
+      {16, 16, 65536},    {1024, 1024, 4},    {4096, 3, 1024},   {8, 4096, 1024},
+      {1, 4096, 2048},    {8, 8, 8, 4096},    {33, 33, 33, 256}, {128, 32, 128, 64}};
+  for (const ProductShape plain :
+       {ProductShape{512, 512, 512}, ProductShape{8, 4096, 1024}, ProductShape{4096, 8, 1024}}) {
     for (const int flips : {1, 2, 3})
       shapes.push_back({plain.m, plain.n, plain.k, 1, (flips & 1) != 0, (flips & 2) != 0});
   }
@@ -109,7 +112,8 @@ std::vector<Case> all_cases() {
   std::vector<Case> cases;
   for (const ProductShape& shape : shapes) cases.push_back(product_case<float>(shape));
   for (const int n : {64, 257, 1024}) cases.push_back(product_case<double>({n, n, n}));
-  for (const auto& [rows, columns] : {std::pair(4099L, 1023L), {100'003L, 10L}, {30'011L, 33L}, {17L, 100'003L}}) {
+  for (const auto& [rows, columns] :
+       {std::pair(4099L, 1023L), {100'003L, 10L}, {30'011L, 33L}, {17L, 100'003L}}) {
     cases.push_back(matrix_case(
         "row sums", rows, columns, [](auto x) { return sum(x, -1); },
         [](Rows x, Rows y) { y = x.rowwise().sum(); }));
@@ -138,7 +142,8 @@ void sweep_for_cliffs(int rounds) {
     for (const std::string_view peer : {"Eigen", "OpenBLAS"}) {
       for (Case& one : cases) {
         if (one.peer.name == peer)
-          one.peer_seconds = std::min(one.peer_seconds, median_seconds(one.peer.call, seconds_each));
+          one.peer_seconds =
+              std::min(one.peer_seconds, median_seconds(one.peer.call, seconds_each));
       }
       rest();
     }

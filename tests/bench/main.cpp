@@ -9,7 +9,6 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-
 #include "workloads.hpp"
 
 namespace {
@@ -34,7 +33,8 @@ double time_in_python(const std::string& command) {
 Json measure(const bench::Workload& workload, const std::string& python, int rounds,
              const Json& machine) {
   bench::Prepared prepared = workload.prepare();
-  bench::Peers contenders = prepared.make_peers && !on_gpu() ? prepared.make_peers() : bench::Peers();
+  bench::Peers contenders =
+      prepared.make_peers && !on_gpu() ? prepared.make_peers() : bench::Peers();
   contenders.insert(contenders.begin(), {"Weft", prepared.routine});
   Json seconds = Json::object();
   const auto record = [&](const std::string& name, double time) {
@@ -44,7 +44,7 @@ Json measure(const bench::Workload& workload, const std::string& python, int rou
     for (const bench::Contender& contender : contenders) {
       record(contender.name, bench::median_seconds(contender.call));
       bench::rest();
-}
+    }
     for (const auto& [name, argument] : python_peers) {
       if (!python.empty())
         record(name, time_in_python(fmt::format("{} {} {}", python, argument, workload.name)));
@@ -112,18 +112,19 @@ int main(int argc, char** argv) try {
     return 0;
   }
 
-  const Json machine{{"instruction_set", weft::cpu_instruction_set()},
-                     {"threads", omp_get_max_threads()},
-                     {"flops", bench::measure_peak_flops()},
-                     {"bandwidth", on_gpu() ? bench::measure_copy_bandwidth() : bench::measure_bandwidth()}};
+  const Json machine{
+      {"instruction_set", weft::cpu_instruction_set()},
+      {"threads", omp_get_max_threads()},
+      {"flops", bench::measure_peak_flops()},
+      {"bandwidth", on_gpu() ? bench::measure_copy_bandwidth() : bench::measure_bandwidth()}};
   if (!json) {
     fmt::print("{} on {} threads: {:.0f} GFLOP/s of FMA, {:.0f} GB/s of memory\n\n",
                weft::cpu_instruction_set(), omp_get_max_threads(),
                machine["flops"].get<double>() / 1e9, machine["bandwidth"].get<double>() / 1e9);
     fmt::print("| {:<12} | {:>9} | {:>8} | {:>5} |\n", "Workload", "Weft, ms",
                fmt::join(all_peers, " | "), "Floor");
-    fmt::print(
-        "|--------------|----------:|{:->10}|------:|\n", fmt::join(std::vector(std::size(all_peers), ":"), "|"));
+    fmt::print("|--------------|----------:|{:->10}|------:|\n",
+               fmt::join(std::vector(std::size(all_peers), ":"), "|"));
   }
   Json rows = Json::array();
   double log_sum = 0;

@@ -74,7 +74,8 @@ double measure_bandwidth() {
 double measure_copy_bandwidth() {
   constexpr long count = 1L << 26;
   const weft::Array<float> values = to_device(weft::ones({count}), weft::default_device());
-  return 2.0 * sizeof(float) * count / median_seconds([&] { to_device(values, weft::default_device()); });
+  return 2.0 * sizeof(float) * count /
+         median_seconds([&] { to_device(values, weft::default_device()); });
 }
 
 void measure_overheads() {

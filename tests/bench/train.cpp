@@ -2,7 +2,6 @@
 // usage: train STEPS. It prints the seconds of the fastest step, and the bytes that training adds.
 #include <sys/resource.h>
 
-
 #include <cstdlib>
 #include <ctime>
 

@@ -36,7 +36,10 @@ Routine checked(Model model, const Array<float>& first, const Rest&... rest) {
 Prepared matmul(int n) {
   const Array<float> a = normal({n, n}), b = normal({n, n});
   return {checked([](auto x, auto y) { return einsum<"ij;jk=>ik">(x, y); }, a, b),
-          [=] { return Peers{openblas_product(a.data(), b.data(), n), eigen_product(a.data(), b.data(), n)}; },
+          [=] {
+            return Peers{openblas_product(a.data(), b.data(), n),
+                         eigen_product(a.data(), b.data(), n)};
+          },
           2.0 * n * n * n};
 }
 
@@ -51,8 +54,7 @@ Prepared dense_gelu() {
 Prepared contraction() {
   const Array<float> a = normal({32, 16, 32, 16}), b = normal({32, 16, 32, 16});
   return {checked([](auto x, auto y) { return einsum<"aebf,dfce->abcd">(x, y); }, a, b),
-          [=] { return Peers{eigen_contraction(a.data(), b.data())}; },
-          2.0 * 1024 * 1024 * 256};
+          [=] { return Peers{eigen_contraction(a.data(), b.data())}; }, 2.0 * 1024 * 1024 * 256};
 }
 
 Prepared max_plus() {
@@ -73,9 +75,11 @@ Prepared chain(long count) {
   require_close(some(result.value()), formula(some(a), some(b), some(c)));
   // Below the last cache's size, memory is no limit.
   return {routine,
-          [=] { return Peers{eigen_chain(a.data(), b.data(), c.data(), count), xtensor_chain(a.data(), b.data(), c.data(), count)}; },
-          0,
-          count > 1 << 22 ? 16.0 * static_cast<double>(count) : 0};
+          [=] {
+            return Peers{eigen_chain(a.data(), b.data(), c.data(), count),
+                         xtensor_chain(a.data(), b.data(), c.data(), count)};
+          },
+          0, count > 1 << 22 ? 16.0 * static_cast<double>(count) : 0};
 }
 
 Prepared softmax() {
@@ -125,7 +129,7 @@ Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_
 
 Prepared train_mlp(std::int64_t batch, const std::vector<std::int64_t>& widths) {
   const auto loss = [&](std::int64_t examples) { return mlp_loss(examples, widths); };
-double flops = 0;
+  double flops = 0;
   for (std::size_t i = 1; i < widths.size(); ++i)
     flops += (i == 1 ? 4.0 : 6.0) * static_cast<double>(batch * widths[i - 1] * widths[i]);
   return {training_step(batch, 32, loss), {}, flops};
@@ -145,9 +149,10 @@ Prepared train_cnn() {
 }
 
 Prepared train_gpt() {
-  return {training_step(gpt_tokens, 4, gpt_loss<float>),
-          {},
-          6.0 * gpt_tokens * gpt_width * (gpt_layers * (12 * gpt_width + gpt_length) + gpt_vocabulary)};
+  return {
+      training_step(gpt_tokens, 4, gpt_loss<float>),
+      {},
+      6.0 * gpt_tokens * gpt_width * (gpt_layers * (12 * gpt_width + gpt_length) + gpt_vocabulary)};
 }
 
 }  // namespace

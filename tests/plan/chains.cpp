@@ -87,7 +87,8 @@ TEST_CASE("masked attention and its gradients match the reference, whatever the 
     const Shape shape(fmt::format("4,{}|3,2,{}", length, pick(1, 3)));
     const Rows all = param("all", random_normal<double>(shape)),
                apart = param("apart", random_normal<double>(shape));
-    const Rows q = select(all, 2, 0), k = pick(0, 1) == 0 ? Rows(select(all, 2, 1)) : Rows(sin(select(apart, 2, 1))),
+    const Rows q = select(all, 2, 0),
+               k = pick(0, 1) == 0 ? Rows(select(all, 2, 1)) : Rows(sin(select(apart, 2, 1))),
                v = select(all, 2, 2);
     const Rows scores = einsum<"b,s|h,d;b,t|h,d=>b,h,s|t">(q, k), mask = random_mask(scores);
     const double hidden = -std::numeric_limits<double>::infinity();
@@ -115,7 +116,8 @@ TEST_CASE("the memory of attention and its gradients grows as the length does") 
     const Shape shape(fmt::format("2,{}|4,16", length));
     const Tensor<float> q = param("q", zeros(shape)), k = param("k", zeros(shape)),
                         v = param("v", zeros(shape));
-    const std::string listing = explain(compile(backprop(sin(nn::attend(q, k, v, nn::sees_the_past)))));
+    const std::string listing =
+        explain(compile(backprop(sin(nn::attend(q, k, v, nn::sees_the_past)))));
     return std::stod(listing.substr(listing.find(", ") + 2));
   };
   CHECK(temporaries(4096) <= 4.1 * temporaries(1024));
@@ -132,7 +134,8 @@ TEST_CASE("a prime number of rows runs in blocks, and a large result is stored p
   const float *from = x.data(), *to = y.value().data();
   for (int row = 0; row < 2053; ++row, from += 1027) {
     const float top = *std::max_element(from, from + 1027);
-    for (int column = 0; column < 1027; ++column) wrong += *to++ != 3 * (from[column] - top) ? 1 : 0;
+    for (int column = 0; column < 1027; ++column)
+      wrong += *to++ != 3 * (from[column] - top) ? 1 : 0;
   }
   CHECK(wrong == 0);
 }

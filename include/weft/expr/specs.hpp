@@ -76,7 +76,9 @@ struct SpecCheck {
   static constexpr Type common = operating_type(
       common_type({Traits::typed...}), Function::value.averages ? on::inexact : on::all, family);
   static constexpr Outcome outcome = [] {
-    const Outcome parsed = check_spec<(... || (!Traits::known.is_dim && !Traits::known.text.empty()))>(S.view(), Function::value.use, {Traits::known...});
+    const Outcome parsed =
+        check_spec<(... || (!Traits::known.is_dim && !Traits::known.text.empty()))>(
+            S.view(), Function::value.use, {Traits::known...});
     const Message error =
         check_function(Function::value, common, (int{!Traits::known.is_dim} + ... + 0));
     if (!parsed.error.empty() || error.empty()) return parsed;

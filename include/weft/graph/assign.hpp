@@ -31,7 +31,8 @@ constexpr bool logic_splits(std::string_view logic, int arity) {
 
 /// The sides are the logic's operands, then the left side, then any dims.
 template <bool HasLayout>
-constexpr Message check_assignment(std::string_view op, std::string_view logic, std::string_view outermost,
+constexpr Message check_assignment(std::string_view op, std::string_view logic,
+                                   std::string_view outermost,
                                    std::initializer_list<StaticArgument> sides) {
   const Assignment assignment = parse_assignment(op);
   if (!assignment.valid)
@@ -44,8 +45,8 @@ constexpr Message check_assignment(std::string_view op, std::string_view logic, 
   if (logic == "." || logic == "@" || logic == "T") {
     if (sides.end()[-1].is_dim) return Message::of("a dim needs a spec as the logic");
     [[maybe_unused]] const Meeting meeting = logic == "."   ? Meeting::pointwise
-                            : logic == "@" ? Meeting::compose
-                                           : Meeting::transpose;
+                                             : logic == "@" ? Meeting::compose
+                                                            : Meeting::transpose;
     if constexpr (HasLayout) return check_meeting(meeting, true, "assign", sides).error;
     return {};
   }
@@ -62,16 +63,20 @@ constexpr Message check_assignment(std::string_view op, std::string_view logic, 
 
 template <Text Op, Text Logic, bool Splits, class Left, class Right, class... Dims>
 struct AssignmentCheck {
-  static constexpr Message error =
-      !Checked<Right>::error.empty()
-          ? Checked<Right>::error
-          : check_assignment<Left::has_layout || Right::has_layout>(Op.view(), Logic.view(), "",
-                {static_operand<Right>, static_operand<Left>, ArgumentTraits<Dims>::known...});
+  static constexpr Message error = !Checked<Right>::error.empty()
+                                       ? Checked<Right>::error
+                                       : check_assignment < Left::has_layout ||
+                                             Right::has_layout >
+                                                 (Op.view(), Logic.view(), "",
+                                                  {static_operand<Right>, static_operand<Left>,
+                                                   ArgumentTraits<Dims>::known...});
 };
 template <Text Op, Text Logic, class Left, class Row, class... Operands, class... Dims>
 struct AssignmentCheck<Op, Logic, true, Left, Apply<Row, Operands...>, Dims...> {
-  static constexpr Message error = check_assignment<(Left::has_layout || ... || Operands::has_layout)>(Op.view(), Logic.view(), Row::name,
-      {static_operand<Operands>..., static_operand<Left>, ArgumentTraits<Dims>::known...});
+  static constexpr Message error =
+      check_assignment<(Left::has_layout || ... || Operands::has_layout)>(
+          Op.view(), Logic.view(), Row::name,
+          {static_operand<Operands>..., static_operand<Left>, ArgumentTraits<Dims>::known...});
 };
 
 template <class Tree>

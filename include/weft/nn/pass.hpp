@@ -45,7 +45,7 @@ class Dropout {
     if (!pass.training() || rate_ == 0) return {x, line};
     const Context scope = detail::layer_context(key_, ".key");
     const auto draws = random_uniform_like(cast<float>(x), draw_key(pass, line));
-return {where(draws < rate_, 0, x * (1 / (1 - rate_))), line};
+    return {where(draws < rate_, 0, x * (1 / (1 - rate_))), line};
   }
 
  private:

@@ -59,7 +59,7 @@ constexpr Layout layout_of(const Sketch& sketch) {
 /// Under `assign`, the last operand is the left side.
 template <class Later = void>
 constexpr Outcome check_layouts(const Spec& spec, std::span<const StaticArgument> arguments) {
-std::vector<Sketch> sides(spec.operands + 1);
+  std::vector<Sketch> sides(spec.operands + 1);
   std::size_t side = 0;
   for (const StaticArgument& argument : arguments) {
     if (!argument.is_dim && !argument.text.empty()) read_sketch(argument.text, sides[side]);

@@ -117,8 +117,7 @@ class BlockedContraction final : public Contraction {
   /// Partial results are dealt round the workspaces of all the threads that were planned for.
   T* partial(const Call& call, std::int64_t product) const {
     return reinterpret_cast<T*>(call.workspace.base + product % threads_ * call.workspace.stride +
-                                loops_.scratch_bytes() +
-                                product / threads_ * partial_bytes());
+                                loops_.scratch_bytes() + product / threads_ * partial_bytes());
   }
 
   void run_in_team(Call call, int threads, double cycles) const {
@@ -135,7 +134,9 @@ class BlockedContraction final : public Contraction {
     if (method().slices == 1) return;
     const std::int64_t rows = call.counts.batch * call.counts.m;
     share_out(rows, divide_up(rows, threads), threads,
-              [&](int thread, std::int64_t begin, std::int64_t end) { join(call, thread, {begin, end}); });
+              [&](int thread, std::int64_t begin, std::int64_t end) {
+                join(call, thread, {begin, end});
+              });
   }
 
   void multiply(const Call& call, Interval tasks, int thread, Scratch<T>& scratch) const {
@@ -174,7 +175,7 @@ class BlockedContraction final : public Contraction {
     const ContractionCounts& counts = call.counts;
     std::byte* const scratch = call.workspace.base + thread * call.workspace.stride;
     const std::int64_t stride = partial_columns_.points();
-    
+
     for (std::int64_t next = mine.begin; next < mine.end;) {
       const std::int64_t batch = next / counts.m, row = next % counts.m;
       const std::int64_t rows = std::min({method().block_rows, counts.m - row, mine.end - next});

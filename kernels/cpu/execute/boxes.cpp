@@ -73,10 +73,12 @@ class Splitter {
     if (axes.empty())
       return (bound.position.offset < 0 || bound.position.offset >= bound.limit) || split(kernel);
     // A clearing head is cut along the axis that it keeps, so that each element is in one box. Cuts
-    // along the short axis part colliding writes, and along the long one they leave a large interior.
+    // along the short axis part colliding writes, and along the long one they leave a large
+    // interior.
     const int sign = may_collide(kernel.space, head.target) ? 1 : -1;
     std::ranges::sort(axes, {}, [&](int axis) {
-      return std::pair(head.clears && head.target.strides[axis] == 0, sign * kernel.space[axis].extent);
+      return std::pair(head.clears && head.target.strides[axis] == 0,
+                       sign * kernel.space[axis].extent);
     });
     const int outer = axes.front(), inner = axes.back();
     const auto range_at = [&](std::int64_t index) {

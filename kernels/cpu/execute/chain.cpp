@@ -56,7 +56,8 @@ class ChainExecutor final : public Executor {
     if (chain_.visibility) {
       double share = 1;
       for (std::int64_t block = 0; block < row_blocks_; ++block)
-        share -= 1.0 * extents_of(block).first * extents_of(block).second / rows_ / chain_.visibility->columns;
+        share -= 1.0 * extents_of(block).first * extents_of(block).second / rows_ /
+                 chain_.visibility->columns;
       skipped = fmt::format(", skipping the {:.0f}% that a mask hides", 100 * share);
     }
     return fmt::format("{} blocks on {} thread{}{}, and in each:\n      {}",
@@ -122,7 +123,8 @@ class ChainExecutor final : public Executor {
     for (std::size_t at = 0; at < lane.memory.size(); ++at) {
       const ChainBlocks::View& view = blocks_.views()[at];
       if (view.steps.empty()) continue;
-      const std::int64_t offset = std::inner_product(view.steps.begin(), view.steps.end(), point, std::int64_t{0});
+      const std::int64_t offset =
+          std::inner_product(view.steps.begin(), view.steps.end(), point, std::int64_t{0});
       const Memory& whole = frame.memory[view.buffer];
       lane.memory[at] = {
           static_cast<std::byte*>(whole.base) + offset * size_of(blocks_.plan().buffers[at].type),
@@ -144,6 +146,7 @@ class ChainExecutor final : public Executor {
 }  // namespace weft::detail::cpu
 
 std::unique_ptr<weft::detail::Executor> weft::detail::make_cpu_chain(const Plan& plan,
-                                                                     const Chain& chain, int threads) {
+                                                                     const Chain& chain,
+                                                                     int threads) {
   return std::make_unique<cpu::ChainExecutor>(plan, chain, threads);
 }

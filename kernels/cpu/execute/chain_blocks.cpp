@@ -10,9 +10,9 @@ ChainBlocks::ChainBlocks(const Plan& plan, const Chain& chain) : whole_(plan), c
   for (std::size_t at = chain.first; at < chain.end; ++at) {
     Kernel kernel = plan.kernels[at];
     if (accumulates_along(kernel, chain.row_axis)) split_sum(kernel);
-    links_.push_back(through_views(std::move(kernel),
-                                   chain.visibility ? chain.visibility->column_axes[at - chain.first]
-                                                    : Visibility::no_columns));
+    links_.push_back(through_views(
+        std::move(kernel), chain.visibility ? chain.visibility->column_axes[at - chain.first]
+                                            : Visibility::no_columns));
   }
 }
 
@@ -20,8 +20,9 @@ void ChainBlocks::split_sum(Kernel& kernel) {
   runs_in_turn_ = true;
   Write& head = *kernel.head;
   const auto once = [&](Formula formula, std::vector<Store> stores) {
-    return through_views(pointwise_kernel(kernel.store_space(), std::move(formula), std::move(stores)),
-                         Visibility::no_columns);
+    return through_views(
+        pointwise_kernel(kernel.store_space(), std::move(formula), std::move(stores)),
+        Visibility::no_columns);
   };
   if (std::exchange(head.clears, false)) {
     Formula zero;
@@ -40,7 +41,8 @@ Kernel ChainBlocks::through_views(Kernel kernel, int column_axis) {
       buffer.size = chain_.block_rows * access->strides[chain_.row_axis];
     } else {
       view.steps.assign(access->strides.begin(), access->strides.begin() + chain_.row_axis + 1);
-      view.steps.push_back(column_axis == Visibility::no_columns ? 0 : access->strides[column_axis]);
+      view.steps.push_back(column_axis == Visibility::no_columns ? 0
+                                                                 : access->strides[column_axis]);
     }
     const auto known = std::ranges::find_if(views_, [&](const View& other) {
       return other.buffer == view.buffer && other.steps == view.steps;
@@ -58,7 +60,8 @@ std::vector<Kernel> ChainBlocks::kernels(std::int64_t rows, std::int64_t columns
   std::vector<Kernel> cut = links_;
   for (std::size_t at = 0; at < cut.size(); ++at) {
     cut[at].space[chain_.row_axis].extent = rows;
-    if (!chain_.visibility || chain_.visibility->column_axes[at] == Visibility::no_columns) continue;
+    if (!chain_.visibility || chain_.visibility->column_axes[at] == Visibility::no_columns)
+      continue;
     cut[at].space[chain_.visibility->column_axes[at]].extent = columns;
     for (Access* access : cut[at].accesses()) {
       std::int64_t& stride = access->strides[chain_.row_axis];

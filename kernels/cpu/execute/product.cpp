@@ -142,7 +142,8 @@ class Product final : public Executor {
       tile.columns =
           std::min({seek(columns_are_n_ ? n : m, column, tile), end_column - column, capacity});
       const std::int64_t most_rows =
-          capacity / std::max(tile.columns, epilogue_->tiling().is_wide() ? Tiling::least_width : 1);
+          capacity /
+          std::max(tile.columns, epilogue_->tiling().is_wide() ? Tiling::least_width : 1);
       for (std::int64_t row = first_row; row < end_row; row += tile.rows) {
         tile.rows = std::min({seek(columns_are_n_ ? m : n, row, tile), end_row - row, most_rows});
         epilogue_->run(frame, frame.scratch(thread) + workspace_bytes_, tile);

@@ -45,9 +45,9 @@ class Reduction final : public Executor {
       fold_ = (sums_columns_ ? instruction_set().fold_each_row
                              : instruction_set().fold_each_column)(row, type);
     if (!source_) program_.emplace(plan, TileJob{head.formula, {}, {&head.value, 1}}, tiling_);
-    const Tiling kept{sums_rows_ ? no_axis : tiling_.row_axis,
-                      sums_columns_ ? no_axis : tiling_.column_axis,
-                      (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_), sums_columns_ ? 1 : columns_};
+    const Tiling kept{
+        sums_rows_ ? no_axis : tiling_.row_axis, sums_columns_ ? no_axis : tiling_.column_axis,
+        (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_), sums_columns_ ? 1 : columns_};
     if (!kernel.stores.empty())
       epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, target_.buffer}, kept);
     partial_bytes_ = in_cache_lines(kept.capacity * size_);

@@ -17,7 +17,8 @@ class ShortStatement {
   ShortStatement(Type type, const Node* target) : type_(type), target_(target) {}
 
   bool suits(const Node& root) {
-    const bool is_plain = type_ == Type::f32 || type_ == Type::f64 || type_ == Type::i32 || type_ == Type::i64;
+    const bool is_plain =
+        type_ == Type::f32 || type_ == Type::f64 || type_ == Type::i32 || type_ == Type::i64;
     return is_plain && (target_ == nullptr || admits_array(*target_, true)) && admits(root) &&
            model_ != nullptr && count_ <= longest && !is_tracing() &&
            default_device().kind() == Device::Kind::cpu;
@@ -43,7 +44,8 @@ class ShortStatement {
   }
 
   static std::byte* start_of(const Stored& value) {
-    return static_cast<std::byte*>(value.storage->memory.base) + value.offset * size_of(value.storage->type);
+    return static_cast<std::byte*>(value.storage->memory.base) +
+           value.offset * size_of(value.storage->type);
   }
 
  private:
@@ -65,7 +67,8 @@ class ShortStatement {
            node.op != op_of<ops::Pow>() &&
            std::ranges::all_of(node.inputs, [&](const NodeRef& input) {
              // A number that is a condition keeps its own type.
-             return admits(*input) && !(node.op->selects && input.get() == node.inputs[0].get() && input->weak);
+             return admits(*input) &&
+                    !(node.op->selects && input.get() == node.inputs[0].get() && input->weak);
            });
   }
 
@@ -75,7 +78,8 @@ class ShortStatement {
     if (node.type != type_ || storage.mirror.load(std::memory_order_acquire) != nullptr ||
         storage.home != Storage::on_no_gpu)
       return false;
-    if (target_ != nullptr && &node != target_ && storage.overlaps(*target_->value.storage)) return false;
+    if (target_ != nullptr && &node != target_ && storage.overlaps(*target_->value.storage))
+      return false;
     if (!is_whole && model_ != nullptr) return true;
     if (model_ == nullptr || (model_ != target_ && model_->value.strides.empty())) {
       model_ = &node;
@@ -87,7 +91,8 @@ class ShortStatement {
   }
 
   /// The node's elements from `at` on: in `room`, or where they lie.
-  const void* evaluate(const Node& node, std::int64_t at, std::int64_t count, std::byte* room) const {
+  const void* evaluate(const Node& node, std::int64_t at, std::int64_t count,
+                       std::byte* room) const {
     if (node.kind == Node::Kind::op) {
       Room rooms[3];
       const void* operands[3];
@@ -99,7 +104,8 @@ class ShortStatement {
     if (node.kind == Node::Kind::array && !node.value.strides.empty())
       return start_of(node.value) + at * size_;
     Cell number = node.kind == Node::Kind::number ? cell_of(node.number, type_) : Cell();
-    void* const one = node.kind == Node::Kind::number ? static_cast<void*>(&number) : start_of(node.value);
+    void* const one =
+        node.kind == Node::Kind::number ? static_cast<void*>(&number) : start_of(node.value);
     cpu::instruction_set().load(type_)({one, {}}, {0, 1, count, 0, 0}, room);
     return room;
   }

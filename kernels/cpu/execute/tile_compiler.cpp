@@ -35,11 +35,12 @@ class TileCompiler {
                         .type = buffer.type,
                         .operands = {value_of(store.value, full_)},
                         .access = store.target,
-                        .store = (buffer.bypasses_cache ? instructions_.stream : instructions_.store)(buffer.type)});
+                        .store = (buffer.bypasses_cache ? instructions_.stream
+                                                        : instructions_.store)(buffer.type)});
     }
     for (const int step : job_.results) code_.results.push_back(value_of(step, full_));
     std::ranges::move(stores, std::back_inserter(code_.instructions));
-return std::move(code_);
+    return std::move(code_);
   }
 
  private:
@@ -102,7 +103,8 @@ return std::move(code_);
     const StepFacts facts = facts_[at];
     const Varies varies = facts.invariant && wanted != Varies::never ? Varies::fully : wanted;
     if (facts.values[varies] >= 0) return facts.values[varies];
-    const int made = make_value(at, {.varies = varies, .invariant = facts.invariant, .type = step.type});
+    const int made =
+        make_value(at, {.varies = varies, .invariant = facts.invariant, .type = step.type});
     return facts_[at].values[varies] = made;
   }
 
@@ -135,7 +137,8 @@ return std::move(code_);
     const Step& step = formula_[at];
     const StepFacts facts = facts_[at];
     if (facts.for_forms >= 0) return facts.for_forms;
-    Instruction instruction{.varies = facts.varies, .invariant = facts.invariant, .type = step.type};
+    Instruction instruction{
+        .varies = facts.varies, .invariant = facts.invariant, .type = step.type};
     instruction.splats = (facts.varies & Varies::by_column) == 0;
     if (!instruction.splats && !can_point_at(step)) return value_of(at, facts.varies);
     if (!instruction.splats) {
@@ -165,7 +168,8 @@ return std::move(code_);
   }
 
   bool needs_packing(int at, Varies wanted) const {
-    return facts_[at].varies == wanted ? has_gaps(formula_[at]) : facts_[at].varies == Varies::by_column;
+    return facts_[at].varies == wanted ? has_gaps(formula_[at])
+                                       : facts_[at].varies == Varies::by_column;
   }
 
   void translate_by_rows(const Step& step, const Steps& operands, Instruction& instruction) {
@@ -209,7 +213,8 @@ return std::move(code_);
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
       instruction.load = instructions_.load(step.stored);
       if (!operands.empty() && !takes_rows) instruction.gather = instructions_.gather(step.stored);
-      if (operands.empty() && step.stored == step.type && !instruction.invariant && !instruction.splats)
+      if (operands.empty() && step.stored == step.type && !instruction.invariant &&
+          !instruction.splats)
         instruction.direct = Instruction::Direct::if_one_run;
     } else if (step.kind == Step::cast) {
       translate_cast(step, instruction);
@@ -304,7 +309,6 @@ return std::move(code_);
   std::vector<StepFacts> facts_;
   Varies full_;
   TileCode code_;
-  
 };
 
 }  // namespace

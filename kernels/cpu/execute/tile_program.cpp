@@ -57,12 +57,12 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       each_call_.push_back(ready);
     } else if (instruction.kind != Kind::store || instruction.direct != Direct::always) {
       varying_.push_back(ready);
- 
+
       std::ranges::for_each(instruction.operands, borrow);
     }
   }
   std::ranges::for_each(code_.results, borrow);
-  }
+}
 
 [[gnu::always_inline]] inline void TileProgram::execute(const Ready& ready, const CallFrame& frame,
                                                         Rows* values, std::byte* own,
@@ -70,8 +70,10 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
   const TileInstruction& instruction = *ready.instruction;
   const bool by_row = (instruction.varies & TileInstruction::by_row) != 0;
   const std::int64_t rows = by_row ? tile.rows : 1;
-  const std::int64_t columns = instruction.splats ? splat_bytes >> std::countr_zero(std::uint64_t(ready.size))
-                               : (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns : 1;
+  const std::int64_t columns =
+      instruction.splats ? splat_bytes >> std::countr_zero(std::uint64_t(ready.size))
+      : (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns
+                                                               : 1;
   const Access& access = instruction.access;
   const auto layout = [&] {
     return TileLayout{access.at(tile.point.data()), rows, columns, ready.row_stride,
@@ -82,7 +84,8 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
   };
   const auto operand = [&] { return values[instruction.operands[0]].base; };
   Rows& result = values[ready.at];
-  result = {own, by_row && !instruction.invariant ? columns * ready.size : 0, instruction.splats ? 0 : 1};
+  result = {own, by_row && !instruction.invariant ? columns * ready.size : 0,
+            instruction.splats ? 0 : 1};
   // Aims the result at the buffer, if it may be there.
   const auto go_direct = [&] {
     if (instruction.direct == Direct::no) return false;
@@ -168,7 +171,7 @@ void TileProgram::prepare(const CallFrame& frame) {
 void TileProgram::run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
   auto* const values = reinterpret_cast<Rows*>(scratch);
   for (const int at : borrowed_) values[at] = invariant_values_[at];
-  
+
   for (const Ready& ready : varying_)
     execute(ready, frame, values, scratch + table_bytes_ + ready.instruction->slot, tile);
 }

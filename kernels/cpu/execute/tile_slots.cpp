@@ -68,7 +68,8 @@ class ValuePlacer {
       widest = std::max(widest, size_of(compute_type(instruction.type)));
     const auto room = [&](const Instruction& instruction, std::int64_t bytes) {
       // A rounding keeps the narrow values in the second half of its slot.
-      return in_cache_lines(std::max(instruction.kind == Kind::round ? 2 * bytes : bytes, splat_bytes));
+      return in_cache_lines(
+          std::max(instruction.kind == Kind::round ? 2 * bytes : bytes, splat_bytes));
     };
     for (std::size_t at = 0; at < instructions_.size(); ++at) {
       Instruction& instruction = instructions_[at];

@@ -85,7 +85,7 @@ using Binary = Of<Row, X, X>;
 // gradients and stencils are made of.
 constexpr Form all_forms[] = {
     form<Sum<Product<Product<Difference<>>>>>,
- form<Sum<Product<Product<>>>>,
+    form<Sum<Product<Product<>>>>,
     form<Sum<Product<>, Product<>>>,
     form<Difference<Product<>, Product<>>>,
     form<Product<Product<Difference<>>>>,

@@ -119,9 +119,12 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_op,
                                             find_convert,
                                             find_load,
-                                            find_store, find_stream, find_plain_gather,
+                                            find_store,
+                                            find_stream,
+                                            find_plain_gather,
                                             find_row_fold,
                                             find_column_fold,
-                                            list_forms, &matrix_kernels};
+                                            list_forms,
+                                            &matrix_kernels};
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

@@ -4,8 +4,6 @@
 #include <weft/internal/cpu/tile_program.hpp>
 #include <weft/internal/plan/executable.hpp>
 
-
-
 #include <algorithm>
 #include <cstdint>
 #include <memory>

@@ -96,7 +96,8 @@ V exponential(V x, T doubling, Split split) {
   const auto vanishes = x < (F::bias + F::mantissa + 1) * -doubling;
   const V rest = select(vanishes, V{}, x);
   // A mask's -∞ is common, and denormal or infinite results are not.
-  if (!any(magnitude(rest) > (F::bias - 2) * doubling)) return select(vanishes, V{}, split(rest).value());
+  if (!any(magnitude(rest) > (F::bias - 2) * doubling))
+    return select(vanishes, V{}, split(rest).value());
   const V bounded = smaller(splat((F::bias + 2) * doubling), rest);
   return select(vanishes, V{}, split(bounded).any_value());
 }

@@ -45,11 +45,11 @@ class TileProgram {
     const TileInstruction* instruction;
     int at;
     std::int64_t size, row_stride, column_stride;
-    };
+  };
 
   void execute(const Ready& ready, const CallFrame& frame, Rows* values, std::byte* own,
                const Tile& tile) const;
-  
+
   void run_invariant(const Ready& ready, const CallFrame& frame);
 
   Tiling tiling_;

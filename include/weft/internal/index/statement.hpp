@@ -22,7 +22,7 @@ struct Buffer {
   bool is_per_block = false;
   /// It is too large to stay in the caches, so its stores go past them.
   bool bypasses_cache = false;
-  };
+};
 
 /// `target = fold(target, value)`, or `target = value`, at each point in row-major order.
 struct Write {
