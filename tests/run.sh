@@ -31,6 +31,7 @@ group "suites, GCC" "$build/release/tests/suites"
 group "suites, GCC, baseline instructions" env WEFT_ISA=baseline "$build/release/tests/suites" \
   --source-file='*/spec/*,*/expr/*,*/nn/*'
 group "the weft command" "$here/command/run.sh" "$build/release/dsl/command/weft"
+group "GDB printers, installed" "$here/view/gdb.sh"
 group "examples in the manual, installed" "$here/docs/run.sh"
 if [[ -n ${WEFT_EXTRA_TEST:-} ]]; then group "extra" bash -c "$WEFT_EXTRA_TEST"; fi
 wait

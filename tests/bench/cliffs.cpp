@@ -51,8 +51,8 @@ Case product_case(const ProductShape& p) {
   const Call blas = [a, b, c, p, x = a.data(), y = b.data(), z = c.data()] {
     const auto order = [](bool flips) { return flips ? CblasTrans : CblasNoTrans; };
     const auto [gemm, gemv] = [] {
-      if constexpr (std::is_same_v<T, float>) return std::pair(cblas_sgemm, cblas_sgemv);
-      if constexpr (std::is_same_v<T, double>) return std::pair(cblas_dgemm, cblas_dgemv);
+      if constexpr (std::is_same_v<T, float>) return std::pair(&cblas_sgemm, &cblas_sgemv);
+      if constexpr (std::is_same_v<T, double>) return std::pair(&cblas_dgemm, &cblas_dgemv);
     }();
     const int a_stride = p.flips_a ? p.m : p.k, b_stride = p.flips_b ? p.k : p.n;
     if (p.m == 1 && p.batch == 1) {

@@ -124,7 +124,7 @@ int main(int argc, char** argv) try {
     fmt::print("| {:<12} | {:>9} | {:>8} | {:>5} |\n", "Workload", "Weft, ms",
                fmt::join(all_peers, " | "), "Floor");
     fmt::print("|--------------|----------:|{:->10}|------:|\n",
-               fmt::join(std::vector(std::size(all_peers), ":"), "|"));
+               fmt::join(std::vector<std::string>(std::size(all_peers), ":"), "|"));
   }
   Json rows = Json::array();
   double log_sum = 0;
@@ -134,7 +134,7 @@ int main(int argc, char** argv) try {
     if (!json) print_row(rows.back());
     if (python.empty()) continue;
     const Json& ratios = rows.back()["ratios"];
-    bars.push_back({workload.name, std::min<double>(ratios["PyTorch"], ratios["JAX"])});
+    bars.push_back({workload.name, std::min(ratios["PyTorch"].get<double>(), ratios["JAX"].get<double>())});
     log_sum += std::log(bars.back().ratio);
   }
   if (!chart.empty() && !(std::ofstream(chart) << bench::bar_chart(bars) << std::flush))
