@@ -10,6 +10,7 @@ suites = executable(
   'suites',
   files(
     'array/arrays.cpp',
+    'array/short_arrays.cpp',
     'expr/documented_ops.cpp',
     'expr/edge_cases.cpp',
     'expr/element_types.cpp',
@@ -25,6 +26,7 @@ suites = executable(
     'io/saving.cpp',
     'kernels/contraction.cpp',
     'kernels/folds.cpp',
+    'kernels/forms.cpp',
     'kernels/pointwise.cpp',
     'kernels/transfers.cpp',
     'main.cpp',

@@ -29,6 +29,8 @@ class Merger {
     for_each_load(statement.formula,
                   [&](int buffer) { latest = std::max(latest, group(buffer).written); });
     const auto next = static_cast<int>(plan_.kernels.size());
+    // In an earlier kernel, it would be stored until now after all.
+    if (statement.is_recomputed) latest = std::max(latest, next - 1);
     if (!statement.is_pointwise()) {
       note_reads(statement.formula, next);
       note_write(statement.target, next, no_store);

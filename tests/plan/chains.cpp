@@ -139,3 +139,25 @@ TEST_CASE("a prime number of rows runs in blocks, and a large result is stored p
   }
   CHECK(wrong == 0);
 }
+
+TEST_CASE("the backward pass computes an activation again, and stores one value for each layer") {
+  const auto deep = [](auto activation) {
+    Rows x = constant(random_normal<double>("8192|8", 1));
+    for (int i = 0; i < 8; ++i)
+      x = activation(param(fmt::format("w{}", i), random_normal<double>("8->8", i) / 3) * x);
+    return x;
+  };
+  const Rows y = deep([](const auto& z) { return mul(sin(z), sigmoid(z)); });
+  const std::string listing = explain(compile(backprop(y)));
+  CHECK(std::stod(listing.substr(listing.find(", ") + 2)) < 12 * 8192 * 8 * sizeof(double));
+
+  // The recomputation reads the weights, so it must not see an update that comes first.
+  const Rows gain = param("gain", ones<double>({8})), x = param("x", random_normal<double>("8192|8", 2));
+  const Rows z = sin(mul(cos(x), gain)) + tanh(x);
+  const auto outcome = [&](Device device) {
+    gain.set(ones<double>({8}));
+    run({forward(z), assign<"=+">(gain, 1), backprop(z)}, device);
+    return eval(x.grad() + gain.grad());
+  };
+  CHECK(distance(outcome(Device::cpu()), outcome(Device::reference())) < 1e-12);
+}

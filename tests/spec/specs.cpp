@@ -131,3 +131,7 @@ TEST_CASE("layouts flow through specs and are checked where they are bound") {
   const Tensor<float, "3->4"> w = param("w");
   CHECK(shape_text(w) == "3->4");
 }
+
+TEST_CASE("a window with no size blames the window's axis, and not the result's") {
+  CHECK_ERROR("nothing gives axis k", eval(einmax<"2*o<+k=>o">(ones({8}))));
+}

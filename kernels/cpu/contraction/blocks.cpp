@@ -111,6 +111,8 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
   const bool screens_nan = ring.tiles_without_nan != nullptr && !method_.dots && method_.packs_b &&
                            (method_.packs_a || g.a_k.step() == 1);
   const bool buffers = method_.buffers_c && !c.columns.is_contiguous();
+  // With one block of rows, the sums stay in the buffer until the last pass.
+  const bool keeps_sums = m.end - m.begin <= method_.block_rows;
   // The distance between the points of k in a block.
   const std::int64_t gap = method_.streams_b ? divide_up(k.end - k.begin, method_.block_depth) : 1;
   BlockProduct<T> block;
@@ -140,6 +142,7 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
         held.b_total += packed_total(packed, round_up(columns, kernels_.tile_columns) * depth);
       }
       const bool accumulates = c.accumulates || at != k.begin;
+      const bool is_last_pass = at + method_.block_depth >= k.end;
       const Run packed_run{0, depth};
 
       for (std::int64_t row = m.begin; row < m.end; row += method_.block_rows) {
@@ -165,18 +168,20 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
         if (buffers) {
           block.c = place<T>(scratch, places_.c);
           block.c_rows = buffer_rows_.data();
-          block.accumulates = false;
+          block.accumulates = keeps_sums && at != k.begin;
           kernel(block);
-          merge(block.c, method_.block_columns, {c.base, c.rows, c.columns, accumulates},
-                {row, row + rows}, {column, column + columns}, scratch);
+          if (!keeps_sums || is_last_pass) {
+            merge(block.c, method_.block_columns,
+                  {c.base, c.rows, c.columns, keeps_sums ? c.accumulates : accumulates},
+                  {row, row + rows}, {column, column + columns}, scratch);
+          }
         } else {
           block.c = c.base + (method_.dots ? 0 : column);
           block.c_rows = c.rows.offsets(row, rows, table(places_.c_rows));
           block.accumulates = accumulates;
           kernel(block);
         }
-        if (at + method_.block_depth >= k.end)
-          finish({row, row + rows}, {column, column + columns});
+        if (is_last_pass) finish({row, row + rows}, {column, column + columns});
       }
     }
   }

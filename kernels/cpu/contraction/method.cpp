@@ -97,7 +97,7 @@ Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) 
         rows_by_k * divide_up(n, method.block_columns) * 2 * packing_cost(g.a_m, g.a_k, tile);
   }
   if (method.packs_b) method.cycles += vectors * tile.lanes * k * packing_cost(g.b_n, g.b_k, tile);
-  if (method.buffers_c) method.cycles += passes * m * n * 1.5;
+  if (method.buffers_c) method.cycles += (m <= method.block_rows ? 1 : passes) * m * n * 1.5;
   return method;
 }
 
