@@ -80,7 +80,8 @@ Case matrix_case(const char* name, long rows, long columns, Model model, Peer pe
   const Array<float> x = random_normal({rows, columns});
   const Tensor<float> result = model(constant(x));
   const Array<float> y = zeros(result.shape());
-  const Call eigen = [=, from = x.data(), to = y.data(), width = y.size() / rows, kept = std::pair(x, y)] {
+  const Call eigen = [=, from = x.data(), to = y.data(), width = y.size() / rows,
+                      kept = std::pair(x, y)] {
     const long band = std::max(1L, 8192 / columns);
 #pragma omp parallel for
     for (long row = 0; row < rows; row += band) {

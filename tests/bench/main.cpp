@@ -134,7 +134,8 @@ int main(int argc, char** argv) try {
     if (!json) print_row(rows.back());
     if (python.empty()) continue;
     const Json& ratios = rows.back()["ratios"];
-    bars.push_back({workload.name, std::min(ratios["PyTorch"].get<double>(), ratios["JAX"].get<double>())});
+    bars.push_back(
+        {workload.name, std::min(ratios["PyTorch"].get<double>(), ratios["JAX"].get<double>())});
     log_sum += std::log(bars.back().ratio);
   }
   if (!chart.empty() && !(std::ofstream(chart) << bench::bar_chart(bars) << std::flush))

@@ -152,7 +152,8 @@ TEST_CASE("the backward pass computes an activation again, and stores one value 
   CHECK(std::stod(listing.substr(listing.find(", ") + 2)) < 12 * 8192 * 8 * sizeof(double));
 
   // The recomputation reads the weights, so it must not see an update that comes first.
-  const Rows gain = param("gain", ones<double>({8})), x = param("x", random_normal<double>("8192|8", 2));
+  const Rows gain = param("gain", ones<double>({8})),
+             x = param("x", random_normal<double>("8192|8", 2));
   const Rows z = sin(mul(cos(x), gain)) + tanh(x);
   const auto outcome = [&](Device device) {
     gain.set(ones<double>({8}));

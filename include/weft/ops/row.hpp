@@ -92,8 +92,8 @@ struct OpFacts {
 };
 
 template <class Op>
-inline constexpr OpFacts facts_of{Op::name,        Op::symbol,  Op::assigns,    Op::hip,
-                                  Op::arity,       Op::domain,  Op::neutral,    Op::reassociates,
+inline constexpr OpFacts facts_of{Op::name,        Op::symbol,  Op::assigns,     Op::hip,
+                                  Op::arity,       Op::domain,  Op::neutral,     Op::reassociates,
                                   Op::holomorphic, Op::selects, HasSimdRule<Op>, Op::wraps};
 
 /// A row at run time.

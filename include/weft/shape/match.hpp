@@ -50,7 +50,8 @@ class BasicMatcher : public Extents {
     // The result's axes often follow from the others, so those are blamed last.
     for (const bool in_result : {false, true}) {
       for (int id = 0; id < spec_.names.count; ++id) {
-        if (names[id].extent != Axis::unknown || spec_.in_result(spec_.names[id]) != in_result) continue;
+        if (names[id].extent != Axis::unknown || spec_.in_result(spec_.names[id]) != in_result)
+          continue;
         const std::string_view name = spec_.names[id].text;
         return fail("nothing gives axis ", name, " its extent; add dim<\"", name, "\">(n)");
       }
