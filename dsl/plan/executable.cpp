@@ -1,3 +1,5 @@
+#include <weft/internal/core/rounding.hpp>
+#include <weft/internal/cpu/tasks.hpp>
 #include <weft/internal/gpu/execution.hpp>
 #include <weft/internal/graph/node.hpp>
 #include <weft/internal/plan/executable.hpp>
@@ -37,12 +39,11 @@ void Executable::prepare_cpu(Device device) {
     checks_.push_back((tuned ? make_cpu_check : make_reference_check)(plan_, check.statement));
   }
 
-  constexpr std::size_t cache_line = 64;
   for (const auto* executors : {&kernels_, &checks_}) {
     for (const auto& executor : *executors)
       workspace_stride_ = std::max(workspace_stride_, executor->scratch_bytes());
   }
-  workspace_stride_ = (workspace_stride_ / cache_line + 1) * cache_line;
+  workspace_stride_ = in_cache_lines(workspace_stride_ + 1);
   workspace_->reserve(static_cast<std::int64_t>(workspace_stride_) * threads);
 
   std::vector<Intent> intents(plan_.buffers.size(), Intent::read);
@@ -75,6 +76,7 @@ void Executable::run_on_cpu(SweepObserver* observer) {
     kernels_[at]->run(frame);
     if (observer != nullptr) observer->finished(*this, at);
   }
+  cpu::publish_streamed_stores();
   for (; check < checks_.size(); ++check) checks_[check]->run(frame);
 }
 

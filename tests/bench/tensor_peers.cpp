@@ -5,6 +5,7 @@
 #include <unsupported/Eigen/CXX11/Tensor>
 #include <xtensor/xadapt.hpp>
 #include <xtensor/xnoalias.hpp>
+#include <xtensor/xtensor.hpp>
 
 #include "workloads.hpp"
 
@@ -22,18 +23,23 @@ Contender eigen_contraction(const float* a, const float* b) {
           }};
 }
 
+/// xtensor vectorises its own containers, and has no threads, so it gets the operands in blocks.
 Contender xtensor_chain(const float* a, const float* b, const float* c, long count) {
-  return {"xtensor", [=, y = std::make_shared<std::vector<float>>(count)] {
-            constexpr long block = 8192;
+  using List = xt::xtensor<float, 1>;
+  constexpr long block = 8192;
+  const auto blocks = std::make_shared<std::vector<std::array<List, 4>>>();
+  for (long at = 0; at < count; at += block) {
+    const auto size = static_cast<std::size_t>(std::min(block, count - at));
+    const auto part = [&](const float* all) -> List {
+      return xt::adapt(all + at, size, xt::no_ownership(), std::array{size});
+    };
+    blocks->push_back({part(a), part(b), part(c), part(a)});
+  }
+  return {"xtensor", [blocks] {
 #pragma omp parallel for
-            for (long at = 0; at < count; at += block) {
-              const auto size = static_cast<std::size_t>(std::min(block, count - at));
-              const auto part = [&](auto* all) {
-                return xt::adapt(all + at, size, xt::no_ownership(), std::array{size});
-              };
-              const auto p = part(a), q = part(b), r = part(c);
-              auto result = part(y->data());
-              xt::noalias(result) = xt::tanh(p * q + r) * p + xt::maximum(q - r, 0.0F);
+            for (std::size_t i = 0; i < blocks->size(); ++i) {  // NOLINT(modernize-loop-convert)
+              auto& [p, q, r, y] = (*blocks)[i];
+              xt::noalias(y) = xt::tanh(p * q + r) * p + xt::fmax(q - r, 0.0F);
             }
           }};
 }

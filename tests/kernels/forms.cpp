@@ -72,3 +72,15 @@ TEST_CASE("random cheap formulas give the reference's bits, however their operan
   for_all(200, check_random_formula<float>);
   for_all(100, check_random_formula<double>);
 }
+
+TEST_CASE("sums of products along rows match the reference at every tail length") {
+  for (int columns = 65; columns < 2200; columns += columns < 100 ? 1 : 700) {
+    const Array<double> a = random_array({3, columns}, 1), b = random_array({3, columns}, 2);
+    const auto sums = [&] {
+      return eval(sum(mul(a, b - 1), -1) + sum(pow(cast<float>(a), 2), -1));
+    };
+    const Array<double> fast = sums();
+    const DeviceScope plain(Device::reference());
+    CHECK(distance(fast, sums()) < 1e-5);
+  }
+}

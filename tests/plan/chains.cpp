@@ -124,20 +124,22 @@ TEST_CASE("the memory of attention and its gradients grows as the length does") 
 }
 
 TEST_CASE("a prime number of rows runs in blocks, and a large result is stored past the caches") {
-  const Array<float> x = random_normal("2053|1027");
-  const Tensor<float> y = 3 * (constant(x) - amax(constant(x), -1, Reduced::keep));
-  const Routine routine = compile(forward(y));
-  CHECK(routine.kernel_count() == 1);
-  CHECK(explain(routine).find("past the caches") != std::string::npos);
-  routine();
-  std::int64_t wrong = 0;
-  const float *from = x.data(), *to = y.value().data();
-  for (int row = 0; row < 2053; ++row, from += 1027) {
-    const float top = *std::max_element(from, from + 1027);
-    for (int column = 0; column < 1027; ++column)
-      wrong += *to++ != 3 * (from[column] - top) ? 1 : 0;
+  for (const int columns : {1027, 1040}) {
+    const Array<float> x = sin(reshape(arange(2053 * columns), {2053, columns}));
+    const Tensor<float> y = 3 * (constant(x) - amax(constant(x), -1, Reduced::keep));
+    const Routine routine = compile(forward(y));
+    CHECK(routine.kernel_count() == 1);
+    CHECK(explain(routine).find("past the caches") != std::string::npos);
+    routine();
+    std::int64_t wrong = 0;
+    const float *from = x.data(), *to = y.value().data();
+    for (int row = 0; row < 2053; ++row, from += columns) {
+      const float top = *std::max_element(from, from + columns);
+      for (int column = 0; column < columns; ++column)
+        wrong += *to++ != 3 * (from[column] - top) ? 1 : 0;
+    }
+    CHECK(wrong == 0);
   }
-  CHECK(wrong == 0);
 }
 
 TEST_CASE("the backward pass computes an activation again, and stores one value for each layer") {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <numeric>
 
 namespace weft::detail::cpu {
@@ -54,7 +53,6 @@ class Pointwise final : public Executor {
       tile.rows = tile.columns = 1;
       for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile))
         program_->run(frame, frame.scratch(thread), tile);
-      if (streams_) std::atomic_thread_fence(std::memory_order_seq_cst);
     });
   }
 

@@ -44,7 +44,11 @@ class Reduction final : public Executor {
     if (sums_columns_ || sums_rows_)
       fold_ = (sums_columns_ ? instruction_set().fold_each_row
                              : instruction_set().fold_each_column)(row, type);
-    if (!source_) program_.emplace(plan, TileJob{head.formula, {}, {&head.value, 1}}, tiling_);
+    if (sums_products(head)) dot_ = instruction_set().dot_each_row(type);
+    const std::span<const int> results =
+        dot_ != nullptr ? std::span(head.formula[head.value].operands.data(), 2)
+                        : std::span(&head.value, 1);
+    if (!source_) program_.emplace(plan, TileJob{head.formula, {}, results}, tiling_);
     const Tiling kept{
         sums_rows_ ? no_axis : tiling_.row_axis, sums_columns_ ? no_axis : tiling_.column_axis,
         (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_), sums_columns_ ? 1 : columns_};
@@ -141,6 +145,19 @@ class Reduction final : public Executor {
     inner_ = TileGrid(kernel.space, reduced, tiling_, rows_, columns_);
   }
 
+  /// Along long rows, and with no factor that would have to be spread first.
+  bool sums_products(const Write& head) const {
+    const Step& root = head.formula[head.value];
+    const auto is_whole = [&](int factor) {
+      const Step& step = head.formula[root.operands[factor]];
+      return step.kind == Step::apply ||
+             (step.is_plain_load() && stride_along(step.access, tiling_.column_axis) == 1 &&
+              (rows_ == 1 || stride_along(step.access, tiling_.row_axis) == columns_));
+    };
+    return head.fold == op_of<ops::Add>() && root.is<ops::Mul>() && sums_columns_ && !sums_rows_ &&
+           columns_ > 64 && is_whole(0) && is_whole(1);
+  }
+
   std::int64_t result_count(const Tile& tile) const {
     return (sums_rows_ ? 1 : tile.rows) * (sums_columns_ ? 1 : tile.columns);
   }
@@ -163,6 +180,10 @@ class Reduction final : public Executor {
     program_->run(frame, scratch, tile);
     const void* values = program_->result(scratch, 0);
     if (fold_ == nullptr) return values;
+    if (dot_ != nullptr) {
+      dot_(values, program_->result(scratch, 1), tile.rows, tile.columns, room);
+      return room;
+    }
     const bool sums_all = sums_rows_ && sums_columns_;
     fold_(values, sums_all ? 1 : tile.rows, sums_all ? tile.rows * tile.columns : tile.columns,
           tile.columns, room);
@@ -238,6 +259,7 @@ class Reduction final : public Executor {
   StoreFunction store_ = nullptr;
   TileFunction combine_ = nullptr;
   FoldFunction fold_ = nullptr;
+  DotFunction dot_ = nullptr;
   std::size_t program_bytes_ = 0, partial_bytes_ = 0, depth_ = 0;
   Ref<Storage> partials_;
   int threads_ = 1;

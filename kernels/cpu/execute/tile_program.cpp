@@ -85,7 +85,7 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
   const auto operand = [&] { return values[instruction.operands[0]].base; };
   Rows& result = values[ready.at];
   result = {own, by_row && !instruction.invariant ? columns * ready.size : 0,
-            instruction.splats ? 0 : 1};
+            instruction.splats ? 0 : 1, instruction.bypasses_cache};
   // Aims the result at the buffer, if it may be there.
   const auto go_direct = [&] {
     if (instruction.direct == Direct::no) return false;

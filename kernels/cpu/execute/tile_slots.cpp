@@ -19,10 +19,12 @@ class ValuePlacer {
         plan_(plan),
         tiling_(tiling),
         last_use_(instructions_.size()),
+        uses_(instructions_.size()),
         packed_uses_(instructions_.size()) {
     for (std::size_t at = 0; at < instructions_.size(); ++at) {
       for (const int operand : instructions_[at].operands) {
         last_use_[operand] = at;
+        ++uses_[operand];
         packed_uses_[operand] += instructions_[at].is_flat ? 1 : 0;
       }
     }
@@ -52,11 +54,18 @@ class ValuePlacer {
       Instruction& maker = instructions_[at];
       if ((maker.kind != Kind::call && maker.kind != Kind::form) || maker.invariant ||
           maker.direct != Direct::no || maker.type != store.type ||
-          plan_.buffers[store.access.buffer].bypasses_cache ||
+
           last_read[store.access.buffer] > static_cast<std::size_t>(at))
         continue;
       const bool by_rows = !maker.is_flat && packed_uses_[at] == 1 &&
                            stride_along(store.access, tiling_.column_axis) == 1;
+      maker.bypasses_cache = plan_.buffers[store.access.buffer].bypasses_cache;
+      // Rows that may be out of line, or that are read again, are left to the store.
+      if (maker.bypasses_cache &&
+          !(by_rows && maker.kind == Kind::form && uses_[at] == 1 && has_whole_lines(store))) {
+        maker.bypasses_cache = false;
+        continue;
+      }
       store.direct = maker.direct = by_rows ? Direct::always : Direct::if_one_run;
       maker.access = store.access;
     }
@@ -95,6 +104,16 @@ class ValuePlacer {
            instruction.kind != Kind::point && instruction.direct != Direct::always;
   }
 
+  bool has_whole_lines(const Instruction& store) const {
+    const auto is_whole = [&](std::int64_t count) {
+      return count * size_of(store.type) % cache_line_bytes == 0;
+    };
+    return is_whole(store.access.offset) && is_whole(tiling_.width) &&
+           std::ranges::all_of(store.access.strides, [&](std::int64_t stride) {
+             return stride == 1 || is_whole(stride);
+           });
+  }
+
   void release_operands(std::size_t at, bool only_overwritable) {
     const Instruction& user = instructions_[at];
     for (const int operand : user.operands) {
@@ -114,7 +133,7 @@ class ValuePlacer {
   const Plan& plan_;
   const Tiling& tiling_;
   std::vector<std::size_t> last_use_, free_;
-  std::vector<int> packed_uses_;
+  std::vector<int> uses_, packed_uses_;
 };
 
 }  // namespace

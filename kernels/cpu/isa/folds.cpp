@@ -98,6 +98,27 @@ template <class T, class Row>
   }
 }
 
+/// A tile's rows are short enough to need no halving.
+template <class T>
+[[gnu::flatten]] void dot_each_row(const void* left, const void* right, std::int64_t rows,
+                                   std::int64_t columns, void* result) {
+  const T *a = static_cast<const T*>(left), *b = static_cast<const T*>(right);
+  for (std::int64_t r = 0; r < rows; ++r, a += columns, b += columns) {
+    Vector<T> totals[accumulators] = {};
+    std::int64_t i = 0;
+    for (; i + accumulators * lanes<T> <= columns; i += accumulators * lanes<T>) {
+      WEFT_UNROLLED_FOR(v, accumulators)
+      totals[v] += load(a + i + v * lanes<T>) * load(b + i + v * lanes<T>);
+    }
+    Vector<T> total = (totals[0] + totals[1]) + (totals[2] + totals[3]);
+    for (; i < columns; i += lanes<T>) {
+      const std::int64_t count = at_most(columns - i, lanes<T>);
+      total += load_first(a + i, count) * load_first(b + i, count);
+    }
+    static_cast<T*>(result)[r] = fold_lanes(total, ops::Add::simd);
+  }
+}
+
 /// Folds `Vectors` vectors of columns. A single vector may be ragged, with only `count` lanes.
 template <class T, class Row, std::int64_t Vectors>
 [[gnu::flatten, gnu::noinline]] void fold_band(const T* from, std::int64_t rows,
@@ -176,6 +197,12 @@ template <bool EachRow>
 }
 
 }  // namespace
+
+DotFunction find_row_dot(Type compute) {
+  return compute == Type::f32   ? dot_each_row<float>
+         : compute == Type::f64 ? dot_each_row<double>
+                                : nullptr;
+}
 
 FoldFunction find_row_fold(std::size_t row, Type compute) { return find_fold<true>(row, compute); }
 

@@ -49,9 +49,16 @@ template <class T, class Tree, std::size_t... I>
     const T* from[] = {start(I, row)...};
     T* to = start(sizeof...(I), row);
     std::int64_t left = columns;
+    const bool streams =
+        sides[sizeof...(I)].bypasses_cache && reinterpret_cast<std::uintptr_t>(to) % 64 == 0;
     for (; left >= stride; left -= stride, to += stride) {
-      WEFT_UNROLLED_FOR(v, vectors)
-      store(evaluate(load(from[I] + v * lanes<T>)...), to + v * lanes<T>);
+      Vector<T> made[vectors];
+      WEFT_UNROLLED_FOR(v, vectors) made[v] = evaluate(load(from[I] + v * lanes<T>)...);
+      if (streams) [[unlikely]] {
+        WEFT_UNROLLED_FOR(v, vectors) stream(made[v], to + v * lanes<T>);
+      } else {
+        WEFT_UNROLLED_FOR(v, vectors) store(made[v], to + v * lanes<T>);
+      }
       ((from[I] += sides[I].step * stride), ...);
     }
     // What is left is shorter than a splat, so all operands move alike.

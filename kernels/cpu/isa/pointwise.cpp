@@ -124,6 +124,7 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_plain_gather,
                                             find_row_fold,
                                             find_column_fold,
+                                            find_row_dot,
                                             list_forms,
                                             &matrix_kernels};
 

@@ -123,7 +123,6 @@ template <class T>
   }
 }
 
-#ifdef __AVX2__
 /// Whole cache lines go straight to memory, which saves reading them first.
 template <class T>
 [[gnu::flatten]] void stream_words(const Memory& memory, const TileLayout& layout,
@@ -141,13 +140,12 @@ template <class T>
     for (; i + line <= shape.columns; i += line) {
       WEFT_UNROLLED_FOR(v, line / lanes<T>) {
         const std::int64_t at = i + v * lanes<T>;
-        hn::Stream(to_highway(load(from + at)), hn::ScalableTag<T>(), to + at);
+        stream(load(from + at), to + at);
       }
     }
     if (i < shape.columns) copy_row(from + i, to + i, shape.columns - i);
   }
 }
-#endif
 
 /// The compiler vectorises these, but for f16, which has instructions of its own.
 template <class From, class To>
@@ -221,10 +219,9 @@ LoadFunction find_load(Type stored) {
 
 StoreFunction find_stream(Type stored) {
   const StoreFunction plain = find_store(stored);
-#ifdef __AVX2__
+  if (vector_bytes == 16) return plain;
   if (plain == store_words<std::uint32_t>) return stream_words<std::uint32_t>;
   if (plain == store_words<std::uint64_t>) return stream_words<std::uint64_t>;
-#endif
   return plain;
 }
 

@@ -16,7 +16,9 @@ struct Rows {
   /// In bytes.
   std::int64_t stride;
   /// 1 if a row's elements are adjacent, and 0 if the row is `splat_bytes` of copies.
-  std::int64_t step;
+  std::int32_t step;
+  /// For a result: whole vectors of an aligned row may go past the caches.
+  bool bypasses_cache = false;
 };
 
 /// Operand i is `values[operands[i]]`. The result may be one of them.

@@ -29,6 +29,7 @@ StoreFunction find_stream(Type stored);
 std::span<const Form> list_forms();
 FoldFunction find_row_fold(std::size_t row, Type compute);
 FoldFunction find_column_fold(std::size_t row, Type compute);
+DotFunction find_row_dot(Type compute);
 extern const MatrixKernels matrix_kernels;
 
 }  // namespace WEFT_DETAIL_ISA

@@ -95,6 +95,12 @@ Vector<T> load_first(const T* from, std::int64_t count) {
   return bits_as<Vector<T>>(hn::MaskedLoad(hn::FirstN(tag, count), tag, from));
 }
 
+/// Stores past the caches, to an aligned address.
+template <class T>
+void stream(Vector<T> value, T* to) {
+  hn::Stream(to_highway(value), hn::ScalableTag<T>(), to);
+}
+
 /// Rounds once where the processor can.
 template <NativeVector V>
 V mul_add(V a, V b, V c) {
@@ -128,6 +134,11 @@ Vector<T> load_first(const T* from, std::int64_t count) {
     return Vector<T>{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
                      count > 3 ? from[3] : 0};
   }
+}
+
+template <class T>
+void stream(Vector<T> value, T* to) {
+  store(value, to);
 }
 
 template <class V>

@@ -8,6 +8,9 @@
 
 namespace weft::detail::cpu {
 
+/// Only a full fence orders stores that went past the caches.
+inline void publish_streamed_stores() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
 /// Calls `work(thread, begin, end)` until the numbers below `count` are used up. Each thread starts
 /// on its own share, which keeps its data in its cache from call to call, and then takes what the
 /// others have left, `gulp` at a time. That also covers threads that OpenMP didn't supply.
@@ -32,6 +35,7 @@ void share_out(std::int64_t count, std::int64_t gulp, int threads, Work work) {
         if (first < queue.end) work(thread, first, std::min(first + gulp, queue.end));
       }
     }
+    publish_streamed_stores();
   }
 }
 

@@ -59,6 +59,7 @@ struct TileInstruction {
   /// A form or a call whose operands are all packed runs over them as one row.
   bool is_flat = true;
   Direct direct = Direct::no;
+  bool bypasses_cache = false;
   Type type = Type::f32;
   boost::container::small_vector<int, 5> operands{};
   Access access{};

@@ -26,6 +26,9 @@ using GatherFunction = void (*)(const Memory& from, const TileLayout& layout,
 using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
                               std::int64_t row_stride, void* result);
 
+using DotFunction = void (*)(const void* a, const void* b, std::int64_t rows, std::int64_t columns,
+                             void* result);
+
 struct MatrixKernels;
 
 struct InstructionSet {
@@ -44,6 +47,8 @@ struct InstructionSet {
   /// For rows of the table that reassociate: one result for each row of the tile, or each column.
   FoldFunction (*fold_each_row)(std::size_t row, Type compute);
   FoldFunction (*fold_each_column)(std::size_t row, Type compute);
+  /// For f32 and f64: the sum of each row of the product of two packed tiles.
+  DotFunction (*dot_each_row)(Type compute);
   /// The longest first.
   std::span<const Form> (*forms)();
   const MatrixKernels* matrix;
