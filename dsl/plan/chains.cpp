@@ -1,6 +1,6 @@
 // Finds chains, moves other kernels out of their way, and chooses their blocks.
 #include <weft/internal/core/rounding.hpp>
-#include <weft/internal/plan/plan.hpp>
+#include <weft/internal/plan/framing.hpp>
 
 #include <algorithm>
 #include <map>
@@ -132,7 +132,8 @@ class Chainer {
     chain.row_axis = depth - 1;
     chain.block_rows = std::max<std::int64_t>(rows_for_reuse(chain), 16);
     mark_block_buffers(chain, true);
-    if ((chain.visibility = find_visibility(plan_, chain))) return;
+    chain.visibility = find_visibility(plan_, chain);
+    if (chain.visibility) return;
     mark_block_buffers(chain, false);
 
     std::int64_t row_bytes = 0;

@@ -1,5 +1,4 @@
-// Matches the axes of kernels that follow each other, through the buffers that pass between them.
-#include <weft/internal/plan/plan.hpp>
+#include <weft/internal/plan/framing.hpp>
 
 #include <algorithm>
 #include <map>

@@ -131,8 +131,9 @@ class Recomputer {
     }
     again.target.buffer = static_cast<int>(buffers_.size());
     again.is_recomputed = true;
-    buffers_.push_back(Buffer(buffers_[buffer]));
-    buffers_.back().group = again.target.buffer;
+    Buffer copy = buffers_[buffer];
+    copy.group = again.target.buffer;
+    buffers_.push_back(std::move(copy));
     return facts_[buffer].copy = done_.emplace_back(std::move(again)).target.buffer;
   }
 

@@ -20,7 +20,7 @@ std::string printed_text(const X& x, const TensorPrintOptions& options = {}) {
   return '\n' + stream.str();
 }
 
-Array<int> counting(const Shape& shape) { return reshape(arange<int>(shape.size()), shape); }
+Array<int> numbered(const Shape& shape) { return reshape(arange<int>(shape.size()), shape); }
 
 }  // namespace
 
@@ -52,7 +52,7 @@ TEST_CASE("a table labels its axes and indices") {
   CHECK(printed_text(scalar(2.5)) == "\n┌────────┐\n│ 2.5000 │\n└────────┘\n");
   CHECK(printed_text(zeros({2, 0})) == "\n┌───────┐\n│ empty │\n└───────┘\n");
   const Axis rows[] = {{2, "色\""}}, columns[] = {{3}};
-  CHECK(printed_text(flip(counting(Shape({}, columns, rows)), 1)) == R"(
+  CHECK(printed_text(flip(numbered(Shape({}, columns, rows)), 1)) == R"(
 ┌─────┬─────────┐
 │     │  axis 1 │
 │ 色" │ 0  1  2 │
@@ -64,7 +64,7 @@ TEST_CASE("a table labels its axes and indices") {
 }
 
 TEST_CASE("five axes are pages of a grid of grids, and further ones are held") {
-  CHECK(printed_text(counting(Shape{"z=2,p=1,a=2,b=2,y=2,x=2"})) == R"(
+  CHECK(printed_text(numbered(Shape{"z=2,p=1,a=2,b=2,y=2,x=2"})) == R"(
 z = 0
 p = 0
 ┌───┬───┬────────┬────────┐
@@ -82,7 +82,7 @@ p = 0
 }
 
 TEST_CASE("a layout places axes by label or position, and holds the others") {
-  const Array<int> a = counting(Shape{"b=2|x=2->c=2,y=3"});
+  const Array<int> a = numbered(Shape{"b=2|x=2->c=2,y=3"});
   CHECK(printed_text(a, {.layout = {.outer_columns = "c", .rows = -1, .held = {{"b", -1}}}}) == R"(
 b = 1, y = 0
 ┌───┬───────┬───────┐
@@ -99,7 +99,7 @@ b = 1, y = 0
 
 TEST_CASE("a table wider than the line goes on below, and a large one is summarised") {
   const PrintScope scope({.threshold = 5, .edgeitems = 1, .linewidth = 16});
-  CHECK(printed_text(counting(Shape{"i=5"}) * 10) == R"(
+  CHECK(printed_text(numbered(Shape{"i=5"}) * 10) == R"(
 ┌────────────┐
 │          i │
 │  0   1   2 │
@@ -113,7 +113,7 @@ TEST_CASE("a table wider than the line goes on below, and a large one is summari
 │ 30  40 │
 └────────┘
 )");
-  CHECK(printed_text(counting(Shape{"i=6"}), {.layout = {.rows = 0}})
+  CHECK(printed_text(numbered(Shape{"i=6"}), {.layout = {.rows = 0}})
             .ends_with("│   0 │   0 │\n│ ... │ ... │\n│   5 │   5 │\n└─────┴─────┘\n"));
 }
 
@@ -173,7 +173,7 @@ TEST_CASE("values and gradients are read and set by index") {
 }
 
 TEST_CASE("points take their coordinates from one axis") {
-  const Array<int> a = counting(Shape{"2|2,3"});
+  const Array<int> a = numbered(Shape{"2|2,3"});
   CHECK(points_1d(a, 2).to_vector() == Doubles{2, 5, 8, 11});
   CHECK(to_literal(points_2d(a, 1, 0, 1)) == "[[3, 0], [4, 1], [5, 2], [9, 6], [10, 7], [11, 8]]");
   CHECK_ERROR("outside", points_1d(a, 3));

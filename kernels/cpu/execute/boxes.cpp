@@ -27,15 +27,16 @@ Kernel emptied(Kernel kernel) {
 /// Whether it reduces over the places of its windows, as the gradient of their weights does.
 bool keeps_only_taps(const Kernel& kernel) {
   const Write& head = *kernel.head;
+  const auto reduces_places = [&](const Bound& bound) {
+    std::int64_t kept = 1, reduced = 1;
+    for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
+      if (bound.position.strides[axis] != 0)
+        (head.target.strides[axis] != 0 ? kept : reduced) *= kernel.space[axis].extent;
+    }
+    return reduced > 2 * kept;
+  };
   return head.clears && !head.bounds.empty() && !has_lengths(kernel.space) &&
-         std::ranges::all_of(head.bounds, [&](const Bound& bound) {
-           std::int64_t kept = 1, reduced = 1;
-           for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
-             if (bound.position.strides[axis] != 0)
-               (head.target.strides[axis] != 0 ? kept : reduced) *= kernel.space[axis].extent;
-           }
-           return reduced > 2 * kept;
-         });
+         std::ranges::all_of(head.bounds, reduces_places);
 }
 
 class Splitter {
