@@ -130,8 +130,8 @@ std::span<const Target> targets() {
         "x = full(2, 2, 1j); take(x, 0, [1]); gather(x, 1, [0, 1]); abs(expand(x, 3, 2, 2))",
         "join(0, i4([1]), [2]) & 3 >> 1; stack(0, u64(1), true); uniform([1] ^^ 2); where(0, 1, 2)",
         "x = random_normal(2, 0); argmax(x, 0); logsumexp(permute(x, 1, 0)); explain(mean(x))",
-        "x = zeros('2|3->1'); select(unsqueeze(transpose(x), 0), 1, 0); axis_index(flatten(x), "
-        "0)"}},
+        "x = zeros('2|3->1'); select(unsqueeze(transpose(x), 0), 1, 0)",
+        "axis_index(flatten(zeros('2|3->1')), 0)"}},
       {"npy",
        read_npy,
        {npy_with("{'descr': '<f2', 'fortran_order': False, 'shape': (2,), }\n", "abcd"),
