@@ -132,7 +132,8 @@ TEST_CASE("a prime number of rows runs in blocks, and a large result is stored p
     CHECK(explain(routine).find("past the caches") != std::string::npos);
     routine();
     std::int64_t wrong = 0;
-    const float *from = x.data(), *to = y.value().data();
+    const Array<float> result = y.value();
+    const float *from = x.data(), *to = result.data();
     for (int row = 0; row < 2053; ++row, from += columns) {
       const float top = *std::max_element(from, from + columns);
       for (int column = 0; column < columns; ++column)
