@@ -25,7 +25,11 @@ class Recomputer {
         find_source(statement);
         continue;
       }
+      // A product may round differently the second time, and the gradient of a maximum looks for
+      // the very value that won.
+      const bool compares = std::ranges::any_of(statement.formula.steps, &Step::is<ops::Equal>);
       for_each_load(statement.formula, [&](int buffer) {
+        if (compares) facts_[source_of(buffer)].is_quadratic = false;
         if (!std::exchange(facts_[buffer].is_wanted, true)) ++facts_[source_of(buffer)].wanted;
       });
     }

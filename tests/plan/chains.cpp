@@ -165,3 +165,12 @@ TEST_CASE("the backward pass computes an activation again, and stores one value 
   };
   CHECK(distance(outcome(Device::cpu()), outcome(Device::reference())) < 1e-12);
 }
+
+TEST_CASE("the gradient of the best of many scores goes to the score that won") {
+  const Tensor<float> q = param("q", random_normal("8,97|40", 1)),
+                      k = param("k", random_normal("8,400|40", 2)),
+                      scale = param("scale", ones("8,97|"));
+  const Tensor<float> best = amax(mul(einsum<"b,s|d;b,t|d=>b,s|t">(q, k), scale), -1);
+  run(backprop(best));
+  CHECK(distance(cast<double>(scale.grad()), cast<double>(best.value())) < 1e-6);
+}
