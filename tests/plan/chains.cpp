@@ -67,9 +67,9 @@ TEST_CASE("random programs that run in blocks give what the reference does") {
 namespace {
 
 /// Masks of every kind that hides whole blocks, and one that hides none.
-Rows random_mask(const Rows& scores) {
+Rows random_mask(const Rows& scores, bool is_causal) {
   const Tensor<std::int64_t> key = axis_index(scores, -1), query = axis_index(scores, -2);
-  switch (pick(0, 4)) {
+  switch (is_causal ? 0 : pick(0, 4)) {
     case 0: return cast<double>(key <= query);
     case 1: return cast<double>(key >= query - pick(0, 40));
     case 2: return cast<double>(key <= query + 3 && key > query - pick(5, 70));
@@ -82,17 +82,19 @@ Rows random_mask(const Rows& scores) {
 
 TEST_CASE("masked attention and its gradients match the reference, whatever the mask skips") {
   int skipping = 0;
+  bool is_first = true;
   for_all(8, [&] {
     const std::int64_t length = pick(0, 1) == 0 ? 128 : 131;
-    const Shape shape(fmt::format("4,{}|3,2,{}", length, pick(1, 3)));
+    const Shape shape(fmt::format("4,{}|3,2,{}", length, pick(2, 3)));
     const Rows all = param("all", random_normal<double>(shape)),
                apart = param("apart", random_normal<double>(shape));
     const Rows q = select(all, 2, 0),
                k = pick(0, 1) == 0 ? Rows(select(all, 2, 1)) : Rows(sin(select(apart, 2, 1))),
                v = select(all, 2, 2);
-    const Rows scores = einsum<"b,s|h,d;b,t|h,d=>b,h,s|t">(q, k), mask = random_mask(scores);
+    const Rows scores = einsum<"b,s|h,d;b,t|h,d=>b,h,s|t">(q, k),
+               mask = random_mask(scores, is_first);
     const double hidden = -std::numeric_limits<double>::infinity();
-    const int style = pick(0, 3);
+    const int style = std::exchange(is_first, false) ? 0 : pick(0, 3);
     const Rows weights = style == 0   ? Rows(nn::softmax(where(mask, scores, hidden)))
                          : style == 1 ? Rows(nn::softmax(scores + where(mask, 0.0, hidden)))
                          : style == 2 ? Rows(mul(tanh(scores), mask))

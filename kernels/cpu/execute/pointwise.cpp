@@ -29,7 +29,8 @@ class Pointwise final : public Executor {
       tiling.row_axis = static_cast<int>(dense - access->strides.begin());
       transposes = true;
     }
-    std::tie(rows_, columns_) = shape_tiles(kernel.space, tiling, transposes);
+    std::tie(rows_, columns_) =
+        shape_tiles(plan, {kernel.formula, kernel.stores}, kernel.space, tiling, transposes);
     std::vector<int> axes(rank);
     std::iota(axes.begin(), axes.end(), 0);
     grid_ = TileGrid(kernel.space, axes, tiling, rows_, columns_);

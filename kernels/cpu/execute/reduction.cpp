@@ -40,7 +40,7 @@ class Reduction final : public Executor {
     store_ = instruction_set().store(type);
     combine_ = tile_function(*head.fold, type);
 
-    choose_tiles(kernel);
+    choose_tiles(plan, kernel);
     if (sums_columns_ || sums_rows_)
       fold_ = (sums_columns_ ? instruction_set().fold_each_row
                              : instruction_set().fold_each_column)(row, type);
@@ -119,7 +119,7 @@ class Reduction final : public Executor {
     return order;
   }
 
-  void choose_tiles(const Kernel& kernel) {
+  void choose_tiles(const Plan& plan, const Kernel& kernel) {
     std::vector<int> kept, reduced, ranked;
     for (int axis = 0; axis < std::ssize(kernel.space); ++axis) {
       (target_.strides[axis] != 0 ? kept : reduced).push_back(axis);
@@ -139,7 +139,9 @@ class Reduction final : public Executor {
       source_ = root.access;
       tiling_.capacity *= 8;
     }
-    std::tie(rows_, columns_) = shape_tiles(kernel.space, tiling_, source_ && sums_rows_);
+    std::tie(rows_, columns_) = source_ ? shape_tiles(kernel.space, tiling_, sums_rows_)
+                                        : shape_tiles(plan, {formula, {}, {&kernel.head->value, 1}},
+                                                      kernel.space, tiling_, false);
     sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;
     outer_ = TileGrid(kernel.space, kept, tiling_, rows_, columns_);
     inner_ = TileGrid(kernel.space, reduced, tiling_, rows_, columns_);

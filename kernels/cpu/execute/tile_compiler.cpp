@@ -2,6 +2,7 @@
 #include <weft/internal/cpu/tile_code.hpp>
 
 #include <algorithm>
+#include <set>
 
 namespace weft::detail::cpu {
 namespace {
@@ -326,6 +327,20 @@ std::int64_t tile_capacity(const Formula& formula) {
   // Few values are live at once, and they get half of a 32 KB L1.
   const std::int64_t bytes = formula.size() <= 12 ? 8192 : formula.size() <= 80 ? 4096 : 2048;
   return std::max<std::int64_t>(bytes / widest, 128);
+}
+
+std::int64_t room_to_grow(const Plan& plan, const TileJob& job, const Tiling& tiling) {
+  const auto is_whole_tile = [](const Instruction& instruction) {
+    return instruction.varies == Varies::fully && !instruction.splats &&
+           instruction.kind != Kind::point && instruction.kind != Kind::store &&
+           instruction.direct != Instruction::Direct::always;
+  };
+  if (tiling.row_axis == no_axis) return 1;
+  std::set<std::pair<bool, std::size_t>> held;
+  for (const Instruction& instruction : compile_tiles(plan, job, tiling).instructions) {
+    if (is_whole_tile(instruction)) held.emplace(instruction.invariant, instruction.slot);
+  }
+  return held.empty() ? 8 : held.size() == 1 ? 2 : 1;
 }
 
 TileCode compile_tiles(const Plan& plan, const TileJob& job, const Tiling& tiling) {

@@ -70,6 +70,19 @@ std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& ti
   return {rows, columns};
 }
 
+std::pair<std::int64_t, std::int64_t> shape_tiles(const Plan& plan, const TileJob& job,
+                                                  const Space& space, Tiling& tiling,
+                                                  bool transposes) {
+  auto [rows, columns] = shape_tiles(space, tiling, transposes);
+  // Few tiles aren't worth compiling twice.
+  constexpr std::int64_t least_tiles = 6;
+  if (tiling.row_axis == no_axis || point_count(space) < least_tiles * tiling.capacity)
+    return {rows, columns};
+  rows = std::min(rows * room_to_grow(plan, job, tiling), space[tiling.row_axis].extent);
+  tiling.capacity = rows * columns;
+  return {rows, columns};
+}
+
 int threads_for(double points, int steps, int threads) {
   // About 8 µs of work, several times what a parallel region costs.
   constexpr double worthwhile = 100'000;

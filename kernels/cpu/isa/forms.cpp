@@ -56,6 +56,12 @@ template <class T, class Tree, std::size_t... I>
       WEFT_UNROLLED_FOR(v, vectors) made[v] = evaluate(load(from[I] + v * lanes<T>)...);
       if (streams) [[unlikely]] {
         WEFT_UNROLLED_FOR(v, vectors) stream(made[v], to + v * lanes<T>);
+        // Memory can fetch the next tile of the first operand while it takes these stores.
+        const std::uintptr_t next =
+            reinterpret_cast<std::uintptr_t>(from[0]) + rows * sides[0].stride;
+        WEFT_UNROLLED_FOR(line, vectors * vector_bytes / 64)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the buffer's end.
+        __builtin_prefetch(reinterpret_cast<const void*>(next + 64 * line), 0, 2);
       } else {
         WEFT_UNROLLED_FOR(v, vectors) store(made[v], to + v * lanes<T>);
       }

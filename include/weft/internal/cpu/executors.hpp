@@ -57,6 +57,11 @@ class TileGrid {
 std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling,
                                                   bool transposes);
 
+/// The same for a job, with more rows if it has room for them.
+std::pair<std::int64_t, std::int64_t> shape_tiles(const Plan& plan, const TileJob& job,
+                                                  const Space& space, Tiling& tiling,
+                                                  bool transposes);
+
 /// One thread unless this many steps at this many points outweigh waking the others.
 int threads_for(double points, int steps, int threads);
 

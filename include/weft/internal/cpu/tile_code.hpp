@@ -95,6 +95,9 @@ TileFunction tile_function(const Op& op, Type type);
 /// How many elements a tile may have, so that what a formula keeps live fits L1.
 std::int64_t tile_capacity(const Formula& formula);
 
+/// By how much tiles may grow, because the code keeps one whole tile in L1, or none.
+std::int64_t room_to_grow(const Plan& plan, const TileJob& job, const Tiling& tiling);
+
 /// Chooses the instructions. The stores come last.
 TileCode compile_tiles(const Plan& plan, const TileJob& job, const Tiling& tiling);
 /// Says where each value goes: straight to the buffer that stores it, or to a slot.
