@@ -110,6 +110,12 @@ bool FramedKernels::add(const Kernel& original) {
                         : align(kernel, pivot);
     depth = independent_depth(depth);
   }
+  // Rows that run in turn are what lets a mask skip blocks, so a later kernel may not undo them.
+  const auto sums_rows = [&](const Kernel& earlier) {
+    return accumulates_along(earlier, depth_ - 1);
+  };
+  if (depth < depth_ && std::ranges::any_of(std::span(kernels_).first(size() - 1), sums_rows))
+    depth = 0;
   if (points(depth) >= least_blocks && largest_ / points(depth) <= largest_block_bytes) {
     depth_ = depth;
     return true;
