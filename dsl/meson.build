@@ -33,6 +33,7 @@ dsl_sources = files(
   'ops/loops.cpp',
   'ops/table.cpp',
   'plan/arena.cpp',
+  'plan/axes.cpp',
   'plan/chains.cpp',
   'plan/dead_stores.cpp',
   'plan/executable.cpp',

@@ -4,6 +4,11 @@
 
 namespace weft::detail {
 
+int add_buffer(std::vector<Buffer>& buffers, Buffer buffer) {
+  buffer.group = static_cast<int>(buffers.size());
+  return buffers.emplace_back(std::move(buffer)).group;
+}
+
 std::vector<Access*> Write::accesses() {
   std::vector<Access*> all{&target};
   for (Step& step : formula.steps) {
@@ -73,6 +78,18 @@ bool is_contraction(const Space& space, const Write& write) {
     }
   }
   return shares_reduced_axis && reuses;
+}
+
+bool has_batch_axis(const Space& space, const Write& contraction) {
+  const Formula& formula = contraction.formula;
+  const Step& root = formula[contraction.value];
+  const Access &a = formula[root.operands[0]].access, &b = formula[root.operands[1]].access;
+  for (std::size_t axis = 0; axis < space.size(); ++axis) {
+    if (space[axis].extent > 1 && a.strides[axis] != 0 && b.strides[axis] != 0 &&
+        contraction.target.strides[axis] != 0)
+      return true;
+  }
+  return false;
 }
 
 Cell neutral_of(const Op& fold, Type compute) { return cell_of(fold.neutral, compute); }

@@ -1,3 +1,4 @@
+#include <weft/internal/plan/axes.hpp>
 #include <weft/internal/plan/framing.hpp>
 
 #include <algorithm>
@@ -13,24 +14,6 @@ constexpr std::int64_t largest_block_bytes = 4 << 20;
 /// With this much at stake, one thread is better than storing it all.
 constexpr std::int64_t vast_bytes = 256 << 20;
 
-/// Makes one axis two, of which the second has this extent.
-void split_axis(Kernel& kernel, std::size_t axis, std::int64_t inner) {
-  for (Access* access : kernel.accesses()) {
-    const std::int64_t stride = access->strides[axis];
-    access->strides.insert(access->strides.begin() + axis, stride * inner);
-  }
-  kernel.space[axis].extent /= inner;
-  kernel.space.insert(kernel.space.begin() + axis + 1, {inner});
-}
-
-void move_axis_forward(Kernel& kernel, std::size_t from, std::size_t to) {
-  const auto move = [&](auto& list) {
-    std::rotate(list.begin() + to, list.begin() + from, list.begin() + from + 1);
-  };
-  for (Access* access : kernel.accesses()) move(access->strides);
-  move(kernel.space);
-}
-
 /// Whether the index along this axis is a digit of the element's number: then accesses with the
 /// same stride there meet only at the same index.
 bool owns_digit(const Space& space, const Access& access, std::size_t axis) {
@@ -45,17 +28,7 @@ bool owns_digit(const Space& space, const Access& access, std::size_t axis) {
 }
 
 bool is_batched_product(const Kernel& kernel) {
-  if (!is_product(kernel)) return false;
-  const auto moves_along = [&](std::size_t axis) {
-    return kernel.space[axis].extent > 1 && kernel.head->target.strides[axis] != 0 &&
-           std::ranges::all_of(kernel.head->formula.steps, [&](const Step& step) {
-             return step.kind != Step::load || step.access.strides[axis] != 0;
-           });
-  };
-  for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
-    if (moves_along(axis)) return true;
-  }
-  return false;
+  return is_product(kernel) && has_batch_axis(kernel.space, *kernel.head);
 }
 
 bool can_run_in_blocks(const Plan& plan, const Kernel& kernel) {

@@ -97,9 +97,8 @@ class Tabulator {
   }
 
   Access in_table(const Space& space, Access access, Type type) {
-    const auto [table, is_new] = tables_.emplace(type, static_cast<int>(plan_.buffers.size()));
-    if (is_new) plan_.buffers.push_back({type, 0, {}, table->second});
-    access.buffer = table->second;
+    if (!tables_.contains(type)) tables_[type] = add_buffer(plan_.buffers, {type});
+    access.buffer = tables_[type];
     std::int64_t& size = plan_.buffers[access.buffer].size;
     size = std::max(size, reach(space, access).second + 1);
     return access;

@@ -98,11 +98,7 @@ class Recomputer {
     const Step& root = statement.formula[statement.value];
     const Access &a = statement.formula[root.operands[0]].access,
                  &b = statement.formula[root.operands[1]].access;
-    bool is_batched = false;
-    for (std::size_t axis = 0; axis < statement.space.size(); ++axis) {
-      is_batched = is_batched || (statement.space[axis].extent > 1 && a.strides[axis] != 0 &&
-                                  b.strides[axis] != 0 && statement.target.strides[axis] != 0);
-    }
+    const bool is_batched = has_batch_axis(statement.space, statement);
     const std::int64_t operands = footprint(statement.space, a) + footprint(statement.space, b);
     const bool has_weights = buffers_[a.buffer].storage || buffers_[b.buffer].storage;
     return buffers_[statement.target.buffer].size >= operands * (is_batched    ? 2
@@ -133,11 +129,8 @@ class Recomputer {
           pays(step.access.buffer))
         step.access.buffer = recomputed(step.access.buffer, now);
     }
-    again.target.buffer = static_cast<int>(buffers_.size());
+    again.target.buffer = add_buffer(buffers_, buffers_[buffer]);
     again.is_recomputed = true;
-    Buffer copy = buffers_[buffer];
-    copy.group = again.target.buffer;
-    buffers_.push_back(std::move(copy));
     return facts_[buffer].copy = done_.emplace_back(std::move(again)).target.buffer;
   }
 

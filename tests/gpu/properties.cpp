@@ -1,7 +1,7 @@
-// The generators of the CPU's property tests, on a GPU. Their own tests aren't in this suite.
+// The generators of the CPU's property tests, on a GPU.
 #include "batch.hpp"
-#include "plan/random_graphs.cpp"
-#include "spec/random_specs.cpp"
+#include "support/random_program.hpp"
+#include "support/random_spec.hpp"
 
 namespace on_gpu {
 
@@ -11,7 +11,7 @@ TEST_SUITE("device") {
     int drawn_so_far = 0;
     for_all(40, [&] {
       const bool is_tropical = pick(0, 3) == 0;
-      const Case drawn(pick(1, is_tropical ? 2 : 3), 19);
+      const RandomSpec drawn(pick(1, is_tropical ? 2 : 3), 19);
       if (++drawn_so_far % 50 == 0) batches.emplace_back();
       if (pick(0, 2) > 0) {
         std::vector<Tensor<double>> strided;
@@ -28,7 +28,7 @@ TEST_SUITE("device") {
 
   TEST_CASE("random programs give what the reference does") {
     for_all(6, [] {
-      const Program program(pick(0, 1) == 0 ? pick(8, 37) : pick(1, 9));
+      const RandomProgram program(pick(0, 1) == 0 ? pick(8, 37) : pick(1, 9));
       const auto got = program.outcome(tested_device()),
                  expected = program.outcome(Device::reference());
       for (std::size_t i = 0; i < got.size(); ++i) {

@@ -1,112 +1,14 @@
 // Random programs, whose fused plans must give what the reference's unfused ones do.
 #include <fmt/format.h>
 
-#include "support/checks.hpp"
+#include "support/random_program.hpp"
 
 using namespace weft;
 using namespace checks;
 
-namespace {
-
-using Matrix = Tensor<double>;
-
-/// Square matrices, so that any op can follow any other.
-class Program {
- public:
-  explicit Program(int n) : n_(n) {
-    for (int i = 0; i < 3; ++i)
-      leaves.push_back(param(fmt::format("p{}", i), random_array({n, n}, i) / 2));
-    pool_ = leaves;
-    pool_.push_back(constant(strided_copy(random_array({n, n}, 7))));
-    for (int steps = pick(1, 4); steps > 0; --steps) add_step();
-  }
-
-  /// Two calls from the same start, and then every value that a user can see.
-  std::vector<Array<double>> outcome(Device device) const {
-    for (int i = 0; i < 3; ++i) {
-      leaves[i].set(random_array({n_, n_}, i) / 2);
-      leaves[i].set_grad(zeros<double>({n_, n_}));
-    }
-    const Routine routine = compile(code, device);
-    routine();
-    routine();
-    std::vector<Array<double>> seen;
-    for (const Matrix& leaf : leaves) seen.insert(seen.end(), {leaf.value(), leaf.grad()});
-    for (const Matrix& root : roots_) seen.push_back(root.value());
-    return seen;
-  }
-
-  std::vector<Matrix> leaves;
-  Code code;
-
- private:
-  Matrix any() const {
-    return pool_[pick(0, 1) == 0 ? pool_.size() - 1 : pick(0, static_cast<int>(pool_.size()) - 1)];
-  }
-
-  Matrix moved(const Matrix& x) const {
-    switch (pick(0, 6)) {
-      case 0: return permute(x, {1, 0});
-      case 1: return flip(x, pick(0, 1));
-      case 2: return reshape(flip(flatten(x), 0), {n_, n_});
-      default: return x;
-    }
-  }
-
-  Matrix combined(const Matrix& a, const Matrix& b) const {
-    const int axis = pick(0, 1);
-    switch (pick(0, 15)) {
-      case 0: return tanh(einsum<"ik;kj=>ij">(a, b) / n_);
-      case 1: return sin(tropical<"ik;jk=>ij">(a, b));
-      case 2: return a - mean(b, axis, Reduced::keep);
-      case 3: return mul(a, sigmoid(sum(mul(a, b), axis) / n_));
-      case 4: return a / (1 + logsumexp(abs(b), axis, Reduced::keep));
-      case 5: return mul(a, cos(mean(b)));
-      case 6: return einsum<"y=+i,x;i=>y,x">(a, slice(select(b, 0, 0), 0, {0, 3})) / 3;
-      case 7: return join({slice(a, axis, {0, n_ / 2}), slice(b, axis, {n_ / 2})}, axis);
-      case 8: return take(a, axis, arange<int>(n_) * 2 % n_) - b;
-      case 9: return where(axis_index(a, 0) < axis_index(a, 1), a, b);
-      case 10: return mul(exp(-abs(select(a, axis, 0))), b);
-      case 11: return cumsum(a, axis) / n_;
-      case 12: return tanh(a);
-      case 13: return mul(a, b);
-      default: return 0.5 * (a + b);
-    }
-  }
-
-  Matrix grow() {
-    for (int ops = pick(1, 5); ops > 0; --ops) {
-      const Matrix a = moved(any());
-      pool_.push_back(combined(a, moved(any())));
-      if (pick(0, 15) == 0)
-        pool_.back().set_placement(pick(0, 1) == 0 ? Placement::materialised
-                                                   : Placement::virtualised);
-    }
-    return pool_.back();
-  }
-
-  void add_step() {
-    const Matrix y = grow(), leaf = leaves[pick(0, 2)];
-    const int kind = pick(0, 6);
-    if (kind <= 2) roots_.push_back(kind == 0 ? y : Matrix(mean(sin(y))));
-    if (kind == 0) code += forward(y);
-    if (kind == 1 || kind == 2) code += backprop(roots_.back(), {.accumulate = kind == 2});
-    if (kind == 2) code += assign<"=-">(leaf, 0.25 * tanh(grad(leaf)));
-    if (kind == 3) code += assign<"=:">(pick(0, 1) == 0 ? leaf : permute(leaf, {1, 0}), y);
-    if (kind == 4) code += assign<"=@^">(flip(leaf, 0), y - 0.5);
-    if (kind == 5) code += assign<"=+", "ik;kj=>ij">(leaf, mul(y / n_, tanh(leaf)));
-    if (kind == 6) code += assign<"=:+">(select(leaf, 1, 0), y / n_);
-  }
-
-  int n_;
-  std::vector<Matrix> pool_, roots_;
-};
-
-}  // namespace
-
 TEST_CASE("random programs give the same values fused as on the reference") {
   for_all(400, [] {
-    const Program program(pick(0, 4) == 0 ? pick(17, 37) : pick(1, 9));
+    const RandomProgram program(pick(0, 4) == 0 ? pick(17, 37) : pick(1, 9));
     const auto tuned = program.outcome(Device::cpu()),
                expected = program.outcome(Device::reference());
     for (std::size_t i = 0; i < tuned.size(); ++i) {
@@ -118,7 +20,7 @@ TEST_CASE("random programs give the same values fused as on the reference") {
 
 TEST_CASE("random programs give the same bits for any number of threads") {
   for_all(8, [] {
-    const Program program(pick(0, 1) == 0 ? 384 : pick(200, 260));
+    const RandomProgram program(pick(0, 1) == 0 ? 384 : pick(200, 260));
     const auto one = program.outcome(Device::cpu(1)),
                many = program.outcome(Device::cpu(pick(2, 3)));
     for (std::size_t i = 0; i < one.size(); ++i)

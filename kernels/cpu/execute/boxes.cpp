@@ -1,6 +1,7 @@
 // Cuts a space with bounds or colliding writes into boxes that have neither, so that the inner
 // loops never test anything. A padded 3×3 window becomes its interior and eight borders.
 #include <weft/internal/cpu/executors.hpp>
+#include <weft/internal/plan/axes.hpp>
 
 namespace weft::detail::cpu {
 namespace {
@@ -8,8 +9,7 @@ namespace {
 constexpr std::size_t max_boxes = 4096;
 
 Kernel restricted(Kernel kernel, int axis, std::int64_t begin, std::int64_t end) {
-  for (Access* access : kernel.accesses()) access->offset += begin * access->strides[axis];
-  kernel.space[axis].extent = end - begin;
+  restrict_axis(kernel, axis, begin, end - begin);
   return kernel;
 }
 

@@ -75,7 +75,7 @@ Needs write_pointwise(Writer& writer) {
     write_test(writer, "return", is_any);
     write_formula(writer, {.formula = kernel.formula, .stores = kernel.stores, .lanes = lanes});
   });
-  return {parts_of(items, block_threads), 0, "pointwise" + in_vectors(lanes)};
+  return {divide_up(items, block_threads), 0, "pointwise" + in_vectors(lanes)};
 }
 
 Needs write_reduction(Writer& writer) {
@@ -159,7 +159,7 @@ Needs write_ordered(Writer& writer) {
     });
   });
   return {
-      parts_of(outputs * owners, block_threads), 0,
+      divide_up(outputs * owners, block_threads), 0,
       fmt::format("{} in order, on {} threads", scatters ? "scatter" : "writes", outputs * owners)};
 }
 

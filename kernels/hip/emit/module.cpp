@@ -33,8 +33,8 @@ bool needs_wide_indices(const Bundle& bundle) {
     const double kept = point_count(task.kernel.store_space()), all = point_count(space);
     if (is_wide(kept) || is_wide(method_of(task) == Method::ordered ? all : all / kept))
       return true;
-    for (const Access* access : accesses_of(task.kernel)) {
-      const auto [lowest, highest] = reach_of(space, *access);
+    for (const Access* access : task.kernel.accesses()) {
+      const auto [lowest, highest] = reach(space, *access);
       if (is_wide(-lowest) || is_wide(highest)) return true;
     }
     if (task.kernel.head && std::ranges::any_of(task.kernel.head->bounds, is_wide, &Bound::limit))
@@ -80,7 +80,7 @@ Needs place_locals(Writer& writer, const Bundle& bundle, std::vector<Buffer>& bu
   std::ranges::stable_sort(locals, {}, &Local::size);
   Needs needs{std::min(bundle.row_blocks, most_blocks), 0, {}};
   for (const Local& local : locals) {
-    const std::int64_t size = parts_of(local.size, whole_vectors) * whole_vectors,
+    const std::int64_t size = round_up(local.size, whole_vectors),
                        bytes = bytes_for(buffers[local.buffer].type, size);
     if (needs.shared_bytes + bytes <= room) {
       writer.define_pointer(local.buffer, fmt::format("locals + {}", needs.shared_bytes));

@@ -1,6 +1,7 @@
 // A window in the target, as in a convolution's gradient, sends many points to one element. With
 // that element's place as an axis, the window becomes a reduction, which needs no atomics.
 #include <weft/internal/gpu/methods.hpp>
+#include <weft/internal/plan/axes.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -15,22 +16,12 @@ constexpr std::size_t most_phases = 64;
 
 std::int64_t quotient_below(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
-/// Keeps the points `first + step * i` of an axis.
-void restrict_axis(Kernel& kernel, int axis, std::int64_t first, std::int64_t step,
-                   std::int64_t count) {
-  kernel.space[axis].extent = count;
-  for (Access* access : kernel.accesses()) {
-    access->offset += first * access->strides[axis];
-    access->strides[axis] *= step;
-  }
-}
-
 /// Turns each bound on one axis into a shorter axis. False if no point is left.
 bool tighten(Kernel& kernel) {
   std::vector<Bound>& bounds = kernel.head->bounds;
   for (std::size_t at = bounds.size(); at-- > 0;) {
     const Bound bound = bounds[at];
-    const auto [lowest, highest] = reach_of(kernel.space, bound.position);
+    const auto [lowest, highest] = reach(kernel.space, bound.position);
     if (highest < 0 || lowest >= bound.limit) return false;
     if (lowest < 0 || highest >= bound.limit) {
       const AxisSet axes = axes_moving(kernel.space, bound.position);
@@ -44,7 +35,7 @@ bool tighten(Kernel& kernel) {
                          last = std::min(quotient_below(bound.limit - 1 - start, step),
                                          kernel.space[axis].extent - 1);
       if (last < first) return false;
-      restrict_axis(kernel, axis, first, 1, last - first + 1);
+      restrict_axis(kernel, axis, first, last - first + 1);
     }
     bounds.erase(bounds.begin() + static_cast<std::ptrdiff_t>(at));
   }
@@ -95,7 +86,7 @@ bool fold_window(Kernel& kernel, Overlap overlap) {
   const std::int64_t span = ratio * (kernel.space[window].extent - 1);
   for (Access* access : kernel.accesses())
     access->strides[window] -= ratio * access->strides[along];
-  restrict_axis(kernel, along, std::min<std::int64_t>(span, 0), 1, inside.limit + std::abs(span));
+  restrict_axis(kernel, along, std::min<std::int64_t>(span, 0), inside.limit + std::abs(span));
   return true;
 }
 
@@ -115,7 +106,7 @@ bool add_phases(Kernel kernel, std::vector<Kernel>& phases) {
   if (period == 1) return fold_window(kernel, *overlap) && add_phases(std::move(kernel), phases);
   for (std::int64_t first = 0; first < std::min(period, extent); ++first) {
     Kernel phase = kernel;
-    restrict_axis(phase, overlap->window, first, period, parts_of(extent - first, period));
+    restrict_axis(phase, overlap->window, first, divide_up(extent - first, period), period);
     if (!add_phases(std::move(phase), phases)) return false;
   }
   return true;

@@ -57,8 +57,8 @@ void choose_tiles(const Task& task, Type type, Product& product) {
   const int largest = size_of(type) == 4 ? 128 : 64, least = product.half == Type::none ? 16 : 64;
   const auto count_tiles = [&] {
     return count_of(space, product.batch) *
-           parts_of(count_of(space, product.rows.axes), product.rows.tile) *
-           parts_of(count_of(space, product.columns.axes), product.columns.tile);
+           divide_up(count_of(space, product.rows.axes), product.rows.tile) *
+           divide_up(count_of(space, product.columns.axes), product.columns.tile);
   };
   for (Product::Side* side : {&product.rows, &product.columns}) {
     const std::int64_t extent =
@@ -99,11 +99,7 @@ AxisList reduced_axes(const Task& task) { return inner_axes(task, false); }
 std::vector<bool> steps_behind(const Formula& formula, const std::vector<int>& roots) {
   std::vector<bool> needed(formula.steps.size());
   for (const int root : roots) needed[root] = true;
-  for (int step = formula.size(); step-- > 0;) {
-    for (const int operand : formula[step].operands) {
-      if (needed[step] && operand != no_step) needed[operand] = true;
-    }
-  }
+  formula.mark_operands(needed);
   return needed;
 }
 
@@ -186,7 +182,7 @@ Teams teams_for(const Task& task) {
     return (teams.are_neighbours && each > 4) || (each > 1 && teams.outputs < wanted / teams.size);
   };
   while (2 * teams.size <= most && gains()) teams.size *= 2;
-  teams.tiles = parts_of(teams.outputs, block_threads / teams.size);
+  teams.tiles = divide_up(teams.outputs, block_threads / teams.size);
   return teams;
 }
 

@@ -75,7 +75,7 @@ void load_constants_from_memory(Plan& plan) {
   }
   for (const auto& [type, steps] : constants) {
     const auto storage = make_ref<Storage>(type, std::ssize(steps));
-    const int buffer = add_buffer(plan.buffers, type, std::ssize(steps), storage);
+    const int buffer = add_buffer(plan.buffers, {type, std::ssize(steps), storage});
     for (std::int64_t place = 0; const auto& [step, rank] : steps) {
       write_cell(type, storage->memory, place, step->value);
       *step = {.kind = Step::load,

@@ -1,6 +1,7 @@
 // Finds tasks around a reduction along rows that one block can run, one after another, on rows of
 // its own. So softmax, the norms and attention are one launch, and read memory once.
 #include <weft/internal/gpu/methods.hpp>
+#include <weft/internal/plan/axes.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -62,7 +63,7 @@ class RowBlocks {
   const Access* pivot_of(const Kernel& kernel) const {
     if (bundle.tasks.empty()) return targets_of(kernel).front();
     const Access* pivot = nullptr;
-    for (const Access* access : accesses_of(kernel)) {
+    for (const Access* access : kernel.accesses()) {
       if (access->buffer == no_buffer) continue;
       const auto use = uses_.find(buffers_[access->buffer].group);
       if (use == uses_.end() || !use->second.is_written) continue;
@@ -84,7 +85,8 @@ class RowBlocks {
       if (pivot.strides[original] == 0 || extent % parts != 0 || left % parts != 0 ||
           kernel.space[axis].length != no_buffer || is_reduced_or_finest(kernel, axis))
         return false;
-      cut_axis(kernel, axis, parts, task.outer++);
+      split_axis(kernel, axis, extent / parts);
+      move_axis_forward(kernel, axis, task.outer++);
       left /= parts;
     }
     return left == 1;
@@ -105,7 +107,9 @@ class RowBlocks {
       if (access.strides[axis - 1] != access.strides[axis] * task.kernel.space[axis].extent)
         return 0;
     }
-    const auto [lowest, highest] = reach_of(task.kernel.space, access, task.outer);
+    Access in_block = access;
+    std::fill_n(in_block.strides.begin(), task.outer, 0);
+    const auto [lowest, highest] = reach(task.kernel.space, in_block);
     return lowest >= 0 && highest < share && access.index_stride == 0 ? share : 0;
   }
 
@@ -113,7 +117,7 @@ class RowBlocks {
     std::map<int, Use> uses = uses_;
     std::map<int, bool> touched;
     const std::vector<const Access*> targets = targets_of(task.kernel);
-    for (const Access* access : accesses_of(task.kernel)) {
+    for (const Access* access : task.kernel.accesses()) {
       if (access->buffer == no_buffer) continue;
       const std::int64_t share = share_of(task, *access);
       const int group = buffers_[access->buffer].group;

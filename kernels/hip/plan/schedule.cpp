@@ -88,7 +88,7 @@ std::vector<Task> tasks_of(const Plan& plan, int verdicts) {
 std::vector<Lifetime> lifetimes_in(const std::vector<Task>& tasks, std::size_t buffers) {
   std::vector<Lifetime> lifetimes(buffers, {tasks.size(), 0});
   for (std::size_t at = 0; at < tasks.size(); ++at) {
-    for (const Access* access : accesses_of(tasks[at].kernel)) {
+    for (const Access* access : tasks[at].kernel.accesses()) {
       if (access->buffer != no_buffer)
         lifetimes[access->buffer] = {std::min(lifetimes[access->buffer].first, at), at};
     }
@@ -103,7 +103,7 @@ Schedule schedule_of(Plan& plan) {
   Schedule schedule;
   if (!plan.checks.empty()) {
     const Stored cells = Stored::zeros(Type::u64, Shape{2 * std::ssize(plan.checks)});
-    schedule.verdicts = add_buffer(plan.buffers, Type::u64, cells.shape.size(), cells.storage);
+    schedule.verdicts = add_buffer(plan.buffers, {Type::u64, cells.shape.size(), cells.storage});
   }
   std::vector<Task> tasks = tasks_of(plan, schedule.verdicts);
   const std::vector<Lifetime> lifetimes = lifetimes_in(tasks, plan.buffers.size());
@@ -128,41 +128,11 @@ Schedule schedule_of(Plan& plan) {
   return schedule;
 }
 
-void cut_axis(Kernel& kernel, int axis, std::int64_t parts, int place) {
-  const std::int64_t part = kernel.space[axis].extent /= parts;
-  for (Access* access : kernel.accesses()) {
-    const std::int64_t stride = access->strides[axis] * part;
-    access->strides.insert(access->strides.begin() + place, stride);
-  }
-  kernel.space.insert(kernel.space.begin() + place, SpaceAxis{parts});
-}
-
-std::vector<const Access*> accesses_of(const Kernel& kernel) {
-  const std::vector<Access*> all = const_cast<Kernel&>(kernel).accesses();
-  return {all.begin(), all.end()};
-}
-
 std::vector<const Access*> targets_of(const Kernel& kernel) {
   std::vector<const Access*> targets;
   if (kernel.head) targets.push_back(&kernel.head->target);
   for (const Store& store : kernel.stores) targets.push_back(&store.target);
   return targets;
-}
-
-std::pair<std::int64_t, std::int64_t> reach_of(const Space& space, const Access& access,
-                                               std::size_t first) {
-  std::pair ends(access.offset, access.offset);
-  for (std::size_t axis = first; axis < space.size(); ++axis) {
-    const std::int64_t span = access.strides[axis] * (space[axis].extent - 1);
-    (span < 0 ? ends.first : ends.second) += span;
-  }
-  return ends;
-}
-
-int add_buffer(std::vector<Buffer>& buffers, Type type, std::int64_t size, Ref<Storage> storage) {
-  const auto number = static_cast<int>(buffers.size());
-  buffers.push_back({type, size, std::move(storage), number});
-  return number;
 }
 
 }  // namespace weft::detail::gpu

@@ -1,6 +1,7 @@
 // A long fold into few elements would leave most of a GPU idle. It becomes two launches: one that
 // folds parts, and one that folds their results in a fixed order.
 #include <weft/internal/gpu/methods.hpp>
+#include <weft/internal/plan/axes.hpp>
 
 #include <algorithm>
 
@@ -34,16 +35,17 @@ int cut_reduced_axes(Task& task, std::int64_t wanted) {
     if (wanted < 2 || kernel.space[axis].length != no_buffer) continue;
     // Long parts stay whole vectors and panels.
     constexpr std::int64_t granule = 32;
-    std::int64_t part = parts_of(extent, std::min(wanted, extent));
-    if (part > granule) part = parts_of(part, granule) * granule;
-    const std::int64_t parts = parts_of(extent, part);
+    std::int64_t part = divide_up(extent, std::min(wanted, extent));
+    if (part > granule) part = round_up(part, granule);
+    const std::int64_t parts = divide_up(extent, part);
     if (parts * part != extent) {
       Bound inside{{.strides = Strides(kernel.space.size(), 0)}, extent};
       inside.position.strides[axis] = 1;
       kernel.head->bounds.push_back(inside);
       kernel.space[axis].extent = parts * part;
     }
-    cut_axis(kernel, axis, parts, added++);
+    split_axis(kernel, axis, part);
+    move_axis_forward(kernel, axis, added++);
     wanted /= parts;
   }
   return added;
@@ -67,7 +69,7 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   };
   std::for_each(kept.rbegin(), kept.rend(), [&](int axis) { lay_out(axis + added); });
   for (int axis = added; axis-- > 0;) lay_out(axis);
-  partial.buffer = add_buffer(buffers, type, size);
+  partial.buffer = add_buffer(buffers, {type, size});
 
   Task parts{{kernel.space, kernel.head, {}, {}, kernel.origins}, task.position, task.guard};
   parts.kernel.head->target = partial;

@@ -1,5 +1,6 @@
 #include <weft/internal/gpu/buffers.hpp>
 #include <weft/internal/gpu/mirror.hpp>
+#include <weft/internal/plan/gaps.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -8,25 +9,29 @@
 namespace weft::detail::gpu {
 namespace {
 
-/// The planner's own layout, on a plan with one kernel for each launch: blocks of one launch are at
-/// different tasks at once, so all of its buffers are live together.
+/// Blocks of one launch are at different tasks at once, so all of its buffers are live together.
 void place_temporaries(Plan& plan, const Module& module) {
   plan.places.resize(plan.buffers.size(), -1);
-  Plan launches;
-  launches.buffers = plan.buffers;
+  std::vector<const Argument*> last_use(plan.buffers.size());
   for (const Launch& launch : module.launches) {
-    std::vector<Store>& uses = launches.kernels.emplace_back().stores;
     for (const Argument& argument : launch.arguments) {
-      if (!argument.is_quantisation && plan.places[argument.buffer] < 0)
-        uses.push_back({{argument.buffer}, no_step});
+      if (!plan.buffers[argument.buffer].storage && plan.places[argument.buffer] < 0)
+        last_use[argument.buffer] = &argument;
     }
   }
-  lay_out_arena(launches);
-  for (std::size_t buffer = 0; buffer < plan.places.size(); ++buffer) {
-    if (launches.places[buffer] >= 0)
-      plan.places[buffer] = plan.arena_bytes + launches.places[buffer];
+  Gaps gaps;
+  gaps.end = plan.arena_bytes;
+  for (const Launch& launch : module.launches) {
+    for (const Argument& argument : launch.arguments) {
+      if (last_use[argument.buffer] != nullptr && plan.places[argument.buffer] < 0)
+        plan.places[argument.buffer] = gaps.take(room_for(plan.buffers[argument.buffer]));
+    }
+    for (const Argument& argument : launch.arguments) {
+      if (last_use[argument.buffer] == &argument)
+        gaps.give_back(plan.places[argument.buffer], room_for(plan.buffers[argument.buffer]));
+    }
   }
-  plan.arena_bytes += launches.arena_bytes;
+  plan.arena_bytes = gaps.end;
 }
 
 /// How many elements from the start of a buffer a task is sure to write, without reading any.
@@ -41,9 +46,8 @@ std::int64_t count_overwritten(const Task& task, const Access& access) {
       (kernel.head && !kernel.head->clears))
     return 0;
   const std::int64_t count = footprint(kernel.space, access);
-  return reach_of(kernel.space, access) == std::pair<std::int64_t, std::int64_t>(0, count - 1)
-             ? count
-             : 0;
+  return reach(kernel.space, access) == std::pair<std::int64_t, std::int64_t>(0, count - 1) ? count
+                                                                                            : 0;
 }
 
 }  // namespace
@@ -59,7 +63,7 @@ DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module&
   std::map<int, std::int64_t> overwritten;
   for (const Bundle& bundle : schedule.bundles) {
     for (const Task& task : bundle.tasks) {
-      for (const Access* access : accesses_of(task.kernel)) {
+      for (const Access* access : task.kernel.accesses()) {
         if (!overwritten.contains(access->buffer) && access->buffer != no_buffer &&
             plan.buffers[access->buffer].storage)
           overwritten[access->buffer] = count_overwritten(task, *access);

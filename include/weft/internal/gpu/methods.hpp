@@ -1,6 +1,7 @@
 // How a task's points are shared out among threads. It depends on the task alone, so one source
 // and one order of summation serve every GPU.
 #pragma once
+#include <weft/internal/core/rounding.hpp>
 #include <weft/internal/gpu/schedule.hpp>
 
 #include <cstdint>
@@ -20,9 +21,6 @@ inline bool has_axis(AxisSet set, int axis) {
 AxisSet axes_moving(const Space& space, const Access& access);
 AxisSet set_of(const AxisList& axes);
 std::int64_t count_of(const Space& space, const AxisList& axes);
-constexpr std::int64_t parts_of(std::int64_t count, std::int64_t part) {
-  return (count + part - 1) / part;
-}
 
 /// Without the axes that number the row block.
 AxisList kept_axes(const Task& task);

@@ -67,14 +67,6 @@ std::optional<Bundle> find_row_blocks(std::span<const Task> tasks, std::size_t f
                                       const std::vector<Buffer>& buffers,
                                       std::span<const Lifetime> lifetimes);
 
-/// Cuts an axis into equal parts, which a new axis at `place` counts.
-void cut_axis(Kernel& kernel, int axis, std::int64_t parts, int place);
-std::vector<const Access*> accesses_of(const Kernel& kernel);
 std::vector<const Access*> targets_of(const Kernel& kernel);
-/// The lowest and the highest place that an access reaches, along the axes from `first` on.
-std::pair<std::int64_t, std::int64_t> reach_of(const Space& space, const Access& access,
-                                               std::size_t first = 0);
-int add_buffer(std::vector<Buffer>& buffers, Type type, std::int64_t size,
-               Ref<Storage> storage = {});
 
 }  // namespace weft::detail::gpu

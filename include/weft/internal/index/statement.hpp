@@ -24,6 +24,9 @@ struct Buffer {
   bool bypasses_cache = false;
 };
 
+/// Puts it in a group of its own, and gives its number.
+int add_buffer(std::vector<Buffer>& buffers, Buffer buffer);
+
 /// `target = fold(target, value)`, or `target = value`, at each point in row-major order.
 struct Write {
   Formula formula;
@@ -93,6 +96,8 @@ struct Program {
 /// Whether it is a sum of products, or a maximum or minimum of sums, of two loads that aren't both
 /// read once only.
 bool is_contraction(const Space& space, const Write& write);
+/// Whether a contraction's target and both its operands move along some axis.
+bool has_batch_axis(const Space& space, const Write& contraction);
 
 /// Rewrites a sum into overlapping windows as one over them, where their stride is 1.
 void turn_windows_around(Statement& statement);

@@ -1,0 +1,33 @@
+#include <weft/internal/plan/axes.hpp>
+
+#include <algorithm>
+
+namespace weft::detail {
+
+void restrict_axis(Kernel& kernel, std::size_t axis, std::int64_t first, std::int64_t count,
+                   std::int64_t step) {
+  kernel.space[axis].extent = count;
+  for (Access* access : kernel.accesses()) {
+    access->offset += first * access->strides[axis];
+    access->strides[axis] *= step;
+  }
+}
+
+void split_axis(Kernel& kernel, std::size_t axis, std::int64_t inner) {
+  for (Access* access : kernel.accesses()) {
+    const std::int64_t stride = access->strides[axis];
+    access->strides.insert(access->strides.begin() + axis, stride * inner);
+  }
+  kernel.space[axis].extent /= inner;
+  kernel.space.insert(kernel.space.begin() + axis + 1, {inner});
+}
+
+void move_axis_forward(Kernel& kernel, std::size_t from, std::size_t to) {
+  const auto move = [&](auto& list) {
+    std::rotate(list.begin() + to, list.begin() + from, list.begin() + from + 1);
+  };
+  for (Access* access : kernel.accesses()) move(access->strides);
+  move(kernel.space);
+}
+
+}  // namespace weft::detail
