@@ -88,6 +88,7 @@ static_assert(declares(allocate, "hipMalloc",
                        static_cast<hipError_t (*)(void**, size_t)>(hipMalloc)));
 static_assert(declares(allocate_pinned, "hipHostMalloc",
                        static_cast<hipError_t (*)(void**, size_t, unsigned)>(hipHostMalloc)));
+ONE(current_device, hipGetDevice);
 ONE(set_device, hipSetDevice);
 ONE(runtime_version, hipRuntimeGetVersion);
 static_assert(std::is_same_v<decltype(hipGetErrorName), const char*(hipError_t)>);
@@ -102,6 +103,7 @@ static_assert(offsetof(HipProperties, architecture) == offsetof(hipDeviceProp_t,
 ONE(allocate, cuMemAlloc);
 ONE(allocate_pinned, cuMemHostAlloc);
 ONE(retain_context, cuDevicePrimaryCtxRetain);
+ONE(current_context, cuCtxGetCurrent);
 ONE(set_context, cuCtxSetCurrent);
 ONE(device_attribute, cuDeviceGetAttribute);
 ONE(cuda_error_name, cuGetErrorName);

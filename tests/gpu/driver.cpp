@@ -1,51 +1,20 @@
-// The runtime's allocations, order of work and errors, as the stand-in driver sees them.
-#include <weft/internal/gpu/compiler.hpp>
-#include <weft/internal/gpu/gpu.hpp>
+// The runtime's allocations and order of work, as the stand-in driver sees them.
+#include "driver.hpp"
 
-#include <dlfcn.h>
+#include <weft/internal/gpu/library.hpp>
+
 #include <fmt/format.h>
 
-#include <cstdlib>
+#include <array>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
-
-#include "batch.hpp"
-#include "emulation/stand_in.hpp"
+#include <future>
+#include <optional>
 
 namespace on_gpu {
 namespace {
 
-emulation::Controls& driver() {
-  const char* file = std::getenv("WEFT_HIP_LIBRARY");
-  void* found = file == nullptr ? nullptr : dlsym(dlopen(file, RTLD_NOW), "stand_in_controls");
-  REQUIRE_MESSAGE(found != nullptr, "these tests need the stand-in; tests/gpu/run.sh runs them");
-  return *reinterpret_cast<decltype(&stand_in_controls)>(found)();
-}
-
-int calls_in(const char* function, const std::function<void()>& work) {
-  const int before = driver().calls[function];
-  work();
-  return driver().calls[function] - before;
-}
-
-void break_next(const char* function, int status) {
-  driver().failing = function;
-  driver().failure = status;
-}
-
-/// Two kernels. All the tests here use the same ones, and so compile them once.
-struct Counter {
-  Tensor<float> counts = state("counts", zeros({100'000}));
-  Tensor<float> total = sum(slice(counts, 0, {0, 10}));
-  Code code{assign<"=+">(counts, 1), forward(total)};
-  Routine step = compile(code, tested_device());
-};
-
-struct Unfinished : Row<1> {
-  static constexpr std::string_view name = "unfinished", hip = "no_such_function(a)";
-  static constexpr auto scalar = [](auto a) { return a; };
-};
+/// A global is destroyed after the driver is, since that was loaded later.
+std::optional<Counter> global_counter;
 
 }  // namespace
 
@@ -131,98 +100,42 @@ TEST_SUITE("driver") {
     CHECK(x(11) == 1.5 * 1.5 * 1.5);
   }
 
-  TEST_CASE("the pool is emptied before memory is said to be out") {
-    const auto put = [](std::int64_t count) { return to_device(ones({count}), tested_device()); };
-    const std::size_t capacity = driver().capacity;
-    put(3'000'000);
-    driver().capacity = driver().allocated;
-    CHECK(calls_in("hipFree", [&] { put(2'999'999); }) > 0);
-    driver().capacity = driver().allocated - 1;
-    CHECK_ERROR("can't allocate 20000000 bytes", put(5'000'000));
-    driver().capacity = capacity;
-  }
-
-  TEST_CASE("a call that fails is named, and the routine works afterwards") {
-    const Counter counter;
-    const bool is_amd = tested_device().index() < 2;
-    break_next("hipMemcpyHtoDAsync", 1);
-    CHECK_ERROR(is_amd ? "hipMemcpyHtoDAsync failed: hipErrorStandIn (1)"
-                       : "cuMemcpyHtoDAsync_v2 failed: CUDA_ERROR_STAND_IN (1)",
-                counter.step());
-    break_next("hipModuleLaunchKernel", 701);
-    CHECK_ERROR("LaunchKernel failed", counter.step());
-    counter.step();
-    for (const char* function :
-         {"hipModuleLaunchKernel", "hipGraphInstantiateWithFlags", "hipGraphLaunch"}) {
-      break_next(function, 999);
-      CHECK_ERROR("(999)", counter.step());
-    }
-    counter.step();
-    break_next("hipStreamSynchronize", 700);
-    CHECK_ERROR("StreamSynchronize failed", counter.total.value().item());
-    CHECK(counter.total.value().item() == 20);
-  }
-
-  TEST_CASE("a failed compile gives the compiler's words") {
-    CHECK_ERROR("no_such_function",
-                compile(forward(pointwise<Unfinished>(given({3}))), tested_device()));
-  }
-
-  TEST_CASE("the cache on disk is used, and a damaged file is replaced") {
+  TEST_CASE("the thread keeps the device that the user's own code chose") {
     namespace gpu = detail::gpu;
-    const std::string outer = std::getenv("WEFT_CACHE_DIR");
-    const std::filesystem::path folder = outer + "/own/" + std::to_string(tested_device().index());
-    setenv("WEFT_CACHE_DIR", folder.c_str(), 1);
-    const gpu::Target target = gpu::Gpu::at(tested_device().index()).hardware().target;
-    const std::string source = hip_source(Counter().code);
-    std::string image;
-    const auto compiles = [&] {
-      return calls_in("hiprtcCompileProgram", [&] { image = image_for(target, source); });
-    };
-    CHECK(compiles() == 1);
-    const std::string first = image;
-    CHECK(compiles() == 0);
-    CHECK(image == first);
-
-    const std::filesystem::path file = std::filesystem::directory_iterator(folder)->path();
-    std::filesystem::resize_file(file, std::filesystem::file_size(file) - 1);
-    CHECK(compiles() == 1);
-    CHECK(compiles() == 0);
-    setenv("WEFT_CACHE_DIR", (file / "not a folder").c_str(), 1);
-    CHECK(compiles() == 1);
-    setenv("WEFT_CACHE_DIR", outer.c_str(), 1);
-  }
-}
-
-// Each of these needs a process of its own, since drivers are asked only once.
-TEST_SUITE("scenarios") {
-  TEST_CASE("hip_5: launches aren't captured") {
-    const Counter counter;
-    for (int i = 0; i < 3; ++i) counter.step();
-    CHECK(driver().calls["hipStreamBeginCapture"] == 0);
-    CHECK(counter.total.value().item() == 30);
+    const gpu::Library& hip = gpu::Library::driver(gpu::Vendor::amd);
+    hip(gpu::calls::set_device, 1);
+    {
+      const Counter counter;
+      counter.step();
+      counter.step();
+      CHECK(counter.total.value().item() == 20);
+    }
+    int device = 0;
+    hip(gpu::calls::current_device, &device);
+    CHECK(device == 1);
   }
 
-  TEST_CASE("no_device: the error says so, and nothing runs on the CPU") {
-    CHECK_ERROR(
-        "there is no GPU: the HIP runtime finds no device; the NVIDIA driver finds no device",
-        Counter());
-    const DeviceScope scope(Device::gpu());
-    CHECK_ERROR("there is no GPU", Array<float>(ones({2}) + 1));
+  TEST_CASE("threads build, record and replay routines of their own at once") {
+    std::array<std::future<float>, 3> totals;
+    for (std::future<float>& total : totals) {
+      total = std::async(std::launch::async, [] {
+        float sum = 0;
+        for (int round = 0; round < 2; ++round) {
+          const Counter counter;
+          for (int call = 0; call < 3; ++call) counter.step();
+          sum += counter.total.value().item();
+        }
+        return sum;
+      });
+    }
+    for (std::future<float>& total : totals) CHECK(total.get() == 60);
   }
 
-  TEST_CASE("no_driver: the error names the file, and the source needs none") {
-    CHECK(devices() == std::vector{Device::cpu()});
-    CHECK_ERROR("no HIP runtime: /missing/library.so", Counter());
-    CHECK_ERROR("no NVIDIA driver: /missing/library.so", synchronise(Device::gpu()));
-    const Tensor<float> x = input("x", "n|4"), y = tanh(param("w", {.out = {3}}) * x);
-    CHECK_ERROR("input x has no value", hip_source(forward(y)));
-    x.set(ones("5|4"));
-    CHECK(hip_source(forward(y)).c_str() == doctest::Contains("__global__"));
-  }
-
-  TEST_CASE("no_compiler: the error names the file") {
-    CHECK_ERROR("no hipRTC: /missing/library.so", Counter());
+  TEST_CASE("a routine may be a global, and so outlive the driver") {
+    const Counter& counter = global_counter.emplace();
+    counter.step();
+    counter.step();
+    CHECK(counter.total.value().item() == 20);
   }
 }
 

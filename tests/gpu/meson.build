@@ -11,6 +11,8 @@ executable(
     'compilers.cpp',
     'contractions.cpp',
     'driver.cpp',
+    'edge_cases.cpp',
+    'failures.cpp',
     'loops.cpp',
     'ops.cpp',
     'properties.cpp',
@@ -18,7 +20,7 @@ executable(
   ),
   include_directories: '..',
   dependencies: test_dependencies + dependency('dl'),
-  override_options: ['optimization=0'],
+  override_options: ['optimization=0', 'unity_size=20'],
   build_by_default: is_plain,
 )
 

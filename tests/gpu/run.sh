@@ -35,6 +35,7 @@ on_amd() {
   suites "emulated gfx1030, products of halves" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:1 -- -tc='products of halves*'
   suites "hipRTC for gfx90a" -- -tc=gfx90a
   scenario hip_5
+  scenario no_pinned_memory
   scenario no_device
   scenario no_driver WEFT_{HIP,CUDA}_LIBRARY=/missing/library.so
   scenario no_compiler WEFT_HIPRTC_LIBRARY=/missing/library.so WEFT_CACHE_DIR=

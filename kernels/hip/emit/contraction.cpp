@@ -66,6 +66,15 @@ class ContractionWriter {
     });
   }
 
+  Lanes lanes_of(const Product::Side& side, const AxisList& axes) const {
+    if (is_masked_) return {};
+    Lanes lanes = choose_lanes(*writer_.task, axes, loads_behind(head_.formula, {side.step}));
+    // The operand's own vector must fit too, and it is wider than a narrow load's.
+    const Type operand = product_.half != Type::none ? product_.half : root_.type;
+    lanes.width = std::min(lanes.width, static_cast<int>(vector_bytes / size_of(operand)));
+    return lanes.width > 1 ? lanes : Lanes();
+  }
+
   /// Gives the type that describes the side.
   std::string write_fetch(std::string_view name, const Product::Side& side,
                           const Product::Side& other) {
@@ -76,14 +85,7 @@ class ContractionWriter {
       return own == 0 ? INT64_MAX : own;
     };
     const bool along_depth = stride(product_.depth) < stride(side.axes);
-    Lanes lanes;
-    if (!is_masked_) {
-      auto loads = loads_behind(formula, {side.step});
-      // The operand's own vector must fit too, and it is wider than a narrow load's.
-      if (largest != nullptr && product_.half == Type::none)
-        loads.emplace_back(largest, root_.type);
-      lanes = choose_lanes(*writer_.task, along_depth ? product_.depth : side.axes, loads);
-    }
+    const Lanes lanes = lanes_of(side, along_depth ? product_.depth : side.axes);
 
     const Step& operand = formula[side.step];
     writer_.block(
@@ -97,7 +99,12 @@ class ContractionWriter {
                      [&](const Condition& each) { return (each.axes & set_of(other.axes)) == 0; });
           const bool is_copied =
               !is_masked_ && operand.is_plain_load() && type_name(operand.stored) == operand_;
-          if (is_copied && (lanes.width == 1 || writer_.has_vectors(operand.access, lanes))) {
+          // Even a vector of one needs more alignment than a complex number has.
+          if (is_copied && lanes.width == 1) {
+            return writer_.line("out.at[0] = {};",
+                                writer_.element(operand.access, writer_.place(operand.access)));
+          }
+          if (is_copied && writer_.has_vectors(operand.access, lanes)) {
             return writer_.line("out = load_pack<{}>({} + ({}));", lanes.width,
                                 writer_.pointer(operand.access), writer_.place(operand.access));
           }

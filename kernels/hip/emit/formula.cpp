@@ -1,4 +1,5 @@
 // A formula as straight-line text, from the op table's.
+#include <weft/internal/core/fail.hpp>
 #include <weft/internal/gpu/writer.hpp>
 
 #include <fmt/ranges.h>
@@ -83,6 +84,9 @@ std::string literal(const Cell& value, Type compute) {
 const std::string& OpFunctions::name_of(const Op& op, Type type) {
   std::string& name = names_[{&op, type}];
   if (!name.empty()) return name;
+  // It would compile, as a function that gives 0.
+  if (op.hip.find_first_not_of(" \t\r\n") == std::string_view::npos)
+    fail("the op {} can't run on a GPU: its hip text is empty", op.name);
   const bool is_builtin =
       std::ranges::any_of(builtin_ops, [&](const Op& row) { return &row == &op; });
   name = fmt::format("{}{}{}", is_builtin ? "" : fmt::format("user{}_", names_.size()),

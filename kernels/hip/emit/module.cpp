@@ -144,8 +144,10 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
   Module module;
   OpFunctions ops;
   std::unordered_map<std::string, int> known;
+  std::vector<int> group_sizes(buffers.size());
+  for (const Buffer& buffer : buffers) ++group_sizes[buffer.group];
   for (const Bundle& bundle : schedule.bundles) {
-    Writer writer(buffers, ops);
+    Writer writer(buffers, group_sizes, ops);
     write_guard(writer, bundle.tasks[0], schedule.verdicts);
     const Needs locals = place_locals(writer, bundle, buffers);
     if (bundle.row_blocks == 0) writer.line("const Share share = grid_share();");

@@ -82,12 +82,6 @@ void Writer::define_pointer(int buffer, std::string_view address) {
   pointers_[buffer] = {name, 0, -1};
 }
 
-bool Writer::may_alias(int buffer) const {
-  const Buffer& own = buffers[buffer];
-  return own.storage && own.storage->is_lent() &&
-         std::ranges::count(buffers, own.group, &Buffer::group) > 1;
-}
-
 std::string Writer::parameter_type(const Argument& argument) const {
   if (argument.is_quantisation) return "u64";
   const std::string_view type = type_name(buffers[argument.buffer].type);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <numeric>
+#include <set>
 
 namespace weft::detail::gpu {
 namespace {
@@ -115,16 +115,16 @@ class RowBlocks {
 
   bool note_accesses(const Task& task) {
     std::map<int, Use> uses = uses_;
-    std::map<int, bool> touched;
-    const std::vector<const Access*> targets = targets_of(task.kernel);
+    std::set<int> touched, written;
+    for (const Access* target : targets_of(task.kernel)) written.insert(target->buffer);
     for (const Access* access : task.kernel.accesses()) {
       if (access->buffer == no_buffer) continue;
       const std::int64_t share = share_of(task, *access);
       const int group = buffers_[access->buffer].group;
       Use& use = uses.try_emplace(group, Use{access->buffer, share}).first->second;
       if (use.buffer != access->buffer || use.share != share) use.share = 0;
-      use.is_written = use.is_written || std::ranges::count(targets, access) > 0;
-      use.tasks += std::exchange(touched[group], true) ? 0 : 1;
+      use.is_written = use.is_written || written.contains(access->buffer);
+      use.tasks += touched.insert(group).second ? 1 : 0;
       // Atomic stores go past the cache that the next task would read from.
       if (use.is_written && facts(buffers_[access->buffer].type).bits < 8) return false;
       if (use.is_written && use.tasks > 1 && use.share == 0) return false;

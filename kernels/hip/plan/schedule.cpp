@@ -1,16 +1,21 @@
 #include <weft/internal/gpu/methods.hpp>
 
 #include <algorithm>
+#include <map>
 
 namespace weft::detail::gpu {
 namespace {
 
+/// Leaves few enough for an AxisSet, in the order that they had.
+void drop_unit_axes(Kernel& kernel) {
+  rearrange_axes(kernel.space, kernel.accesses(),
+                 stride_order({.strides = Strides(kernel.space.size(), 0)}));
+}
+
 /// Kept axes go as the target is laid out, and reduced ones as the largest operand is.
 void tidy(Task& task) {
   Kernel& kernel = task.kernel;
-  const auto identity = [&] { return stride_order({.strides = Strides(kernel.space.size(), 0)}); };
-  // First without axes of extent 1, which leaves few enough for an AxisSet.
-  rearrange_axes(kernel.space, kernel.accesses(), identity());
+  drop_unit_axes(kernel);
   if (method_of(task) == Method::ordered) return;
   const Access& target = *targets_of(kernel).front();
   std::vector<int> order = stride_order(target);
@@ -41,19 +46,22 @@ Kernel kernel_of_check(Statement check, int verdicts, int number) {
 }
 
 /// The op that scatters, or whose gradient does, has had its indices checked.
-std::int64_t index_limit_of(const Kernel& kernel, const std::vector<Check>& checks) {
-  std::int64_t limit = 0;
+void note_index_limits(std::vector<Task>& tasks, const std::vector<Check>& checks) {
+  std::map<const Node*, std::int64_t> limits;
   for (const Check& check : checks) {
-    if (std::ranges::count(kernel.origins, check.statement.origins[0].node, &Origin::node) > 0)
-      limit = std::max(limit, check.statement.limit);
+    std::int64_t& limit = limits[check.statement.origins[0].node];
+    limit = std::max(limit, check.statement.limit);
   }
-  return limit;
+  for (Task& task : tasks) {
+    if (!task.kernel.head || task.kernel.head->index == no_step) continue;
+    for (const Origin& origin : task.kernel.origins)
+      task.index_limit = std::max(task.index_limit, limits[origin.node]);
+  }
 }
 
 std::vector<Kernel> kernels_for(Kernel kernel) {
   if (!kernel.head) return {std::move(kernel)};
-  rearrange_axes(kernel.space, kernel.accesses(),
-                 stride_order({.strides = Strides(kernel.space.size(), 0)}));
+  drop_unit_axes(kernel);
   Write& head = *kernel.head;
   if (may_collide(kernel.space, head.target))
     return without_collisions(kernel).value_or(std::vector{kernel});
@@ -75,12 +83,10 @@ std::vector<Task> tasks_of(const Plan& plan, int verdicts) {
                        checked - 1, checked});
     }
     if (at == plan.kernels.size()) break;
-    for (Kernel& kernel : kernels_for(plan.kernels[at])) {
-      const bool scatters = kernel.head && kernel.head->index != no_step;
-      const std::int64_t limit = scatters ? index_limit_of(kernel, plan.checks) : 0;
-      tasks.push_back({std::move(kernel), at, checked - 1, no_check, limit});
-    }
+    for (Kernel& kernel : kernels_for(plan.kernels[at]))
+      tasks.push_back({std::move(kernel), at, checked - 1});
   }
+  note_index_limits(tasks, plan.checks);
   std::ranges::for_each(tasks, tidy);
   return tasks;
 }

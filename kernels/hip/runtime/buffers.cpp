@@ -34,20 +34,29 @@ void place_temporaries(Plan& plan, const Module& module) {
   plan.arena_bytes = gaps.end;
 }
 
-/// How many elements from the start of a buffer a task is sure to write, without reading any.
-std::int64_t count_overwritten(const Task& task, const Access& access) {
-  const Kernel& kernel = task.kernel;
-  const bool clears = kernel.head && &access == &kernel.head->target && kernel.head->clears;
-  bool is_read = kernel.head && kernel.head->target.buffer == access.buffer && !clears;
-  const auto note = [&](int buffer) { is_read = is_read || buffer == access.buffer; };
-  if (!clears) for_each_load(kernel.formula, note);
-  if (kernel.head) for_each_load(kernel.head->formula, note);
-  if (is_read || task.guard != no_check || has_lengths(kernel.space) ||
-      (kernel.head && !kernel.head->clears))
-    return 0;
-  const std::int64_t count = footprint(kernel.space, access);
-  return reach(kernel.space, access) == std::pair<std::int64_t, std::int64_t>(0, count - 1) ? count
-                                                                                            : 0;
+/// For each buffer, how many elements from its start are sure to be written before any is read.
+std::map<int, std::int64_t> count_overwritten(const Schedule& schedule) {
+  std::map<int, std::int64_t> counts;
+  const auto note_read = [&](int buffer) { counts.try_emplace(buffer, 0); };
+  const auto note_write = [&](const Task& task, const Access& target) {
+    const Kernel& kernel = task.kernel;
+    const std::int64_t count = footprint(kernel.space, target);
+    const auto [lowest, highest] = reach(kernel.space, target);
+    const bool is_sure = task.guard == no_check && !has_lengths(kernel.space) &&
+                         (!kernel.head || kernel.head->clears);
+    counts.try_emplace(target.buffer, is_sure && lowest == 0 && highest == count - 1 ? count : 0);
+  };
+  for (const Bundle& bundle : schedule.bundles) {
+    for (const Task& task : bundle.tasks) {
+      if (const std::optional<Write>& head = task.kernel.head) {
+        for_each_load(head->formula, note_read);
+        note_write(task, head->target);
+      }
+      for_each_load(task.kernel.formula, note_read);
+      for (const Store& store : task.kernel.stores) note_write(task, store.target);
+    }
+  }
+  return counts;
 }
 
 }  // namespace
@@ -60,16 +69,7 @@ DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module&
     if (plan.places[buffer] >= 0) addresses_[buffer] = arena_.get() + plan.places[buffer];
   }
 
-  std::map<int, std::int64_t> overwritten;
-  for (const Bundle& bundle : schedule.bundles) {
-    for (const Task& task : bundle.tasks) {
-      for (const Access* access : task.kernel.accesses()) {
-        if (!overwritten.contains(access->buffer) && access->buffer != no_buffer &&
-            plan.buffers[access->buffer].storage)
-          overwritten[access->buffer] = count_overwritten(task, *access);
-      }
-    }
-  }
+  std::map<int, std::int64_t> overwritten = count_overwritten(schedule);
   std::map<int, bool> written;
   for (const Launch& launch : module.launches) {
     for (const Argument& argument : launch.arguments) {
@@ -128,6 +128,12 @@ void DeviceBuffers::publish() {
       if (member.is_written)
         gpu_.download(storage.bytes(), addresses_[member.buffer], storage.byte_count());
     }
+  }
+}
+
+void DeviceBuffers::abandon() {
+  for (const External& external : externals_) {
+    if (external.is_written) note_spoilt(storage_of(external.buffer));
   }
 }
 

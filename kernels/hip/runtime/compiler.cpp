@@ -1,20 +1,10 @@
 #include <weft/internal/core/fail.hpp>
 #include <weft/internal/gpu/compiler.hpp>
-#include <weft/internal/io/atomic_file.hpp>
 
-#include <fmt/ranges.h>
-#include <zlib.h>
-
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
-#include <functional>
 #include <memory>
-#include <optional>
-#include <sstream>
+#include <utility>
 
 namespace weft::detail::gpu {
-namespace {
 
 /// Products and sums aren't fused, so a value has the same bits in every kernel that computes it.
 /// The gradient of a maximum depends on that.
@@ -25,50 +15,6 @@ std::vector<std::string> options_for(const Target& target) {
   if (target.vendor == Vendor::nvidia) options.emplace_back("--fmad=false");
   return options;
 }
-
-/// Empty if there is to be no cache.
-std::filesystem::path cache_folder() {
-  if (const char* chosen = std::getenv("WEFT_CACHE_DIR")) return chosen;
-  for (const auto& [variable, below] :
-       {std::pair("XDG_CACHE_HOME", "weft"), {"HOME", ".cache/weft"}}) {
-    const char* folder = std::getenv(variable);
-    if (folder != nullptr && *folder == '/') return std::filesystem::path(folder) / below;
-  }
-  return {};
-}
-
-constexpr std::size_t checksum_digits = 8;
-
-std::string checksum(std::string_view image) {
-  return fmt::format("{:08x}",
-                     crc32_z(0, reinterpret_cast<const Bytef*>(image.data()), image.size()));
-}
-
-/// A file has the whole key, the image's checksum and the image. So neither a clash of names nor
-/// damage can give the wrong code.
-std::optional<std::string> read_cached(const std::filesystem::path& path, const std::string& key) {
-  std::ostringstream contents;
-  contents << std::ifstream(path, std::ios::binary).rdbuf();
-  const std::string_view text = contents.view();
-  if (!text.starts_with(key) || text.size() <= key.size() + checksum_digits) return std::nullopt;
-  const std::string_view image = text.substr(key.size() + checksum_digits);
-  if (text.substr(key.size(), checksum_digits) != checksum(image)) return std::nullopt;
-  return std::string(image);
-}
-
-/// By renaming, so that other processes see all of it or none. Gives whether it could.
-bool write_cached(const std::filesystem::path& path, const std::string& contents) try {
-  std::error_code ignored;
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  io::AtomicFile file(path);
-  file.descriptor().write(std::as_bytes(std::span(contents)));
-  file.commit();
-  return true;
-} catch (const Error&) {
-  return false;
-}
-
-}  // namespace
 
 Compiled compile_for(const Target& target, const std::string& source, bool reports) {
   const Library& compiler = Library::compiler(target.vendor);
@@ -98,23 +44,6 @@ Compiled compile_for(const Target& target, const std::string& source, bool repor
          compiler.name_of(calls::compile), status, log);
   }
   return {fetch(calls::image_size, calls::image), std::move(log)};
-}
-
-std::string image_for(const Target& target, const std::string& source) {
-  const std::filesystem::path folder = cache_folder();
-  if (folder.empty()) return compile_for(target, source).image;
-  const Library& compiler = Library::compiler(target.vendor);
-  int major = 0, minor = 0;
-  compiler(calls::compiler_version, &major, &minor);
-  const std::string key = fmt::format("// {} {}.{}\n// {}\n{}{}", compiler.identity(), major, minor,
-                                      fmt::join(options_for(target), " "), source, '\0');
-  const std::filesystem::path path =
-      folder / fmt::format("{:016x}.kernels", std::hash<std::string>()(key));
-  if (std::optional<std::string> image = read_cached(path, key)) return std::move(*image);
-  std::string image = compile_for(target, source).image;
-  // A cache that can't be written only costs time.
-  write_cached(path, key + checksum(image) + image);
-  return image;
 }
 
 }  // namespace weft::detail::gpu

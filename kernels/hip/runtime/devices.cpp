@@ -1,7 +1,6 @@
-// Naming, listing and choosing devices, and putting arrays on them.
-#include <weft/internal/gpu/mirror.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/tracing.hpp>
+// Naming, listing and choosing devices.
+#include <weft/internal/core/fail.hpp>
+#include <weft/internal/gpu/gpu.hpp>
 #include <weft/plan/device.hpp>
 
 #include <omp.h>
@@ -90,24 +89,4 @@ void synchronise(Device device) {
   if (device.kind() == Device::Kind::gpu) detail::gpu::Gpu::at(device.index()).synchronise();
 }
 
-namespace detail {
-
-NodeRef placed_copy(const NodeRef& array, Device device) {
-  Stored copy = packed_copy(node_in(array).value);
-  if (device.kind() == Device::Kind::gpu) {
-    gpu::bring_to_gpu(*copy.storage, gpu::Gpu::at(device.index()), Intent::read);
-    copy.storage->home = device.index();
-  } else {
-    copy.storage->on_host(Intent::read);
-  }
-  if (is_tracing()) trace_transfer(device.kind() == Device::Kind::gpu ? "to_gpu" : "to_cpu", copy);
-  return array_node(std::move(copy));
-}
-
-Device device_of_array(const NodeRef& array) {
-  const int home = node_in(array).value.storage->home;
-  return home == Storage::on_no_gpu ? Device::cpu() : Device::gpu(home);
-}
-
-}  // namespace detail
 }  // namespace weft

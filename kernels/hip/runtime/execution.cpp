@@ -1,8 +1,8 @@
 #include <weft/internal/core/fail.hpp>
 #include <weft/internal/gpu/execution.hpp>
 
-#include <algorithm>
 #include <span>
+#include <utility>
 
 namespace weft::detail::gpu {
 
@@ -92,20 +92,20 @@ std::unique_ptr<Executor> Execution::executor(std::size_t sweep) {
   return std::make_unique<SweepExecutor>(*this, sweep);
 }
 
-bool Execution::bind_arguments() {
-  bool any_changed = false;
+void Execution::bind_arguments() {
   for (std::size_t at = 0; at < ready_.size(); ++at) {
     Ready& ready = ready_[at];
-    bool changed = false;
     for (std::size_t i = 0; i < ready.values.size(); ++i) {
       const std::uint64_t value = buffers_.value_of(module_.launches[at].arguments[i]);
-      changed = std::exchange(ready.values[i], value) != value || changed;
+      if (std::exchange(ready.values[i], value) == value) continue;
+      graph_.reset();
+      has_run_ = false;
+      ready.table_is_stale = ready.table != nullptr;
     }
     const auto bytes = std::as_bytes(std::span(ready.values));
-    if (changed && ready.table) gpu_.upload(ready.table.get(), bytes.data(), bytes.size());
-    any_changed = any_changed || changed;
+    if (ready.table_is_stale) gpu_.upload(ready.table.get(), bytes.data(), bytes.size());
+    ready.table_is_stale = false;
   }
-  return any_changed;
 }
 
 void Execution::launch(std::size_t first, std::size_t end) {
@@ -126,13 +126,9 @@ void Execution::read_verdicts(std::size_t first, std::size_t end) {
   }
 }
 
-void Execution::run() {
-  const auto lock = lock_runtime();
-  buffers_.prepare(true);
+void Execution::launch_all() {
   // A graph pays from the second call with the same addresses, so what runs once makes none.
-  const bool repeats = !bind_arguments() && has_run_;
-  if (!repeats) graph_.reset();
-  if (repeats && !graph_ && ready_.size() > 1 && gpu_.hardware().has_graphs)
+  if (has_run_ && !graph_ && ready_.size() > 1 && gpu_.hardware().has_graphs)
     graph_ = gpu_.record([&] { launch(0, ready_.size()); });
   if (graph_) {
     gpu_.replay(graph_);
@@ -140,14 +136,26 @@ void Execution::run() {
     launch(0, ready_.size());
   }
   has_run_ = true;
-  buffers_.publish();
+}
+
+void Execution::run() {
+  const Gpu::Entered entered(gpu_);
+  buffers_.prepare(true);
+  bind_arguments();
+  try {
+    launch_all();
+    buffers_.publish();
+  } catch (...) {
+    buffers_.abandon();
+    throw;
+  }
   read_verdicts(0, ready_.size());
 }
 
 void Execution::run_in_steps(const std::function<void(std::size_t)>& step) {
   const auto lock = lock_runtime();
   buffers_.prepare(false);
-  if (bind_arguments()) graph_.reset();
+  bind_arguments();
   gpu_.synchronise();
   try {
     for (std::size_t sweep = 0; sweep < sweeps_.size(); ++sweep) step(sweep);

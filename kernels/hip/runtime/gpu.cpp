@@ -4,27 +4,18 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <cstring>
+#include <atomic>
+#include <cstdlib>
+#include <utility>
+#include <vector>
 
 namespace weft::detail::gpu {
 namespace {
 
-/// Copies go through pinned memory, since only those are sure to be asynchronous.
-constexpr std::size_t staging_bytes = std::size_t{16} << 20U;
-/// The pool keeps at most this part of the device's memory idle.
-constexpr std::size_t idle_share = 4;
 /// Past this many, the modules that no routine holds are unloaded.
 constexpr std::size_t most_modules = 512;
 
-/// For destructors, which can tell nobody. A broken device fails the next call too.
-template <class Work>
-bool succeeds(Work work) noexcept try {
-  work();
-  return true;
-} catch (const std::exception&) {
-  return false;
-}
+std::atomic<bool> has_begun_to_exit = false;
 
 }  // namespace
 
@@ -32,6 +23,8 @@ std::unique_lock<std::recursive_mutex> lock_runtime() {
   static auto* const mutex = new std::recursive_mutex;
   return std::unique_lock(*mutex);
 }
+
+bool is_exiting() { return has_begun_to_exit; }
 
 Gpu& Gpu::at(int index) {
   const Inventory& found = inventory();
@@ -49,103 +42,40 @@ Gpu::Gpu(int index, const Hardware& hardware)
     : index_(index), hardware_(hardware), driver_(Library::driver(hardware.target.vendor)) {
   if (hardware.target.vendor == Vendor::nvidia)
     driver_(calls::retain_context, &context_, hardware.handle);
-  const auto lock = enter();
+  const Entered entered(*this);
   driver_(calls::create_stream, &stream_, calls::non_blocking_stream);
-  void* pinned = nullptr;
-  driver_(calls::allocate_pinned, &pinned, staging_bytes, 0);
-  staging_ = static_cast<std::byte*>(pinned);
+  // This runs before the driver's own destructors, and they before those of the user's globals.
+  std::atexit([] { has_begun_to_exit = true; });
 }
 
-std::unique_lock<std::recursive_mutex> Gpu::enter() {
-  auto lock = lock_runtime();
-  if (context_ != nullptr) {
-    driver_(calls::set_context, context_);
+Gpu::Entered::Entered(const Gpu& gpu)
+    : gpu_(gpu), outer_context_(gpu.context_), outer_device_(gpu.hardware_.handle) {
+  if (gpu.context_ != nullptr) {
+    gpu.driver_(calls::current_context, &outer_context_);
+    if (outer_context_ != gpu.context_) gpu.driver_(calls::set_context, gpu.context_);
   } else {
-    driver_(calls::set_device, hardware_.handle);
+    gpu.driver_(calls::current_device, &outer_device_);
+    if (outer_device_ != gpu.hardware_.handle) gpu.driver_(calls::set_device, gpu.hardware_.handle);
   }
-  return lock;
 }
 
-Block Gpu::allocate(std::size_t size) {
-  // A 4-bit element is stored by way of its 32-bit word.
-  const std::size_t room = std::max<std::size_t>((size + 3) / 4 * 4, 4);
-  const auto lock = enter();
-  if (const auto idle = pool_.find(room); idle != pool_.end()) {
-    pooled_bytes_ -= room;
-    return {pool_.extract(idle).mapped(), {this, room}};
-  }
-  void* address = nullptr;
-  int status = driver_.attempt(calls::allocate, &address, room);
-  if (status == calls::out_of_memory) {
-    empty_pool();
-    status = driver_.attempt(calls::allocate, &address, room);
-  }
-  if (status == calls::out_of_memory) {
-    fail("out of memory on gpu:{}: can't allocate {} bytes of its {}", index_, size,
-         hardware_.memory);
-  }
-  if (status != 0) driver_.fail_in(driver_.name_of(calls::allocate), status);
-  return {static_cast<std::byte*>(address), {this, room}};
-}
-
-void BackToPool::operator()(std::byte* address) const {
-  succeeds([&] {
-    const auto lock = lock_runtime();
-    gpu->pool_.emplace(size, address);
-    gpu->pooled_bytes_ += size;
-    if (gpu->pooled_bytes_ > gpu->hardware_.memory / idle_share) gpu->empty_pool();
+Gpu::Entered::~Entered() {
+  clean_up([&] {
+    if (outer_context_ != gpu_.context_) gpu_.driver_(calls::set_context, outer_context_);
+    if (outer_device_ != gpu_.hardware_.handle) gpu_.driver_(calls::set_device, outer_device_);
   });
 }
 
-void Gpu::empty_pool() {
-  const auto lock = enter();
-  synchronise();
-  pooled_bytes_ = 0;
-  for (const auto& [size, address] : std::exchange(pool_, {})) driver_(calls::release, address);
-}
-
-std::byte* Gpu::stage(std::size_t size) {
-  constexpr std::size_t alignment = 256;
-  if (staged_bytes_ + size > staging_bytes) synchronise();
-  const std::size_t end = (staged_bytes_ + size + alignment - 1) / alignment * alignment;
-  return staging_ + std::exchange(staged_bytes_, end);
-}
-
-void Gpu::upload(std::byte* to, const std::byte* from, std::size_t size) {
-  const auto lock = enter();
-  // In parts, so that the device takes one while the host fills the next.
-  for (std::size_t done = 0, part = 0; done < size; done += part) {
-    part = std::min(size - done, staging_bytes / 8);
-    driver_(calls::upload, to + done, std::memcpy(stage(part), from + done, part), part, stream_);
-  }
-}
-
-void Gpu::download(std::byte* to, std::byte* from, std::size_t size) {
-  const auto lock = enter();
-  for (std::size_t done = 0, part = 0; done < size; done += part) {
-    part = std::min(size - done, staging_bytes);
-    std::byte* pinned = stage(part);
-    driver_(calls::download, pinned, from + done, part, stream_);
-    synchronise();
-    std::memcpy(to + done, pinned, part);
-  }
-}
-
-void Gpu::copy(std::byte* to, std::byte* from, std::size_t size) {
-  const auto lock = enter();
-  driver_(calls::copy, to, from, size, stream_);
-}
-
 void Gpu::synchronise() {
-  const auto lock = enter();
+  const Entered entered(*this);
   driver_(calls::synchronise, stream_);
   staged_bytes_ = 0;
 }
 
 Owned Gpu::own(calls::Handle handle, const Call<calls::Handle>& destroy) {
   return {handle, [this, destroy](calls::Handle done) {
-            succeeds([&] {
-              const auto lock = enter();
+            clean_up([&] {
+              const Entered entered(*this);
               driver_.attempt(calls::synchronise, stream_);
               driver_(destroy, done);
             });
@@ -159,11 +89,11 @@ Owned Gpu::load(const std::string& source) {
   }
   // Unlocked, so that other threads can go on launching.
   const auto image = std::make_shared<std::string>(image_for(hardware_.target, source));
-  const auto lock = enter();
+  const Entered entered(*this);
   if (modules_.size() >= most_modules)
     std::erase_if(modules_, [](const auto& entry) { return entry.second.use_count() == 1; });
   calls::Handle handle = nullptr;
-  driver_(calls::load_module, &handle, image->data());
+  driver_.check(calls::load_module, attempt_with_room(calls::load_module, &handle, image->data()));
   // HIP may read the image as late as a kernel's first launch.
   using Loaded = std::pair<std::shared_ptr<std::string>, Owned>;
   const auto loaded = std::make_shared<Loaded>(image, own(handle, calls::unload_module));
@@ -171,38 +101,38 @@ Owned Gpu::load(const std::string& source) {
 }
 
 calls::Handle Gpu::function(const Owned& module, const std::string& name) {
-  const auto lock = enter();
+  const Entered entered(*this);
   calls::Handle found = nullptr;
   driver_(calls::get_function, &found, module.get(), name.c_str());
   return found;
 }
 
 void Gpu::launch(calls::Handle function, unsigned blocks, void** arguments) {
-  const auto lock = enter();
+  const Entered entered(*this);
   driver_(calls::launch, function, blocks, 1, 1, block_threads, 1, 1, 0, stream_, arguments,
           nullptr);
 }
 
 Owned Gpu::record(const std::function<void()>& launches) {
-  const auto lock = enter();
+  const Entered entered(*this);
   calls::Handle graph = nullptr, ready = nullptr;
+  const auto destroy = [&](calls::Handle made) { driver_.attempt(calls::destroy_graph, made); };
   driver_(calls::begin_capture, stream_, calls::capture_this_thread);
   try {
     launches();
-  } catch (const Error&) {
-    if (driver_.attempt(calls::end_capture, stream_, &graph) == 0)
-      driver_.attempt(calls::destroy_graph, graph);
+  } catch (...) {
+    // Or the stream would record all later work, and do none.
+    if (driver_.attempt(calls::end_capture, stream_, &graph) == 0) destroy(graph);
     throw;
   }
   driver_(calls::end_capture, stream_, &graph);
-  const int status = driver_.attempt(calls::instantiate, &ready, graph, 0);
-  driver_(calls::destroy_graph, graph);
-  if (status != 0) driver_.fail_in(driver_.name_of(calls::instantiate), status);
+  const std::unique_ptr<void, decltype(destroy)> owner(graph, destroy);
+  driver_.check(calls::instantiate, attempt_with_room(calls::instantiate, &ready, graph, 0));
   return own(ready, calls::destroy_replay);
 }
 
 void Gpu::replay(const Owned& graph) {
-  const auto lock = enter();
+  const Entered entered(*this);
   driver_(calls::replay, graph.get(), stream_);
 }
 

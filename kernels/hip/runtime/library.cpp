@@ -69,8 +69,8 @@ void add_gpus_of(Vendor vendor, std::vector<Hardware>& gpus) {
   const int counted = driver.attempt(calls::count_devices, &count);
   if (started == calls::no_device || counted == calls::no_device || (counted == 0 && count == 0))
     fail("the {} finds no device", whereabouts_of(vendor, true).title);
-  if (started != 0) driver.fail_in(driver.name_of(calls::init), started);
-  if (counted != 0) driver.fail_in(driver.name_of(calls::count_devices), counted);
+  driver.check(calls::init, started);
+  driver.check(calls::count_devices, counted);
   for (int number = 0; number < count; ++number) {
     Hardware gpu{};
     char name[256] = {};

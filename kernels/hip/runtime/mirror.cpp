@@ -61,6 +61,10 @@ class DeviceCopies final : public Mirror {
     if (storage_.is_lent()) bring_to_host(Intent::read);
   }
 
+  void note_spoilt() {
+    if (host_is_current_) outdate_copies();
+  }
+
  private:
   struct Copy {
     Gpu* gpu;
@@ -105,6 +109,11 @@ std::byte* bring_to_gpu(Storage& storage, Gpu& gpu, Intent intent) {
 void note_written(Storage& storage, Gpu& gpu) {
   const auto lock = lock_runtime();
   DeviceCopies::of(storage).note_written(gpu);
+}
+
+void note_spoilt(Storage& storage) {
+  const auto lock = lock_runtime();
+  DeviceCopies::of(storage).note_spoilt();
 }
 
 }  // namespace weft::detail::gpu

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <thread>
 #include <vector>
 
 namespace emulation {
@@ -20,6 +21,7 @@ struct Board {
   /// Its one stream, whose handle is the board's address.
   Work waiting{};
   std::optional<Work> capture{};
+  std::thread::id capturer{};
 };
 
 inline constexpr int amd_boards = 2, board_count = 3;

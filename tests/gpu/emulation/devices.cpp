@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <utility>
 
 #include "boards.hpp"
@@ -15,7 +16,13 @@ namespace {
 
 namespace calls = weft::detail::gpu::calls;
 
-thread_local Board* chosen = nullptr;
+bool is_torn_down = false;
+
+Board*& chosen_board() {
+  if (is_torn_down) die("the driver is called after its destructors have run");
+  thread_local Board* chosen = &board_at(0);
+  return chosen;
+}
 
 void require_within(const Ranges& ranges, const void* address, std::size_t size, const char* why) {
   const auto* start = static_cast<const char*>(address);
@@ -49,12 +56,14 @@ Board& board_at(int number) {
 }
 
 Board& current_board(const void* stream) {
-  if (chosen == nullptr || (stream != nullptr && stream != chosen))
+  if (stream != nullptr && stream != chosen_board())
     die("the thread hasn't chosen the stream's device");
-  return *chosen;
+  return *chosen_board();
 }
 
 void give(Board& board, std::function<void()> work) {
+  if (board.capture && board.capturer != std::this_thread::get_id())
+    die("another thread's work is captured");
   (board.capture ? *board.capture : board.waiting).push_back(std::move(work));
 }
 
@@ -64,9 +73,11 @@ bool plays(const char* scenario) {
 }
 
 int begin_call(const char* name) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   Controls& controls = *stand_in_controls();
   ++controls.calls[name];
-  if (controls.failing != name) return 0;
+  if (controls.failing != name || controls.spared-- > 0) return 0;
   controls.failing.clear();
   return controls.failure;
 }
@@ -83,7 +94,11 @@ Controls* stand_in_controls() {
   return controls;
 }
 
-int hipInit(unsigned /*flags*/) { return plays("no_device") ? calls::no_device : 0; }
+int hipInit(unsigned /*flags*/) {
+  std::atexit([] { is_torn_down = true; });
+  return plays("no_device") ? calls::no_device : 0;
+}
+
 const char* hipGetErrorName(int /*status*/) { return "hipErrorStandIn"; }
 
 int cuGetErrorName(int /*status*/, const char** name) {
@@ -103,9 +118,13 @@ int cuDeviceGet(int* device, int number) { return *device = amd_boards + number,
 int hipDeviceTotalMem(std::size_t* bytes, int /*device*/) {
   return *bytes = Controls().capacity, 0;
 }
-int hipSetDevice(int device) { return chosen = &board_at(device), 0; }
+int hipGetDevice(int* device) {
+  return *device = static_cast<int>(chosen_board() - &board_at(0)), 0;
+}
+int hipSetDevice(int device) { return chosen_board() = &board_at(device), 0; }
 int cuDevicePrimaryCtxRetain(void** context, int device) { return *context = &board_at(device), 0; }
-int cuCtxSetCurrent(void* context) { return chosen = static_cast<Board*>(context), 0; }
+int cuCtxGetCurrent(void** context) { return *context = chosen_board(), 0; }
+int cuCtxSetCurrent(void* context) { return chosen_board() = static_cast<Board*>(context), 0; }
 
 int hipDeviceGetName(char* name, int room, int /*device*/) {
   std::snprintf(name, room, "Emulated GPU");
@@ -154,6 +173,7 @@ int hipFree(void* address) {
 }
 
 int hipHostMalloc(void** address, std::size_t size, unsigned /*flags*/) {
+  if (const int status = begin_call(__func__)) return status;
   *address = allocate_in(current_board().pinned, size);
   return 0;
 }

@@ -71,6 +71,7 @@ int hipStreamBeginCapture(void* stream, int /*mode*/) {
   Board& board = current_board(stream);
   if (board.capture) die("a stream is captured twice");
   board.capture.emplace();
+  board.capturer = std::this_thread::get_id();
   return begin_call(__func__);
 }
 

@@ -10,9 +10,9 @@ namespace emulation {
 struct Controls {
   /// By HIP's names, whichever vendor's was called.
   std::map<std::string, int, std::less<>> calls;
-  /// The next call of this function gives this status.
+  /// After `spared` more calls, the next call of this function gives this status.
   std::string failing;
-  int failure = 0;
+  int failure = 0, spared = 0;
   std::size_t allocated = 0, capacity = std::size_t{8} << 30U;
   std::size_t uploaded = 0, downloaded = 0;
   /// Kernels that have really run.

@@ -19,6 +19,8 @@ class DeviceBuffers {
   void prepare(bool runs_to_end);
   /// After the launches.
   void publish();
+  /// Instead, if only some of them may have been given.
+  void abandon();
 
   std::uint64_t value_of(const Argument& argument) const;
   /// Waits, and copies.

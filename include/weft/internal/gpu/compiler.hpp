@@ -3,12 +3,15 @@
 #include <weft/internal/gpu/library.hpp>
 
 #include <string>
+#include <vector>
 
 namespace weft::detail::gpu {
 
 struct Compiled {
   std::string image, log;
 };
+
+std::vector<std::string> options_for(const Target& target);
 
 /// Needs no GPU. With `reports`, NVRTC's log has each kernel's registers and spills.
 Compiled compile_for(const Target& target, const std::string& source, bool reports = false);

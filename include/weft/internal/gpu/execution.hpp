@@ -35,12 +35,14 @@ class Execution {
     /// Holds the values, if there are too many to pass.
     Block table;
     void* table_address;
+    bool table_is_stale;
     std::vector<void*> pointers;
   };
 
   void find_sweeps(Plan& plan);
-  /// Gives whether any has changed.
-  bool bind_arguments();
+  /// Forgets the graph, if any has changed.
+  void bind_arguments();
+  void launch_all();
   void launch(std::size_t first, std::size_t end);
   /// Throws if a check among these launches has failed.
   void read_verdicts(std::size_t first, std::size_t end);
@@ -53,6 +55,7 @@ class Execution {
   DeviceBuffers buffers_;
   Owned loaded_, graph_;
   std::vector<Ready> ready_;
+  /// With the arguments that are bound now.
   bool has_run_ = false;
 
   std::vector<Sweep> sweeps_;

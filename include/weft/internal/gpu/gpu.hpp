@@ -4,11 +4,13 @@
 #include <weft/internal/gpu/library.hpp>
 
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <unordered_map>
 
 namespace weft::detail::gpu {
@@ -18,6 +20,20 @@ inline constexpr int block_threads = 256;
 
 /// Held while any GPU or mirror is used.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_runtime();
+
+/// Whether `exit` has come so far that the drivers may be gone.
+bool is_exiting();
+
+/// For destructors, which can tell nobody: a broken device fails the next call too. Gives whether
+/// the work was done.
+template <class Work>
+bool clean_up(Work work) noexcept try {
+  if (is_exiting()) return false;
+  work();
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
 
 class Gpu;
 
@@ -33,6 +49,22 @@ using Owned = std::shared_ptr<void>;
 
 class Gpu {
  public:
+  /// Locks the runtime, and makes the GPU the thread's device. Afterwards the thread has its own
+  /// again, since the user's code may call the driver too.
+  class Entered {
+   public:
+    explicit Entered(const Gpu& gpu);
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered();
+
+   private:
+    std::unique_lock<std::recursive_mutex> lock_ = lock_runtime();
+    const Gpu& gpu_;
+    calls::Handle outer_context_;
+    int outer_device_;
+  };
+
   /// Throws, with the reason, if it isn't there.
   static Gpu& at(int index);
 
@@ -59,8 +91,14 @@ class Gpu {
   friend BackToPool;
   Gpu(int index, const Hardware& hardware);
 
-  /// Locks the runtime, and makes this the thread's device.
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> enter();
+  /// Empties the pool and tries again, if the device's memory is out.
+  template <class... P>
+  int attempt_with_room(const Call<P...>& call, std::type_identity_t<P>... arguments) {
+    const int status = driver_.attempt(call, arguments...);
+    if (status != calls::out_of_memory) return status;
+    empty_pool();
+    return driver_.attempt(call, arguments...);
+  }
   Owned own(calls::Handle handle, const Call<calls::Handle>& destroy);
   void empty_pool();
   /// Pinned memory that no waiting copy uses.
@@ -69,7 +107,9 @@ class Gpu {
   int index_;
   const Hardware& hardware_;
   const Library& driver_;
-  calls::Handle context_ = nullptr, stream_ = nullptr;
+  /// Only CUDA has a context.
+  calls::Handle context_ = nullptr;
+  calls::Handle stream_ = nullptr;
   std::multimap<std::size_t, std::byte*> pool_;
   std::size_t pooled_bytes_ = 0;
   std::byte* staging_ = nullptr;

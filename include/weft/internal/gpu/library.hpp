@@ -24,13 +24,16 @@ class Library {
   /// Throws unless it succeeds.
   template <class... P>
   void operator()(const Call<P...>& call, std::type_identity_t<P>... arguments) const {
-    if (const int status = attempt(call, arguments...); status != 0) fail_in(name_of(call), status);
+    check(call, attempt(call, arguments...));
+  }
+  template <class... P>
+  void check(const Call<P...>& call, int status) const {
+    if (status != 0) fail_in(name_of(call), status);
   }
   template <class... P>
   const char* name_of(const Call<P...>& call) const {
     return vendor_ == Vendor::amd ? call.hip : call.cuda;
   }
-  [[noreturn]] void fail_in(const char* function, int status) const;
 
   /// The file's path, size and date, which change with any upgrade.
   std::string identity() const;
@@ -38,6 +41,7 @@ class Library {
  private:
   Library(Vendor vendor, bool is_driver);
   void* symbol(const char* name) const;
+  [[noreturn]] void fail_in(const char* function, int status) const;
 
   Vendor vendor_;
   bool is_driver_;

@@ -21,6 +21,8 @@ inline bool has_axis(AxisSet set, int axis) {
 AxisSet axes_moving(const Space& space, const Access& access);
 AxisSet set_of(const AxisList& axes);
 std::int64_t count_of(const Space& space, const AxisList& axes);
+/// Whether there is an access, and it has the stride 1 along one of the axes.
+bool is_unit_along(const Access* access, const AxisList& axes);
 
 /// Without the axes that number the row block.
 AxisList kept_axes(const Task& task);
@@ -38,6 +40,9 @@ enum class Method : std::uint8_t {
   ordered
 };
 Method method_of(const Task& task);
+
+/// The most that one instruction loads or stores.
+inline constexpr int vector_bytes = 16;
 
 /// Elements along one axis that a thread takes at once.
 struct Lanes {

@@ -12,5 +12,7 @@ std::byte* bring_to_gpu(Storage& storage, Gpu& gpu, Intent intent);
 
 /// Makes that copy the only current one, once the work that writes it has been given.
 void note_written(Storage& storage, Gpu& gpu);
+/// Work that failed may have written to a copy. The host's values stand, if it has them.
+void note_spoilt(Storage& storage);
 
 }  // namespace weft::detail::gpu

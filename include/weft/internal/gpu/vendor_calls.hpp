@@ -53,6 +53,7 @@ inline constexpr Call<Handle> destroy_graph{"hipGraphDestroy", "cuGraphDestroy"}
 inline constexpr Call<Handle, Handle> replay{"hipGraphLaunch", "cuGraphLaunch"};
 inline constexpr Call<Handle> destroy_replay{"hipGraphExecDestroy", "cuGraphExecDestroy"};
 
+inline constexpr Call<int*> current_device{"hipGetDevice", nullptr};
 inline constexpr Call<int> set_device{"hipSetDevice", nullptr};
 inline constexpr Call<void*, int> device_properties{"hipGetDeviceProperties", nullptr};
 inline constexpr Call<int*> runtime_version{"hipRuntimeGetVersion", nullptr};
@@ -60,6 +61,7 @@ inline constexpr Call<int*> runtime_version{"hipRuntimeGetVersion", nullptr};
 inline constexpr Call<int> hip_error_name{"hipGetErrorName", nullptr};
 
 inline constexpr Call<Handle*, int> retain_context{nullptr, "cuDevicePrimaryCtxRetain"};
+inline constexpr Call<Handle*> current_context{nullptr, "cuCtxGetCurrent"};
 inline constexpr Call<Handle> set_context{nullptr, "cuCtxSetCurrent"};
 inline constexpr Call<int*, int, int> device_attribute{nullptr, "cuDeviceGetAttribute"};
 inline constexpr Call<int, const char**> cuda_error_name{nullptr, "cuGetErrorName"};

@@ -30,7 +30,8 @@ class OpFunctions {
 
 class Writer {
  public:
-  Writer(const std::vector<Buffer>& all, OpFunctions& functions) : buffers(all), ops(functions) {}
+  Writer(const std::vector<Buffer>& all, std::span<const int> group_sizes, OpFunctions& functions)
+      : buffers(all), ops(functions), group_sizes_(group_sizes) {}
 
   template <class... Values>
   void line(fmt::format_string<Values...> format, Values&&... values) {
@@ -82,9 +83,10 @@ class Writer {
     int argument;
   };
   Pointer& pointer_of(const Access& access);
-  bool may_alias(int buffer) const;
+  bool may_alias(int buffer) const { return group_sizes_[buffers[buffer].group] > 1; }
   std::string quantisation(int buffer);
 
+  std::span<const int> group_sizes_;
   std::size_t depth_ = 1;
   std::map<int, Pointer> pointers_;
   std::map<int, std::string> quantisations_;
