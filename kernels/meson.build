@@ -12,6 +12,7 @@ kernel_sources = cpu_kernel_sources + files(
   'cpu/execute/reduction.cpp',
   'cpu/execute/short_arrays.cpp',
   'cpu/execute/tile_compiler.cpp',
+  'cpu/execute/tile_facts.cpp',
   'cpu/execute/tile_grid.cpp',
   'cpu/execute/tile_program.cpp',
   'cpu/execute/tile_slots.cpp',

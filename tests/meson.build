@@ -17,6 +17,11 @@ suites = executable(
     'expr/ops.cpp',
     'graph/assignments.cpp',
     'graph/gradients.cpp',
+    'hardening/allocation.cpp',
+    'hardening/depth.cpp',
+    'hardening/large_arrays.cpp',
+    'hardening/refusals.cpp',
+    'hardening/threads.cpp',
     'io/checkpoint.cpp',
     'io/dlpack.cpp',
     'io/idx.cpp',
@@ -52,6 +57,14 @@ suites = executable(
   override_options: ['optimization=0'],
 )
 test('suites', suites, timeout: 900)
+
+# hardening/threads.sh builds this with ThreadSanitizer.
+executable(
+  'threads',
+  files('hardening/threads.cpp', 'main.cpp', 'support/checks.cpp'),
+  dependencies: test_dependencies,
+  build_by_default: false,
+)
 
 subdir('gpu')
 

@@ -7,8 +7,6 @@
 namespace weft::detail {
 namespace {
 
-bool is_nibble(Type type) { return facts(type).bits < 8; }
-
 void unpack(const Stored& stored, std::int64_t place, void* element) {
   const Type type = stored.storage->type;
   if (is_nibble(type)) {
@@ -37,8 +35,7 @@ NodeRef make_array(Type type, const Shape& shape, const void* elements, std::siz
   if (static_cast<std::size_t>(shape.size()) != count) {
     fail("shape {} has {} elements, but {} values were given", shape, shape.size(), count);
   }
-  if (!(quantisation.scale > 0))
-    fail("a quantisation's scale must be positive, not {}", quantisation.scale);
+  check_scale(quantisation);
   Stored stored = Stored::allocate(type, shape, quantisation);
   if (is_nibble(type)) {
     for (std::int64_t i = 0; i < shape.size(); ++i)
@@ -77,6 +74,7 @@ void get_only_element(const NodeRef& array, void* element) {
 
 void set_element(const NodeRef& array, Index index, const void* element) {
   const Stored& stored = node_in(array).value;
+  stored.storage->require_writable();
   pack(stored, stored.locate(index), element);
 }
 
@@ -92,9 +90,9 @@ void* lend_first_element(const NodeRef& array) {
   return first_element(array);
 }
 
-Index strides_of(const NodeRef& array) {
+std::vector<std::int64_t> strides_of(const NodeRef& array) {
   const Strides& strides = node_in(array).value.strides;
-  return {strides.data(), strides.size()};
+  return {strides.begin(), strides.end()};
 }
 
 bool is_packed(const NodeRef& array) {

@@ -1,8 +1,10 @@
 #include <weft/internal/array/storage.hpp>
 #include <weft/internal/core/fail.hpp>
+#include <weft/internal/core/rounding.hpp>
 
 #include <sys/mman.h>
 
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -11,7 +13,7 @@
 namespace weft::detail {
 namespace {
 
-constexpr std::size_t cache_line = 64, huge_page = std::size_t{2} << 20U;
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 /// Whether or not it is current.
 std::byte* start_of(const Storage& storage) { return static_cast<std::byte*>(storage.memory.base); }
@@ -39,7 +41,12 @@ void copy_axes(const Stored& from, std::int64_t source, const Stored& to, std::i
 }  // namespace
 
 std::int64_t bytes_for(Type type, std::int64_t count) {
-  return facts(type).bits < 8 ? (count + 1) / 2 : count * size_of(type);
+  return is_nibble(type) ? (count + 1) / 2 : count * size_of(type);
+}
+
+void check_scale(const Quantisation& quantisation) {
+  if (!(quantisation.scale > 0) || std::isinf(quantisation.scale))
+    fail("a quantisation's scale must be positive and finite, not {}", quantisation.scale);
 }
 
 Storage::Storage(Type element, std::int64_t count) : type(element) { reserve(count); }
@@ -62,7 +69,7 @@ void Storage::reserve(std::int64_t count) {
   if (size <= size_) return;
   // Large blocks ask for huge pages, which save most page faults and TLB misses.
   const bool large = static_cast<std::size_t>(size) >= 2 * huge_page;
-  const std::size_t alignment = large ? huge_page : cache_line;
+  const std::size_t alignment = large ? huge_page : cache_line_bytes;
   std::size_t room = size + alignment;
   void* block = ::operator new(room, std::nothrow);
   if (block == nullptr) fail("out of memory: can't allocate {} bytes", size);
@@ -82,9 +89,13 @@ bool Storage::overlaps(const Storage& other) const {
          std::less<>()(start_of(other), start_of(*this) + size_);
 }
 
+void Storage::require_writable() const {
+  if (read_only) fail("a view of const data can't be written to; write to a copy of it");
+}
+
 const Memory& Storage::on_host_at(std::int64_t place) const {
   if (Mirror* copies = mirror.load(std::memory_order_acquire))
-    copies->peek(facts(type).bits < 8 ? place / 2 : place * size_of(type), size_of(type));
+    copies->peek(is_nibble(type) ? place / 2 : place * size_of(type), size_of(type));
   return memory;
 }
 
@@ -106,10 +117,12 @@ Stored Stored::zeros(Type type, const Shape& shape) {
 }
 
 void Stored::resize(const Shape& to) {
+  if (shape == to) return storage->reserve(to.size());
+  // First what can fail, since growing drops the contents.
+  Strides packed = packed_strides(to);
   storage->reserve(to.size());
-  if (shape == to) return;
   shape = to;
-  strides = packed_strides(to);
+  strides = std::move(packed);
 }
 
 std::int64_t Stored::locate(std::span<const std::int64_t> index) const {
@@ -127,6 +140,7 @@ std::int64_t Stored::locate(std::span<const std::int64_t> index) const {
 }
 
 void copy_stored(const Stored& from, const Stored& to) {
+  to.storage->require_writable();
   const std::int64_t count = from.shape.size(), size = size_of(from.storage->type);
   if (count == 0) return;
   const bool is_run = facts(from.storage->type).bits >= 8 && are_packed(from.shape, from.strides) &&

@@ -87,7 +87,7 @@ std::string extents_of(const SpecCall& call, const Node& result) {
   std::vector<Shape> shapes;
   for (const NodeRef& operand : result.inputs) shapes.push_back(operand->shape);
   std::vector<Sketch> sides = sides_from(shapes, true);
-  const Matcher matcher = call.match_settled({result.inputs.data(), result.inputs.size()}, sides);
+  const Matcher matcher = call.match_settled(result.all_inputs(), sides);
   std::string text;
   for (int id = 0; id < call.spec().names.count; ++id) {
     const std::string_view name = call.spec().names[id].text;

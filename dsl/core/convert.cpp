@@ -1,4 +1,7 @@
 #include <weft/internal/core/convert.hpp>
+#include <weft/internal/core/fail.hpp>
+
+#include <cmath>
 
 namespace weft::detail {
 
@@ -31,6 +34,21 @@ Cell round_cell(Type stored, const Cell& value) {
 
 Cell cell_of(const Number& number, Type compute) {
   return convert_cell(number.type, compute, Cell::of(number.whole));
+}
+
+void check_constant(const Number& number, Type type) {
+  if (type == Type::boolean || type == Type::u4x32 || is_quantised(type)) return;
+  const auto given = cell_of(number, Type::c64).as<std::complex<double>>();
+  const Type compute = compute_type(type);
+  if (!is_whole(type) && compute == type) return;
+  const Cell held = round_cell(type, cell_of(number, compute));
+  const auto kept = convert_cell(compute, Type::c64, held).as<std::complex<double>>();
+  const auto finite = [](std::complex<double> z) {
+    return std::isfinite(z.real()) && std::isfinite(z.imag());
+  };
+  if (is_whole(type) ? kept.real() == std::trunc(given.real()) : finite(kept) || !finite(given))
+    return;
+  fail("the constant {} overflows {}", given.real(), facts(type).name);
 }
 
 }  // namespace weft::detail

@@ -31,7 +31,9 @@ bool learn(Node& node, Sketch sketch) {
   if (!fits)
     fail("{} would have both shape {} and shape {}", node.name(), to_string(known),
          to_string(sketch));
-  return std::exchange(node.pending->sketch, known) != known;
+  if (known == node.pending->sketch) return false;
+  node.pending->sketch = std::move(known);
+  return true;
 }
 
 /// Applies a node's rule, and passes on the nodes that it has taught something.
@@ -176,19 +178,23 @@ class Solver {
 
   [[noreturn]] static void fail_undetermined(const Node& leaf) {
     const Sketch& sketch = leaf.pending->sketch;
-    const std::string_view kind = leaf.kind == Node::Kind::param ? "parameter" : "op";
+    if (leaf.kind != Node::Kind::param) {
+      fail_at(leaf.where,
+              "nothing determines the shape of op {}, which so far is {}; give custom_op a Shape",
+              leaf.name(), to_string(sketch));
+    }
     for (const int row : {output_row, input_row, batch_row}) {
       const std::vector<Axis>& axes = sketch.rows[row].axes;
       const auto open = std::ranges::find(axes, Axis::unknown, &Axis::extent);
       if (open == axes.end() && (sketch.rows[row].known || row != output_row)) continue;
       fail_at(leaf.where,
-              "nothing determines {}the {} row of {} {}, whose shape so far is {}; give it, as in "
+              "nothing determines {}the {} row of parameter {}, whose shape so far is {}; give it, "
+              "as in "
               "{{.{} = {{16}}}}",
               open == axes.end() ? "" : fmt::format("axis {} of ", open - axes.begin()),
-              row_names[row], kind, leaf.name(), to_string(sketch),
-              row == input_row ? "in" : "out");
+              row_names[row], leaf.name(), to_string(sketch), row == input_row ? "in" : "out");
     }
-    fail_at(leaf.where, "nothing determines the shape of {} {}", kind, leaf.name());
+    fail_at(leaf.where, "nothing determines the shape of parameter {}", leaf.name());
   }
 
   std::vector<Node*> nodes_;
@@ -234,7 +240,7 @@ void seal(Node& root, Family family, Where where) {
     node.where = where;
     try {
       seal_node(node);
-    } catch (const Error&) {
+    } catch (...) {
       node.pending.reset();
       throw;
     }
@@ -254,7 +260,7 @@ Shape shape_of(const NodeRef& node, Where where) {
   if (!node_in(node).sealed) seal(*node, Family::tensor, where);
   // A shape that is already certain needs no guesses about the rest of the graph.
   if (node->pending && node->rule && node->pending->sketch.settled())
-    return shape_from(node->pending->sketch);
+    return node->shape = shape_from(node->pending->sketch);
   settle({&node, 1});
   return node->shape;
 }

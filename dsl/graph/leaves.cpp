@@ -1,4 +1,4 @@
-#include <weft/expr/pointwise.hpp>
+
 #include <weft/expr/random.hpp>
 #include <weft/graph/leaves.hpp>
 #include <weft/internal/graph/inference.hpp>
@@ -6,7 +6,6 @@
 #include <weft/internal/lower/lowering.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 namespace weft::detail {
 namespace {
@@ -32,50 +31,7 @@ AxisRow row_from(const RowHint& hint, std::string_view name, Where where) {
   return row;
 }
 
-double fan_in(const Shape& shape) {
-  const std::span<const Axis> axes =
-      shape.input().empty() && shape.rank() > 0 ? shape.axes().last(1) : shape.input();
-  double count = 1;
-  for (const Axis& axis : axes) count *= static_cast<double>(axis.extent);
-  return std::max(count, 1.0);
-}
-
-Stored draw(Node& param) {
-  const Init init = param.tensor().init;
-  if (init.kind == Init::Kind::constant)
-    return filled_array(param.type, param.shape, init.scale)->value;
-  const Type real = compute_type(real_part(param.type));
-  const auto combine = [](const Op* op, Type type, const NodeRef& a, const NodeRef& b) {
-    return pointwise_node(op, type, type, {a, b});
-  };
-  const auto part = [&](std::uint32_t stream) {
-    uint4x32 key = param.tensor().key;
-    key.words[3] += stream;
-    const bool normal = init.kind == Init::Kind::normal;
-    NodeRef values = random_node(normal ? Distribution::normal : Distribution::uniform, real,
-                                 param.shape, {}, number_node(key));
-    if (!normal) values = combine(op_of<ops::Sub>(), real, values, number_node(0.5));
-    const double scale =
-        init.kind == Init::Kind::fan_in ? init.scale / std::sqrt(fan_in(param.shape)) : init.scale;
-    return combine(op_of<ops::Mul>(), real, values, number_node(normal ? scale : 2 * scale));
-  };
-  NodeRef values = part(0);
-  if (is_complex(param.type)) {
-    const NodeRef imaginary =
-        combine(op_of<ops::Mul>(), param.type, part(1), number_node(std::complex<double>(0, 1)));
-    values = combine(op_of<ops::Add>(), param.type, values, imaginary);
-  }
-  return bind_node(values, Family::array, param.type, param.where)->value;
-}
-
 }  // namespace
-
-Stored& leaf_value(Node& leaf) {
-  if (!leaf.value.storage && leaf.kind == Node::Kind::param) leaf.value = draw(leaf);
-  if (!leaf.value.storage)
-    fail_at(leaf.where, "input {} has no value; give it one with set()", leaf.name());
-  return leaf.value;
-}
 
 Stored& gradient_storage(Node& node, const Shape& shape) {
   Stored& gradient = node.tensor().gradient;
@@ -155,9 +111,15 @@ NodeRef merged_node(const NodeRef& tensor, Where where) {
 
 std::vector<NodeRef> find_parameters(const NodeRef& root, Type type) {
   std::vector<NodeRef> found;
+  const Node* other = nullptr;
   for (Node* node : reachable({&root, 1})) {
-    if (node->is_leaf() && node->type == type && node->need != Gradient::prohibited)
-      found.push_back(NodeRef::share(node));
+    if (!node->is_leaf() || node->need == Gradient::prohibited) continue;
+    if (node->type == type) found.push_back(NodeRef::share(node));
+    other = node;
+  }
+  if (found.empty() && other != nullptr) {
+    fail("no parameter is {}, but {} is {}: give its type, as in parameters<T>(loss)",
+         facts(type).name, other->name(), facts(other->type).name);
   }
   std::ranges::stable_sort(found, {}, [](const NodeRef& node) { return node->id; });
   return found;

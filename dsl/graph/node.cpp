@@ -3,28 +3,9 @@
 #include <weft/internal/graph/node.hpp>
 
 #include <algorithm>
-#include <mutex>
 
 namespace weft::detail {
 namespace {
-
-std::atomic<std::int64_t> last_id = 0;
-std::atomic<Type> default_gradient_type = Type::none;
-
-std::mutex tensors_mutex;
-Node* newest_tensor = nullptr;
-
-void list_tensor(Node& node) {
-  const std::scoped_lock lock(tensors_mutex);
-  node.older = std::exchange(newest_tensor, &node);
-  if (node.older != nullptr) node.older->newer = &node;
-}
-
-void unlist_tensor(Node& node) {
-  const std::scoped_lock lock(tensors_mutex);
-  if (node.older != nullptr) node.older->newer = node.newer;
-  (node.newer != nullptr ? node.newer->older : newest_tensor) = node.older;
-}
 
 NodeRef valueless_array(Type type, const Shape& shape) {
   NodeRef node = make_ref<Node>();
@@ -119,26 +100,6 @@ NodeRef number_node(const Number& number) {
 
 void attach_stage(const NodeRef& node, const Stage* stage) { node_in(node).stage = stage; }
 
-void register_tensor(Node& node, Where where) {
-  const Type chosen = default_gradient_type;
-  node.gradient_type = chosen == Type::none || is_complex(node.type) ? node.type : chosen;
-  node.id = ++last_id;
-  node.where = where;
-  if (node.is_leaf()) node.context = Ref<ContextFrame>::share(innermost_context);
-  if (innermost_context != nullptr) innermost_context->has_tensors = true;
-  list_tensor(node);
-}
-
-void with_all_tensors(const std::function<void(std::span<Node* const>)>& work) {
-  const std::scoped_lock lock(tensors_mutex);
-  std::vector<Node*> tensors;
-  for (Node* node = newest_tensor; node != nullptr; node = node->older) tensors.push_back(node);
-  std::ranges::reverse(tensors);
-  work(tensors);
-}
-
-void store_gradients_as(Type type) { default_gradient_type = type; }
-
 std::vector<Node*> reachable(std::span<const NodeRef> roots) {
   std::vector<Node*> nodes;
   boost::unordered_flat_set<const Node*> seen;
@@ -152,5 +113,3 @@ std::vector<Node*> reachable(std::span<const NodeRef> roots) {
 }
 
 }  // namespace weft::detail
-
-void weft::reset_ids() { detail::last_id = 0; }

@@ -5,6 +5,7 @@
 #include <weft/internal/lower/tape.hpp>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace weft::detail {
@@ -13,7 +14,7 @@ namespace {
 void lower_custom_gradients(Lowering& lowering, Tape& tape, const CustomCall& call) {
   const Value incoming = tape.gradient_of(call.self);
   if (incoming.buffer == no_buffer) return;
-  const Node* self = call.node->inputs[0].get();
+  const Node* self = &placeholder_of(*call.node);
   boost::unordered_flat_map<const Node*, Value> gradients{{self, incoming}};
   lowering.local_gradients = &gradients;
   for (const NodeRef& step : gradient_steps(*call.node)) lowering.lower_step(*step);
@@ -25,6 +26,44 @@ void lower_custom_gradients(Lowering& lowering, Tape& tape, const CustomCall& ca
   lowering.origin = {call.node, true};
   for (const auto& [operand, gradient] : parts) {
     if (operand != self) tape.add(*lowering.find(*operand), gradient);
+  }
+}
+
+/// The backward pass reads leaves again, and would be wrong if one has been assigned to since.
+/// `read_at` has, for the statements of a custom op's gradients, where its forward code ended.
+void require_unchanged_leaves(const Program& program, std::size_t first_backward,
+                              const std::map<std::size_t, std::size_t>& read_at) {
+  const std::vector<Statement>& statements = program.statements;
+  boost::unordered_flat_map<int, std::size_t> assigned_at;
+  for (std::size_t at = 0; at < first_backward; ++at) {
+    const Statement& statement = statements[at];
+    if (statement.role == Statement::Role::effect &&
+        program.buffers[statement.target.buffer].storage)
+      assigned_at[program.buffers[statement.target.buffer].group] = at;
+  }
+  if (assigned_at.empty()) return;
+  boost::unordered_flat_map<const Node*, std::size_t> computed_at;
+  for (std::size_t at = 0; at < first_backward; ++at) {
+    if (!statements[at].origins[0].backward) computed_at[statements[at].origins[0].node] = at;
+  }
+  // A gradient that leads to no tensor is never computed.
+  std::vector<bool> is_needed(program.buffers.size());
+  for (std::size_t at = statements.size(); at-- > first_backward;) {
+    const int target = statements[at].target.buffer;
+    if (target != no_buffer && !program.buffers[target].storage && !is_needed[target]) continue;
+    const Node& reader = *statements[at].origins[0].node;
+    const std::size_t read = read_at.contains(at)            ? read_at.at(at)
+                             : computed_at.contains(&reader) ? computed_at.at(&reader)
+                                                             : at;
+    for (const Step& step : statements[at].formula.steps) {
+      if (step.kind != Step::load) continue;
+      is_needed[step.access.buffer] = true;
+      const auto assigned = assigned_at.find(program.buffers[step.access.buffer].group);
+      if (assigned == assigned_at.end() || assigned->second <= read) continue;
+      fail_at(statements[assigned->second].origins[0].node->where,
+              "this changes a value that the gradient of {} still needs; put it after the backprop",
+              reader.name());
+    }
   }
 }
 
@@ -46,14 +85,19 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
   }
 
   const bool outer = std::exchange(lowering.differentiable, false);
-  std::size_t end = lowering.program.statements.size();
+  const std::vector<Statement>& statements = lowering.program.statements;
+  const std::size_t first_backward = statements.size();
+  std::size_t end = first_backward;
+  std::map<std::size_t, std::size_t> read_at;
   lowering.origin = {root.get(), true};
   tape.add(result, Value::number(1));
   for (std::size_t i = lowering.custom_calls.size(); i-- > 0;) {
     const CustomCall call = lowering.custom_calls[i];
     tape.propagate(call.end, end);
     end = call.end;
+    std::size_t at = statements.size();
     lower_custom_gradients(lowering, tape, call);
+    for (; at < statements.size(); ++at) read_at[at] = call.end - 1;
   }
   tape.propagate(0, end);
 
@@ -66,6 +110,7 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
     loop.store(stored, accumulates && node->is_leaf() ? loop.read(stored) + gradient : gradient);
   }
   lowering.differentiable = outer;
+  require_unchanged_leaves(lowering.program, first_backward, read_at);
 }
 
 }  // namespace weft::detail

@@ -49,20 +49,34 @@ Value Builder::external(const Stored& stored) {
       const bool packed = stored.offset == 0 && are_packed(stored.shape, stored.strides);
       notes->note_buffer(buffer, {origin, stored.shape, packed});
     }
-    const auto join = [&](int other) {
-      const int from = program.buffers[buffer].group, to = program.buffers[other].group;
-      if (from == to || !storage.overlaps(*program.buffers[other].storage)) return;
-      for (Buffer& each : program.buffers) each.group = each.group == from ? to : each.group;
-    };
-    // Owned memory can only overlap memory that is borrowed.
-    if (storage.borrowed()) {
-      for (const auto& known : externals_) join(known.second);
-      borrowed_.push_back(buffer);
-    } else {
-      std::ranges::for_each(borrowed_, join);
+    if (!regions_.empty()) {
+      join_overlapping(buffer);
+    } else if (storage.borrowed() && storage.byte_count() > 0) {
+      for (const auto& known : externals_) join_overlapping(known.second);
     }
   }
   return {buffer, storage.type, stored.shape, stored.offset, stored.strides};
+}
+
+void Builder::join_overlapping(int buffer) {
+  const Storage& storage = *program.buffers[buffer].storage;
+  if (storage.byte_count() == 0) return;
+  auto begin = reinterpret_cast<std::uintptr_t>(storage.memory.base);
+  Region joined{begin + storage.byte_count(), buffer};
+  auto other = regions_.lower_bound(begin);
+  if (other != regions_.begin() && std::prev(other)->second.end > begin) --other;
+  for (; other != regions_.end() && other->first < joined.end; other = regions_.erase(other)) {
+    const int group = other->second.group;
+    if (joined.group == buffer) {
+      program.buffers[buffer].group = joined.group = group;
+    } else {
+      for (Buffer& each : program.buffers)
+        each.group = each.group == group ? joined.group : each.group;
+    }
+    begin = std::min(begin, other->first);
+    joined.end = std::max(joined.end, other->second.end);
+  }
+  regions_.emplace(begin, joined);
 }
 
 void Builder::place(int buffer, const Ref<Storage>& storage) {
@@ -101,11 +115,8 @@ Shape Builder::resolve(const Shape& shape) {
 SpaceAxis Builder::space_axis(const Axis& axis) {
   if (!axis.has_length()) return {axis.extent};
   auto cell = std::ranges::find(lengths, axis.name, &LengthCell::name);
-  if (cell == lengths.end()) {
-    cell = lengths.insert(cell,
-                          {axis.name, axis.extent, external(Stored::zeros(Type::i64, {})).buffer});
-  }
-  cell->capacity = std::min(cell->capacity, axis.extent);
+  if (cell == lengths.end())
+    cell = lengths.insert(cell, {axis.name, external(Stored::zeros(Type::i64, {})).buffer});
   return {axis.extent, cell->buffer};
 }
 
@@ -115,7 +126,10 @@ Value Builder::extent_of(const Axis& axis) {
 }
 
 void Builder::emit(Statement statement) {
-  if (point_count(statement.space) == 0) return;
+  const double points = point_count(statement.space);
+  if (points == 0) return;
+  if (points > static_cast<double>(max_extent))
+    fail("it would take {:.3g} steps, and the most is 2^58", points);
   if (statement.clears) unfold_pointwise(statement.space, statement);
   statement.prune();
   if (!differentiable && statement.role != Statement::Role::check)
@@ -172,56 +186,6 @@ Value Builder::as(Type type, const Value& value) {
   if (value.type == type) return value;
   Loop loop(*this, value.shape);
   return loop.result(loop.read(value), type);
-}
-
-Loop::Loop(Builder& builder, const Shape& space) : builder_(builder), shape_(space) {
-  for (const Axis& axis : space.axes()) statement.space.push_back(builder.space_axis(axis));
-}
-
-int Loop::load(const Value& value) {
-  if (value.buffer == no_buffer)
-    return formula().constant(value.constant, compute_type(value.type));
-  return formula().load(value.access(shape_), value.type);
-}
-
-Term Loop::index(const Strides& weights) {
-  return formula().term(formula().index({.strides = weights}));
-}
-
-Statement Loop::finish(const Value& target, const Term& term, const Op* fold) {
-  // The store itself rounds, but only a cast makes a boolean of a fraction.
-  const Type type = target.type == Type::boolean ? target.type : compute_type(target.type);
-  statement.value = formula().step_of(term, type);
-  statement.target = target.access(shape_);
-  statement.fold = fold;
-  return std::move(statement);
-}
-
-Value Loop::result(const Term& term, Type type) {
-  const int step = formula().step_of(term, type == Type::boolean ? type : compute_type(type));
-  if (formula()[step].kind == Step::constant) {
-    return {no_buffer,
-            type,
-            shape_,
-            0,
-            Strides(shape_.axes().size(), 0),
-            round_cell(type, formula()[step].value)};
-  }
-  Value target = builder_.temporary(type, shape_);
-  store(target, term);
-  return target;
-}
-
-void Loop::store(const Value& target, const Term& term) {
-  builder_.emit(finish(target, term, nullptr));
-}
-
-void Loop::reduce(const Value& target, const Term& term, const Op* fold) {
-  builder_.emit_into_cleared({finish(target, term, fold)}, target, fold);
-}
-
-void Loop::accumulate(const Value& target, const Term& term, const Op* fold) {
-  builder_.emit(finish(target, term, fold));
 }
 
 }  // namespace weft::detail

@@ -7,6 +7,11 @@
 namespace weft::detail {
 
 void Lowering::lower_code(std::span<const NodeRef> steps) {
+  for (const NodeRef& step : steps) {
+    if (is_step(*step) && step->op_name != "assign") roots_.insert(step->inputs[0].get());
+  }
+  if (!steps.empty() && !is_step(*steps.back())) roots_.insert(steps.back().get());
+  if (notes) notes->roots = roots_;
   note_mentioned_gradients(steps);
   for (const NodeRef& step : steps) lower_step(*step);
   std::ranges::sort(program.stages);
@@ -72,7 +77,7 @@ Value Lowering::lower_node(Node& node) {
   const bool outer = std::exchange(differentiable, local_gradients == nullptr);
   const std::size_t first_new_buffer = program.buffers.size();
   Value value = node.rule->lower(*this, node, {operands.data(), operands.size()});
-  if (node.root || node.placement == Placement::materialised || wants_gradient(node)) {
+  if (roots_.contains(&node) || node.placement == Placement::materialised || wants_gradient(node)) {
     value = keep(node, value, first_new_buffer);
   } else if (node.bound) {
     unstored.push_back(&node);
@@ -137,16 +142,22 @@ Value Lowering::gradient_of(Node& node) {
 }
 
 Value Lowering::place_of(Node& node) {
-  if (node.is_leaf() || node.kind == Node::Kind::gradient) return value_of(node);
-  if (node.kind != Node::Kind::op || !node.rule->is_view()) {
-    fail("the left side is the result of {}; it must be a leaf, a gradient or a view of one",
-         node.name());
+  boost::container::small_vector<const Node*, 4> views;
+  Node* base = &node;
+  for (; !base->is_leaf() && base->kind != Node::Kind::gradient; base = base->inputs[0].get()) {
+    if (base->kind != Node::Kind::op || !base->rule->is_view()) {
+      fail("the left side is the result of {}; it must be a leaf, a gradient or a view of one",
+           base->name());
+    }
+    views.push_back(base);
   }
-  const Value whole = place_of(*node.inputs[0]);
-  Value view = node.rule->lower(*this, node, {&whole, 1});
-  if (view.buffer != whole.buffer)
-    fail("the left side is a copy that {} made, not a view", node.op_name);
-  return view;
+  Value place = value_of(*base);
+  for (const int buffer = place.buffer; !views.empty(); views.pop_back()) {
+    place = views.back()->rule->lower(*this, *views.back(), {&place, 1});
+    if (place.buffer != buffer)
+      fail("the left side is a copy that {} made, not a view", views.back()->op_name);
+  }
+  return place;
 }
 
 void Lowering::protect_views(int buffer) {

@@ -39,6 +39,7 @@ class Indexer {
     if (at == spec_.items.count) return index_choice();
     const Item& item = spec_.items[at];
     const std::vector<State> before = states_;
+    const std::size_t tried_before = tried_;
     for (int choice = 0; choice < item.part_count; ++choice, states_ = before) {
       const Part& part = spec_.part(item, choice);
       bool possible = part.kind == Part::name && !is_skipped_part(spec_, part.id());
@@ -52,6 +53,13 @@ class Indexer {
       choices_[at] = choice;
       if (possible) choose(at + 1);
     }
+    if (tried_ == tried_before) count_choice();
+  }
+
+  /// Those that lead to no statement count too, as there can be exponentially many.
+  void count_choice() {
+    constexpr std::size_t max_choices = 4096;
+    if (++tried_ > max_choices) fail("its '^' axes combine in more than {} ways", max_choices);
   }
 
   bool takes_part(int side) const {
@@ -65,9 +73,7 @@ class Indexer {
   }
 
   void index_choice() {
-    constexpr std::size_t max_statements = 4096;
-    if (++tried_ > max_statements)
-      fail("its '^' axes make more than {} statements", max_statements);
+    count_choice();
     if (!takes_part(spec_.operands)) return;
     used_.assign(space_.size(), false);
     Indexing indexing{space_, {}, index_side(spec_.operands)};

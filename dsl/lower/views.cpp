@@ -2,6 +2,7 @@
 #include <weft/internal/lower/views.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 namespace weft::detail {
 
@@ -17,7 +18,10 @@ Value narrowed(const Value& x, int axis, std::int64_t first, std::int64_t count,
 
 Value sliced(const Value& x, int axis, const Range& range) {
   if (range.step == 0) fail("a slice's step can't be 0");
-  const std::int64_t extent = x.shape[axis], step = std::clamp(range.step, -max_extent, max_extent);
+  const auto is_from_end = [](std::int64_t given) { return given < 0 && given != Range::open; };
+  const bool needs_end = range.step < 0 || is_from_end(range.begin) || is_from_end(range.end);
+  const std::int64_t extent = needs_end ? fixed_extent(x.shape, axis) : x.shape[axis];
+  const std::int64_t step = std::clamp(range.step, -max_extent, max_extent);
   const std::int64_t lowest = step > 0 ? 0 : -1, highest = lowest + extent;
   const auto place = [&](std::int64_t given, std::int64_t open) {
     return given == Range::open ? open
@@ -30,7 +34,7 @@ Value sliced(const Value& x, int axis, const Range& range) {
 }
 
 Value selected(const Value& x, int axis, std::int64_t index) {
-  const std::int64_t extent = x.shape[axis];
+  const std::int64_t extent = index < 0 ? fixed_extent(x.shape, axis) : x.shape[axis];
   if (index < -extent || index >= extent)
     fail("index {} is outside axis {} of shape {}", index, axis, x.shape);
   return squeezed(narrowed(x, axis, index < 0 ? index + extent : index, 1), {axis});
@@ -62,7 +66,7 @@ Value unfolded(const Value& x, int axis, const Window& window) {
     fail("a window's size, step and dilation must be positive");
   }
   const std::int64_t span = checked_product(window.dilation, window.size - 1) + 1,
-                     extent = x.shape[axis];
+                     extent = fixed_extent(x.shape, axis);
   if (span > extent)
     fail("a window that spans {} doesn't fit axis {} of shape {}", span, axis, x.shape);
   Dimensions dimensions =
@@ -77,7 +81,7 @@ std::optional<Value> reshaped(const Value& x, const Shape& shape) {
   for (const Axis& axis : x.shape.axes()) runs.push_back({axis.extent});
   Access access{.strides = x.strides};
   std::vector<int> order(runs.size());
-  for (std::size_t axis = 0; axis < order.size(); ++axis) order[axis] = static_cast<int>(axis);
+  std::iota(order.begin(), order.end(), 0);
   rearrange_axes(runs, std::array{&access}, order);
 
   // Each new axis must lie within one run of evenly spaced elements.
@@ -94,6 +98,12 @@ std::optional<Value> reshaped(const Value& x, const Shape& shape) {
     access.strides.pop_back();
   }
   return x.viewed(dimensions);
+}
+
+std::int64_t fixed_extent(const Shape& shape, int axis) {
+  if (shape.axes()[axis].has_length())
+    fail("axis {} of shape {} has a run-time length, so its end isn't known", axis, shape);
+  return shape[axis];
 }
 
 Shape with_extent(const Shape& shape, int axis, std::int64_t extent) {

@@ -10,8 +10,8 @@
 
 namespace weft::detail {
 
-Executable::Executable(Plan plan, Device device, Ref<Storage> workspace)
-    : plan_(std::move(plan)), arena_(Type::u8, 0), workspace_(std::move(workspace)) {
+Executable::Executable(Plan plan, Device device, Workspace workspace)
+    : plan_(std::move(plan)), workspace_(std::move(workspace)) {
   if (device.kind() != Device::Kind::gpu) {
     prepare_cpu(device);
     return;
@@ -26,7 +26,7 @@ Executable::~Executable() = default;
 void Executable::prepare_cpu(Device device) {
   if (device.threads() < 0) fail("a device can't have {} threads", device.threads());
   sweeps_ = plan_.sweeps();
-  arena_.reserve(plan_.arena_bytes);
+  workspace_.arena->reserve(plan_.arena_bytes);
   const bool tuned = device.kind() == Device::Kind::cpu;
   const int threads = device.threads() > 0 ? device.threads() : omp_get_max_threads();
   for (const Sweep& sweep : sweeps_) {
@@ -44,7 +44,7 @@ void Executable::prepare_cpu(Device device) {
       workspace_stride_ = std::max(workspace_stride_, executor->scratch_bytes());
   }
   workspace_stride_ = in_cache_lines(workspace_stride_ + 1);
-  workspace_->reserve(static_cast<std::int64_t>(workspace_stride_) * threads);
+  workspace_.scratch->reserve(static_cast<std::int64_t>(workspace_stride_) * threads);
 
   std::vector<Intent> intents(plan_.buffers.size(), Intent::read);
   for (const Kernel& kernel : plan_.kernels) {
@@ -54,8 +54,15 @@ void Executable::prepare_cpu(Device device) {
   memory_.resize(plan_.buffers.size());
   for (int buffer = 0; buffer < std::ssize(memory_); ++buffer) {
     if (plan_.buffers[buffer].storage) externals_.push_back({buffer, intents[buffer]});
+  }
+}
+
+void Executable::place_temporaries() {
+  std::byte* const start = workspace_.arena->bytes();
+  if (std::exchange(arena_start_, start) == start) return;
+  for (std::size_t buffer = 0; buffer < memory_.size(); ++buffer) {
     if (plan_.places[buffer] >= 0)
-      memory_[buffer] = {arena_.bytes() + plan_.places[buffer], plan_.buffers[buffer].quantisation};
+      memory_[buffer] = {start + plan_.places[buffer], plan_.buffers[buffer].quantisation};
   }
 }
 
@@ -65,9 +72,10 @@ void Executable::run(SweepObserver* observer) {
 }
 
 void Executable::run_on_cpu(SweepObserver* observer) {
+  place_temporaries();
   for (const auto& [buffer, intent] : externals_)
     memory_[buffer] = plan_.buffers[buffer].storage->on_host(intent);
-  const CallFrame frame{memory_.data(), workspace_->bytes(), workspace_stride_};
+  const CallFrame frame{memory_.data(), workspace_.scratch->bytes(), workspace_stride_};
   std::size_t check = 0;
   for (std::size_t at = 0; at < sweeps_.size(); ++at) {
     for (; check < checks_.size() && plan_.checks[check].position == sweeps_[at].first; ++check)
@@ -118,11 +126,11 @@ Device device_for(const Program& program) {
 }
 
 void run_once(Program program) {
-  thread_local const Ref<Storage> workspace = make_ref<Storage>(Type::u8, 0);
+  thread_local const Ref<Storage> scratch = make_ref<Storage>(Type::u8, 0);
   const Device device = device_for(program);
   Plan plan = plan_for(device, std::move(program));
   if (device.kind() == Device::Kind::gpu) gpu::load_constants_from_memory(plan);
-  Executable(std::move(plan), device, workspace).run();
+  Executable(std::move(plan), device, {.scratch = scratch}).run();
 }
 
 void fail_index(const Statement& check, std::int64_t index) {

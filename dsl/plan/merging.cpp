@@ -134,7 +134,7 @@ class Merger {
     if (!finishes_elements(kernel) || has_lengths(kernel.space) || has_lengths(statement.space))
       return false;
     // Two 4-bit elements share a byte, which threads can't share.
-    if (kernel.head && facts(plan_.buffers[statement.target.buffer].type).bits < 8) return false;
+    if (kernel.head && is_nibble(plan_.buffers[statement.target.buffer].type)) return false;
     const Space space = kernel.store_space();
     const std::optional<AxisMap> map = find_map(statement, at, space);
     if (!map || !keeps_order(statement, at, space, *map)) return false;

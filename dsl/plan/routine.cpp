@@ -8,7 +8,7 @@
 #include <weft/plan/routine.hpp>
 
 #include <algorithm>
-#include <list>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -42,14 +42,13 @@ class CompiledCode final : public Counted {
     if (std::ranges::all_of(inputs_,
                             [](const Node* input) { return bool(input->value.storage); }) &&
         !bind())
-      plan(false);
+      current(false);
   }
 
   void run(SweepObserver* observer = nullptr) {
     Variant& variant = current(observer == nullptr && is_tracing());
     for (Node* input : variant.read_inputs) {
-      if (input->result != Node::Result::stored)
-        fail_at(input->where, "input {} has no value; give it one with set()", input->name());
+      if (input->result != Node::Result::stored) fail_unset(*input);
     }
     for (const auto& [length, cell] : variant.length_cells) *cell = length->value;
     for (const Output& output : variant.outputs) output.stored->resize(output.shape);
@@ -82,11 +81,10 @@ class CompiledCode final : public Counted {
   };
 
   struct Variant {
-    Variant(Plan plan, Device device, const Ref<Storage>& workspace)
+    Variant(Plan plan, Device device, const Workspace& workspace)
         : executable(std::move(plan), device, workspace) {}
 
     Executable executable;
-    Bindings bindings;
     std::shared_ptr<const Notes> notes;
     std::optional<Probes> probes;
     bool has_run = false;
@@ -94,6 +92,8 @@ class CompiledCode final : public Counted {
     std::vector<Node*> unstored, read_inputs, written_inputs;
     std::vector<std::pair<const Length*, std::int64_t*>> length_cells;
   };
+
+  using Variants = std::map<Bindings, std::unique_ptr<Variant>>;
 
   void note_capacity(const Axis& axis) {
     const auto known = std::ranges::find(lengths_, axis.name, &Length::name);
@@ -125,10 +125,10 @@ class CompiledCode final : public Counted {
       fail_at(input->where, "input {} of shape {} was set to shape {}, but other inputs have{}",
               input->name(), input->shape, input->value.shape, others);
     }
-    const auto known = std::ranges::find_if(variants_, [&](const Variant& variant) {
-      return variant.probes.has_value() == traced && variant.bindings == bindings_;
-    });
-    return known != variants_.end() ? *known : plan(traced);
+    Variants& variants = traced ? traced_variants_ : variants_;
+    auto known = variants.find(bindings_);
+    if (known == variants.end()) known = variants.emplace(bindings_, plan(traced)).first;
+    return *known->second;
   }
 
   void lower(Lowering& lowering) {
@@ -142,7 +142,7 @@ class CompiledCode final : public Counted {
     std::ranges::for_each(choices_, &TensorChoices::swap_with_node);
   }
 
-  Variant& plan(bool traced) {
+  std::unique_ptr<Variant> plan(bool traced) {
     Lowering lowering;
     lowering.bindings = bindings_;
     lowering.notes = std::make_shared<Notes>();
@@ -160,13 +160,14 @@ class CompiledCode final : public Counted {
     }
 
     std::optional<Probes> probes;
-    Variant& variant = variants_.emplace_back(
+    auto made = std::make_unique<Variant>(
         traced ? plan_with_probes(lowering, probes.emplace())
                : plan_for(device_, std::move(lowering.program), lowering.virtual_buffers),
         device_, workspace_);
+    Variant& variant = *made;
     variant.probes = std::move(probes);
     variant.notes = lowering.notes;
-    variant.bindings = bindings_;
+
     variant.outputs = std::move(lowering.outputs);
     variant.unstored = std::move(lowering.unstored);
     for (Node* input : inputs_) {
@@ -179,7 +180,7 @@ class CompiledCode final : public Counted {
       variant.length_cells.emplace_back(&*std::ranges::find(lengths_, cell.name, &Length::name),
                                         static_cast<std::int64_t*>(place));
     }
-    return variant;
+    return made;
   }
 
   /// Only printers read these marks, and they never change back.
@@ -214,37 +215,31 @@ class CompiledCode final : public Counted {
   std::vector<TensorChoices> choices_;
   std::vector<Length> lengths_;
   Bindings bindings_;
-  Ref<Storage> workspace_ = make_ref<Storage>(Type::u8, 0);
-  std::list<Variant> variants_;
+  Workspace workspace_;
+  Variants variants_, traced_variants_;
 };
 
-namespace {
-
-CompiledCode& compiled_in(const Ref<CompiledCode>& handle) {
-  if (!handle) fail("this Routine holds nothing: make one with compile(code)");
-  return *handle;
+CompiledCode& compiled_of(const Routine& routine) {
+  if (!routine.compiled_) fail("this Routine holds nothing: make one with compile(code)");
+  return *routine.compiled_;
 }
 
-}  // namespace
-
-PlannedCall planned_call(const Routine& routine) {
-  return compiled_in(compiled_of(routine)).planned();
-}
+PlannedCall planned_call(const Routine& routine) { return compiled_of(routine).planned(); }
 
 void run_observed(const Routine& routine, SweepObserver& observer) {
-  compiled_in(compiled_of(routine)).run(&observer);
+  compiled_of(routine).run(&observer);
 }
 
 }  // namespace detail
 
-void Routine::operator()() const { detail::compiled_in(compiled_).run(); }
+void Routine::operator()() const { detail::compiled_of(*this).run(); }
 
 int Routine::kernel_count() const {
   return static_cast<int>(detail::planned_call(*this).executable.sweeps().size());
 }
 
 void Routine::set_length(std::string_view name, std::int64_t length) const {
-  detail::compiled_in(compiled_).set_length(name, length);
+  detail::compiled_of(*this).set_length(name, length);
 }
 
 Routine compile(const Code& code, Device device) {

@@ -21,15 +21,19 @@ class AssignmentRule final : public Rule {
 
   Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
     std::vector<Sketch> sides = sides_from(inputs, false);
-    call_.match_settled(nodes_of(node), sides);
+    call_.match_settled(node.all_inputs(), sides);
     return {};
   }
 
   void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override {
     const bool is_number =
-        std::ranges::all_of(nodes_of(node).first(node.operand_count),
-                            [](const NodeRef& operand) { return operand->weak; });
-    if (!is_number) call_.match(nodes_of(node), sides.first(node.inputs.size()), guessing);
+        std::ranges::all_of(node.operands(), [](const NodeRef& operand) { return operand->weak; });
+    if (is_number) return;
+    // A number fits every shape, so it is no ground for guessing that another side is a scalar.
+    for (std::size_t i = 0; guessing && i < node.operand_count; ++i) {
+      if (node.inputs[i]->weak) sides[i] = {};
+    }
+    call_.match(node.all_inputs(), sides.first(node.inputs.size()), guessing);
   }
 
   Value lower(Lowering& lowering, const Node& node, Values operands) const override {
@@ -38,6 +42,8 @@ class AssignmentRule final : public Rule {
     std::vector<Value> places{lowering.place_of(selection != nullptr ? *left.inputs[0] : left)};
     if (selection != nullptr) places.push_back(lowering.value_of(*left.inputs[1]));
     check_writable(places[0]);
+    if (const auto& storage = lowering.program.buffers[places[0].buffer].storage)
+      storage->require_writable();
     lowering.protect_views(places[0].buffer);
     lowering.differentiable = false;
 
@@ -58,10 +64,6 @@ class AssignmentRule final : public Rule {
   std::string title(const Node& /*node*/) const override { return title_; }
 
  private:
-  static std::span<const NodeRef> nodes_of(const Node& node) {
-    return {node.inputs.data(), node.inputs.size()};
-  }
-
   static void check_writable(const Value& left) {
     Space space;
     for (const Axis& axis : left.shape.axes()) space.push_back({axis.extent});
@@ -76,7 +78,7 @@ class AssignmentRule final : public Rule {
     std::vector<Value> sides(operands.begin(), operands.end());
     sides.push_back(target);
     std::vector<Sketch> sketches = sides_from(sides, false);
-    const Matcher matcher = call_.match_settled(nodes_of(node), sketches);
+    const Matcher matcher = call_.match_settled(node.all_inputs(), sketches);
     call_.publish_dims(lowering, matcher);
     const Semantics semantics{fold_, node.op,
                               node.op != nullptr ? compute_type(node.operand_type) : Type::none};
@@ -109,12 +111,8 @@ class AssignmentRule final : public Rule {
 };
 
 SpecCall logic_of(std::string_view logic, int operands, std::span<const Argument> dims) {
-  if (logic != "." && logic != "@" && logic != "T")
-    return {"assign", logic, Use::assign, operands, dims};
-  return SpecCall(spec_for(logic == "."   ? Meeting::pointwise
-                           : logic == "@" ? Meeting::compose
-                                          : Meeting::transpose,
-                           operands, true));
+  if (!is_meeting(logic)) return {"assign", logic, Use::assign, operands, dims};
+  return SpecCall(spec_for(meeting_of(logic), operands, true));
 }
 
 }  // namespace

@@ -141,6 +141,7 @@ NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices
 NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices,
                      const NodeRef& values, bool adds) {
   const Type type = promote(node_in(x).type, x->type);
+  if (node_in(values).kind == Node::Kind::number) check_constant(values->number, type);
   return make_procedure(adds ? "scatter_add" : "scatter", type, {x, indices, values},
                         {.same_shape = true}, [=](Builder& builder, Values operands) {
                           const int place = find_axis(operands[0].shape, axis);

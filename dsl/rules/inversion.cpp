@@ -75,9 +75,10 @@ class Inversion {
   void correct(Axis& axis) const {
     const std::optional<Shape> here = result(), next = result_with(axis, 1);
     for (int i = 0; here && next && here->rank() == target_.rank() && i < target_.rank(); ++i) {
-      const std::int64_t slope = (*next)[i] - (*here)[i];
-      if (slope == 0 || target_[i] < 0) continue;
-      axis.extent = std::max<std::int64_t>(axis.extent + (target_[i] - (*here)[i]) / slope, 0);
+      const std::int64_t found = here->axes()[i].extent, wanted = target_.axes()[i].extent;
+      const std::int64_t slope = next->axes()[i].extent - found;
+      if (slope == 0 || wanted < 0) continue;
+      axis.extent = std::max<std::int64_t>(axis.extent + (wanted - found) / slope, 0);
       return;
     }
   }

@@ -20,11 +20,18 @@ NodeRef movement(std::string_view name, const NodeRef& x, Procedure::Traits trai
 
 constexpr Procedure::Traits view{.view = true}, same_view{.view = true, .same_shape = true};
 
+Quantisation quantisation_in(const Builder& builder, const Value& x) {
+  return x.buffer != no_buffer ? builder.program.buffers[x.buffer].quantisation : Quantisation();
+}
+
+bool same_codes(const Builder& builder, const Value& a, const Value& b) {
+  const Quantisation first = quantisation_in(builder, a), second = quantisation_in(builder, b);
+  return first.scale == second.scale && first.zero_point == second.zero_point;
+}
+
 /// A new buffer for elements like those of `x`.
 Value blank_like(Builder& builder, const Value& x, const Shape& shape) {
-  return builder.temporary(
-      x.type, shape,
-      x.buffer != no_buffer ? builder.program.buffers[x.buffer].quantisation : Quantisation());
+  return builder.temporary(x.type, shape, quantisation_in(builder, x));
 }
 
 Value reshape(Builder& builder, const Value& x, const Shape& shape) {
@@ -59,7 +66,9 @@ Value join(Builder& builder, Values parts, int axis) {
         !sketches_fit(sketch_of(with_extent(part.shape, axis, 0)), sketch_of(rest))) {
       fail("parts of shapes {} and {} differ outside axis {}", parts[0].shape, part.shape, axis);
     }
-    total = checked_product(total + part.shape[axis], 1);
+    if (is_quantised(part.type) && !same_codes(builder, part, parts[0]))
+      fail("the parts have different quantisations; quantise them alike, or cast them to float");
+    total = checked_sum(total, fixed_extent(part.shape, axis));
   }
   Value result = blank_like(builder, parts[0], with_extent(rest, axis, total));
   std::int64_t next = 0;
@@ -150,11 +159,7 @@ NodeRef unsqueeze_node(const NodeRef& x, int position) {
 
 NodeRef flip_node(const NodeRef& x, const Axes& axes) {
   return movement("flip", x, same_view, [=](Builder& /*builder*/, Value value) {
-    for (const int axis : find_axes(value.shape, axes)) {
-      if (value.shape.axes()[axis].has_length())
-        fail("axis {} of shape {} has a run-time length", axis, value.shape);
-      value = sliced(value, axis, {.step = -1});
-    }
+    for (const int axis : find_axes(value.shape, axes)) value = sliced(value, axis, {.step = -1});
     return value;
   });
 }
@@ -179,6 +184,8 @@ NodeRef fold_node(const NodeRef& x, const AxisId& axis, std::int64_t extent, con
     const Value& windows = operands[0];
     const int place = find_axis(windows.shape, axis);
     if (extent < 0) fail("an axis can't have the extent {}", extent);
+    for (const int folded : {place, find_axis(windows.shape, place + 1)})
+      fixed_extent(windows.shape, folded);
     const Shape shape =
         with_extent(selected(windows, find_axis(windows.shape, place + 1), 0).shape, place, extent);
     Value result = builder.temporary(compute_type(windows.type), shape);
@@ -202,11 +209,10 @@ NodeRef pad_node(const NodeRef& x, const AxisId& axis, std::int64_t before, std:
   return movement("pad", x, {}, [=](Builder& builder, const Value& inner) {
     if (before < 0 || after < 0) fail("padding can't be negative; use slice");
     const int place = find_axis(inner.shape, axis);
-    const std::int64_t extent = inner.shape[place];
-    Value result =
-        blank_like(builder, inner,
-                   with_extent(inner.shape, place,
-                               checked_product(before, 1) + extent + checked_product(after, 1)));
+    const std::int64_t extent = fixed_extent(inner.shape, place);
+    Value result = blank_like(
+        builder, inner,
+        with_extent(inner.shape, place, checked_sum(checked_sum(before, extent), after)));
     builder.copy(Value::number(value), narrowed(result, place, 0, before));
     builder.copy(inner, narrowed(result, place, before, extent));
     builder.copy(Value::number(value), narrowed(result, place, before + extent, after));

@@ -1,4 +1,4 @@
-#include <weft/expr/pointwise.hpp>
+#include <weft/expr/functions.hpp>
 #include <weft/internal/graph/spec_call.hpp>
 #include <weft/internal/lower/lowering.hpp>
 
@@ -16,8 +16,7 @@ class Pointwise final : public Rule {
             inputs, [&](const Shape& shape) { return shape.rank() == 0 || shape == fullest; }))
       return fullest;
     std::vector<Sketch> sides = sides_from(inputs, true);
-    SpecCall(spec_for(Meeting::pointwise, node.op->arity))
-        .match({node.inputs.data(), inputs.size()}, sides, false);
+    SpecCall(spec_for(Meeting::pointwise, node.op->arity)).match(node.all_inputs(), sides, false);
     return shape_from(sides.back());
   }
 
@@ -56,22 +55,17 @@ class Pointwise final : public Rule {
   }
 };
 
-}  // namespace
-
-void check_constant(const Number& number, Type type) {
-  if (type == Type::boolean || type == Type::u4x32 || is_quantised(type)) return;
-  const auto given = cell_of(number, Type::c64).as<std::complex<double>>();
-  const Type compute = compute_type(type);
-  if (!is_whole(type) && compute == type) return;
-  const Cell held = round_cell(type, cell_of(number, compute));
-  const auto kept = convert_cell(compute, Type::c64, held).as<std::complex<double>>();
-  const auto finite = [](std::complex<double> z) {
-    return std::isfinite(z.real()) && std::isfinite(z.imag());
-  };
-  if (is_whole(type) ? kept.real() == std::trunc(given.real()) : finite(kept) || !finite(given))
-    return;
-  fail("the constant {} overflows {}", given.real(), facts(type).name);
+/// A store wraps an `int32_t` into a narrower integer, but a float must stop at the type's ends.
+Term saturated(Loop& loop, const Value& x, Type to) {
+  const TypeFacts& narrow = facts(to);
+  if (is_whole(x.type) || x.type == Type::u4x32 || !is_whole(to) || to == Type::boolean ||
+      narrow.bits >= 32)
+    return loop.read(x);
+  const int lowest = narrow.category == Category::integer ? -(1 << (narrow.bits - 1)) : 0;
+  return minimum(maximum(loop.read(x, Type::i32), lowest), lowest + (1 << narrow.bits) - 1);
 }
+
+}  // namespace
 
 NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
                        std::initializer_list<NodeRef> operands) {
@@ -87,12 +81,12 @@ NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
 }
 
 NodeRef cast_node(const NodeRef& operand, Type type, Quantisation quantisation) {
-  if (!(quantisation.scale > 0))
-    fail("a quantisation's scale must be positive, not {}", quantisation.scale);
+  check_scale(quantisation);
   NodeRef node = make_procedure("cast", type, {operand}, {.same_shape = true},
                                 [=](Builder& builder, Values x) {
                                   Value result = builder.temporary(type, x[0].shape, quantisation);
-                                  builder.copy(x[0], result);
+                                  Loop loop(builder, x[0].shape);
+                                  loop.store(result, saturated(loop, x[0], type));
                                   return result;
                                 });
   node->rounded = true;

@@ -1,7 +1,7 @@
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
 #include <weft/expr/random.hpp>
-#include <weft/internal/graph/random_state.hpp>
+#include <weft/internal/core/rounding.hpp>
 #include <weft/internal/graph/rules.hpp>
 #include <weft/internal/lower/views.hpp>
 
@@ -10,8 +10,6 @@
 
 namespace weft::detail {
 namespace {
-
-std::atomic<std::uint64_t> current_seed = 0, keys_drawn = 0;
 
 int significand_bits(Type type) {
   switch (type) {
@@ -46,7 +44,7 @@ Value split_bits(Builder& builder, const Value& bits, Type type, std::int64_t la
 /// A list of uniform values, from the blocks of Threefry at counters 0, 1, 2…
 Value uniform_list(Builder& builder, const Value& key, Type type, std::int64_t count) {
   if (key.shape.rank() != 0) fail("a key is a scalar, but this one has shape {}", key.shape);
-  const std::int64_t lanes = lanes_of(type), blocks = (count + lanes - 1) / lanes;
+  const std::int64_t lanes = lanes_of(type), blocks = divide_up(count, lanes);
   Loop loop(builder, Shape{blocks});
   const Term bits =
       threefry4x32_crypto(loop.read(key, Type::u4x32), loop.cast(loop.index({1}), Type::u4x32));
@@ -96,22 +94,4 @@ NodeRef random_node(Distribution distribution, Type type, const Shape& shape, co
   return node;
 }
 
-RandomState random_state() { return {current_seed, keys_drawn}; }
-
-void set_random_state(const RandomState& state) {
-  current_seed = state.seed;
-  keys_drawn = state.keys_drawn;
-}
-
 }  // namespace weft::detail
-
-void weft::set_seed(std::uint64_t seed) { detail::set_random_state({seed, 0}); }
-
-weft::uint4x32 weft::next_key() {
-  // The count keeps these apart from integer keys, and word 3 has room for a parameter's streams.
-  const std::uint64_t count = ++detail::keys_drawn;
-  uint4x32 key(detail::current_seed);
-  key.words[2] = static_cast<std::uint32_t>(count);
-  key.words[3] = static_cast<std::uint32_t>(count >> 32U) << 8U;
-  return key;
-}

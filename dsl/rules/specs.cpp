@@ -10,10 +10,6 @@
 namespace weft::detail {
 namespace {
 
-std::span<const NodeRef> inputs_of(const Node& node) {
-  return {node.inputs.data(), node.inputs.size()};
-}
-
 class SpecRule : public Rule {
  public:
   SpecRule(SpecCall call, const SpecFunction& function)
@@ -21,17 +17,17 @@ class SpecRule : public Rule {
 
   Shape result_shape(const Node& node, std::span<const Shape> inputs) const override {
     std::vector<Sketch> sides = sides_from(inputs, true);
-    call_.match_settled(inputs_of(node), sides);
+    call_.match_settled(node.all_inputs(), sides);
     return shape_from(sides.back());
   }
 
   void refine(const Node& node, std::span<Sketch> sides, bool guessing) const override {
-    call_.match(inputs_of(node), sides, guessing);
+    call_.match(node.all_inputs(), sides, guessing);
   }
 
   Value lower(Lowering& lowering, const Node& node, Values operands) const override {
     std::vector<Sketch> sketches = sides_from(operands, true);
-    const Matcher matcher = call_.match_settled(inputs_of(node), sketches);
+    const Matcher matcher = call_.match_settled(node.all_inputs(), sketches);
     call_.publish_dims(lowering, matcher);
     const Type type = compute_type(node.type);
     const bool moves =

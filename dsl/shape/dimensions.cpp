@@ -114,6 +114,13 @@ std::int64_t checked_product(std::int64_t a, std::int64_t b) {
   return product;
 }
 
+std::int64_t checked_sum(std::int64_t a, std::int64_t b) {
+  std::int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum) || sum > max_extent)
+    fail("a size overflows: {} plus {} is more than 2^58", a, b);
+  return sum;
+}
+
 }  // namespace weft::detail
 
 weft::Axes::Axes(const char* label) : ids{label} {}

@@ -86,7 +86,11 @@ std::span<const Axis> Shape::input() const {
 int Shape::rank() const { return static_cast<int>(axes().size()); }
 
 std::int64_t Shape::operator[](int axis) const {
-  return axes()[detail::find_axis(*this, axis)].extent;
+  const std::int64_t extent = axes()[detail::find_axis(*this, axis)].extent;
+  if (extent < 0)
+    detail::fail("axis {} of shape {} has no extent until an input is set; a Dim captures it", axis,
+                 *this);
+  return extent;
 }
 
 std::int64_t Shape::size() const {

@@ -34,8 +34,7 @@ class WantedGradient {
 NodeRef compute_array(const NodeRef& tensor) {
   if (tensor->is_leaf()) return array_node(tensor->value);
   run(Code(Wrap{forward_step(tensor, {})}));
-  // Later routines may fuse it away.
-  tensor->root = false;
+
   return AnyTensor(tensor).read_value({});
 }
 
@@ -69,7 +68,7 @@ NodeRef Gradients::take(const NodeRef& y, const NodeRef& x) {
     return constant_node(array_node(Stored::zeros(x->type, x->shape)), {});
   }
   run(Code(Wrap{backprop_step(y, {}, {})}));
-  y->root = false;
+
   NodeRef gradient = constant_node(AnyTensor(x).read_gradient(x->type, {}), {});
   taken_.emplace(gradient.get(), Taken{gradient, y});
   return gradient;

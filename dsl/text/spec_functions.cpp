@@ -51,7 +51,7 @@ NodeRef apply_spec(const SpecFunction& function, const Call& call, std::size_t s
   for (const std::size_t i : sorted.dims) {
     arguments.push_back({{}, call.operands[i].text, call.operands[i].extent});
   }
-  return spec_node_of(function, spec.text, type, arguments);
+  return spec_node_of(function, spec.text, result_type(function, type), arguments);
 }
 
 NodeRef contract_by_symbols(const Call& call) {

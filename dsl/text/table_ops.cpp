@@ -11,9 +11,6 @@
 namespace weft::detail::script {
 namespace {
 
-constexpr auto gives_real_by_row =
-    map_table([]<class Row>(Row /*row*/) { return Row::gives_real; });
-
 NodeRef apply_row(const Op& op, const Call& call) {
   constexpr std::size_t places[] = {0, 1, 2};
   auto [nodes, type] =
@@ -23,8 +20,7 @@ NodeRef apply_row(const Op& op, const Call& call) {
     fail("{} isn't defined on {}{}", op.name, facts(type).name,
          (op.domain & on::ordered) == on::integers ? "; convert with i32(...) or i64(...)" : "");
   }
-  const bool gives_real = gives_real_by_row[&op - builtin_ops.data()];
-  const Type result = gives_real ? real_part(type) : type;
+  const Type result = op.gives_real ? real_part(type) : type;
   if (op.arity == 1) return pointwise_node(&op, type, result, {nodes[0]});
   if (op.arity == 2) return pointwise_node(&op, type, result, {nodes[0], nodes[1]});
   return pointwise_node(&op, type, result, {nodes[0], nodes[1], nodes[2]});
@@ -55,7 +51,7 @@ Operand gradient_of(const Call& call) {
 Operand explain_tensor(const Call& call) {
   const NodeRef tensor = call.tensor(0);
   const Routine routine = compile(Code(Wrap{forward_step(tensor, {})}));
-  tensor->root = false;
+
   return weft::explain(routine);
 }
 

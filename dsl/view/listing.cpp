@@ -117,7 +117,7 @@ std::string loops_text(std::span<const NodeRef> steps) {
 }  // namespace detail
 
 std::string to_string(const Code& code) {
-  std::string text = detail::assignments_text(steps_of(code));
+  std::string text = detail::assignments_text(detail::steps_of(code));
   if (!text.empty()) text.pop_back();
   return text;
 }

@@ -33,20 +33,8 @@ Node& node_to_print(const NodeRef& handle, Where where) {
 
 std::vector<Node*> children_of(const Node& node) {
   std::vector<Node*> children;
-  if (node.op_name != "custom_op") {
-    for (const NodeRef& input : node.inputs) children.push_back(input.get());
-    return children;
-  }
-  boost::unordered_flat_set<const Node*> seen;
-  const auto enter = [&](Node& inner) -> std::int64_t {
-    if (!seen.insert(&inner).second) return -1;
-    const bool is_outside = inner.id != 0 && inner.id < node.inputs[0]->id;
-    if (is_outside || (inner.is_leaf() && inner.kind != Node::Kind::placeholder))
-      children.push_back(&inner);
-    return is_outside ? -1 : std::ssize(inner.inputs);
-  };
-  for (std::size_t i = 1; i < node.inputs.size() - gradient_steps(node).size(); ++i)
-    walk(*node.inputs[i], enter, [](Node& /*inner*/) {});
+  for (const NodeRef& input : node.op_name == "custom_op" ? node.operands() : node.all_inputs())
+    children.push_back(input.get());
   return children;
 }
 

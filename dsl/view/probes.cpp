@@ -202,7 +202,7 @@ void note_ops(Lowering& lowering) {
 void run_traced(Lowering& lowering) {
   const Device device = device_for(lowering.program);
   Probes probes;
-  Executable executable(plan_with_probes(lowering, probes), device, make_ref<Storage>(Type::u8, 0));
+  Executable executable(plan_with_probes(lowering, probes), device);
   run_traced(executable, probes);
 }
 

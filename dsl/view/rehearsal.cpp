@@ -50,30 +50,26 @@ TrialInference::~TrialInference() {
   }
 }
 
-Rehearsal::StandIn::StandIn(Node& node, bool is_root, Lowering& lowering)
+Rehearsal::StandIn::StandIn(Node& node, Lowering& lowering)
     : node_(&node),
       for_value_(!node.value.storage),
-      for_gradient_(node.bound && node.stored_gradient() == nullptr),
-      for_root_(is_root && !is_step(node) && !node.root) {
+      for_gradient_(node.bound && node.stored_gradient() == nullptr) {
   if (for_value_ && node.is_leaf()) {
     const Shape shape = lowering.resolve(node.shape);
     node.value = {make_ref<Storage>(node.type, 0), shape, 0, packed_strides(shape)};
   }
   if (for_gradient_) node.tensor().gradient.storage = make_ref<Storage>(node.gradient_type, 0);
-  if (for_root_) node.root = true;
 }
 
 Rehearsal::StandIn::StandIn(StandIn&& other) noexcept
     : node_(std::exchange(other.node_, nullptr)),
       for_value_(other.for_value_),
-      for_gradient_(other.for_gradient_),
-      for_root_(other.for_root_) {}
+      for_gradient_(other.for_gradient_) {}
 
 Rehearsal::StandIn::~StandIn() {
   if (node_ == nullptr) return;
   if (for_value_) node_->value = {};
   if (for_gradient_) node_->tensor().gradient = {};
-  if (for_root_) node_->root = false;
 }
 
 Rehearsal::Rehearsal(std::span<const NodeRef> steps) : inference_(pointers_to(steps)) {
@@ -85,7 +81,7 @@ Rehearsal::Rehearsal(std::span<const NodeRef> steps) : inference_(pointers_to(st
     if (node->kind == Node::Kind::input && node->value.storage)
       bind_set_extents(*node, lowering_.bindings);
   }
-  for (Node* node : nodes) stand_ins_.emplace_back(*node, node == steps.back().get(), lowering_);
+  for (Node* node : nodes) stand_ins_.emplace_back(*node, lowering_);
   lowering_.lower_code(steps);
 }
 

@@ -51,9 +51,9 @@ std::vector<BufferUse> survey_uses(const Plan& plan, std::span<const Sweep> swee
   return uses;
 }
 
-std::string_view reason_for_tensor(const Node& node) {
+std::string_view reason_for_tensor(const Node& node, const Notes& notes) {
   if (node.is_leaf()) return "it is assigned to";
-  if (node.root) return "it is an argument of forward or backprop";
+  if (notes.roots.contains(&node)) return "it is an argument of forward or backprop";
   return node.placement == Placement::materialised ? "it was materialised"
                                                    : "its gradient is wanted";
 }
@@ -90,7 +90,7 @@ std::vector<std::vector<std::string>> reasons_to_store(const PlannedCall& call,
     if (names.gradient_owner(buffer) != nullptr) {
       sentence += ": grad() may read it";
     } else if (plan.buffers[buffer].storage && origin.node != nullptr) {
-      sentence += fmt::format(": {}", reason_for_tensor(*origin.node));
+      sentence += fmt::format(": {}", reason_for_tensor(*origin.node, call.notes));
     } else {
       if (!use.readers.empty())
         sentence += fmt::format(" for kernel{} {}", use.readers.size() > 1 ? "s" : "",

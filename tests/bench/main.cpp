@@ -83,7 +83,7 @@ int main(int argc, char** argv) try {
   CLI::App app("Times Weft beside its peers. A ratio is the peer's time over Weft's.");
   std::vector<std::string> names, known;
   std::string python, device = "cpu", chart;
-  bool json = false, explains = false, cliffs = false, overheads = false;
+  bool json = false, explains = false, cliffs = false, overheads = false, growth = false;
   int rounds = 2;
   for (const bench::Workload& workload : bench::workloads()) known.push_back(workload.name);
   app.add_option("workloads", names, "The default is all of them")->check(CLI::IsMember(known));
@@ -93,15 +93,17 @@ int main(int argc, char** argv) try {
   app.add_flag("--json", json, "Print JSON instead of a table");
   app.add_flag("--explain", explains, "List each workload's kernels instead of timing it");
   app.add_flag("--cliffs", cliffs, "Sweep awkward shapes, strides and types instead");
-  app.add_flag("--overheads", overheads, "Time planning and small Array statements instead");
+  app.add_flag("--overheads", overheads, "Time small Array statements instead");
+  app.add_flag("--growth", growth, "Measure jobs at ten times their usual size instead");
   app.add_option("--chart", chart, "Draw the ratios to the faster Python peer in this SVG file");
   app.add_option("--device", device, "On a GPU, Weft alone is timed, against a copy's bandwidth");
   CLI11_PARSE(app, argc, argv);
   const weft::DeviceScope scope(weft::parse_device(device));
   if (on_gpu()) python.clear();
+  if (growth) bench::measure_growth();
   if (cliffs) bench::sweep_for_cliffs(rounds);
   if (overheads) bench::measure_overheads();
-  if (cliffs || overheads) return 0;
+  if (cliffs || overheads || growth) return 0;
   std::vector<bench::Workload> chosen = bench::workloads();
   std::erase_if(chosen, [&](const bench::Workload& workload) {
     return !names.empty() && std::ranges::count(names, workload.name) == 0;

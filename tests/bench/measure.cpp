@@ -90,15 +90,6 @@ void measure_overheads() {
     fmt::print("{}, on 16 elements: {:.0f} ns\n", statement.name,
                1e9 * median_seconds(statement.call, 0.3));
   }
-  for (const int nodes : {10'000, 100'000}) {
-    const Call plan = [&] {
-      Tensor<float> x = constant(a);
-      for (int i = 0; i < nodes / 2; ++i) x = sin(x) + x;
-      compile(forward(x));
-    };
-    fmt::print("building and planning {} nodes: {:.3f} s\n", nodes,
-               std::min({seconds_of(plan, 1), seconds_of(plan, 1), seconds_of(plan, 1)}));
-  }
 }
 
 }  // namespace bench

@@ -13,6 +13,7 @@ executable(
     'chart.cpp',
     'cliffs.cpp',
     'cpp_peers.cpp',
+    'growth.cpp',
     'main.cpp',
     'measure.cpp',
     'tensor_peers.cpp',

@@ -56,8 +56,10 @@ void rest();
 
 /// Times shapes, strides and types that a library could have neglected, beside OpenBLAS or Eigen.
 void sweep_for_cliffs(int rounds);
-/// Times planning, and statements on small arrays.
+/// Times statements on small arrays.
 void measure_overheads();
+/// Compares the time and memory of jobs with those of the same jobs at ten times the size.
+void measure_growth();
 
 struct Bar {
   std::string name;

@@ -119,3 +119,33 @@ TEST_CASE("a complex gradient is the direction of steepest ascent, as in PyTorch
   CHECK(gradient.real() == doctest::Approx(slope(1)).epsilon(1e-7));
   CHECK(gradient.imag() == doctest::Approx(slope({0, 1})).epsilon(1e-7));
 }
+
+TEST_CASE("floats stop at the ends of narrow integers too, and integers wrap") {
+  const Array<float> x = array_of({300.F, -5.5F, 1e20F, not_a_number});
+  CHECK(cast<int>(cast<std::uint8_t>(x)).to_vector() == Ints{255, 0, 255, 0});
+  CHECK(cast<int>(cast<std::int16_t>(x)).to_vector() == Ints{300, -5, 32767, 0});
+  CHECK(cast<int>(cast<i4>(-x)).to_vector() == Ints{-8, 5, -8, 0});
+  CHECK(cast<std::uint8_t>(scalar(300)).item() == 44);
+}
+
+TEST_CASE("an integer that meets a mask stays an integer, and so does a sum by einops") {
+  const Array<bool> mask({3}, {true, false, true});
+  CHECK(where(mask, 5, 3).to_vector() == Ints{5, 3, 5});
+  CHECK((mask * 5).to_vector() == Ints{5, 0, 5});
+  CHECK((mask ^ true).to_vector() == std::vector{false, true, false});
+  CHECK(reduce<"n ->", "sum">(full<std::uint8_t>({3}, 200)).item() == 600);
+  static_assert(!Indices<Array<bool>>);
+}
+
+TEST_CASE("what can't be kept in a narrow type is refused") {
+  const Array<qi8> fine = quantise<qi8>(ones({1}), {0.01F}), coarse = quantise<qi8>(ones({1}), {});
+  CHECK_ERROR("different quantisations", join({fine, coarse}, 0).shape());
+  CHECK_ERROR("positive and finite", quantise<qi8>(ones({1}), {inf}));
+  CHECK_ERROR("300 overflows u8", scatter(ones<std::uint8_t>({2}), 0, array_of<int>({0}), 300));
+}
+
+// Each of these would compile, and change nothing.
+static_assert(!std::is_assignable_v<Array<float>, Array<float>>);
+static_assert(!std::is_assignable_v<Tensor<float>, Tensor<float>>);
+static_assert(!std::is_assignable_v<f16, int> && !std::is_assignable_v<i4, int>);
+static_assert(!std::is_assignable_v<decltype(select(ones({2}), 0, 0)), Array<float>>);

@@ -132,9 +132,7 @@ bool agree(Type type, const Cell& got, const Cell& expected, double ulps) {
 
 std::vector<Result> results_on(Device device) {
   Everything all;
-  detail::Executable(plan_for(device, std::move(all.builder.program)), device,
-                     detail::make_ref<detail::Storage>(Type::u8, 0))
-      .run();
+  detail::Executable(plan_for(device, std::move(all.builder.program)), device).run();
   return all.results;
 }
 

@@ -147,3 +147,27 @@ TEST_CASE("a custom op's gradient replaces that of its forward code") {
   CHECK(gradient(array_of({0.3, 1.6}), [&](auto x) { return 5 * straight_through(x); }) ==
         Floats{5, 5});
 }
+
+TEST_CASE("an assignment can't change what a later backprop needs of the forward pass") {
+  const Tensor<float> w = param("w", scalar(2.F)), scale = state("scale", scalar(3.F));
+  const Tensor<float> square = mul(w, w);
+  CHECK_ERROR("the gradient of mul still needs; put it after the backprop",
+              compile({forward(square), assign<"=:">(w, 10), backprop(square)}));
+  const Tensor<float> custom = custom_op(
+      "scaled", [&](auto y) { return assign<"=:">(y, mul(w, scale)); },
+      [&](auto y) { return assign<"=+">(grad(w), mul(grad(y), scale)); });
+  CHECK_ERROR("still needs", compile({forward(custom), assign<"=:">(scale, 1), backprop(custom)}));
+
+  // Only the gradient of a constant's exponential would read `scale` again.
+  const Tensor<float> shifted = 5 * w + mul(exp(constant(scalar(0.F))), scale);
+  run({forward(shifted), assign<"=:">(w, 10), assign<"=:">(scale, 1), backprop(shifted)});
+  CHECK(shifted.value().item() == 13);
+  CHECK(w.grad().item() == 5);
+}
+
+TEST_CASE("parameters have the type of the loss, and finding only others is an error") {
+  CHECK(parameters(sum(param("w", ones<double>({2})))).size() == 1);
+  const Tensor<float> loss = sum(cast<float>(param("narrow", ones<bf16>({2}))));
+  CHECK(parameters<bf16>(loss).size() == 1);
+  CHECK_ERROR("no parameter is f32, but narrow is bf16", parameters(loss));
+}

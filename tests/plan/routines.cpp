@@ -153,11 +153,45 @@ TEST_CASE("temporaries share memory by lifetime") {
   CHECK(explain(compile(forward(x))).starts_with("20 kernels, 80128 bytes"));
 }
 
-TEST_CASE("a graph that is very deep is built, differentiated and destroyed without recursion") {
-  const Tensor<float> x = param("x", scalar(0.F));
-  Tensor<float> y = x;
-  for (int i = 0; i < 50'000; ++i) y = y + 1;
-  run(backprop(y));
-  CHECK(y.value().item() == 50'000);
-  CHECK(x.grad().item() == 1);
+TEST_CASE("a routine's plans share their temporaries, and a larger one moves them") {
+  const Tensor<double> x = input<double>("x", "b|30"), w = constant(random_array("30->30", 1));
+  const Tensor<double> y = w * tanh(w * x);
+  const Routine routine = compile(forward(y));
+  for (const char* shape : {"2|30", "900|30", "2|30"}) {
+    x.set(random_array(shape, 2));
+    routine();
+    const Array<double> got = y.value();
+    run(forward(y), Device::reference());
+    CHECK(distance(got, y.value()) < 1e-13);
+  }
+}
+
+TEST_CASE("views of the caller's memory that overlap, even through a third, are kept in order") {
+  std::vector<float> memory{1, 2, 3, 4, 5, 6};
+  const auto view = [&](int first, int count) {
+    return constant(view_of(&memory[first], {count}));
+  };
+  const Tensor<float> low = view(0, 2), high = view(4, 2), middle = view(1, 4);
+  const Tensor<float> before = low + high, after = low + high;
+  run({forward(before), assign<"=*">(middle, 10), forward(after)});
+  CHECK(before.value().to_vector() == Floats{6, 8});
+  CHECK(after.value().to_vector() == Floats{51, 26});
+}
+
+TEST_CASE("looking at a value doesn't make later routines store it") {
+  const Tensor<float> hidden = exp(data({50}));
+  eval(hidden);
+  CHECK(compile(forward(sum(hidden))).kernel_count() == 1);
+}
+
+TEST_CASE("ops that need the end of an axis refuse one with a run-time length") {
+  const Tensor<float> cache = state("cache", "t<=4");
+  const char* refusal = "has a run-time length, so its end isn't known";
+  CHECK_ERROR(refusal, pad(cache, 0, 0, 1).shape());
+  CHECK_ERROR(refusal, join({cache, cache}, 0).shape());
+  CHECK_ERROR(refusal, unfold(cache, 0, {2}).shape());
+  CHECK_ERROR(refusal, flip(cache, 0).shape());
+  CHECK_ERROR(refusal, select(cache, 0, -1).shape());
+  CHECK_ERROR(refusal, slice(cache, 0, {0, -1}).shape());
+  CHECK(shape_text(stack({cache, cache})) == "2,t<=4");
 }

@@ -111,3 +111,13 @@ TEST_CASE("parameters are drawn within the bound that their fan-in gives, from t
   CHECK(w.to_vector() == draw().to_vector());
   CHECK(w.to_vector() != param("w", {.in = {100}, .out = {50}}).value().to_vector());
 }
+
+TEST_CASE("a number in an assignment doesn't make an operand a scalar") {
+  const Tensor<float> hidden = param("w") * input("x", "8|3");
+  const Tensor<float> y = custom_op(
+      "twice", [&](auto self) { return assign<"=:">(self, 2 * hidden); },
+      [&](auto self) { return assign<"=+">(grad(hidden), 2 * grad(self)); });
+  CHECK_ERROR("nothing determines the output row of parameter w", compile(forward(y)));
+  const Tensor<float> error = hidden - input("target", "8|5");
+  CHECK(shape_text(y) == "8|5");
+}

@@ -46,3 +46,9 @@ TEST_CASE(
   CHECK_ERROR("write mul(a, b)", eval(leaf("3") * leaf("3")));
   CHECK(error_of([&] { eval(leaf("4->3") * leaf("5")); }).find("mul") == std::string::npos);
 }
+
+TEST_CASE("an extent that is bound later isn't a number, and a message quotes a whole character") {
+  CHECK_ERROR("axis 0 of shape b|3 has no extent until an input is set", Shape("b|3")[0]);
+  CHECK_ERROR("unexpected '×' at position 1", Shape("2×3"));
+  CHECK_ERROR("unexpected '→'", einsum("ij→ji", ones({2, 2})));
+}

@@ -1,5 +1,6 @@
 #include "support/checks.hpp"
 
+#include <pthread.h>
 #include <rapidcheck.h>
 
 #include <algorithm>
@@ -76,13 +77,29 @@ double gradient_error(const Tensor<double>& y) {
   return worst;
 }
 
+void on_small_stack(std::function<void()> work) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 256 << 10);
+  pthread_t thread{};
+  const auto call = [](void* function) -> void* {
+    (*static_cast<std::function<void()>*>(function))();
+    return nullptr;
+  };
+  REQUIRE(pthread_create(&thread, &attributes, call, &work) == 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
+
+double effort() {
+  const char* given = std::getenv("WEFT_TEST_EFFORT");
+  return given != nullptr ? std::strtod(given, nullptr) : 1;
+}
+
 void for_all(int cases, const std::function<void()>& property) {
-  // WEFT_TEST_EFFORT multiplies the number of cases.
-  const char* effort = std::getenv("WEFT_TEST_EFFORT");
   rc::detail::TestParams params;
   params.seed = 1;
-  params.maxSuccess =
-      static_cast<int>(std::ceil(cases * (effort != nullptr ? std::strtod(effort, nullptr) : 1)));
+  params.maxSuccess = static_cast<int>(std::ceil(cases * effort()));
   const rc::detail::TestResult result =
       rc::detail::checkTestable([&] { property(); }, rc::detail::TestMetadata(), params);
   std::ostringstream report;

@@ -52,6 +52,14 @@ Array<double> strided_copy(const Array<double>& values);
 
 /// The calls of operator new so far, on all threads.
 std::int64_t allocation_count();
+/// Runs `work` with every allocation after the first `allowed` failing. False if none did.
+bool runs_out_of_memory(std::int64_t allowed, const std::function<void()>& work);
+
+/// On a stack of 256 KB, which a few thousand frames would overflow.
+void on_small_stack(std::function<void()> work);
+
+/// WEFT_TEST_EFFORT, by which tests multiply their number of cases.
+double effort();
 
 }  // namespace checks
 

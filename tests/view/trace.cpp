@@ -192,7 +192,7 @@ TEST_CASE("a trace follows named extents, run-time lengths and users' own gradie
   routine.set_length("t", 2);
   const std::string text = trace_of(routine);
   CHECK(text.starts_with("├─ mul [2],[] → [2 f32] μ=2.00 σ=1.00 range=[1.00,3.00]"));
-  CHECK(text.c_str() == doctest::Contains("├─ twice → [2 f32] μ=4.00"));
+  CHECK(text.c_str() == doctest::Contains("├─ twice [2] → [2 f32] μ=4.00"));
   CHECK(text.c_str() == doctest::Contains("│  ├─ assign(mul) [],[2] → [2 f32] μ=2.00 σ=0.00"));
   CHECK(scale.grad().item() == 8);
 }

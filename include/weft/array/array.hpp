@@ -29,7 +29,7 @@ void set_element(const NodeRef& array, Index index, const void* element);
 void* first_element(const NodeRef& array);
 /// Good for as long as the array lives.
 void* lend_first_element(const NodeRef& array);
-Index strides_of(const NodeRef& array);
+std::vector<std::int64_t> strides_of(const NodeRef& array);
 bool is_packed(const NodeRef& array);
 Quantisation quantisation_of(const NodeRef& array);
 
@@ -42,14 +42,21 @@ using Unpacked = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 /// A copy shares the storage. `=` rebinds; `assign` and `+=` write in place.
 template <Element T, Layout L>
 class Array : public detail::Handle {
+  using Where = detail::Where;
+
  public:
   using value_type = T;
   using Tree = detail::Leaf<detail::type_of<T>, detail::Family::array, L>;
-  using Where = std::source_location;
 
   /// Holds nothing until it is assigned.
   Array() = default;
   explicit Array(detail::Wrap wrapped) : Handle(std::move(wrapped)) {}
+  Array(const Array&) = default;
+  Array(Array&&) noexcept = default;
+  ~Array() = default;
+  // Only a variable is rebound: `=` on a view would change nothing. Write `assign<"=:">`.
+  Array& operator=(const Array&) & = default;
+  Array& operator=(Array&&) & noexcept = default;
 
   /// Zeros.
   explicit Array(const Shape& shape, Where where = Where::current())
@@ -66,7 +73,7 @@ class Array : public detail::Handle {
   Shape shape() const { return detail::shape_of(node_of(*this), {}); }
   std::int64_t size() const { return shape().size(); }
   /// In elements, for each axis in memory order.
-  std::span<const std::int64_t> strides() const { return detail::strides_of(node_of(*this)); }
+  std::vector<std::int64_t> strides() const { return detail::strides_of(node_of(*this)); }
   /// Whether the elements are row-major with no gaps.
   bool packed() const { return detail::is_packed(node_of(*this)); }
   Quantisation quantisation() const { return detail::quantisation_of(node_of(*this)); }

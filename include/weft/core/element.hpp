@@ -58,6 +58,8 @@ constexpr bool is_quantised(Type type) { return facts(type).category == Category
 constexpr bool is_inexact(Type type) {
   return facts(type).category == Category::real || is_complex(type);
 }
+/// Two share a byte.
+constexpr bool is_nibble(Type type) { return facts(type).bits < 8; }
 /// The bytes of one unpacked element.
 constexpr std::int64_t size_of(Type type) { return (facts(type).bits + 7) / 8; }
 
@@ -119,6 +121,6 @@ using ElementOf = typename ElementWithTag<Tag>::type;
 }  // namespace detail
 
 template <class T>
-concept Element = detail::type_of<T> != detail::Type::none;
+concept Element = !std::is_const_v<T> && detail::type_of<T> != detail::Type::none;
 
 }  // namespace weft

@@ -22,6 +22,9 @@ template <class Bits, unsigned Exponent, unsigned Mantissa, bool HasInfinity>
 class SmallFloat {
  public:
   SmallFloat() = default;
+  SmallFloat(const SmallFloat&) = default;
+  // As for built-in types, so that `array(0) = 2`, which would change nothing, doesn't compile.
+  SmallFloat& operator=(const SmallFloat&) & = default;
   constexpr SmallFloat(float value) : bits_(encode(value)) {}
   template <class Number>
     requires std::is_arithmetic_v<Number>
@@ -72,6 +75,8 @@ template <class Byte, unsigned Width>
 class SmallInteger {
  public:
   SmallInteger() = default;
+  SmallInteger(const SmallInteger&) = default;
+  SmallInteger& operator=(const SmallInteger&) & = default;
   template <class Number>
     requires std::is_arithmetic_v<Number>
   constexpr SmallInteger(Number value) {
@@ -106,6 +111,8 @@ struct Quantisation {
 class c16 {
  public:
   c16() = default;
+  c16(const c16&) = default;
+  c16& operator=(const c16&) & = default;
   constexpr c16(float real, float imag = 0) : real_(real), imag_(imag) {}
   constexpr c16(std::complex<float> value) : c16(value.real(), value.imag()) {}
   constexpr operator std::complex<float>() const { return {real_, imag_}; }

@@ -21,6 +21,12 @@ class Expression : public detail::Handle {
   using Tree = TreeType;
   using value_type = detail::ElementOf<Tree::type>;
   using Handle::Handle;
+  Expression(const Expression&) = default;
+  Expression(Expression&&) noexcept = default;
+  ~Expression() = default;
+  // As for an Array, only a variable is rebound.
+  Expression& operator=(const Expression&) & = default;
+  Expression& operator=(Expression&&) & noexcept = default;
 
   Shape shape(std::source_location where = std::source_location::current()) const {
     return detail::shape_of(node_of(*this), where);

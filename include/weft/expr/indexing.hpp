@@ -7,8 +7,10 @@
 
 namespace weft {
 
+/// Integers. A mask of `bool` is for `where`.
 template <class X>
-concept Indices = Shaped<X> && detail::is_whole(X::Tree::type);
+concept Indices =
+    Shaped<X> && detail::is_whole(X::Tree::type) && X::Tree::type != detail::Type::boolean;
 
 namespace detail {
 

@@ -70,6 +70,14 @@ constexpr Message check_function(const SpecFunction& function, Type type, int op
   return Message::of(function.name, " isn't defined on ", facts(type).name);
 }
 
+/// As with `sum` and `prod`, einops's `reduce` widens narrow integers.
+constexpr Type result_type(const SpecFunction& function, Type common) {
+  const bool grows = function.fold == row_index<ops::Add> || function.fold == row_index<ops::Mul>;
+  const bool widens =
+      function.use == Use::reduce && grows && common != Type::none && is_whole(common);
+  return widens ? compute_type(common) : common;
+}
+
 template <class Function, Text S, class... Traits>
 struct SpecCheck {
   static constexpr Family family = family_of({Traits::typed...});
@@ -90,7 +98,8 @@ struct SpecCheck {
 template <class Function, Text S, class... Xs>
 auto call_spec(const Xs&... arguments) {
   using Check = SpecCheck<Function, S, ArgumentTraits<Xs>...>;
-  constexpr Type type = Check::common == Type::none ? Type::f32 : Check::common;
+  constexpr Type type =
+      Check::common == Type::none ? Type::f32 : result_type(Function::value, Check::common);
   report<Check>();
   return opaque<type, Check::family, Check::outcome.layout>(
       spec_node(Function::value, S.view(), type, {ArgumentTraits<Xs>::erase(arguments)...}));

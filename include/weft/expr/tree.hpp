@@ -31,7 +31,8 @@ constexpr Family family_of(std::initializer_list<Typed> operands) {
   return family;
 }
 
-/// The type that operands meet in, or `none`. Numbers take the type of the others.
+/// The type that operands meet in, or `none`. Numbers take the type of the others, but an
+/// integer doesn't become a `bool`.
 constexpr Type common_type(std::initializer_list<Typed> operands, bool selects = false) {
   Type strong = Type::boolean, weak = Type::boolean;
   bool has_strong = false;
@@ -49,6 +50,7 @@ constexpr Type common_type(std::initializer_list<Typed> operands, bool selects =
     strong = promote(operands.begin()->type, operands.begin()->type);
     if (is_whole(strong) && !is_whole(weak)) strong = Type::f32;
   }
+  if (strong == Type::boolean && weak == Type::i64) return Type::i32;
   if (strong == Type::none || is_whole(weak)) return strong;
   if (is_whole(strong) || (weak == Type::u4x32) != (strong == Type::u4x32)) return Type::none;
   return is_complex(weak) ? promote(strong, Type::c16) : strong;
@@ -112,10 +114,10 @@ struct TreeOfOperand {
 template <Element X>
 struct TreeOfOperand<X> {
   static constexpr Type tag = type_of<X>;
-  using type = Leaf<is_whole(tag)        ? Type::i64
-                    : is_complex(tag)    ? Type::c64
-                    : tag == Type::u4x32 ? tag
-                                         : Type::f64,
+  using type = Leaf<tag == Type::boolean || tag == Type::u4x32 ? tag
+                    : is_whole(tag)                            ? Type::i64
+                    : is_complex(tag)                          ? Type::c64
+                                                               : Type::f64,
                     Family::number>;
 };
 template <class X>

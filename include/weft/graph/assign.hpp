@@ -29,6 +29,14 @@ constexpr bool logic_splits(std::string_view logic, int arity) {
   return parse_spec(logic, Use::assign, -1).operands != 1;
 }
 
+/// Any other logic is a spec.
+constexpr bool is_meeting(std::string_view logic) {
+  return logic == "." || logic == "@" || logic == "T";
+}
+constexpr Meeting meeting_of(std::string_view logic) {
+  return logic == "." ? Meeting::pointwise : logic == "@" ? Meeting::compose : Meeting::transpose;
+}
+
 /// The sides are the logic's operands, then the left side, then any dims.
 template <bool HasLayout>
 constexpr Message check_assignment(std::string_view op, std::string_view logic,
@@ -39,15 +47,12 @@ constexpr Message check_assignment(std::string_view op, std::string_view logic,
     return Message::of("unknown assignment\n", op, "\nuse =: or =+ =:+ and their kin");
   if (logic == "@" && sides.size() < 3)
     return Message::of("logic @ needs a right side of two operands");
-  if (logic == "@" && (outermost == "div" || outermost == "pow")) {
+  if (logic == "@" && (outermost == ops::Div::name || outermost == ops::Pow::name)) {
     return Message::of("logic @ can't compose ", outermost);
   }
-  if (logic == "." || logic == "@" || logic == "T") {
+  if (is_meeting(logic)) {
     if (sides.end()[-1].is_dim) return Message::of("a dim needs a spec as the logic");
-    [[maybe_unused]] const Meeting meeting = logic == "."   ? Meeting::pointwise
-                                             : logic == "@" ? Meeting::compose
-                                                            : Meeting::transpose;
-    if constexpr (HasLayout) return check_meeting(meeting, true, "assign", sides).error;
+    if constexpr (HasLayout) return check_meeting(meeting_of(logic), true, "assign", sides).error;
     return {};
   }
   const Message error = check_spec<HasLayout>(logic, Use::assign, sides).error;

@@ -9,6 +9,11 @@
 
 namespace weft {
 
+class Code;
+namespace detail {
+std::span<const NodeRef> steps_of(const Code& code);
+}
+
 class [[nodiscard]] Code {
  public:
   Code() = default;
@@ -17,9 +22,9 @@ class [[nodiscard]] Code {
   explicit Code(detail::Wrap step);
 
   Code& operator+=(const Code& next);
-  friend std::span<const detail::NodeRef> steps_of(const Code& code) { return code.steps_; }
 
  private:
+  friend std::span<const detail::NodeRef> detail::steps_of(const Code& code);
   std::vector<detail::NodeRef> steps_;
 };
 

@@ -122,11 +122,12 @@ Tensor<T, L> merged(const Tensor<T, L>& t,
 }
 
 /// The parameters of type `T` that `root` depends on and that need a gradient, in order of
-/// creation.
-template <Element T = float, TensorLike X>
-std::vector<Tensor<T>> parameters(const X& root) {
-  std::vector<Tensor<T>> found;
-  for (const detail::NodeRef& node : detail::find_parameters(node_of(root), detail::type_of<T>)) {
+/// creation. The default is the type of `root`. Throws if there are only others.
+template <class T = void, TensorLike X>
+auto parameters(const X& root) {
+  using Wanted = Tensor<std::conditional_t<std::is_void_v<T>, typename X::value_type, T>>;
+  std::vector<Wanted> found;
+  for (const detail::NodeRef& node : detail::find_parameters(node_of(root), Wanted::Tree::type)) {
     found.emplace_back(detail::Wrap{node});
   }
   return found;

@@ -33,7 +33,6 @@ namespace detail {
 class TensorBase : public Handle {
  public:
   using Handle::Handle;
-  using Where = std::source_location;
 
   /// Infers it, if that hasn't happened yet.
   Shape shape(Where where = Where::current()) const;
@@ -67,6 +66,8 @@ void store_gradients_as(Type type);
 /// A copy is the same node.
 template <Element T, Layout L>
 class Tensor : public detail::TensorBase {
+  using Where = detail::Where;
+
  public:
   using value_type = T;
   using Tree = detail::Leaf<detail::type_of<T>, detail::Family::tensor, L>;
@@ -74,6 +75,12 @@ class Tensor : public detail::TensorBase {
   /// Is no node until it is assigned.
   Tensor() = default;
   explicit Tensor(detail::Wrap wrapped) : TensorBase(std::move(wrapped)) {}
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  ~Tensor() = default;
+  // Only a variable is rebound: `=` on a view would change nothing. Write `assign<"=:">`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
 
   template <TensorLike X>
   Tensor(const X& expression, Where where = Where::current())

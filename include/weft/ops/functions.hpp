@@ -94,10 +94,7 @@ struct Sigmoid : Row<1> {
     const auto small = std::exp(-std::abs(a));
     return (a < 0 ? small : 1) / (1 + small);
   };
-  static constexpr auto library = [](auto math, auto a) {
-    const auto small = math.exp(a < 0 ? a : -a);
-    return (a < 0 ? small : 1) / (1 + small);
-  };
+  static constexpr auto library = [](auto math, auto a) { return math.sigmoid(a); };
   static Partials derivative(auto g, auto y, auto /*a*/) { return {g * y * (1 - y)}; }
 };
 

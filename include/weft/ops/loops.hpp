@@ -31,6 +31,7 @@ void run_padded(TileFunction function, std::size_t arity, const void* const* ope
 inline namespace WEFT_DETAIL_ISA {
 
 inline constexpr std::size_t vector_bytes = WEFT_DETAIL_VECTOR_BYTES;
+#undef WEFT_DETAIL_VECTOR_BYTES
 
 template <class T>
 struct VectorOf {
@@ -129,6 +130,10 @@ constexpr const Op* op_of() {
   if constexpr (row_index<Row> < op_count) {
     return &builtin_ops[row_index<Row>];
   } else {
+    constexpr std::string_view name = Row::name;
+    static_assert(
+        name != "assign" && name != "forward" && name != "backprop" && name != "custom_op",
+        "an op can't be named assign, forward, backprop or custom_op");
     return &user_op<Row>;
   }
 }

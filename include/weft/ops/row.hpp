@@ -88,13 +88,14 @@ struct OpFacts {
   bool reassociates, holomorphic, selects;
   /// It has a SIMD rule of a few instructions, so computing it again beats storing it.
   bool cheap;
-  bool wraps;
+  bool wraps, gives_real;
 };
 
 template <class Op>
 inline constexpr OpFacts facts_of{Op::name,        Op::symbol,  Op::assigns,     Op::hip,
                                   Op::arity,       Op::domain,  Op::neutral,     Op::reassociates,
-                                  Op::holomorphic, Op::selects, HasSimdRule<Op>, Op::wraps};
+                                  Op::holomorphic, Op::selects, HasSimdRule<Op>, Op::wraps,
+                                  Op::gives_real};
 
 /// A row at run time.
 struct Op : OpFacts {

@@ -11,9 +11,12 @@
 
 namespace weft {
 
+class Routine;
 namespace detail {
 class CompiledCode;
-}
+/// Throws if the routine holds nothing.
+CompiledCode& compiled_of(const Routine& routine);
+}  // namespace detail
 
 /// A copy shares the plans and their memory, so one thread calls it at a time.
 class Routine {
@@ -30,10 +33,7 @@ class Routine {
 
  private:
   friend Routine compile(const Code& code, Device device);
-  friend std::string explain(const Routine& routine);
-  friend const detail::Ref<detail::CompiledCode>& compiled_of(const Routine& routine) {
-    return routine.compiled_;
-  }
+  friend detail::CompiledCode& detail::compiled_of(const Routine& routine);
   detail::Ref<detail::CompiledCode> compiled_;
 };
 

@@ -1,5 +1,6 @@
 // What is known of a shape so far, and the text `batch|input->output` that stands for one.
 #pragma once
+#include <weft/core/scanner.hpp>
 #include <weft/core/text.hpp>
 #include <weft/shape/axis.hpp>
 #include <weft/spec/spec.hpp>
@@ -75,7 +76,7 @@ constexpr Message read_sketch(std::string_view text, Sketch& sketch) {
     stage = row == batch_row ? 1 : 2;
   }
   if (in.done()) return {};
-  return Message::of("unexpected '", text.substr(in.at, 1), "' at position ", in.at);
+  return Message::of("unexpected '", in.character(), "' at position ", in.at);
 }
 
 /// Passes the text to `write` in pieces. What isn't known shows as `unknown`.

@@ -1,5 +1,6 @@
 // A parsed spec. All dialects give this one value, when compiling and at run time.
 #pragma once
+#include <weft/core/scanner.hpp>
 #include <weft/core/text.hpp>
 
 #include <cstdint>
@@ -132,7 +133,7 @@ struct Spec {
   }
   constexpr bool unexpected(Scanner& in) {
     if (in.done()) return fail(in.at, "the spec ends too early");
-    return fail(in.at, "unexpected '", in.text.substr(in.at, 1), "'");
+    return fail(in.at, "unexpected '", in.character(), "'");
   }
 
   constexpr void note_use(Name& name) const {

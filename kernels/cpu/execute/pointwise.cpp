@@ -40,7 +40,7 @@ class Pointwise final : public Executor {
       return plan.buffers[store.target.buffer].bypasses_cache;
     });
     const auto shares_bytes = [&](const Store& store) {
-      return facts(plan.buffers[store.target.buffer].type).bits < 8;
+      return is_nibble(plan.buffers[store.target.buffer].type);
     };
     if (std::ranges::none_of(kernel.stores, shares_bytes))
       threads_ = threads_for(point_count(kernel.space), kernel.formula.size() + 1, threads);

@@ -26,7 +26,6 @@ class ShortStatement {
 
   /// An array with the shape of the result.
   const Node& model() const { return *model_; }
-  std::int64_t count() const { return count_; }
 
   void run(const Node& root, const Op* fold, std::byte* result) const {
     for (std::int64_t at = 0; at < count_; at += tile_elements) {
@@ -131,6 +130,7 @@ bool assign_to_short_array(std::size_t fold, const NodeRef& left, const NodeRef&
   ShortStatement statement(target.type, &target);
   if (target.kind != Node::Kind::array || fold == row_index<ops::Pow> || !statement.suits(root))
     return false;
+  if (target.value.storage->read_only) return false;
   if (root.kind == Node::Kind::number) check_constant(root.number, target.type);
   statement.run(root, fold == op_count ? nullptr : &builtin_ops[fold],
                 ShortStatement::start_of(target.value));

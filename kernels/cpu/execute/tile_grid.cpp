@@ -22,7 +22,7 @@ TileGrid::TileGrid(const Space& space, const std::vector<int>& axes, const Tilin
 void TileGrid::recount() {
   count_ = 1;
   for (const Loop& loop : loops_)
-    count_ = checked_product(count_, (loop.extent + loop.step - 1) / loop.step);
+    count_ = checked_product(count_, divide_up(loop.extent, loop.step));
 }
 
 void TileGrid::prepare(const CallFrame& frame) {
@@ -35,7 +35,7 @@ void TileGrid::seek(std::int64_t number, Tile& tile) const {
   for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
     std::int64_t& at = tile.point[loop->axis] = 0;
     if (number > 0) {
-      const std::int64_t tiles = (loop->extent + loop->step - 1) / loop->step;
+      const std::int64_t tiles = divide_up(loop->extent, loop->step);
       at = number % tiles * loop->step;
       number /= tiles;
     }
@@ -60,9 +60,9 @@ std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& ti
       transposes ? std::min<std::int64_t>(extent(tiling.row_axis), 16) : 1;
   const std::int64_t width = extent(tiling.column_axis), room = tiling.capacity / least_rows;
   // Equal parts of whole vectors, so that no tile is a sliver.
-  const std::int64_t parts = (width + room - 1) / room;
+  const std::int64_t parts = divide_up(width, room);
   const std::int64_t columns =
-      parts == 1 ? width : std::min(room, ((width + parts - 1) / parts + 31) / 32 * 32);
+      parts == 1 ? width : std::min(room, round_up(divide_up(width, parts), 32));
   const std::int64_t rows = std::min(extent(tiling.row_axis), tiling.capacity / columns);
   tiling.capacity = rows * columns;
   tiling.width = columns;

@@ -17,8 +17,6 @@ template <class Row>
 auto apply(auto... operands) {
   if constexpr (HasSimdRule<Row>) {
     return Row::simd(operands...);
-  } else if constexpr (std::is_same_v<Row, ops::Sigmoid>) {
-    return VectorMath::sigmoid(operands...);
   } else if constexpr (HasLibraryRule<Row>) {
     return Row::library(VectorMath{}, operands...);
   } else {

@@ -12,6 +12,7 @@
 namespace weft::detail {
 
 std::int64_t bytes_for(Type type, std::int64_t count);
+void check_scale(const Quantisation& quantisation);
 
 /// To `overwrite` is to write every byte before reading any.
 enum class Intent : std::uint8_t { read, write, overwrite };
@@ -42,6 +43,7 @@ class Storage final : public Counted {
   void fill_with_zeros();
   bool overlaps(const Storage& other) const;
   bool borrowed() const { return borrowed_; }
+  void require_writable() const;
   std::int64_t byte_count() const { return size_; }
 
   /// The host's memory, made current. It stays so until a GPU next writes to this storage.
@@ -67,6 +69,8 @@ class Storage final : public Counted {
   std::atomic<Mirror*> mirror = nullptr;
   /// The GPU that the user has put it on.
   int home = on_no_gpu;
+  /// It is the user's const data.
+  bool read_only = false;
 
  private:
   std::int64_t size_ = 0;

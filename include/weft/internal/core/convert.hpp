@@ -112,5 +112,7 @@ Cell convert_cell(Type from, Type to, const Cell& value);
 /// A value of `stored`'s compute type, as it would read back from storage.
 Cell round_cell(Type stored, const Cell& value);
 Cell cell_of(const Number& number, Type compute);
+/// Throws if a number can't be held by the narrow type of the operand that it meets.
+void check_constant(const Number& number, Type type);
 
 }  // namespace weft::detail

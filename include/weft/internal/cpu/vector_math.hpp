@@ -63,7 +63,7 @@ struct VectorMath {
   static auto log1p(auto x) { return WEFT_DETAIL_ISA::log1p(x); }
   static auto tanh(auto x) { return WEFT_DETAIL_ISA::tanh(x); }
   static auto erf(auto x) { return WEFT_DETAIL_ISA::erf(x); }
-  /// The row's own rule, without the `?:` that bundles lack.
+
   template <class V>
   static V sigmoid(V x) {
     const V small = exp(-magnitude(x));

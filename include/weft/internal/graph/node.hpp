@@ -95,8 +95,7 @@ struct Node final : Counted {
   bool bound = false;
   /// It is made of numbers alone, and says nothing about other operands' shapes.
   bool weak = false;
-  /// It is the argument of a `forward` or a `backprop`.
-  bool root = false;
+
   Gradient need = Gradient::prohibited;
   Placement placement = Placement::automatic;
   std::atomic<Result> result = Result::not_yet, gradient_result = Result::not_yet;
@@ -124,6 +123,8 @@ struct Node final : Counted {
   /// The tensors that exist are a list, so that the roots can be found.
   Node *older = nullptr, *newer = nullptr;
 
+  std::span<const NodeRef> all_inputs() const { return {inputs.data(), inputs.size()}; }
+  std::span<const NodeRef> operands() const { return all_inputs().first(operand_count); }
   bool is_leaf() const { return kind <= Kind::placeholder; }
   Type value_type() const { return rounded ? type : compute_type(type); }
   std::string_view name() const { return label.empty() ? op_name : label; }
@@ -156,6 +157,7 @@ NodeRef new_array(Type type, const Shape& shape);
 
 /// Gives a tensor its id and its line.
 void register_tensor(Node& node, Where where);
+void unlist_tensor(Node& node);
 /// Calls `work` with every tensor that exists, oldest first. Other threads wait to make or drop
 /// one, and `work` must neither do so nor take a reference to one.
 void with_all_tensors(const std::function<void(std::span<Node* const>)>& work);

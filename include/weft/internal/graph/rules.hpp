@@ -54,7 +54,4 @@ const Spec& spec_for(Meeting meeting, int operands, bool assigned = false);
 /// Turns a sum over these axes into their mean.
 Value divide_by_count(Builder& builder, const Value& total, std::span<const Axis> reduced);
 
-/// Throws if a number can't be held by the narrow type of the operand that it meets.
-void check_constant(const Number& number, Type type);
-
 }  // namespace weft::detail

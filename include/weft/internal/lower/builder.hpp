@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -35,7 +36,6 @@ using Bindings = std::vector<std::pair<std::string_view, std::int64_t>>;
 
 struct LengthCell {
   std::string_view name;
-  std::int64_t capacity;
   int buffer;
 };
 
@@ -84,8 +84,17 @@ class Builder {
   Value as(Type type, const Value& value);
 
  private:
+  /// Memory from its key up to `end`, in which the buffers of one group lie.
+  struct Region {
+    std::uintptr_t end;
+    int group;
+  };
+
+  void join_overlapping(int buffer);
+
   boost::unordered_flat_map<const Storage*, int> externals_;
-  std::vector<int> borrowed_;
+  /// Owned memory can only overlap memory that is borrowed, so this is empty until some is.
+  std::map<std::uintptr_t, Region> regions_;
 };
 
 /// One statement over the axes of a shape, written with terms.

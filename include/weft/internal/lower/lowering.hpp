@@ -28,7 +28,7 @@ struct CustomCall {
 
 class Lowering : public Builder {
  public:
-  /// The steps' shapes are settled.
+  /// The steps' shapes are settled. A tensor in the last place stands for `forward` of it.
   void lower_code(std::span<const NodeRef> steps);
   /// Lowers one step, even if it has been lowered before.
   void lower_step(Node& step);
@@ -67,7 +67,8 @@ class Lowering : public Builder {
   /// Those in `values_` that are parts of an expression, and so are good for one step only.
   std::vector<const Node*> unbound_;
   boost::unordered_flat_map<int, std::vector<const Node*>> views_;
-  boost::unordered_flat_set<const Node*> mentioned_;
+  /// The tensors whose values, and whose gradients, the code asks for.
+  boost::unordered_flat_set<const Node*> roots_, mentioned_;
 };
 
 /// Emits the statements that compute, and store, the gradients of all that `root` depends on.
@@ -75,10 +76,15 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates);
 
 /// A leaf's value, drawn first if it is a new parameter.
 Stored& leaf_value(Node& leaf);
+[[noreturn]] void fail_unset(const Node& input);
 /// Zeros at first.
 Stored& gradient_storage(Node& node, const Shape& shape);
 
-/// A custom op's inputs are its placeholder, its forward steps and then these.
+/// What stands for a custom op's result in its own code.
+inline const Node& placeholder_of(const Node& custom) {
+  return *custom.inputs[custom.operand_count];
+}
+/// A custom op's last inputs.
 std::span<const NodeRef> gradient_steps(const Node& custom);
 
 }  // namespace weft::detail

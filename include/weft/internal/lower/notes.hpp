@@ -2,6 +2,8 @@
 #pragma once
 #include <weft/internal/lower/builder.hpp>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include <cstddef>
 #include <span>
 #include <utility>
@@ -44,6 +46,8 @@ struct Notes {
   /// The ops inside expressions, the nodes that a backprop goes through, and those whose stored
   /// gradient is used.
   std::vector<Node*> unbound, differentiated, stored_gradients;
+  /// The arguments of `forward` and `backprop`.
+  boost::unordered_flat_set<const Node*> roots;
   /// Only the tracer needs `ops`.
   bool keeps_ops = false;
   std::vector<OpNote> ops;

@@ -21,6 +21,8 @@ Value unfolded(const Value& x, int axis, const Window& window);
 /// If the strides allow it.
 std::optional<Value> reshaped(const Value& x, const Shape& shape);
 
+/// Throws if the axis has a run-time length, for ops that need to know where it ends.
+std::int64_t fixed_extent(const Shape& shape, int axis);
 /// The shape with another extent along one axis.
 Shape with_extent(const Shape& shape, int axis, std::int64_t extent);
 

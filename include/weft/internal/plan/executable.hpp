@@ -62,10 +62,17 @@ class SweepObserver {
   virtual void finished(const Executable& executable, std::size_t sweep) = 0;
 };
 
+/// It holds nothing between calls, so executables that never run at once may share it.
+struct Workspace {
+  /// The plan's temporaries.
+  Ref<Storage> arena = make_ref<Storage>(Type::u8, 0);
+  /// Each thread's tiles and packed blocks.
+  Ref<Storage> scratch = make_ref<Storage>(Type::u8, 0);
+};
+
 class Executable {
  public:
-  /// The workspace holds nothing between calls, so those that never run at once may share it.
-  Executable(Plan plan, Device device, Ref<Storage> workspace);
+  Executable(Plan plan, Device device, Workspace workspace = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   ~Executable();
@@ -84,6 +91,7 @@ class Executable {
   };
 
   void prepare_cpu(Device device);
+  void place_temporaries();
   void run_on_cpu(SweepObserver* observer);
   void run_on_gpu(SweepObserver* observer);
 
@@ -91,8 +99,9 @@ class Executable {
   std::unique_ptr<gpu::Execution> gpu_;
   std::vector<Sweep> sweeps_;
   std::vector<std::unique_ptr<Executor>> kernels_, checks_;
-  Storage arena_;
-  Ref<Storage> workspace_;
+  Workspace workspace_;
+  /// Where the arena was when the temporaries were placed. Another plan may grow it.
+  const std::byte* arena_start_ = nullptr;
   std::size_t workspace_stride_ = 0;
   std::vector<Memory> memory_;
   std::vector<External> externals_;

@@ -47,5 +47,6 @@ int find_axis(const Shape& shape, const AxisId& axis);
 std::vector<int> find_axes(const Shape& shape, const Axes& axes);
 
 std::int64_t checked_product(std::int64_t a, std::int64_t b);
+std::int64_t checked_sum(std::int64_t a, std::int64_t b);
 
 }  // namespace weft::detail

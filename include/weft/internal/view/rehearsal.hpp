@@ -39,13 +39,13 @@ class Rehearsal {
   /// Gives stand-ins to a node while it lives.
   class StandIn {
    public:
-    StandIn(Node& node, bool is_root, Lowering& lowering);
+    StandIn(Node& node, Lowering& lowering);
     StandIn(StandIn&& other) noexcept;
     ~StandIn();
 
    private:
     Node* node_;
-    bool for_value_, for_gradient_, for_root_;
+    bool for_value_, for_gradient_;
   };
 
   TrialInference inference_;

@@ -1,0 +1,32 @@
+// Finds the results that are too large for the caches, so that their stores can go past them.
+#include <weft/internal/plan/plan.hpp>
+
+#include <algorithm>
+
+namespace weft::detail {
+
+void mark_streamed_buffers(Plan& plan) {
+  // With as much again read, this is half of a large L3.
+  constexpr std::int64_t least_bytes = 8 << 20;
+  std::vector<int> writers(plan.buffers.size());
+  for (const Kernel& kernel : plan.kernels) {
+    for (const Store& store : kernel.stores) ++writers[store.target.buffer];
+  }
+  for (const Sweep& sweep : plan.sweeps()) {
+    const std::span kernels(&plan.kernels[sweep.first], sweep.end - sweep.first);
+    for (const Kernel& kernel : kernels) {
+      for (const Store& store : kernel.stores) {
+        Buffer& buffer = plan.buffers[store.target.buffer];
+        if (kernel.head || buffer.is_per_block || writers[store.target.buffer] > 1 ||
+            bytes_for(buffer.type, footprint(kernel.space, store.target)) < least_bytes)
+          continue;
+        std::int64_t uses = 0;
+        for (const Kernel& other : kernels)
+          uses += std::ranges::count(other.accesses(), store.target.buffer, &Access::buffer);
+        buffer.bypasses_cache = uses == 1;
+      }
+    }
+  }
+}
+
+}  // namespace weft::detail
