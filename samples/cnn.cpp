@@ -1,16 +1,14 @@
 // Trains a network of two convolutions on Fashion-MNIST.
 #include <weft/nn.hpp>
-#include <weft/view/plot.hpp>
-#include <weft/view/progress.hpp>
 
 #include <fmt/core.h>
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 #include "fashion_mnist.hpp"
+#include "training_loop.hpp"
 
 using namespace weft;
 
@@ -39,16 +37,11 @@ void train(const Cnn& model, const samples::Examples& data, int steps) {
   const Routine step =
       compile({backprop(loss), nn::adamw(parameters(loss), {.rate = rate}), counter.advance()});
 
-  std::vector<float> losses;
-  Progress bar("training", steps, {.unit = "samples", .units_per_step = 64});
-  for (int i = 0; i < steps; ++i) {
+  samples::take_steps(steps, {.unit = "samples", .units_per_step = 64}, [&](int i) {
     chosen.set(batches[i]);
     step();
-    losses.push_back(loss.value().item());
-    bar.step(fmt::format("loss {:.3f}", losses.back()));
-  }
-  bar.finish();
-  print(Plot("training loss", {.x_label = "step"}).line("loss", losses));
+    return loss.value().item();
+  });
 }
 
 /// A few images at a time, because the first layer's output is 128 times as large as they are.
@@ -66,9 +59,7 @@ double accuracy(const Cnn& model, const samples::Examples& test) {
   return right.value().item() / static_cast<double>(test.labels.size());
 }
 
-void sample(const samples::Arguments& arguments) {
-  const std::string folder = arguments.text(0, samples::debian_fashion_mnist);
-  const int steps = arguments.count(1, 938);
+void sample(const std::string& folder, int steps) {
   const samples::Examples data = samples::load_fashion_mnist(folder, "train");
   const samples::Examples test = samples::load_fashion_mnist(folder, "t10k");
   const Cnn model;
@@ -79,5 +70,10 @@ void sample(const samples::Arguments& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return samples::run_sample(argc, argv, "cnn [DATA_FOLDER [STEPS]]", sample);
+  std::string folder = samples::debian_fashion_mnist;
+  int steps = 938;
+  return samples::run_sample(argc, argv, "Trains a CNN on Fashion-MNIST.",
+                             {{"DATA_FOLDER", &folder, "Holds Fashion-MNIST's four IDX files"},
+                              {"STEPS", &steps, "Batches of 64 images"}},
+                             [&] { sample(folder, steps); });
 }

@@ -1,16 +1,16 @@
 // Trains a small GPT on the bytes of a text, and lets it write some more.
 #include <weft/nn.hpp>
-#include <weft/view/plot.hpp>
-#include <weft/view/progress.hpp>
 
 #include <fmt/core.h>
 
 #include <cstdint>
 #include <cstdio>
+#include <string>
 #include <vector>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 #include "corpus.hpp"
+#include "training_loop.hpp"
 
 using namespace weft;
 
@@ -61,16 +61,11 @@ void train(const Gpt& model, const Bytes& text, int steps) {
       compile({backprop(loss), nn::clip_gradient_norm(weights, 1),
                nn::adamw(weights, {.rate = rate, .beta2 = 0.99}), counter.advance()});
 
-  std::vector<float> losses;
-  Progress bar("training", steps, {.unit = "bytes", .units_per_step = batch_size * context});
-  for (int i = 0; i < steps; ++i) {
+  samples::take_steps(steps, {.unit = "bytes", .units_per_step = batch_size * context}, [&](int i) {
     batch.set(take(passages, 0, batches[i]));
     step();
-    losses.push_back(loss.value().item());
-    bar.step(fmt::format("loss {:.3f}", losses.back()));
-  }
-  bar.finish();
-  print(Plot("training loss", {.x_label = "step"}).line("loss", losses));
+    return loss.value().item();
+  });
 }
 
 /// Over at most 128 passages, spread evenly through the text.
@@ -101,10 +96,8 @@ void continue_text(const Gpt& model, const Bytes& text, int count) {
   std::putchar('\n');
 }
 
-void sample(const samples::Arguments& arguments) {
-  const int steps = arguments.count(1, 1500), count = arguments.count(2, 500);
-  const Bytes text =
-      samples::load_corpus(arguments.text(0, samples::debian_fortunes), 10 * (context + 1));
+void sample(const std::string& path, int steps, int count) {
+  const Bytes text = samples::load_corpus(path, 10 * (context + 1));
   const std::int64_t last_tenth = text.size() - text.size() / 10;
   const Gpt model;
   train(model, slice(text, 0, {0, last_tenth}), steps);
@@ -115,6 +108,11 @@ void sample(const samples::Arguments& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return samples::run_sample(argc, argv, "gpt [TEXT_FILE_OR_FOLDER [STEPS [BYTES_TO_WRITE]]]",
-                             sample);
+  std::string path = samples::debian_fortunes;
+  int steps = 1500, count = 500;
+  return samples::run_sample(argc, argv, "Trains a small GPT on a text, and continues it.",
+                             {{"TEXT_FILE_OR_FOLDER", &path, "In UTF-8"},
+                              {"STEPS", &steps, "Batches of 16 passages"},
+                              {"BYTES_TO_WRITE", &count, "After training"}},
+                             [&] { sample(path, steps, count); });
 }

@@ -2,7 +2,6 @@
 #include <weft/weft.hpp>
 
 #include <fmt/core.h>
-#include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -12,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "command_line.hpp"
 #include "gpt2/model.hpp"
 #include "gpt2/text_stream.hpp"
 #include "gpt2/tokenizer.hpp"
@@ -81,27 +81,15 @@ void generate(const Options& options) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
   Options options;
-  CLI::App app("Continues a text with GPT-2.");
-  app.add_option("prompt", options.prompt, "The text to continue")->capture_default_str();
-  app.add_option("-m,--model", options.files.folder,
-                 "A folder of the model's files, in place of a download")
-      ->check(CLI::ExistingDirectory);
-  app.add_option("-n,--tokens", options.tokens, "The most tokens to write")
-      ->check(CLI::Range(1, 1'000'000))
-      ->capture_default_str();
-  app.add_option("-t,--temperature", options.temperature,
-                 "0, the default, takes the likeliest token");
-  app.add_option("--seed", options.seed, "Makes the draws repeatable");
-  app.add_option("--expect", options.expected,
-                 "Fail unless each step's logits are within 0.001 of this .npy file");
-  std::string device = to_string(default_device());
-  app.add_option("--device", device, "cpu, gpu or gpu:INDEX")->capture_default_str();
-  CLI11_PARSE(app, argc, argv);
-  const DeviceScope scope(parse_device(device));
-  generate(options);
-} catch (const std::exception& error) {
-  fmt::print(stderr, "{}\n", error.what());
-  return 1;
+  return samples::run_sample(
+      argc, argv, "Continues a text with GPT-2.",
+      {{"PROMPT", &options.prompt, "The text to continue"},
+       options.files.argument(),
+       {"-n,--tokens", &options.tokens, "The most tokens to write"},
+       {"-t,--temperature", &options.temperature, "0 takes the likeliest token"},
+       {"--seed", &options.seed, "Makes the draws repeatable"},
+       samples::expect_argument(options.expected)},
+      [&] { generate(options); });
 }

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 
 using namespace weft;
 
@@ -27,8 +27,7 @@ Array<double> exact(double t) {
   return wave(1, 1) + wave(4, 3);
 }
 
-void sample(const samples::Arguments& arguments) {
-  const int steps = arguments.count(0, 1000);
+void sample(int steps) {
   const Tensor<double> u = state("u", exact(0));
   const Array<double> laplacian = array_of<double>({{0, 1, 0}, {1, -4, 1}, {0, 1, 0}}) / (dx * dx);
   const Tensor<double> inside = slice(slice(u, 0, {1, -1}), 1, {1, -1});
@@ -48,4 +47,8 @@ void sample(const samples::Arguments& arguments) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return samples::run_sample(argc, argv, "heat [STEPS]", sample); }
+int main(int argc, char** argv) {
+  int steps = 1000;
+  return samples::run_sample(argc, argv, "Solves the heat equation on a square.",
+                             {{"STEPS", &steps, "Steps in time"}}, [&] { sample(steps); });
+}

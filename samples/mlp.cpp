@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 #include "fashion_mnist.hpp"
 
 using namespace weft;
@@ -48,9 +48,7 @@ void train(const samples::Examples& data, const samples::Examples& test, int epo
   fmt::print("test accuracy: {:.2f}%\n", 100 * mean(guesses == test.labels).item());
 }
 
-void sample(const samples::Arguments& arguments) {
-  const std::string folder = arguments.text(0, samples::debian_fashion_mnist);
-  const int epochs = arguments.count(1, 8);
+void sample(const std::string& folder, int epochs) {
   const samples::Examples data = samples::load_fashion_mnist(folder, "train");
   train(data, samples::load_fashion_mnist(folder, "t10k"), epochs);
 }
@@ -58,5 +56,10 @@ void sample(const samples::Arguments& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return samples::run_sample(argc, argv, "mlp [DATA_FOLDER [EPOCHS]]", sample);
+  std::string folder = samples::debian_fashion_mnist;
+  int epochs = 8;
+  return samples::run_sample(argc, argv, "Trains an MLP on Fashion-MNIST.",
+                             {{"DATA_FOLDER", &folder, "Holds Fashion-MNIST's four IDX files"},
+                              {"EPOCHS", &epochs, "Passes over the images"}},
+                             [&] { sample(folder, epochs); });
 }

@@ -7,7 +7,7 @@
 
 #include <numbers>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 
 using namespace weft;
 
@@ -23,8 +23,7 @@ Array<float> draw_moons() {
   return reshape(both + 0.1 * random_normal_like(both), "2,point|2");
 }
 
-void sample(const samples::Arguments& arguments) {
-  const int steps = arguments.count(0, 500);
+void sample(int steps) {
   const nn::Dense first("first", 16), second("second", 16), last("last", 1);
   const auto model = [&](const Array<float>& points) {
     return last(relu(second(relu(first(constant(points))))));
@@ -55,4 +54,8 @@ void sample(const samples::Arguments& arguments) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return samples::run_sample(argc, argv, "moons [STEPS]", sample); }
+int main(int argc, char** argv) {
+  int steps = 500;
+  return samples::run_sample(argc, argv, "Separates two half circles with a small network.",
+                             {{"STEPS", &steps, "Training steps"}}, [&] { sample(steps); });
+}

@@ -8,13 +8,13 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 #include "fashion_mnist.hpp"
 
 using namespace weft;
@@ -25,20 +25,8 @@ constexpr std::int64_t steps_per_checkpoint = 100;
 
 struct Settings {
   std::string folder = samples::debian_fashion_mnist, checkpoint = "parallel.safetensors";
-  std::int64_t steps = 3000, batch_size = 128;
+  int steps = 3000, batch_size = 128;
 };
-
-Settings read_settings(const std::vector<std::string>& words) {
-  Settings settings;
-  if (!words.empty()) settings.folder = words[0];
-  if (words.size() > 1) settings.checkpoint = words[1];
-  if (words.size() > 2) settings.steps = std::strtoll(words[2].c_str(), nullptr, 10);
-  if (words.size() > 3) settings.batch_size = std::strtoll(words[3].c_str(), nullptr, 10);
-  if (words.size() > 4 || settings.steps < 1 || settings.batch_size < 1 ||
-      settings.folder.starts_with('-'))
-    throw Error("usage: parallel [DATA_FOLDER [CHECKPOINT [STEPS [BATCH_SIZE]]]] [--device NAME]");
-  return settings;
-}
 
 /// Gives the step to start from.
 std::int64_t resume(const mpi::Job& job, const std::string& checkpoint, const Code& training,
@@ -109,9 +97,12 @@ void train(const mpi::Job& job, const Settings& settings) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  mpi::Job::run([&](const mpi::Job& job) {
-    std::vector<std::string> words(argv + 1, argv + argc);
-    const DeviceScope scope(samples::take_device(words));
-    train(job, read_settings(words));
-  });
+  Settings settings;
+  return samples::run_sample(
+      argc, argv, "Trains an MLP on Fashion-MNIST, on each rank of an MPI job.",
+      {{"DATA_FOLDER", &settings.folder, "Holds Fashion-MNIST's four IDX files"},
+       {"CHECKPOINT", &settings.checkpoint, "The file to resume from, and to save to"},
+       {"STEPS", &settings.steps, "The step to stop after"},
+       {"BATCH_SIZE", &settings.batch_size, "Of all ranks together"}},
+      [&] { mpi::Job::run([&](const mpi::Job& job) { train(job, settings); }); });
 }

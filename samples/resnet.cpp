@@ -3,13 +3,13 @@
 #include <weft/view/plot.hpp>
 
 #include <fmt/core.h>
-#include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "command_line.hpp"
 #include "hub/expected_logits.hpp"
 #include "resnet/model.hpp"
 #include "resnet/picture.hpp"
@@ -75,21 +75,14 @@ void classify(const Options& options) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
   Options options;
-  CLI::App app("Says what a picture shows, with ResNet-18.");
-  app.add_option("picture", options.picture, "A JPEG, PNG, BMP, GIF or PNM file")->required();
-  app.add_option("-m,--model", options.files.folder,
-                 "A folder of the model's files, in place of a download")
-      ->check(CLI::ExistingDirectory);
-  app.add_option("--expect", options.expected,
-                 "Fail unless the logits are within 0.001 of this .npy file");
-  std::string device = to_string(default_device());
-  app.add_option("--device", device, "cpu, gpu or gpu:INDEX")->capture_default_str();
-  CLI11_PARSE(app, argc, argv);
-  const DeviceScope scope(parse_device(device));
-  classify(options);
-} catch (const std::exception& error) {
-  fmt::print(stderr, "{}\n", error.what());
-  return 1;
+  return samples::run_sample(argc, argv, "Says what a picture shows, with ResNet-18.",
+                             {{.name = "PICTURE",
+                               .value = &options.picture,
+                               .help = "A JPEG, PNG, BMP, GIF or PNM file",
+                               .required = true},
+                              options.files.argument(),
+                              samples::expect_argument(options.expected)},
+                             [&] { classify(options); });
 }

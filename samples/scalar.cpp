@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 
 using namespace weft;
 
@@ -12,7 +12,7 @@ namespace {
 
 Tensor<double> f(const Tensor<double>& x) { return 3 * pow(x, 2) - 4 * x + 5; }
 
-void sample(const samples::Arguments& /*none*/) {
+void sample() {
   const Tensor<double> x = param("x", scalar(5.0)), y = f(x);
   run(backprop(y));
   fmt::print("f(5) = {:g}, with slope {:g}\n", y.value().item(), x.grad().item());
@@ -26,4 +26,6 @@ void sample(const samples::Arguments& /*none*/) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return samples::run_sample(argc, argv, "scalar", sample); }
+int main(int argc, char** argv) {
+  return samples::run_sample(argc, argv, "Differentiates a parabola.", {}, sample);
+}

@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
 
 using namespace weft;
 
@@ -66,11 +66,13 @@ void viterbi() {
   fmt::print("Viterbi: {:.1f}% right\n", 100 * mean(path == truth).item());
 }
 
-void sample(const samples::Arguments& /*none*/) {
+void sample() {
   shortest_paths();
   viterbi();
 }
 
 }  // namespace
 
-int main(int argc, char** argv) { return samples::run_sample(argc, argv, "semirings", sample); }
+int main(int argc, char** argv) {
+  return samples::run_sample(argc, argv, "Finds shortest paths, and hidden states.", {}, sample);
+}

@@ -33,6 +33,8 @@ inline std::string read_text(const std::string& path) {
   std::string text;
   for (int byte = 0, last = 0; file && (byte = std::getc(file.get())) != EOF; last = byte) {
     if (byte != '\n' || last != '\r') text += static_cast<char>(byte == '\r' ? '\n' : byte);
+    // Text has none, and a binary file may be endless.
+    if (byte == 0) break;
   }
   if (!file || std::ferror(file.get()) != 0) {
     throw weft::Error(fmt::format("{}: {}", path, std::strerror(errno)));

@@ -1,17 +1,15 @@
 // Invents words with two models of the next letter: counts of pairs, and an MLP over the last few
 // letters (Bengio and others, 2003).
 #include <weft/nn.hpp>
-#include <weft/view/plot.hpp>
-#include <weft/view/progress.hpp>
 
 #include <fmt/core.h>
 
 #include <cstdio>
 #include <functional>
 #include <string>
-#include <vector>
 
-#include "arguments.hpp"
+#include "command_line.hpp"
+#include "training_loop.hpp"
 #include "word_list.hpp"
 
 using namespace weft;
@@ -49,16 +47,11 @@ Model train_mlp(const samples::WordList& list, int steps) {
   const Routine step =
       compile({backprop(loss), nn::adamw(parameters(loss), {.rate = rate}), counter.advance()});
 
-  std::vector<float> losses;
-  Progress bar("training", steps);
-  for (int i = 0; i < steps; ++i) {
+  samples::take_steps(steps, {}, [&](int i) {
     chosen.set(batches[i]);
     step();
-    losses.push_back(loss.value().item());
-    bar.step(fmt::format("loss {:.3f}", losses.back()));
-  }
-  bar.finish();
-  print(Plot("training loss", {.x_label = "step"}).line("MLP", losses));
+    return loss.value().item();
+  });
   return model;
 }
 
@@ -89,9 +82,8 @@ void report(const char* name, const Model& model, const samples::WordList& list)
   fmt::print("\n");
 }
 
-void sample(const samples::Arguments& arguments) {
-  const int steps = arguments.count(1, 10'000);
-  const auto list = samples::load_word_list(arguments.text(0, samples::debian_words), context);
+void sample(const std::string& path, int steps) {
+  const auto list = samples::load_word_list(path, context);
   fmt::print("{} words of {} letters\n", list.words.size(), list.alphabet.size() - 1);
   const Model mlp = train_mlp(list, steps);
   report("bigram", count_bigrams(list), list);
@@ -101,5 +93,10 @@ void sample(const samples::Arguments& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return samples::run_sample(argc, argv, "words [WORD_LIST [STEPS]]", sample);
+  std::string path = samples::debian_words;
+  int steps = 10'000;
+  return samples::run_sample(argc, argv, "Learns from a list of words, and invents more.",
+                             {{"WORD_LIST", &path, "A UTF-8 file of at least 10 words"},
+                              {"STEPS", &steps, "Batches of 256 letters"}},
+                             [&] { sample(path, steps); });
 }

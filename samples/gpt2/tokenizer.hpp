@@ -159,19 +159,27 @@ class Tokenizer {
     std::vector<int> tokens;
     for (const unsigned char byte : word) tokens.push_back(byte_tokens_[byte]);
     while (true) {
-      const Merge* first = nullptr;
-      std::size_t place = 0;
+      auto first = merges_.end();
       for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
         const auto found = merges_.find({tokens[i], tokens[i + 1]});
-        if (found != merges_.end() && (first == nullptr || found->second.rank < first->rank)) {
-          first = &found->second;
-          place = i;
-        }
+        if (found == merges_.end()) continue;
+        if (first == merges_.end() || found->second.rank < first->second.rank) first = found;
       }
-      if (first == nullptr) return tokens;
-      tokens[place] = first->token;
-      tokens.erase(tokens.begin() + static_cast<std::ptrdiff_t>(place) + 1);
+      if (first == merges_.end()) return tokens;
+      tokens = merged(tokens, first->first, first->second.token);
     }
+  }
+
+  /// Every occurrence at once, so that a long run of one letter takes few rounds.
+  static std::vector<int> merged(const std::vector<int>& tokens, std::pair<int, int> pair,
+                                 int token) {
+    std::vector<int> result;
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      const bool merges = i + 1 < tokens.size() && std::pair(tokens[i], tokens[i + 1]) == pair;
+      result.push_back(merges ? token : tokens[i]);
+      if (merges) ++i;
+    }
+    return result;
   }
 
   std::vector<std::string> bytes_;

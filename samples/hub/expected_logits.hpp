@@ -7,7 +7,13 @@
 
 #include <string>
 
+#include "../command_line.hpp"
+
 namespace samples {
+
+inline Argument expect_argument(std::string& npy_path) {
+  return {"--expect", &npy_path, "Fail unless the logits are within 0.001 of this .npy file"};
+}
 
 inline void expect_logits(const weft::Array<float>& logits, const std::string& npy_path) {
   constexpr double tolerance = 1e-3;

@@ -12,6 +12,7 @@
 #include <fstream>
 #include <string>
 
+#include "../command_line.hpp"
 #include "download.hpp"
 
 namespace samples {
@@ -19,6 +20,10 @@ namespace samples {
 /// The user's folder, or else a repository on Hugging Face.
 struct ModelFiles {
   std::string repository, folder{};
+
+  Argument argument() {
+    return {"-m,--model", &folder, "A folder of the model's files, in place of a download"};
+  }
 
   std::string operator[](const std::string& name) const {
     return folder.empty() ? download(repository, name) : std::filesystem::path(folder) / name;
@@ -37,7 +42,13 @@ auto read_file(const std::string& path, const Read& read) try {
 
 template <class Read>
 auto read_json(const std::string& path, const Read& read) {
-  return read_file(path, [&](std::istream& file) { return read(nlohmann::json::parse(file)); });
+  // Copying or printing a value recurses.
+  const auto limit_depth = [](int depth, auto /*event*/, const nlohmann::json& /*value*/) {
+    if (depth > 64) throw weft::Error("nests more than 64 levels deep");
+    return true;
+  };
+  return read_file(
+      path, [&](std::istream& file) { return read(nlohmann::json::parse(file, limit_depth)); });
 }
 
 /// Refuses a setting that asks for something that the sample doesn't compute.

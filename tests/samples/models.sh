@@ -81,7 +81,7 @@ check "a failed download names its URL and leaves no file" leaves_no_file
 check "a model is downloaded once" downloads_once
 check "ImageNet's class names are downloaded" downloads_class_names
 
-check "a missing folder is named" fails "not exist.*/absent" gpt2 --model "$work/absent"
+check "a missing folder is named" fails "absent/config.json: No such file" gpt2 --model "$work/absent"
 check "a prompt must be UTF-8" fails UTF-8 gpt2 --model "$models/gpt2" $'caf\xe9'
 check "a temperature must be a number" fails temperature gpt2 --temperature nan
 check "the text must fit the context" fails context "$samples/gpt2" --model "$models/gpt2" -n 2000
@@ -89,6 +89,8 @@ check "a missing file is named" refuses gpt2 vocab.json "vocab.json: No such fil
 check "cut-off weights are named" refuses gpt2 model.safetensors "model.safetensors: .*cut off" head -c 50000
 check "cut-off merges are named" refuses gpt2 merges.txt "merges.txt: is cut off" head -n 9
 check "foreign settings are named" refuses gpt2 config.json "config.json: .*parse error" echo "<html>"
+check "deeply nested settings are refused" refuses gpt2 config.json "config.json: nests more than 64" \
+  sed "s/\"gpt2\"/$(printf '[%.0s' {1..100})/"
 check "another activation is refused" refuses gpt2 config.json "config.json: activation" sed s/gelu_new/relu/
 check "weights must fit the settings" refuses resnet config.json 'model.safetensors: tensor "fc.weight"' \
   sed 's/"num_classes": /&7/'

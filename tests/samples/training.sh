@@ -85,8 +85,14 @@ for sample in words gpt; do
   check "$sample names a UTF-16 file" refuses "$work/utf16: isn't UTF-8" $sample "$work/utf16"
   check "$sample names a Latin-1 file" refuses "$work/latin1: isn't UTF-8" $sample "$work/latin1"
 done
-check "a bad count is quoted" refuses '"1e3" isn' heat 1e3
+check "an endless file is refused" refuses "/dev/zero: isn't UTF-8" words /dev/zero
+check "a bad count is quoted" refuses "STEPS: Value 1e3" heat 1e3
+check "a count of 0 is refused" refuses "STEPS: Value 0" heat 0
+check "heat runs for 10 steps" runs heat 10
+check "a leading zero doesn't make a count octal" repeats heat 010
+check "--help runs" runs cnn --help
+check "--help gives the defaults" says 'STEPS INT ?[=[]938'
 check "a bad device is quoted" refuses '"tpu" isn' heat --device tpu
 check "a GPU that isn't there is an error" refuses "there is no" heat 1 --device=gpu:99
-check "an extra argument gets the usage" refuses "usage: heat [STEPS]" heat 1 2
+check "an extra argument is refused" refuses "not expected: 2" heat 1 2
 report
