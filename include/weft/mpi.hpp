@@ -1,6 +1,7 @@
 // Data-parallel training over MPI. It is all in this header, so only programs that use it link MPI.
 // No call's result is checked, because MPI's default handler reports an error and ends the job.
 #pragma once
+#include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
 
 #include <fmt/core.h>
@@ -31,7 +32,7 @@ void in_mpi_pieces(T* data, std::int64_t count, Send send) {
 }
 
 /// Ranks on one machine split its cores, since threads that spin on the same core starve each
-/// other.
+/// other. A number of threads that the user chose stands.
 inline Device device_of_this_rank() {
   MPI_Comm machine = MPI_COMM_NULL;
   int ranks = 1;
@@ -39,7 +40,7 @@ inline Device device_of_this_rank() {
   MPI_Comm_size(machine, &ranks);
   MPI_Comm_free(&machine);
   cpu_set_t allowed;
-  if (ranks == 1 || default_device().kind() != Device::Kind::cpu ||
+  if (ranks == 1 || default_device() != Device::cpu() ||
       std::getenv("OMP_NUM_THREADS") != nullptr ||
       sched_getaffinity(0, sizeof allowed, &allowed) != 0)
     return default_device();
@@ -143,8 +144,8 @@ class Job {
 /// Turns the gradients of each rank's mean loss into those of the whole batch's.
 template <Element T = float>
 class GradientExchange {
-  // Narrow gradients are summed in `float`.
-  using Sum = std::conditional_t<std::is_same_v<T, double>, double, float>;
+  using Sum = detail::Precise<T>;
+  static_assert(std::floating_point<Sum>, "only real gradients can be exchanged");
 
  public:
   /// The job is proof that MPI is running. Every rank gives the same parameters in the same order.

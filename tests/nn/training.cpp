@@ -59,3 +59,11 @@ TEST_CASE("a small network learns which quadrant a point is in") {
   for (int i = 0; i < 200; ++i) step();
   CHECK(eval(mean(argmax(logits, -1) == labels)).item() > 0.98);
 }
+
+TEST_CASE("settings that would make parameters NaN, or turn gradients round, are refused") {
+  const std::vector params{param("w", ones({2}))};
+  CHECK_ERROR("less than 1", nn::adam(params, {.beta1 = 1}));
+  CHECK_ERROR("less than 1", nn::adamw(params, {.beta2 = 99.9}));
+  CHECK_ERROR("at least 0", nn::clip_gradient_norm(params, -1));
+  CHECK_ERROR("at least 0", nn::clip_gradient_values(params, not_a_number));
+}

@@ -1,5 +1,6 @@
 // Code that works on gradients between `backprop` and an optimiser.
 #pragma once
+#include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
 
 #include <vector>
@@ -25,7 +26,8 @@ Tensor<double> gradient_norm(const std::vector<Tensor<T>>& params) {
 /// Scales the gradients down, if need be, to this norm.
 template <Element T>
 Code clip_gradient_norm(const std::vector<Tensor<T>>& params, double limit) {
-  using Scale = typename decltype(Array<T>() + Array<float>())::value_type;
+  if (!(limit >= 0)) throw Error("clip_gradient_norm: the limit must be at least 0");
+  using Scale = detail::Precise<T>;
   const Tensor<Scale> scale = cast<Scale>(minimum(limit / (gradient_norm(params) + 1e-6), 1));
   Code code;
   for (const Tensor<T>& p : params) code += assign<"=*">(grad(p), scale);
@@ -34,6 +36,7 @@ Code clip_gradient_norm(const std::vector<Tensor<T>>& params, double limit) {
 
 template <Element T>
 Code clip_gradient_values(const std::vector<Tensor<T>>& params, double limit) {
+  if (!(limit >= 0)) throw Error("clip_gradient_values: the limit must be at least 0");
   Code code;
   for (const Tensor<T>& p : params)
     code += assign<"=:">(grad(p), minimum(maximum(grad(p), -limit), limit));

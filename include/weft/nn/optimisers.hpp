@@ -1,5 +1,6 @@
 // Optimisers. Each makes its state and returns the code of one update, to follow `backprop`.
 #pragma once
+#include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
 
 #include <type_traits>
@@ -23,24 +24,23 @@ struct SgdOptions {
   double weight_decay = 0;
 };
 
-/// The weight decay of `adam` is added to the gradient. That of `adamw` shrinks the parameter.
-template <int DecayPercent>
-struct MomentOptions {
+struct AdamOptions {
   Rate rate = 0.001;
-  double beta1 = 0.9, beta2 = 0.999;
-  double epsilon = 1e-8;
-  double weight_decay = DecayPercent / 100.0;
+  double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
+  /// Added to the gradient, times the parameter.
+  double weight_decay = 0;
 };
-using AdamOptions = MomentOptions<0>;
-using AdamWOptions = MomentOptions<1>;
+
+struct AdamWOptions {
+  Rate rate = 0.001;
+  double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
+  /// Each step shrinks the parameter by this, times the rate.
+  double weight_decay = 0.01;
+};
 
 }  // namespace weft::nn
 
 namespace weft::detail {
-
-/// An optimiser's state is at least `float`, however narrow the parameters are.
-template <class T>
-using Precise = typename decltype(Array<T>() + Array<float>())::value_type;
 
 /// Adds the code that replaces a parameter by `next(value, gradient)`. A narrow one would lose
 /// small steps to rounding, so it follows a precise copy.
@@ -61,8 +61,11 @@ void update(Code& code, const Tensor<T>& p, double added_decay, Next next) {
 template <class T, class Options>
 Code adam_update(const std::vector<Tensor<T>>& params, const Options& options, bool decouples) {
   using State = Precise<T>;
-  if (params.empty()) return {};
   const double beta1 = options.beta1, beta2 = options.beta2;
+  // At 1, the bias corrections would make every parameter NaN.
+  if (!(beta1 >= 0 && beta1 < 1 && beta2 >= 0 && beta2 < 1))
+    throw Error("Adam's beta1 and beta2 must be at least 0 and less than 1");
+  if (params.empty()) return {};
   const Tensor<double> steps = state<double>(params[0].label() + ".steps", Shape());
   const Tensor<double>& rate = options.rate.value;
   // Both bias corrections are moved out of the loop over elements.
