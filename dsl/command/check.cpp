@@ -18,12 +18,6 @@
 namespace weft::detail::command {
 namespace {
 
-SpecFunction function_named(std::string_view name) {
-  const auto all = script::plain_spec_functions();
-  const auto found = std::ranges::find(all, name, &SpecFunction::name);
-  return found != all.end() ? *found : script::reduce_function("sum");
-}
-
 Argument dim_from(std::string_view text) {
   Axis axis;
   Scanner in{text};
@@ -99,7 +93,8 @@ std::string extents_of(const SpecCall& call, const Node& result) {
 }
 
 std::string report_on(const CheckOptions& options) {
-  const SpecFunction function = function_named(options.function);
+  const std::vector<SpecFunction> all = checkable_functions();
+  const SpecFunction function = *std::ranges::find(all, options.function, &SpecFunction::name);
   const auto count = static_cast<int>(options.shapes.size());
   std::vector<Argument> arguments;
   for (const std::string& dim : options.dims) arguments.push_back(dim_from(dim));
@@ -139,6 +134,13 @@ std::string report_on(const CheckOptions& options) {
 }
 
 }  // namespace
+
+std::vector<SpecFunction> checkable_functions() {
+  const auto plain = script::plain_spec_functions();
+  std::vector<SpecFunction> all(plain.begin(), plain.end());
+  all.push_back(script::reduce_function("sum"));
+  return all;
+}
 
 void check(const CheckOptions& options) {
   try {

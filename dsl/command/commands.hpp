@@ -29,6 +29,8 @@ struct CheckOptions {
   /// Each is `axis=extent`.
   std::vector<std::string> dims;
 };
+/// Those that `function` may name.
+std::vector<SpecFunction> checkable_functions();
 void check(const CheckOptions& options);
 
 struct ShowOptions {

@@ -12,6 +12,7 @@
 #include <array>
 #include <filesystem>
 #include <iostream>
+#include <new>
 #include <utility>
 
 #include "commands.hpp"
@@ -66,6 +67,8 @@ void prompt(script::Interpreter& interpreter) {
       continue;
     } catch (const Error& error) {
       std::cerr << error.what() << '\n';
+    } catch (const std::bad_alloc&) {
+      std::cerr << "out of memory\n";
     }
     text.clear();
   }

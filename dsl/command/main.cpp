@@ -70,9 +70,10 @@ CLI::App* add_check(CLI::App& app, CheckOptions& options) {
   CLI::App* command = app.add_subcommand("check", "Say what a spec does, and what it costs");
   command->add_option("SPEC", options.spec, "Weft's, NumPy's or einops's")->required();
   command->add_option("SHAPE", options.shapes, "One for each operand, such as 2,3 or '8|3->4'");
+  std::vector<std::string> functions;
+  for (const SpecFunction& function : checkable_functions()) functions.emplace_back(function.name);
   command->add_option("--as", options.function, "The function that is given the spec")
-      ->check(CLI::IsMember(
-          {"einsum", "tropical", "outer_sum", "einmax", "concat", "rearrange", "repeat", "reduce"}))
+      ->check(CLI::IsMember(functions))
       ->capture_default_str();
   command->add_option("--dim", options.dims, "An axis's extent, as in k=3")
       ->allow_extra_args(false);

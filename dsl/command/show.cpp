@@ -1,5 +1,4 @@
 // `weft show`: a table of a file's tensors, and then their values.
-#include <weft/internal/array/storage.hpp>
 #include <weft/internal/graph/node.hpp>
 #include <weft/internal/io/tensor_file.hpp>
 #include <weft/internal/view/numbers.hpp>
@@ -53,11 +52,14 @@ void show_archive(const io::TensorFile& file, const ShowOptions& options) {
 }  // namespace
 
 std::string aligned_columns(const std::vector<std::vector<std::string>>& rows) {
+  // A longer field sticks out, since it would otherwise be paid for in every row.
+  constexpr int widest_column = 120;
   std::vector<int> widths;
   for (const std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], display_width(printable(row[i])));
+      const int width = display_width(printable(row[i]));
+      if (width <= widest_column) widths[i] = std::max(widths[i], width);
     }
   }
   std::string text;

@@ -63,9 +63,9 @@ std::string Archive::type_name(std::string_view name) const {
   return detail::describe(reader(), name).type_name;
 }
 
-detail::NodeRef Archive::load(std::string_view name, detail::Type type) const {
-  return detail::with_member(reader(), name,
-                             [&](std::size_t member) { return reader().load(member, type); });
+detail::NodeRef detail::load_member(const Archive& archive, std::string_view name, Type type) {
+  const ArchiveReader& reader = archive.reader();
+  return with_member(reader, name, [&](std::size_t member) { return reader.load(member, type); });
 }
 
 }  // namespace weft

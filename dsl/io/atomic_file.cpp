@@ -16,6 +16,7 @@ AtomicFile::AtomicFile(const std::string& path) {
   std::error_code error;
   target_ = std::filesystem::absolute(path, error);
   if (!error) target_ = std::filesystem::weakly_canonical(target_, error);
+  if (error == std::errc::not_enough_memory) fail_for_memory();
   if (error) fail("can't create it: {}", error.message());
 
   struct stat previous{};
@@ -44,11 +45,12 @@ void AtomicFile::commit() {
     ::fchmod(written.number(), previous.st_mode & 0777U);
   }
   if (::fsync(written.number()) != 0) fail_to("write it");
+  // Nothing may throw once the file is in place.
+  const Descriptor folder(::open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to("replace it");
   temporary_.clear();
 
   // Makes the rename survive a power cut, where folders can be synced. Either file is whole.
-  const Descriptor folder(::open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (folder.number() >= 0) ::fsync(folder.number());
 }
 

@@ -73,9 +73,7 @@ NamedArray carried_array(const std::string& name, Node& leaf) {
     copy_elements(array, first_element(carried));
     array = carried;
   }
-  return visit_type(ElementTypes{}, type, [&]<class T>(std::type_identity<T> /*type*/) {
-    return NamedArray(name, Array<T>(Wrap{array}));
-  });
+  return {name, Wrap{array}};
 }
 
 template <class T>
@@ -134,11 +132,8 @@ NodeRef read_saved_leaf(const Safetensors& file, const Safetensors::Metadata& me
                         const std::string& path, const std::string& name, const Node& leaf) {
   const std::string subject = path + ": " + tensor_called(name);
   naming(subject, [&] { check_saved_leaf(file, metadata, name, leaf); });
-  const Type type = carrier_of(leaf.type).type;
-  NodeRef carried = visit_type(ElementTypes{}, type, [&]<class T>(std::type_identity<T> /*type*/) {
-    return NodeRef(node_of(file.get<T>(name)));
-  });
-  if (type == leaf.type) return carried;
+  NodeRef carried = load_member(file, name, Type::none);
+  if (carried->type == leaf.type) return carried;
   return naming(subject, [&] {
     const Shape shape = without_lengths(leaf.shape);
     return make_array(

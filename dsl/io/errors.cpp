@@ -29,7 +29,10 @@ std::string excerpt(std::string_view text) {
 
 std::string tensor_called(std::string_view name) { return "tensor " + excerpt(name); }
 
+void fail_for_memory() { fail("out of memory"); }
+
 void fail_to(std::string_view action) {
+  if (errno == ENOMEM) fail_for_memory();
   fail("can't {}: {}", action, std::generic_category().message(errno));
 }
 

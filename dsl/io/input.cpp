@@ -25,7 +25,13 @@ FileInput::FileInput(const std::string& path) {
   if (!file_) fail_to("open it");
   descriptor.release();
   gzbuffer(file_.get(), 1U << 17U);
-  if (gzdirect(file_.get()) != 0) remaining_ = size;
+  // Deflate spends at least 2 bits on a run, which has at most 258 bytes.
+  constexpr std::int64_t best_ratio = 1032, largest_size = std::int64_t{1} << 52U;
+  if (gzdirect(file_.get()) != 0) {
+    remaining_ = capacity_ = size;
+  } else if (size && *size < largest_size) {
+    capacity_ = *size * best_ratio;
+  }
 }
 
 std::int64_t FileInput::read(std::span<std::byte> bytes) {
@@ -34,6 +40,7 @@ std::int64_t FileInput::read(std::span<std::byte> bytes) {
   const std::string_view message = gzerror(file_.get(), &status);
   // zlib puts its own name for the file before the cause.
   const std::string_view cause = message.substr(message.find(' ') + 1);
+  if (status == Z_MEM_ERROR) fail_for_memory();
   if (status == Z_BUF_ERROR) fail("it is cut off: its gzip data ends early");
   if (status == Z_DATA_ERROR) fail("its gzip data is damaged: {}", cause);
   if (status != Z_OK) fail("can't read it: {}", cause);

@@ -13,6 +13,7 @@ io_sources = files(
   'payload.cpp',
   'safetensors.cpp',
   'safetensors_header.cpp',
+  'safetensors_json.cpp',
   'tensor_file.cpp',
   'type_codes.cpp',
 )

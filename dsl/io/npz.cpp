@@ -7,6 +7,8 @@
 
 #include <zip.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -18,32 +20,46 @@ namespace {
 constexpr std::string_view suffix = ".npy";
 using ZipHandle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-std::string zip_message(int code) {
+[[noreturn]] void fail_in_zip(std::string_view problem, zip_error_t* error) {
+  const int code = zip_error_code_zip(error), cause = zip_error_code_system(error);
+  // Some of libzip's failed allocations set no code.
+  const bool lacks_memory = code == ZIP_ER_OK || code == ZIP_ER_MEMORY ||
+                            cause == (code == ZIP_ER_ZLIB ? Z_MEM_ERROR : ENOMEM);
+  if (lacks_memory) fail_for_memory();
+  fail("{}: {}", problem, zip_error_strerror(error));
+}
+
+[[noreturn]] void fail_in_zip(std::string_view problem, int code) {
   zip_error_t error;
   zip_error_init_with_code(&error, code);
-  std::string message = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  return message;
+  const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> owner(&error, &zip_error_fini);
+  fail_in_zip(problem, &error);
 }
 
 class MemberInput final : public Input {
  public:
   MemberInput(zip_t* archive, std::size_t index)
       : file_(zip_fopen_index(archive, index, 0), &zip_fclose) {
-    if (!file_) fail("can't read it: {}", zip_strerror(archive));
+    if (!file_ || zip_stat_index(archive, index, 0, &status_) != 0)
+      fail_in_zip("can't read it", zip_get_error(archive));
+  }
+
+  std::optional<std::int64_t> capacity() const override {
+    return std::min<std::uint64_t>(status_.size, INT64_MAX);
   }
 
   std::int64_t read(std::span<std::byte> bytes) override {
     std::int64_t done = 0;
     for (std::int64_t count = 1; count > 0 && done < std::ssize(bytes); done += count) {
       count = zip_fread(file_.get(), bytes.data() + done, bytes.size() - done);
-      if (count < 0) fail("its zip data is damaged: {}", zip_file_strerror(file_.get()));
+      if (count < 0) fail_in_zip("its zip data is damaged", zip_file_get_error(file_.get()));
     }
     return done;
   }
 
  private:
   std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
+  zip_stat_t status_{};
 };
 
 ZipHandle open_zip(const std::string& path) {
@@ -51,8 +67,10 @@ ZipHandle open_zip(const std::string& path) {
   const std::string start = file.first_bytes();
   if (!start.starts_with("PK")) fail_foreign("an .npz file", start);
   int code = ZIP_ER_OK;
+  errno = 0;
   ZipHandle archive(zip_fdopen(file.number(), 0, &code), &zip_discard);
-  if (!archive) fail("it is cut off or damaged: {}", zip_message(code));
+  if (!archive && errno == ENOMEM) fail_for_memory();
+  if (!archive) fail_in_zip("it is cut off or damaged", code);
   file.release();
   return archive;
 }
@@ -64,7 +82,7 @@ class NpzReader final : public ArchiveReader {
     const std::int64_t count = zip_get_num_entries(archive_.get(), 0);
     for (std::int64_t index = 0; index < count; ++index) {
       const char* text = zip_get_name(archive_.get(), index, 0);
-      if (text == nullptr) fail("it is damaged: {}", zip_strerror(archive_.get()));
+      if (text == nullptr) fail_in_zip("it is damaged", zip_get_error(archive_.get()));
       std::string_view name = text;
       if (!name.ends_with(suffix)) continue;
       name.remove_suffix(suffix.size());
@@ -107,27 +125,26 @@ void add_member(zip_t* archive, const std::string& name, MemberBytes& member, Np
   const zip_buffer_fragment_t fragments[] = {
       {reinterpret_cast<zip_uint8_t*>(member.header.data()), member.header.size()},
       {reinterpret_cast<zip_uint8_t*>(const_cast<std::byte*>(bytes.data())), bytes.size()}};
-  zip_source_t* source = zip_source_buffer_fragment(archive, fragments, bytes.empty() ? 1 : 2, 0);
   const std::string file_name = name + std::string(suffix);
+  zip_source_t* source = zip_source_buffer_fragment(archive, fragments, bytes.empty() ? 1 : 2, 0);
   const std::int64_t index =
       source == nullptr ? -1 : zip_file_add(archive, file_name.c_str(), source, ZIP_FL_ENC_UTF_8);
   if (index < 0) zip_source_free(source);
   // NumPy's level: libzip's default, 9, is far slower for little gain.
   constexpr int level = 6;
   const int method = options.compressed ? ZIP_CM_DEFLATE : ZIP_CM_STORE;
-  if (index < 0 || zip_set_file_compression(archive, index, method, level) != 0) {
-    fail("can't add it: {}", zip_strerror(archive));
-  }
+  if (index < 0 || zip_set_file_compression(archive, index, method, level) != 0)
+    fail_in_zip("can't add it", zip_get_error(archive));
 }
 
 void write_members(const AtomicFile& file, std::span<const NamedArray> arrays, NpzOptions options) {
   int code = ZIP_ER_OK;
   std::deque<MemberBytes> members;
   ZipHandle archive(zip_open(file.temporary_path().c_str(), ZIP_TRUNCATE, &code), &zip_discard);
-  if (!archive) fail("can't create it: {}", zip_message(code));
+  if (!archive) fail_in_zip("can't create it", code);
   for (const NamedArray& array : arrays) {
     naming(tensor_called(array.name), [&] {
-      members.push_back({npy_header_for(array.node), PackedBytes(array.node)});
+      members.push_back({npy_header_for(node_of(array)), PackedBytes(node_of(array))});
       add_member(archive.get(), array.name, members.back(), options);
     });
   }
@@ -135,7 +152,7 @@ void write_members(const AtomicFile& file, std::span<const NamedArray> arrays, N
   zip_t* closing = archive.release();
   if (zip_close(closing) != 0) {
     archive.reset(closing);
-    fail("can't write it: {}", zip_strerror(closing));
+    fail_in_zip("can't write it", zip_get_error(closing));
   }
 }
 

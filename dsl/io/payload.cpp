@@ -13,9 +13,10 @@ namespace {
 // So room starts at 16 MiB or less, and grows eightfold only when the data has filled it.
 constexpr std::int64_t trusted_bytes = std::int64_t{16} << 20U, growth = 8;
 
-[[noreturn]] void fail_cut_off(const PayloadFormat& format, std::int64_t found) {
-  fail("it is cut off: shape {} of {} needs {} bytes of data, but it has {}", format.shape,
-       facts(format.type).name, bytes_for(format.type, format.shape.size()), found);
+[[noreturn]] void fail_cut_off(const PayloadFormat& format, std::int64_t found,
+                               std::string_view bound = {}) {
+  fail("it is cut off: shape {} of {} needs {} bytes of data, but it has {}{}", format.shape,
+       facts(format.type).name, bytes_for(format.type, format.shape.size()), bound, found);
 }
 
 /// The first `count` elements.
@@ -23,6 +24,8 @@ Ref<Storage> read_elements(Input& input, const PayloadFormat& format, std::int64
   const std::int64_t size = bytes_for(format.type, count);
   const std::optional<std::int64_t> remaining = input.remaining();
   if (remaining && *remaining < size) fail_cut_off(format, *remaining);
+  if (const std::optional<std::int64_t> most = input.capacity(); most && *most < size)
+    fail_cut_off(format, *most, "at most ");
 
   const std::int64_t proven = remaining || size <= trusted_bytes ? 0 : count / growth;
   const Ref<Storage> start = proven > 0 ? read_elements(input, format, proven) : Ref<Storage>();

@@ -1,7 +1,7 @@
-#include <weft/internal/core/convert.hpp>
 #include <weft/internal/io/descriptor.hpp>
 #include <weft/internal/io/errors.hpp>
 #include <weft/internal/io/input.hpp>
+#include <weft/internal/io/safetensors_header.hpp>
 #include <weft/internal/io/tensor_file.hpp>
 #include <weft/internal/io/type_codes.hpp>
 #include <weft/io/idx.hpp>
@@ -18,11 +18,9 @@ std::string unpacked_start(const std::string& path) {
   return FileInput(path).read_up_to(24);
 }
 
-/// The format has no magic: only a length below 2^32, and then a JSON object.
+/// A length of 2^32 or more is likelier to be another format's text.
 bool starts_safetensors(std::string_view start) {
-  const std::size_t brace = start.find_first_not_of(" \t\r\n", 8);
-  return brace != std::string_view::npos && start[brace] == '{' &&
-         start.substr(4, 4) == std::string(4, '\0');
+  return opens_safetensors_header(start) && start.substr(4, 4) == std::string(4, '\0');
 }
 
 bool starts_idx(std::string_view start) {
@@ -50,14 +48,6 @@ TensorFile::TensorFile(const std::string& path) {
   } else {
     naming(path, [&] { fail_foreign("a .npy, .npz, safetensors or IDX file", start); });
   }
-}
-
-NodeRef TensorFile::member(std::string_view name) const {
-  // For a type that Weft lacks, asking for any other gives the error that says so.
-  const Type stored = type_named(archive->type_name(name));
-  return visit_type(ElementTypes{}, stored, [&]<class T>(std::type_identity<T>) -> NodeRef {
-    return node_of(archive->get<T>(name));
-  });
 }
 
 Type type_named(std::string_view name) {

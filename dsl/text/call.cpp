@@ -116,7 +116,7 @@ Number Call::number(std::size_t i) const {
   if (node->shape.size() != 1) {
     fail_in(operand.place, "expected a number, but this has shape {}", node->shape);
   }
-  const Stored value = compute_array(node)->value;
+  const Stored value = evaluator.value(node)->value;
   const Type wide = widest_like(node->type);
   return number_from(wide, convert_cell(compute_type(node->type), wide, value.read(value.offset)));
 }

@@ -39,8 +39,7 @@ std::vector<NamedArray> named_arrays(const Call& call) {
     if (naming.text.empty()) {
       fail_in(naming.place, "this needs a name: make it a variable, or put a string before it");
     }
-    // Only the node matters, and it knows its own type.
-    arrays.emplace_back(naming.text, Array<float>(Shape{0})).node = compute_array(tensor);
+    arrays.emplace_back(naming.text, Wrap{call.evaluator.value(tensor)});
   }
   return arrays;
 }
@@ -56,7 +55,7 @@ Operand save_tensors(const Call& call) {
   } else if (call.size() > 2) {
     fail_in(call.operands[2].place, "a .npy file holds one array, with no name");
   } else {
-    save_npy_node(path, compute_array(call.tensor(1)));
+    save_npy_node(path, call.evaluator.value(call.tensor(1)));
   }
   return {};
 }

@@ -97,7 +97,7 @@ void Interpreter::execute(const Instruction& instruction, std::vector<Operand>& 
   const std::string_view place = instruction.place;
   const bool ends_statement = instruction.kind == define || instruction.kind == show;
   const Call taken(std::span<const Operand>(stack).last(ends_statement ? 1 : instruction.count),
-                   settings_, gradients_);
+                   settings_, evaluator_);
   Operand result;
   switch (instruction.kind) {
     case literal:
@@ -131,7 +131,9 @@ void Interpreter::define_variable(std::string_view name, const Call& value) {
     if (operand.node->label.empty() || operand.node->label == "constant")
       operand.node->label = name;
   }
-  variables_.insert_or_assign(std::string(name), std::move(operand));
+  Operand& variable = variables_[std::string(name)];
+  evaluator_.replace_variable(variable.node.get(), operand.node.get());
+  variable = std::move(operand);
 }
 
 void Interpreter::show_value(const Call& value) {
@@ -139,7 +141,7 @@ void Interpreter::show_value(const Call& value) {
   if (operand.kind == Operand::Kind::nothing) return;
   std::string text = operand.text;
   if (operand.kind != Operand::Kind::string) {
-    const NodeRef array = compute_array(value.tensor(0));
+    const NodeRef array = evaluator_.value(value.tensor(0));
     text = settings_.literals ? literal_text(array) : values_text(array, print_options());
   }
   write_text(output_, text.ends_with('\n') ? text : text + '\n').flush();

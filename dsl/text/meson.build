@@ -1,7 +1,7 @@
 text_sources = files(
   'axis_functions.cpp',
   'call.cpp',
-  'evaluation.cpp',
+  'evaluator.cpp',
   'file_functions.cpp',
   'grammar.cpp',
   'inline_style.cpp',

@@ -45,7 +45,7 @@ Operand gradient_of(const Call& call) {
     fail_in(call.operands[i].place, "this is {}, and only real and complex values have gradients",
             facts(type).name);
   }
-  return call.gradients.take(y, x);
+  return call.evaluator.gradient(y, x);
 }
 
 Operand explain_tensor(const Call& call) {

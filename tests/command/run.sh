@@ -17,7 +17,7 @@ prints() {
 
 # says PART COMMAND...
 says() {
-  "${@:2}" >out && cat out && grep -qF -- "$1" out
+  "${@:2}" >out && head -c 10000 out && grep -qF -- "$1" out
 }
 
 # fails CODE PART COMMAND...: standard error has the part, and standard output nothing.
@@ -97,4 +97,38 @@ check "show lines up wide names" prints \
 check "show of a missing tensor" fails 1 'no tensor "x"' weft show b.npz x
 check "show of a damaged file" fails 1 "cut off" weft show cut.npy
 check "show of another kind of file" fails 1 "not a .npy, .npz, safetensors or IDX" weft show double.txt
+
+# capped ARGUMENT...: weft, with 400 MB of address space and 10 seconds.
+capped() { OMP_NUM_THREADS=1 prlimit --as=400000000 timeout 10 weft "$@"; }
+repeated() { head -c "$2" /dev/zero | tr '\0' "$1"; }
+
+# safetensors: a file whose header is standard input.
+safetensors() {
+  local bits size
+  cat >header
+  size=$(wc -c <header)
+  for bits in 0 8 16 24 32 40 48 56; do printf '%b' "\\x$(printf %x $((size >> bits & 255)))"; done
+  cat header
+}
+
+# Each of these says that it holds 4 TB. The bomb does hold 512 MB.
+printf '\x93NUMPY\x01\x00\x45\x00%s\n' "{'descr': '<f4', 'fortran_order': False, 'shape': (1000000000000,),}" >huge.npy
+head -c 1M /dev/zero | gzip >zeros.gz
+for _ in {1..9}; do cat zeros.gz zeros.gz >twice.gz && mv twice.gz zeros.gz; done
+gzip <huge.npy | cat - zeros.gz >bomb.npy.gz
+safetensors <<<'{"x":{"dtype":"F32","shape":[1000000000000],"data_offsets":[0,4000000000000]}}' >huge.safetensors
+check "a .npy file that claims terabytes" fails 1 "but it has 0" capped show huge.npy
+check "a gzip bomb" fails 1 "but it has at most" capped show bomb.npy.gz
+check "a safetensors file that claims terabytes" fails 1 'tensor "x": its data ends' capped show huge.safetensors
+{ echo '{"x":' && repeated [ 1000000; } | safetensors >deep.safetensors
+check "a header that nests deeply" fails 1 "nests more than 8" capped show deep.safetensors
+check "a program that nests deeply" fails 1 "limit of 100" capped eval <(repeated '(' 1000000)
+check "a line of 100 MB" fails 1 "limit of 64 MiB" capped eval <(repeated 1 100000000)
+check "a million statements" fails 1 "limit of 100000" capped eval <(yes 1 | head -n 1000000)
+check "a value that memory can't hold" fails 1 "out of memory" capped eval 'zeros(30000, 30000)'
+
+empty='{"dtype":"U8","shape":[0],"data_offsets":[0,0]}'
+{ printf '{"' && repeated x 200000 && echo "\":$empty" && seq -f ",\"%.0f\":$empty" 5000 && echo '}'; } |
+  safetensors >long.safetensors
+check "one long name doesn't widen every row" says "  5000  u8  shape 0" capped show --list long.safetensors
 report

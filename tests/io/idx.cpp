@@ -77,7 +77,8 @@ TEST_CASE("A foreign or damaged IDX file is refused with its cause") {
 TEST_CASE("An IDX header that claims petabytes is refused before they are allocated") {
   const std::string bytes = "\0\0\x08\2\x10\0\0\0\x10\0\0\0abc"s;
   check_refused(load, bytes, "needs 72057594037927936 bytes of data, but it has 3");
-  check_refused(load, gzipped(bytes), "needs 72057594037927936 bytes of data, but it has 3");
+  check_refused(load, gzipped(bytes), "needs 72057594037927936 bytes of data, but it has at most");
+  check_refused(load, gzipped("\0\0\x08\1\0\0\0\x09"s + "abc"), "9 bytes of data, but it has 3");
 }
 
 TEST_CASE("Saving what IDX can't hold is refused") {

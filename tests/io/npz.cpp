@@ -72,7 +72,7 @@ TEST_CASE("A foreign or damaged .npz file is refused with its cause") {
     bytes[bytes.find("abc")] = 'z';
     check_refused(load_any_npz, bytes, "tensor \"x\": its zip data is damaged");
     check_refused(load_any_npz, zip("x.npy", npy_of_abc("(1000000000000000,)"), deflated),
-                  "tensor \"x\": it is cut off");
+                  "needs 1000000000000000 bytes of data, but it has at most 8");
   }
 }
 

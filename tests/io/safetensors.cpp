@@ -48,6 +48,21 @@ TEST_CASE("A safetensors file lists its tensors and metadata, and converts what 
              R"(tensor "new": Weft has no element type for "F4")");
 }
 
+TEST_CASE("A header's unknown fields are skipped, whatever they hold") {
+  const std::string header =
+      R"({"__metadata__":null,"x":{"more":{"shape":[7],"dtype":"F32"},"shape":[2],"dtype":"U8",)"
+      R"("list":[1,[2],"shape",null,true,-1.5],"data_offsets":[0,2]}})";
+  const Scratch scratch;
+  CHECK(Safetensors(scratch.write("a", file_of(header, "ab"))).get<int>("x").to_vector() ==
+        std::vector<int>{97, 98});
+  for (const char* shape : {"[2]", "2,{}", R"("2")", "null,2"})
+    check_refused(load_any_safetensors, only_x(shape, "0,4", "abcd"), R"(tensor "x": its shape)");
+  for (const std::string metadata : {"[]", R"("k")", R"({"k":{}})", R"({"k":null})"}) {
+    check_refused(load_any_safetensors, file_of(R"({"__metadata__":)" + metadata + "}", ""),
+                  "map names to strings");
+  }
+}
+
 TEST_CASE("A tensor loads at any offset, and is mapped where it is aligned") {
   const Scratch scratch;
   const std::vector<float> values = arange(5000).to_vector();

@@ -1,11 +1,17 @@
 // What every format's save and load promise about the file system.
 #include "scratch.hpp"
 
+#include <weft/view/profile.hpp>
+
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <random>
+
+#include "../support/checks.hpp"
 
 namespace weft::io_tests {
 namespace {
@@ -29,7 +35,22 @@ constexpr Format formats[] = {
      [](const fs::path& path) { return Npz(path).get("x"); }},
     {"a.safetensors",
      [](const fs::path& path, const Array<float>& x) { save_safetensors(path, {{"x", x}}); },
+     [](const fs::path& path) { return Safetensors(path).get("x"); }},
+    {"checkpoint",
+     [](const fs::path& path, const Array<float>& x) {
+       save_checkpoint(path, forward(state("x", x)));
+     },
      [](const fs::path& path) { return Safetensors(path).get("x"); }}};
+
+/// With one that Weft only writes.
+std::vector<Format> saved_formats() {
+  std::vector<Format> all(std::begin(formats), std::end(formats));
+  const auto save_profile = [](const fs::path& path, const Array<float>& x) {
+    save_chrome_trace(path, {{{std::string(4 * x.size(), 'x'), 0, 0, {{0, 1}}}}});
+  };
+  all.push_back({"profile.json", save_profile, nullptr});
+  return all;
+}
 
 /// Makes writes past 1,000 bytes fail, as they would on a full disk.
 template <class Work>
@@ -46,7 +67,7 @@ std::string error_with_little_room(Work work) {
 }
 
 TEST_CASE("A save that runs out of room leaves the previous file whole, and nothing else") {
-  for (const Format& format : formats) {
+  for (const Format& format : saved_formats()) {
     // The smaller one fails only when a buffer is flushed.
     for (const int count : {900, 100'000}) {
       const Scratch scratch;
@@ -57,6 +78,46 @@ TEST_CASE("A save that runs out of room leaves the previous file whole, and noth
       CHECK(scratch.read(format.name) == "previous");
       CHECK(scratch.file_count() == 1);
     }
+  }
+}
+
+TEST_CASE("A save that is killed as it writes leaves the previous file whole") {
+  const Array<float> x = arange(2000);
+  for (const Format& format : saved_formats()) {
+    const Scratch scratch;
+    const fs::path path = scratch.write(format.name, "previous");
+    const pid_t child = fork();
+    if (child == 0) {
+      const rlimit small{1000, 1000};
+      std::signal(SIGXFSZ, [](int /*signal*/) { std::raise(SIGKILL); });
+      setrlimit(RLIMIT_FSIZE, &small);
+      error_of([&] { format.save(path, x); });
+      _exit(0);
+    }
+    int status = 0;
+    REQUIRE(waitpid(child, &status, 0) == child);
+    CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+    CHECK(scratch.read(format.name) == "previous");
+  }
+}
+
+TEST_CASE("A save or a load that runs out of memory throws, and leaves the file whole" *
+          doctest::test_suite("allocation")) {
+  const Array<float> x = arange(6);
+  for (const Format& format : saved_formats()) {
+    const Scratch scratch;
+    const fs::path path = scratch.write(format.name, "previous");
+    for (std::int64_t allowed = 0;
+         checks::runs_out_of_memory(allowed, [&] { format.save(path, x); }); ++allowed) {
+      REQUIRE(scratch.read(format.name) == "previous");
+      REQUIRE(scratch.file_count() == 1);
+    }
+    if (format.load == nullptr) continue;
+    Array<float> loaded;
+    std::int64_t allowed = 0;
+    while (checks::runs_out_of_memory(allowed, [&] { loaded = format.load(path); })) ++allowed;
+    CHECK(allowed > 0);
+    CHECK(loaded.to_vector() == x.to_vector());
   }
 }
 

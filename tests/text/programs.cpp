@@ -3,6 +3,7 @@
 #include <weft/internal/view/terminal.hpp>
 #include <weft/text/literal.hpp>
 
+#include <algorithm>
 #include <sstream>
 
 #include "io/scratch.hpp"
@@ -126,6 +127,26 @@ TEST_CASE("a program takes gradients with respect to any variable") {
   check_errors({{"x = 2; grad(grad(x ** 3, x), x)", "1:8: this needs the gradient of a gradient"},
                 {"x = 2; grad(x, x + 1)", "1:18: a gradient is with respect to a variable"},
                 {"x = i32(2); grad(x, x)", "1:21: this is i32"}});
+}
+
+TEST_CASE("a statement computes only what is new, and its gradients still go all the way") {
+  const auto ops_run = [](const std::string& statement, int count) {
+    std::ostringstream log;
+    const Trace trace(log);
+    shown("x = [1, 2]; v = x * 0; " + detail::copies(statement, count));
+    return std::ranges::count(log.str(), '\n');
+  };
+  for (const char* statement :
+       {"x = x + 1; x; ", "x = x + 1; sum(x); ", "v = v / 2 + grad(x * x, x); x = x - v / 8; "}) {
+    const std::int64_t first = ops_run(statement, 3), second = ops_run(statement, 6);
+    CHECK(second > first);
+    CHECK(ops_run(statement, 9) - second == second - first);
+  }
+  check_values(
+      {{"x = 3; a = x * x; a; b = a * x; b; grad(b, x); grad(b, a); a; b", "9; 27; 27; 3; 9; 27"},
+       {"x = 3; a = x + 1; a; b = a * a; a = 0; b; c = b; b = 1; c + a; grad(c, x)",
+        "4; 16; 16; 8"},
+       {"x = 8; x = x - grad(x * x, x) / 4; x = x - grad(x * x, x) / 4; x", "2"}});
 }
 
 TEST_CASE("programs are read as people type them") {

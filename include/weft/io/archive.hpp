@@ -11,19 +11,32 @@
 namespace weft {
 
 /// An array of any element type, with the name to save it under. It shares the array's storage.
-struct NamedArray {
+class NamedArray {
+ public:
   template <ArrayLike X>
   NamedArray(std::string key, const X& values,
              std::source_location where = std::source_location::current())
-      : name(std::move(key)), node(node_of(Array<typename X::value_type>(values, where))) {}
+      : name(std::move(key)), node_(node_of(Array<typename X::value_type>(values, where))) {}
+  NamedArray(std::string key, detail::Wrap array)
+      : name(std::move(key)), node_(std::move(array.node)) {}
+
+  friend const detail::NodeRef& node_of(const NamedArray& array) { return array.node_; }
 
   std::string name;
-  detail::NodeRef node;
+
+ private:
+  detail::NodeRef node_;
 };
 
+class Archive;
+
 namespace detail {
+
 class ArchiveReader;
-}
+/// The type `none` is the file's.
+NodeRef load_member(const Archive& archive, std::string_view name, Type type);
+
+}  // namespace detail
 
 /// An open `Safetensors` or `Npz` file. Copies share it, and threads may read it at once.
 class Archive {
@@ -38,7 +51,7 @@ class Archive {
   /// Each call gives an array of its own, which may outlive this object.
   template <Element T = float>
   Array<T> get(std::string_view name) const {
-    return Array<T>(detail::Wrap{load(name, detail::type_of<T>)});
+    return Array<T>(detail::Wrap{detail::load_member(*this, name, detail::type_of<T>)});
   }
 
  protected:
@@ -46,7 +59,7 @@ class Archive {
   const detail::ArchiveReader& reader() const;
 
  private:
-  detail::NodeRef load(std::string_view name, detail::Type type) const;
+  friend detail::NodeRef detail::load_member(const Archive&, std::string_view, detail::Type);
   detail::Ref<detail::ArchiveReader> reader_;
 };
 

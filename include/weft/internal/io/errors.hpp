@@ -23,6 +23,8 @@ std::string tensor_called(std::string_view name);
 
 /// `can't open it: No such file or directory`, from `errno`.
 [[noreturn]] void fail_to(std::string_view action);
+/// Where a C library has none, which is no fault of the file.
+[[noreturn]] void fail_for_memory();
 /// Says that the file isn't `expected`, and what its first bytes suggest that it is.
 [[noreturn]] void fail_foreign(std::string_view expected, std::string_view first_bytes);
 

@@ -19,6 +19,8 @@ class Input {
   virtual std::int64_t read(std::span<std::byte> bytes) = 0;
   /// How many bytes are left, if that is certain without reading them.
   virtual std::optional<std::int64_t> remaining() const { return {}; }
+  /// The most bytes that it can hold in all, if that is known.
+  virtual std::optional<std::int64_t> capacity() const = 0;
 
   std::string read_up_to(std::size_t count);
   /// Throws if there are fewer.
@@ -32,10 +34,11 @@ class FileInput final : public Input {
   explicit FileInput(const std::string& path);
   std::int64_t read(std::span<std::byte> bytes) override;
   std::optional<std::int64_t> remaining() const override { return remaining_; }
+  std::optional<std::int64_t> capacity() const override { return capacity_; }
 
  private:
   GzipHandle file_{nullptr, &gzclose};
-  std::optional<std::int64_t> remaining_;
+  std::optional<std::int64_t> remaining_, capacity_;
 };
 
 }  // namespace weft::detail::io

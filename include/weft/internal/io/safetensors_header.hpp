@@ -3,9 +3,11 @@
 #include <weft/internal/io/descriptor.hpp>
 #include <weft/io/safetensors.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weft::detail::io {
@@ -25,9 +27,16 @@ struct SafetensorsHeader {
   std::int64_t size = 0;
 };
 
+/// The format has no magic: only a length, and then a JSON object.
+bool opens_safetensors_header(std::string_view first_bytes);
 /// Checks that the tensors fill the rest of the file exactly.
 SafetensorsHeader read_safetensors_header(const Descriptor& file);
 std::string safetensors_header_for(std::span<const TensorEntry> tensors,
                                    const Safetensors::Metadata& metadata);
+
+/// Checks the form of each entry, but not its numbers. Errors count bytes from `offset`.
+SafetensorsHeader parse_safetensors_json(std::string_view text, std::size_t offset);
+std::string safetensors_json(std::span<const TensorEntry> tensors,
+                             const Safetensors::Metadata& metadata);
 
 }  // namespace weft::detail::io

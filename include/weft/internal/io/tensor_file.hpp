@@ -12,7 +12,7 @@ namespace weft::detail::io {
 struct TensorFile {
   explicit TensorFile(const std::string& path);
   /// One of the archive's.
-  NodeRef member(std::string_view name) const;
+  NodeRef member(std::string_view name) const { return load_member(*archive, name, Type::none); }
 
   std::string_view format;
   /// Of .npy and IDX.

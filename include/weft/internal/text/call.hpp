@@ -18,8 +18,8 @@ namespace weft::detail::script {
 /// Each reader points at the operand that isn't what it wants.
 class Call {
  public:
-  Call(std::span<const Operand> given, const Settings& in_force, Gradients& taken)
-      : operands(given), settings(in_force), gradients(taken) {}
+  Call(std::span<const Operand> given, const Settings& in_force, Evaluator& in_use)
+      : operands(given), settings(in_force), evaluator(in_use) {}
 
   std::size_t size() const { return operands.size(); }
 
@@ -54,7 +54,7 @@ class Call {
 
   std::span<const Operand> operands;
   const Settings& settings;
-  Gradients& gradients;
+  Evaluator& evaluator;
 
  private:
   [[noreturn]] void fail_wanting(std::size_t i, std::string_view wanted) const;

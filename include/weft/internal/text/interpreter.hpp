@@ -1,5 +1,6 @@
 // Runs text programs: each call adds a node to the graph, and each value shown runs a routine.
 #pragma once
+#include <weft/internal/text/evaluator.hpp>
 #include <weft/internal/text/literal.hpp>
 
 #include <cstdint>
@@ -43,23 +44,6 @@ struct Operand {
   std::int64_t extent = 0;
 };
 
-/// The gradients that a program has taken. They are leaves, so the graph forgets their causes.
-class Gradients {
- public:
-  /// That of the sum of `y`, with respect to `x`. Both are bound.
-  NodeRef take(const NodeRef& y, const NodeRef& x);
-
- private:
-  struct Taken {
-    NodeRef gradient, of;
-  };
-  bool needs_second_order(const NodeRef& y, const Node& x) const;
-  std::map<const Node*, Taken> taken_;
-};
-
-/// The array that a tensor stands for.
-NodeRef compute_array(const NodeRef& tensor);
-
 class Interpreter {
  public:
   Interpreter(const Settings& settings, std::ostream& output)
@@ -78,7 +62,7 @@ class Interpreter {
   Settings settings_;
   std::ostream& output_;
   std::map<std::string, Operand, std::less<>> variables_;
-  Gradients gradients_;
+  Evaluator evaluator_;
 };
 
 }  // namespace weft::detail::script
