@@ -3,7 +3,7 @@
 #include <weft/internal/view/trace_log.hpp>
 #include <weft/internal/view/tracing.hpp>
 
-#include <ios>
+#include <exception>
 
 namespace weft {
 namespace detail {
@@ -29,7 +29,8 @@ void close_innermost_context() noexcept {
   try {
     // One that has tensors is shown when they are computed.
     if (is_tracing() && !frame.has_tensors) active_trace->show_open_contexts();
-  } catch (const std::ios_base::failure&) {  // NOLINT(bugprone-empty-catch): the stream keeps it.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // A destructor runs this, so a stream or an allocation that fails only loses a heading.
   }
   open_contexts.move_to(frame.outer);
 }

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace weft::detail {
@@ -60,14 +61,29 @@ std::string order_text(const OrderNote& order, BufferNames& names) {
   return fmt::to_string(fmt::join(factors, " * "));
 }
 
-bool works_on(const Plan& plan, const Sweep& sweep, const Origin& wanted) {
-  return std::any_of(&plan.kernels[sweep.first], plan.kernels.data() + sweep.end,
-                     [&](const Kernel& kernel) {
-                       return std::ranges::any_of(kernel.origins, [&](const Origin& origin) {
-                         return origin.node == wanted.node && origin.backward == wanted.backward;
-                       });
-                     });
-}
+/// The orders of products, found from the kernels that work on them.
+class OrderIndex {
+ public:
+  explicit OrderIndex(std::span<const OrderNote> orders) {
+    for (const OrderNote& order : orders) by_node_.emplace(order.origin.node, &order);
+  }
+
+  /// In the order of the notes.
+  std::set<const OrderNote*> in_sweep(const Plan& plan, const Sweep& sweep) const {
+    std::set<const OrderNote*> orders;
+    for (std::size_t at = sweep.first; at < sweep.end; ++at) {
+      for (const Origin& origin : plan.kernels[at].origins) {
+        for (auto [entry, end] = by_node_.equal_range(origin.node); entry != end; ++entry) {
+          if (entry->second->origin.backward == origin.backward) orders.insert(entry->second);
+        }
+      }
+    }
+    return orders;
+  }
+
+ private:
+  std::multimap<const Node*, const OrderNote*> by_node_;
+};
 
 std::string indented(std::string_view text, std::string_view indent) {
   std::string lines(indent);
@@ -112,6 +128,7 @@ std::string weft::explain(const Routine& routine) {
   const std::vector<Sweep>& sweeps = call.executable.sweeps();
   BufferNames names(call.notes, plan.buffers);
   const std::vector<std::vector<std::string>> reasons = reasons_to_store(call, names);
+  const OrderIndex orders(call.notes.orders);
   const auto count = [](double value) { return format_count(convert<std::int64_t>(value)); };
   std::string text = fmt::format("{} kernel{}, {} bytes of temporaries\n", sweeps.size(),
                                  sweeps.size() == 1 ? "" : "s", plan.arena_bytes);
@@ -121,10 +138,8 @@ std::string weft::explain(const Routine& routine) {
     text +=
         fmt::format("{:>2}. {}\n    loops {}, {} FLOPs, {} bytes\n    {}\n", at + 1, summary.ops,
                     summary.loops, count(summary.flops), count(summary.bytes), executor.describe());
-    for (const OrderNote& order : call.notes.orders) {
-      if (works_on(plan, sweeps[at], order.origin))
-        text += fmt::format("    contraction order: {}\n", order_text(order, names));
-    }
+    for (const OrderNote* order : orders.in_sweep(plan, sweeps[at]))
+      text += fmt::format("    contraction order: {}\n", order_text(*order, names));
     for (const std::string& reason : reasons[at]) text += fmt::format("    {}\n", reason);
     if (const std::string source = executor.source(); !source.empty())
       text += "    source:\n" + indented(source, "      ");

@@ -48,9 +48,7 @@ std::string FormulaWriter::affine(const Access& access, const std::string& data_
 }
 
 bool FormulaWriter::stays_inside(const Access& index, std::int64_t extent) const {
-  std::int64_t lowest = index.offset, highest = index.offset;
-  for (std::size_t axis = 0; axis < index.strides.size(); ++axis)
-    (index.strides[axis] < 0 ? lowest : highest) += index.strides[axis] * (space_[axis].extent - 1);
+  const auto [lowest, highest] = reach(space_, index);
   return lowest >= 0 && highest < extent;
 }
 

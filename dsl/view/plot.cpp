@@ -47,7 +47,7 @@ HeatMap checked_map(PlotValues matrix, HeatMapOptions options, const PlotOptions
 
 }  // namespace
 
-PlotValues::PlotValues(const Wrap& array) : shape(node_in(array.node).value.shape) {
+detail::PlotValues::PlotValues(const Wrap& array) : shape(node_in(array.node).value.shape) {
   const Stored& stored = node_in(array.node).value;
   const Type type = stored.storage->type;
   if (is_complex(type) || type == Type::u4x32) {
@@ -61,6 +61,8 @@ PlotValues::PlotValues(const Wrap& array) : shape(node_in(array.node).value.shap
   }
 }
 
+const PlotLayers& detail::layers_of(const Plot& plot) { return plot.layers_; }
+
 Plot::Plot(std::string_view title, const PlotOptions& options) {
   layers_.title = printable(title);
   layers_.options = {printable(options.x_label), printable(options.y_label), options.log_y};
@@ -68,10 +70,9 @@ Plot::Plot(std::string_view title, const PlotOptions& options) {
 
 Plot& Plot::add_series(std::string_view name, PlotValues xs, PlotValues ys, bool joined) {
   for (const Shape& shape : {xs.shape, ys.shape}) {
-    if (std::ranges::count_if(shape.axes(), [](const Axis& axis) { return axis.extent != 1; }) >
-        1) {
+    const auto is_long = [](const Axis& axis) { return axis.extent != 1; };
+    if (std::ranges::count_if(shape.axes(), is_long) > 1)
       fail("series \"{}\" needs values along one axis, not shape {}", name, shape);
-    }
   }
   if (xs.values.size() != ys.values.size()) {
     fail("series \"{}\" has {} xs but {} ys", name, xs.values.size(), ys.values.size());

@@ -26,11 +26,11 @@ void bind_set_extents(const Node& input, Bindings& bindings) {
 TrialInference::TrialInference(std::span<Node* const> roots) {
   boost::unordered_flat_set<Node*> seen;
   const auto save = [&](Node* node) {
-    if (node->pending && seen.insert(node).second) before_.emplace_back(node, *node->pending);
+    if (node->pending && seen.insert(node).second) before_.emplace_back(*node);
   };
   std::ranges::for_each(roots, save);
   for (std::size_t i = 0; i < before_.size(); ++i) {
-    const Node& node = *before_[i].first;
+    const Node& node = before_[i].node();
     for (const NodeRef& input : node.inputs) save(input.get());
     std::ranges::for_each(node.pending->consumers, save);
   }
@@ -42,34 +42,31 @@ TrialInference::TrialInference(std::span<Node* const> roots) {
   }
 }
 
-TrialInference::~TrialInference() {
-  for (auto& [node, pending] : before_) {
-    node->pending = std::make_unique<Pending>(std::move(pending));
-    node->shape = {};
-    node->value = {};
-  }
+TrialInference::Saved::Saved(Node& node)
+    : node_(&node), pending_(std::make_unique<Pending>(*node.pending)) {}
+
+TrialInference::Saved::~Saved() {
+  if (!pending_) return;
+  node_->pending = std::move(pending_);
+  node_->shape = {};
+  node_->value = {};
 }
 
-Rehearsal::StandIn::StandIn(Node& node, Lowering& lowering)
-    : node_(&node),
-      for_value_(!node.value.storage),
-      for_gradient_(node.bound && node.stored_gradient() == nullptr) {
-  if (for_value_ && node.is_leaf()) {
-    const Shape shape = lowering.resolve(node.shape);
-    node.value = {make_ref<Storage>(node.type, 0), shape, 0, packed_strides(shape)};
+void Rehearsal::StandIn::give(Lowering& lowering) {
+  for_value_ = !node_.value.storage;
+  if (for_value_ && node_.is_leaf()) {
+    const Shape shape = lowering.resolve(node_.shape);
+    node_.value = {make_ref<Storage>(node_.type, 0), shape, 0, packed_strides(shape)};
   }
-  if (for_gradient_) node.tensor().gradient.storage = make_ref<Storage>(node.gradient_type, 0);
+  if (node_.bound && node_.stored_gradient() == nullptr) {
+    node_.tensor().gradient.storage = make_ref<Storage>(node_.gradient_type, 0);
+    for_gradient_ = true;
+  }
 }
-
-Rehearsal::StandIn::StandIn(StandIn&& other) noexcept
-    : node_(std::exchange(other.node_, nullptr)),
-      for_value_(other.for_value_),
-      for_gradient_(other.for_gradient_) {}
 
 Rehearsal::StandIn::~StandIn() {
-  if (node_ == nullptr) return;
-  if (for_value_) node_->value = {};
-  if (for_gradient_) node_->tensor().gradient = {};
+  if (for_value_) node_.value = {};
+  if (for_gradient_) node_.tensor().gradient = {};
 }
 
 Rehearsal::Rehearsal(std::span<const NodeRef> steps) : inference_(pointers_to(steps)) {
@@ -81,7 +78,7 @@ Rehearsal::Rehearsal(std::span<const NodeRef> steps) : inference_(pointers_to(st
     if (node->kind == Node::Kind::input && node->value.storage)
       bind_set_extents(*node, lowering_.bindings);
   }
-  for (Node* node : nodes) stand_ins_.emplace_back(*node, lowering_);
+  for (Node* node : nodes) stand_ins_.emplace_back(*node).give(lowering_);
   lowering_.lower_code(steps);
 }
 

@@ -51,6 +51,16 @@ std::vector<BufferUse> survey_uses(const Plan& plan, std::span<const Sweep> swee
   return uses;
 }
 
+/// Each of a value's writers repeats it, so it is kept short.
+std::string readers_text(const std::set<std::size_t>& readers) {
+  constexpr std::size_t most_listed = 16;
+  if (readers.empty()) return {};
+  if (readers.size() > most_listed)
+    return fmt::format(" for {} kernels, {} to {}", readers.size(), *readers.begin(),
+                       *readers.rbegin());
+  return fmt::format(" for kernel{} {}", readers.size() > 1 ? "s" : "", fmt::join(readers, ", "));
+}
+
 std::string_view reason_for_tensor(const Node& node, const Notes& notes) {
   if (node.is_leaf()) return "it is assigned to";
   if (notes.roots.contains(&node)) return "it is an argument of forward or backprop";
@@ -92,9 +102,7 @@ std::vector<std::vector<std::string>> reasons_to_store(const PlannedCall& call,
     } else if (plan.buffers[buffer].storage && origin.node != nullptr) {
       sentence += fmt::format(": {}", reason_for_tensor(*origin.node, call.notes));
     } else {
-      if (!use.readers.empty())
-        sentence += fmt::format(" for kernel{} {}", use.readers.size() > 1 ? "s" : "",
-                                fmt::join(use.readers, ", "));
+      sentence += readers_text(use.readers);
       sentence += fmt::format(
           ": {}", call.is_fused ? reason_for_temporary(
                                       use, !origin.backward && differentiated.contains(origin.node))

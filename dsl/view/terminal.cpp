@@ -4,23 +4,30 @@
 
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <boost/nowide/utf/convert.hpp>
+#include <boost/nowide/utf/utf.hpp>
 
-#include <algorithm>
 #include <clocale>
 #include <cstdlib>
 #include <cwchar>
 #include <iostream>
+#include <iterator>
 
 namespace weft::detail {
 namespace {
 
-std::u32string decoded(std::string_view text) {
-  return boost::nowide::utf::convert_string<char32_t>(text.data(), text.data() + text.size());
+namespace utf = boost::nowide::utf;
+
+/// Takes the first character off. A stray byte is U+FFFD.
+char32_t take_character(std::string_view& text) {
+  auto next = text.begin();
+  const utf::code_point character = utf::utf_traits<char>::decode(next, text.end());
+  const bool is_stray = character == utf::illegal || character == utf::incomplete;
+  text.remove_prefix(is_stray ? 1 : next - text.begin());
+  return is_stray ? 0xfffd : character;
 }
 
-std::string encoded(std::u32string_view text) {
-  return boost::nowide::utf::convert_string<char>(text.data(), text.data() + text.size());
+void append_character(std::string& text, char32_t character) {
+  utf::utf_traits<char>::encode(character, std::back_inserter(text));
 }
 
 int columns_of(char32_t character) {
@@ -36,29 +43,32 @@ int columns_of(char32_t character) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  std::u32string characters = decoded(text);
-  for (char32_t& character : characters) {
+  std::string line;
+  while (!text.empty()) {
+    char32_t character = take_character(text);
     if (character < 0x20 || (character >= 0x7f && character < 0xa0)) character = U' ';
     // XML forbids these two.
     if (character == 0xfffe || character == 0xffff) character = 0xfffd;
+    append_character(line, character);
   }
-  return encoded(characters);
+  return line;
 }
 
 int display_width(std::string_view text) {
   int columns = 0;
-  for (const char32_t character : decoded(text)) columns += columns_of(character);
+  while (!text.empty()) columns += columns_of(take_character(text));
   return columns;
 }
 
 std::string clipped(std::string_view text, int columns) {
-  std::u32string kept;
-  for (const char32_t character : decoded(text)) {
+  std::string kept;
+  while (!text.empty()) {
+    const char32_t character = take_character(text);
     columns -= columns_of(character);
     if (columns < 0) break;
-    kept += character;
+    append_character(kept, character);
   }
-  return encoded(kept);
+  return kept;
 }
 
 std::string copies(std::string_view text, int count) {

@@ -9,6 +9,9 @@ namespace weft {
 namespace detail {
 namespace {
 
+// Each line is indented by its depth, so the text grows with the square of this.
+constexpr int max_tree_depth = 10'000;
+
 /// Keeps its own stack, since a graph may be deeper than the thread's.
 class TreeWriter {
  public:
@@ -16,6 +19,7 @@ class TreeWriter {
       : inference_(roots), options_(options) {
     if (options.depth < 0) fail("TreeOptions: depth must be at least 0, not {}", options.depth);
     survey(roots);
+    options_.depth = std::min(options_.depth, max_tree_depth);
     // A node that a tree reaches by a short way mustn't be used up at the end of a long one.
     if (!draw(roots, false)) draw(roots, true);
   }
@@ -39,6 +43,8 @@ class TreeWriter {
     for (const Node* root : roots) standings_[root].uses = 1;
     for (std::size_t i = 0; i < queue.size(); ++i) {
       const int depth = standings_[queue[i]].least_depth;
+      if (depth > max_tree_depth)
+        fail("the tree is deeper than the limit of {}; give it less depth", max_tree_depth);
       if (depth == options_.depth) continue;
       for (Node* child : children_of(*queue[i])) {
         if (standings_[child].uses++ > 0) continue;

@@ -80,6 +80,13 @@ TEST_CASE("explain gives the contraction order, the work, and why each value is 
   CHECK(says(forward(-kept)) == Contains(": it was materialised"));
 }
 
+TEST_CASE("explain counts the readers of a value that has many") {
+  const Tensor<float> a = param("a", ones({4, 4})), product = einsum<"ij,jk">(a, a);
+  Tensor<float> y = a;
+  for (int i = 0; i < 20; ++i) y = einsum<"ij,jk">(y, product);
+  CHECK(explain(compile(forward(y))).c_str() == doctest::Contains(" for 20 kernels, 2 to 21: "));
+}
+
 TEST_CASE("a profile times each kernel of each call") {
   const Tensor<float> count = state("count", Shape()), a = constant(ones({8, 8}));
   const Routine routine = compile({forward(einsum<"ij,jk">(a, a)), assign<"=+">(count, 1)});

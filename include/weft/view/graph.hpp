@@ -9,7 +9,7 @@
 namespace weft {
 
 struct TreeOptions {
-  /// The levels below the root.
+  /// The levels below the root. Drawing more than 10,000 is an error.
   int depth = 64;
   bool ids = true, shapes = true, values = false, gradients = false;
 };

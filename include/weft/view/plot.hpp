@@ -14,6 +14,8 @@
 
 namespace weft {
 
+class Plot;
+
 struct PlotOptions {
   std::string x_label{}, y_label{};
   /// Values that aren't positive are then left out.
@@ -53,6 +55,8 @@ struct SvgOptions {
   int width = 560, height = 320;
 };
 
+namespace detail {
+
 /// A copy of the numbers to plot, from a vector, a braced list, an array or an array expression.
 struct PlotValues {
   template <std::convertible_to<double> T>
@@ -61,14 +65,12 @@ struct PlotValues {
   PlotValues(std::initializer_list<double> list) : PlotValues(std::vector<double>(list)) {}
   template <ArrayLike X>
   PlotValues(const X& array, std::source_location where = std::source_location::current())
-      : PlotValues(detail::Wrap{detail::computed(array, where)}) {}
-  explicit PlotValues(const detail::Wrap& array);
+      : PlotValues(Wrap{computed(array, where)}) {}
+  explicit PlotValues(const Wrap& array);
 
   std::vector<double> values;
   Shape shape;
 };
-
-namespace detail {
 
 struct Series {
   std::string name;
@@ -91,27 +93,31 @@ struct PlotLayers {
   std::vector<Series> series;
 };
 
+const PlotLayers& layers_of(const Plot& plot);
+
 }  // namespace detail
 
 /// Layers on one pair of axes. Heat maps lie under series, and later layers over earlier ones.
 class Plot {
+  /// A vector, a braced list, an array or an array expression.
+  using Values = detail::PlotValues;
+
  public:
   explicit Plot(std::string_view title = {}, const PlotOptions& options = {});
 
   /// NaNs and infinities leave gaps, and the legend counts them. With no `xs`, x is the index.
-  Plot& line(std::string_view name, PlotValues ys);
-  Plot& line(std::string_view name, PlotValues xs, PlotValues ys);
-  Plot& scatter(std::string_view name, PlotValues xs, PlotValues ys);
+  Plot& line(std::string_view name, Values ys);
+  Plot& line(std::string_view name, Values xs, Values ys);
+  Plot& scatter(std::string_view name, Values xs, Values ys);
   /// Each row of `points` is an x and a y.
-  Plot& scatter(std::string_view name, const PlotValues& points);
-  Plot& heat_map(PlotValues matrix, const HeatMapOptions& options = {});
+  Plot& scatter(std::string_view name, const Values& points);
+  Plot& heat_map(Values matrix, const HeatMapOptions& options = {});
   /// A grey heat map with square pixels.
-  Plot& image(PlotValues pixels, std::optional<Interval> range = {});
-
-  friend const detail::PlotLayers& layers_of(const Plot& plot) { return plot.layers_; }
+  Plot& image(Values pixels, std::optional<Interval> range = {});
 
  private:
-  Plot& add_series(std::string_view name, PlotValues xs, PlotValues ys, bool joined);
+  friend const detail::PlotLayers& detail::layers_of(const Plot& plot);
+  Plot& add_series(std::string_view name, Values xs, Values ys, bool joined);
   detail::PlotLayers layers_;
 };
 

@@ -23,12 +23,16 @@ enum class PrintStyle : std::uint8_t {
   layout
 };
 
+namespace detail {
+
 /// The axis in one place of a table. Left out, the place is empty.
 struct PlacedAxis : AxisId {
   using AxisId::AxisId;
   PlacedAxis() : AxisId(0), given(false) {}
   bool given = true;
 };
+
+}  // namespace detail
 
 struct HeldAxis {
   AxisId axis;
@@ -38,7 +42,8 @@ struct HeldAxis {
 
 /// A table for each page, with a grid of grids in it. An axis that isn't named is held at 0.
 struct TableLayout {
-  PlacedAxis pages{}, outer_rows{}, outer_columns{}, rows{}, columns{};
+  /// Each is a label or a position.
+  detail::PlacedAxis pages{}, outer_rows{}, outer_columns{}, rows{}, columns{};
   std::vector<HeldAxis> held{};
 };
 

@@ -20,7 +20,7 @@ struct TraceOptions {
 };
 
 /// While it lives, this thread's ops run one by one, and each writes a line. Of several, only the
-/// newest logs.
+/// newest logs. It ends on the thread that made it.
 class Trace {
  public:
   /// The stream must outlive it.

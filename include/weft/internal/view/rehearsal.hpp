@@ -6,6 +6,8 @@
 #include <weft/internal/view/tracing.hpp>
 
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -15,12 +17,22 @@ namespace weft::detail {
 class TrialInference {
  public:
   explicit TrialInference(std::span<Node* const> roots);
-  TrialInference(const TrialInference&) = delete;
-  TrialInference& operator=(const TrialInference&) = delete;
-  ~TrialInference();
 
  private:
-  std::vector<std::pair<Node*, Pending>> before_;
+  /// Puts a node's state back when it dies, and allocates nothing then.
+  class Saved {
+   public:
+    explicit Saved(Node& node);
+    Saved(Saved&&) = default;
+    ~Saved();
+    Node& node() const { return *node_; }
+
+   private:
+    Node* node_;
+    std::unique_ptr<Pending> pending_;
+  };
+
+  std::vector<Saved> before_;
   Untraced untraced_;
 };
 
@@ -39,17 +51,19 @@ class Rehearsal {
   /// Gives stand-ins to a node while it lives.
   class StandIn {
    public:
-    StandIn(Node& node, Lowering& lowering);
-    StandIn(StandIn&& other) noexcept;
+    explicit StandIn(Node& node) : node_(node) {}
+    StandIn(const StandIn&) = delete;
+    StandIn& operator=(const StandIn&) = delete;
     ~StandIn();
+    void give(Lowering& lowering);
 
    private:
-    Node* node_;
-    bool for_value_, for_gradient_;
+    Node& node_;
+    bool for_value_ = false, for_gradient_ = false;
   };
 
   TrialInference inference_;
-  std::vector<StandIn> stand_ins_;
+  std::deque<StandIn> stand_ins_;
   Lowering lowering_;
 };
 
