@@ -61,7 +61,7 @@ test('suites', suites, timeout: 900)
 # hardening/threads.sh builds this with ThreadSanitizer.
 executable(
   'threads',
-  files('hardening/threads.cpp', 'main.cpp', 'support/checks.cpp'),
+  files('hardening/threads.cpp', 'main.cpp', 'support/checks.cpp', 'view/threads.cpp'),
   dependencies: test_dependencies,
   build_by_default: false,
 )

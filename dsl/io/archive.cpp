@@ -34,6 +34,8 @@ ArchiveReader::Description describe(const ArchiveReader& reader, std::string_vie
 
 }  // namespace
 
+const NodeRef& array_in(const NamedArray& array) { return array.node_; }
+
 void require_distinct_names(std::span<const NamedArray> arrays) {
   std::set<std::string_view> seen;
   for (const NamedArray& array : arrays) {

@@ -144,7 +144,7 @@ void write_members(const AtomicFile& file, std::span<const NamedArray> arrays, N
   if (!archive) fail_in_zip("can't create it", code);
   for (const NamedArray& array : arrays) {
     naming(tensor_called(array.name), [&] {
-      members.push_back({npy_header_for(node_of(array)), PackedBytes(node_of(array))});
+      members.push_back({npy_header_for(array_in(array)), PackedBytes(array_in(array))});
       add_member(archive.get(), array.name, members.back(), options);
     });
   }

@@ -96,11 +96,11 @@ void write_safetensors(const std::string& path, std::vector<NamedArray> arrays,
   require_distinct_names(arrays);
   // Gaps aren't allowed, so the widest types go first to keep every tensor aligned.
   std::ranges::sort(arrays, {}, [](const NamedArray& array) {
-    return std::pair(-size_of(node_in(node_of(array)).type), std::string_view(array.name));
+    return std::pair(-size_of(node_in(array_in(array)).type), std::string_view(array.name));
   });
   std::vector<TensorEntry> tensors;
   for (const NamedArray& array : arrays) {
-    const Node& node = node_in(node_of(array));
+    const Node& node = node_in(array_in(array));
     const std::string dtype(
         naming(tensor_called(array.name), [&] { return safetensors_code(node.type); }));
     const std::uint64_t begin = tensors.empty() ? 0 : tensors.back().end;
@@ -113,7 +113,7 @@ void write_safetensors(const std::string& path, std::vector<NamedArray> arrays,
   AtomicFile file(path);
   file.descriptor().write(std::as_bytes(std::span(header)));
   for (const NamedArray& array : arrays)
-    file.descriptor().write(PackedBytes(node_of(array)).bytes());
+    file.descriptor().write(PackedBytes(array_in(array)).bytes());
   file.commit();
 }
 

@@ -71,7 +71,6 @@ class NewPart {
     constants_.clear();
     for (const std::vector<Node*>* nodes : {&used_, &results_}) {
       for (Node* node : *nodes) {
-        node->root = false;
         if (node->is_leaf() || variables_.contains(node)) continue;
         node->result = Node::Result::not_yet;
         node->value = {};

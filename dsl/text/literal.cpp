@@ -114,9 +114,7 @@ Literal LiteralBuilder::finish() {
 }  // namespace script
 
 NodeRef parse_literal_node(std::string_view text, Type type, Quantisation quantisation) {
-  if (!(quantisation.scale > 0)) {
-    fail("a quantisation's scale must be positive, not {}", quantisation.scale);
-  }
+  check_scale(quantisation);
   const script::Source source("literal", text, script::Source::Kind::literal);
   return source.pointing(
       [&] { return script::parse_literal(source.plain()).array(type, quantisation); });

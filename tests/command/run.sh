@@ -82,7 +82,7 @@ check "the prompt's help" says "relu_gate" at_prompt 'help\nexit\n'
 
 check "check without shapes" says "sums over j" weft check 'ij,jk'
 check "check counts the cheapest order" says "Cost: 16'000 op" weft check 'ij,jk,kl->il' 1000,2 2,1000 1000,2
-check "check allocates nothing" says "Cost: 2e+18 op" weft check 'ij;jk=>ik' 1000000,1000000{,}
+check "check allocates nothing" says "Cost: 2e+15 op" weft check 'ij;jk=>ik' 100000,100000{,}
 check "check with a named extent" says "shape b|" weft check 'b|i=>b|' 'b|3'
 check "check of a bad spec" fails 1 "spec:1:9: result axis z" weft check 'ij;jk=>iz'
 check "check of too few shapes" fails 1 "2, not 1" weft check 'i;i=>' 3

@@ -10,6 +10,18 @@
 
 namespace weft {
 
+class Archive;
+class NamedArray;
+
+namespace detail {
+
+class ArchiveReader;
+/// The type `none` is the file's.
+NodeRef load_member(const Archive& archive, std::string_view name, Type type);
+const NodeRef& array_in(const NamedArray& array);
+
+}  // namespace detail
+
 /// An array of any element type, with the name to save it under. It shares the array's storage.
 class NamedArray {
  public:
@@ -20,23 +32,12 @@ class NamedArray {
   NamedArray(std::string key, detail::Wrap array)
       : name(std::move(key)), node_(std::move(array.node)) {}
 
-  friend const detail::NodeRef& node_of(const NamedArray& array) { return array.node_; }
-
   std::string name;
 
  private:
+  friend const detail::NodeRef& detail::array_in(const NamedArray& array);
   detail::NodeRef node_;
 };
-
-class Archive;
-
-namespace detail {
-
-class ArchiveReader;
-/// The type `none` is the file's.
-NodeRef load_member(const Archive& archive, std::string_view name, Type type);
-
-}  // namespace detail
 
 /// An open `Safetensors` or `Npz` file. Copies share it, and threads may read it at once.
 class Archive {
