@@ -12,10 +12,15 @@ project(
     # The files share most of their headers and instantiations, so this halves the build's time.
     'unity=on',
     'unity_size=12',
+    # A subproject would otherwise take these from its parent.
+    'werror=false',
+    'cpp_eh=default',
+    'cpp_rtti=true',
   ],
 )
 
-if meson.get_compiler('cpp').get_id() == 'clang'
+cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'clang'
   # The stable sort of libstdc++ 12 calls a function that it deprecates itself.
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
 endif
@@ -24,30 +29,49 @@ weft_includes = include_directories('include')
 boost = dependency('boost', version: '>= 1.81', include_type: 'system')
 fmt = dependency('fmt', version: '>= 9')
 hwy = dependency('libhwy')
+zlib = dependency('zlib', version: '>= 1.2.9')
+
 # Meson 1.0's own look-up refuses the OpenMP version of Clang 19.
-meson.get_compiler('cpp').has_header('omp.h', args: '-fopenmp', required: true)
+cpp.has_header('omp.h', args: '-fopenmp', required: true)
 openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
-zlib = dependency('zlib')
+# The library names its runtime, so that the other compiler can link the static one too.
+openmp_runtime_flag = '-lgomp'
+if cpp.get_id() == 'clang'
+  openmp_runtime_flag = run_command(cpp.cmd_array(), '-print-file-name=libomp.so', check: true).stdout().strip()
+endif
+openmp_runtime = declare_dependency(link_args: openmp_runtime_flag)
 
 # Without contraction, vector rules agree with scalar ones bit for bit.
 library_flags = ['-ffp-contract=off', '-fvisibility-inlines-hidden', '-fno-semantic-interposition']
-
 if not get_option('avx512')
   library_flags += '-DWEFT_WITHOUT_AVX512'
+endif
+
+library_options = []
+if meson.is_subproject()
+  # Meson ignores a subproject's defaults for these, and gives it the parent's global flags.
+  library_options = ['optimization=2', 'unity=on', 'unity_size=12']
+  library_flags = ['-fno-fast-math'] + library_flags
 endif
 
 subdir('dsl')
 subdir('kernels')
 
+# A static library's weft.pc repeats these flags, and -isystem /usr/include would break libstdc++.
+library_dependencies = [boost.as_system('non-system'), fmt, hwy, zlib, openmp_runtime]
+version_parts = meson.project_version().split('.')
 weft_library = library(
   'weft',
   dsl_sources + io_sources + view_sources + text_sources + kernel_sources + gpu_sources,
-  cpp_args: library_flags,
+  cpp_args: library_flags + '-fopenmp',
   include_directories: weft_includes,
-  dependencies: [boost, fmt, hwy, openmp] + io_dependencies + gpu_dependencies,
+  dependencies: library_dependencies + io_dependencies + gpu_dependencies,
   link_whole: cpu_kernel_libraries,
   link_args: '-Wl,-Bsymbolic-functions',
+  override_options: library_options,
   version: meson.project_version(),
+  # The headers' templates call into weft::detail, which may change with each minor version.
+  soversion: version_parts[0] + '.' + version_parts[1],
   install: true,
 )
 weft = declare_dependency(
@@ -56,19 +80,14 @@ weft = declare_dependency(
   dependencies: [boost, fmt],
 )
 meson.override_dependency('weft', weft)
+subdir('packaging')
 
-install_subdir('include/weft', install_dir: get_option('includedir'), exclude_directories: 'internal')
-import('pkgconfig').generate(
-  weft_library,
-  description: 'A C++20 tensor language: checked specs, gradients and fused kernels',
-  requires: fmt,
-)
-
-subdir('dsl/command')
-
-if get_option('samples')
-  subdir('samples')
-endif
-if get_option('tests')
-  subdir('tests')
+if not meson.is_subproject()
+  subdir('dsl/command')
+  if get_option('samples')
+    subdir('samples')
+  endif
+  if get_option('tests')
+    subdir('tests')
+  endif
 endif

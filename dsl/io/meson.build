@@ -23,5 +23,4 @@ meson.get_compiler('cpp').has_header('dlpack/dlpack.h', required: true)
 io_dependencies = [
   dependency('libzip', version: '>= 1.4'),
   dependency('nlohmann_json', version: '>= 3.9'),
-  dependency('zlib', version: '>= 1.2.9'),
 ]
