@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -116,6 +117,16 @@ NodeRef borrowed_array(Type type, void* data, const Shape& shape, Index strides,
   stored.storage = make_ref<Storage>(
       type, static_cast<std::byte*>(data) - stored.offset * size_of(type), count, std::move(owner));
   return array_node(std::move(stored));
+}
+
+NodeRef read_only(NodeRef array) {
+  array->value.storage->read_only = true;
+  return array;
+}
+
+void require_span_size(const Shape& shape, std::size_t size) {
+  if (std::cmp_not_equal(shape.size(), size))
+    fail("shape {} has {} elements, but the span has {}", shape, shape.size(), size);
 }
 
 bool advance(std::span<std::int64_t> index, const Shape& shape) {

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace weft {
@@ -30,6 +31,9 @@ NodeRef spaced_array(Type type, double first, double last, std::int64_t count);
 /// Empty strides mean packed. `owner`, if any, is released with the last array that uses `data`.
 NodeRef borrowed_array(Type type, void* data, const Shape& shape, Index strides,
                        Ref<Counted> owner = {});
+/// Marks a borrowed array, so that a write to it is an error.
+NodeRef read_only(NodeRef array);
+void require_span_size(const Shape& shape, std::size_t size);
 /// Steps to the next index in row-major order. False after the last.
 bool advance(std::span<std::int64_t> index, const Shape& shape);
 
@@ -103,6 +107,27 @@ template <Element T>
 Array<T> view_of(T* data, const Shape& shape, const std::vector<std::int64_t>& strides = {}) {
   static_assert(detail::facts(detail::type_of<T>).bits >= 8, "4-bit arrays own their memory");
   return Array<T>(detail::Wrap{detail::borrowed_array(detail::type_of<T>, data, shape, strides)});
+}
+
+/// A write to a view of const data throws.
+template <Element T>
+Array<T> view_of(const T* data, const Shape& shape, const std::vector<std::int64_t>& strides = {}) {
+  const Array<T> view = view_of(const_cast<T*>(data), shape, strides);
+  return Array<T>(detail::Wrap{detail::read_only(node_of(view))});
+}
+
+/// The shape must have as many elements as the span.
+template <class T, std::size_t Extent>
+  requires Element<std::remove_const_t<T>>
+Array<std::remove_const_t<T>> view_of(std::span<T, Extent> values, const Shape& shape) {
+  detail::require_span_size(shape, values.size());
+  return view_of(values.data(), shape);
+}
+
+template <class T, std::size_t Extent>
+  requires Element<std::remove_const_t<T>>
+Array<std::remove_const_t<T>> view_of(std::span<T, Extent> values) {
+  return view_of(values.data(), Shape{values.size()});
 }
 
 }  // namespace weft
