@@ -5,23 +5,10 @@
 set -uo pipefail
 here=$(dirname "$0")
 build=$1
-counts=$(mktemp)
-trap 'rm -f "$counts"' EXIT
+# shellcheck source=tests/groups.sh
+source "$here/groups.sh"
 # Two groups run at a time, and threads that spin would starve each other.
 export OMP_WAIT_POLICY=passive
-
-# group TITLE COMMAND...
-group() {
-  local output status good bad start=$SECONDS
-  output=$("${@:2}" 2>&1)
-  status=$?
-  read -r good bad < <(sed -nE 's/^\[doctest\] test cases:.* ([0-9]+) passed \| +([0-9]+) failed.*/\1 \2/p
-    s/^([0-9]+) passed, ([0-9]+) failed$/\1 \2/p' <<<"$output" | tail -n 1)
-  if ((${bad:-0} == 0 && (status != 0 || ${good:-0} == 0))); then bad=1; fi
-  if ((bad > 0)); then echo "$output"; fi
-  echo "$1: ${good:=0} of $((good + bad)), in $((SECONDS - start)) s"
-  echo "$good $bad" >>"$counts"
-}
 
 # Unoptimised and sanitized, a case takes thirty times as long, so properties draw a quarter as many.
 group "suites, Clang with ASan and UBSan" env WEFT_TEST_EFFORT=0.25 "$build/sanitized/tests/suites" &
@@ -32,6 +19,9 @@ group "suites, GCC, baseline instructions" env WEFT_ISA=baseline "$build/release
   --source-file='*/spec/*,*/expr/*,*/nn/*'
 group "the weft command" "$here/command/run.sh" "$build/release/dsl/command/weft"
 group "GDB printers, installed" "$here/view/gdb.sh"
+group "the launcher" "$here/adoption/launcher.sh"
+group "headers alone, installed" "$here/adoption/headers.sh"
+group "pkg-config, CMake and views, installed" "$here/adoption/installed.sh"
 group "examples in the manual, installed" "$here/docs/run.sh"
 if [[ -n ${WEFT_EXTRA_TEST:-} ]]; then group "extra" bash -c "$WEFT_EXTRA_TEST"; fi
 wait
@@ -43,4 +33,4 @@ for script in "$here"/samples/*.sh; do
   group "samples, $(basename "$script" .sh)" "$script" "$build/release/samples"
 done
 
-awk '{ passed += $1; failed += $2 } END { print passed " passed, " failed " failed"; exit failed > 0 }' "$counts"
+report_groups
