@@ -26,7 +26,7 @@ declare -A release_packages=(
   [aarch64]="g++-aarch64-linux-gnu qemu-user"
   [bare]="git debootstrap"
   [threads]="${clang_packages[*]}"
-  [limits]="${clang_packages[*]}"
+  [limits]=util-linux
   [fuzz]="${clang_packages[*]}"
 )
 
