@@ -26,7 +26,7 @@ all_have() { commands >/dev/null && ! commands | grep -vE -- "$1"; }
 none_has() { commands >/dev/null && ! commands | grep -E -- "$1"; }
 
 export CXX=g++
-check "it configures with no warning" meson setup plain --fatal-meson-warnings
+check "it configures with no warning" meson setup plain --force-fallback-for=weft --fatal-meson-warnings
 check "it keeps its standard" all_have ' -std=c\+\+20 '
 check "it is optimised" all_have ' -O2 '
 check "it undoes the parent's -ffast-math" all_have ' -ffast-math .* -fno-fast-math '
@@ -35,8 +35,8 @@ check "it builds only the library" none_has 'weft/(tests|samples|dsl/command)/'
 
 # Meson 1.0 has no name for C++23.
 builds() {
-  meson setup strict -Dcpp_args=-std=c++23 -Ddebug=false -Dweft:default_library=static -Dweft:warning_level=3 \
-    -Dweft:werror=true &&
+  meson setup strict --force-fallback-for=weft -Dcpp_args=-std=c++23 -Ddebug=false \
+    -Dweft:default_library=static -Dweft:warning_level=3 -Dweft:werror=true &&
     grep -q -- '-Wpedantic -Werror .* -std=c++23 .* -o subprojects/weft/' strict/compile_commands.json &&
     ninja -C strict -j "$(nproc)"
 }
