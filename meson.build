@@ -23,6 +23,9 @@ cpp = meson.get_compiler('cpp')
 if cpp.get_id() == 'clang'
   # The stable sort of libstdc++ 12 calls a function that it deprecates itself.
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+else
+  # GCC 12 can't tell that a small_vector that fits in place is short, and warns when one moves.
+  add_project_arguments('-Wno-stringop-overread', language: 'cpp')
 endif
 
 weft_includes = include_directories('include')
