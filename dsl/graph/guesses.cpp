@@ -44,6 +44,12 @@ void take_in(Guess& guess, const Sketch& use) {
 bool try_rule(const Node& node, std::vector<Sketch>& sides) {
   try {
     node.rule->refine(node, sides, true);
+    // What it has taught one row of a square parameter must reach the result in the same sweep.
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const Pending* input = node.inputs[i]->pending.get();
+      if (input != nullptr && input->square && make_square(sides[i]))
+        node.rule->refine(node, sides, true);
+    }
     return true;
   } catch (const Error&) {
     return false;

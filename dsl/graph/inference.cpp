@@ -20,17 +20,17 @@ Shape shape_by_rule(const Node& node) {
   return node.rule->result_shape(node, {shapes.data(), shapes.size()});
 }
 
+Sketch transposed(Sketch sketch) {
+  std::swap(sketch.rows[input_row], sketch.rows[output_row]);
+  return sketch;
+}
+
 /// Adds to what is known of a pending node. False if that is nothing new.
 bool learn(Node& node, Sketch sketch) {
   Sketch known = node.pending->sketch;
-  bool fits = unify(known, sketch);
-  if (node.pending->square) {
-    std::swap(sketch.rows[input_row], sketch.rows[output_row]);
-    fits = fits && unify(known, sketch);
-  }
-  if (!fits)
+  if (!unify(known, sketch) || (node.pending->square && !make_square(known)))
     fail("{} would have both shape {} and shape {}", node.name(), to_string(known),
-         to_string(sketch));
+         to_string(known == sketch ? transposed(known) : sketch));
   if (known == node.pending->sketch) return false;
   node.pending->sketch = std::move(known);
   return true;
@@ -225,6 +225,11 @@ bool unify(Sketch& a, Sketch& b) {
   }
   b = a;
   return true;
+}
+
+bool make_square(Sketch& sketch) {
+  Sketch other = transposed(sketch);
+  return unify(sketch, other);
 }
 
 void leave_pending(Node& leaf, Sketch sketch, bool square) {

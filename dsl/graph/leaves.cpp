@@ -122,6 +122,11 @@ std::vector<NodeRef> find_parameters(const NodeRef& root, Type type) {
          facts(type).name, other->name(), facts(other->type).name);
   }
   std::ranges::stable_sort(found, {}, [](const NodeRef& node) { return node->id; });
+  // Together, since inferring one at a time would go over the whole graph for each.
+  try {
+    settle(found);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): later uses may still determine them.
+  }
   return found;
 }
 

@@ -46,6 +46,7 @@ class Inliner {
 
   /// Last to first, so that a value is judged by the statements that will really read it.
   void run() {
+    for (int at = 0; at < std::ssize(statements_); ++at) copy_from_source(at);
     for (int at = static_cast<int>(statements_.size()); at-- > 0;) inlined_[at] = try_to_inline(at);
     for (std::size_t at = 0; at < statements_.size(); ++at) {
       if (changed_[at] && !inlined_[at]) statements_[at].rebuild();
@@ -67,16 +68,43 @@ class Inliner {
     if (step.kind == Step::load) facts_[step.access.buffer].uses.push_back(use);
   }
 
-  bool try_to_inline(int at) {
-    const int target = statements_[at].target.buffer;
+  /// Whether it alone writes a temporary, point by point.
+  bool is_producer(int at) const {
     if (!statements_[at].is_pointwise()) return false;
+    const int target = statements_[at].target.buffer;
+    return !buffers_[target].storage && facts_[target].writes.size() == 1 &&
+           !is_quantised(buffers_[target].type);
+  }
+
+  /// Makes a copy of a copy read the original. The gradient of a long sum is a chain of copies, and
+  /// from last to first each would be put into the readers of all the later ones.
+  void copy_from_source(int at) {
+    const Statement& copy = statements_[at];
+    if (copy.formula.size() != 1 || !copy.formula[0].is_plain_load()) return;
+    const Step& load = copy.formula[0];
+    const auto& writes = facts_[load.access.buffer].writes;
+    if (writes.size() != 1 || statements_[writes[0]].formula.size() != 1 ||
+        load.stored != load.type || !is_producer(writes[0]) || !is_producer(at))
+      return;
+    Statement source = statements_[writes[0]];
+    source.tidy_axes();
+    // Or the names of the ops would pile up instead.
+    source.origins.resize(1);
+    const std::optional<AxisMap> map =
+        AxisMap::between(source.space, source.target, copy.space, load.access);
+    if (map && is_safe(source, writes[0], at, *map)) substitute(source, {at, 0}, *map);
+  }
+
+  bool try_to_inline(int at) {
+    if (!is_producer(at)) return false;
+    const int target = statements_[at].target.buffer;
     const Buffer& buffer = buffers_[target];
     BufferFacts& facts = facts_[target];
-    if (buffer.storage || facts.writes.size() != 1 || is_quantised(buffer.type)) return false;
-    facts.uses.erase(
-        std::ranges::remove_if(facts.uses, [&](Reader use) { return inlined_[use.statement]; })
-            .begin(),
-        facts.uses.end());
+    const auto is_gone = [&](Reader use) {
+      return inlined_[use.statement] ||
+             statements_[use.statement].formula[use.step].access.buffer != target;
+    };
+    facts.uses.erase(std::ranges::remove_if(facts.uses, is_gone).begin(), facts.uses.end());
 
     // A copy: if it stays, it needs its own axes to take in other producers.
     Statement producer = statements_[at];

@@ -17,7 +17,9 @@ namespace {
 using weft::Code;
 using Real = weft::Tensor<float>;
 
-void train_once(const Real& loss) { run({backprop(loss), weft::nn::adamw(parameters(loss))}); }
+void train_once(const Real& loss) {
+  weft::run({backprop(loss), weft::nn::adamw(parameters(loss))});
+}
 Real small_param() { return weft::param("p", weft::ones({16})); }
 
 Real chain_of(int nodes) {

@@ -21,6 +21,8 @@ Sketch sketch_of(const Node& node);
 
 /// Makes two sketches the same. False if they contradict each other.
 bool unify(Sketch& a, Sketch& b);
+/// The same for a sketch's input and output rows.
+bool make_square(Sketch& sketch);
 
 /// The sides of a pending node's rule, as far as they are known for certain.
 std::vector<Sketch> sides_of(const Node& node);
