@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2016  # The backquotes are Markdown's.
 # Checks of the manual's text: its links, its fences, and that it has every public name.
 
 # The anchors that GitHub gives a page's headings.
