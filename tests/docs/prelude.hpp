@@ -9,6 +9,7 @@
 #include <functional>
 #include <iostream>
 #include <string>
+#include <thread>
 
 /// Prints a value as a table shows it: on one line, without the spaces that align it.
 inline void print_cell(int line, const std::function<std::string()>& value) try {
