@@ -13,6 +13,7 @@ gpu_sources = files(
   'emit/source.cpp',
   'emit/writer.cpp',
   'plan/collisions.cpp',
+  'plan/many_stores.cpp',
   'plan/methods.cpp',
   'plan/preparation.cpp',
   'plan/products.cpp',

@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
-#include <new>
 
 #include "driver.hpp"
 
@@ -91,26 +90,40 @@ TEST_SUITE("driver") {
     CHECK(counter.counts.value()(0) == before + 1);
   }
 
-  TEST_CASE("the stream works again after the host's memory ran out in a capture") {
-    gpu::Gpu& own = gpu::Gpu::at(tested_device().index());
-    CHECK_THROWS_AS(own.record([] { throw std::bad_alloc(); }), std::bad_alloc);
-    const Counter counter;
-    counter.step();
-    CHECK(counter.total.value().item() == 10);
+  TEST_CASE("whichever of the host's allocations fails, the GPU stays usable") {
+    const Counter warm;
+    for (int call = 0; call < 2; ++call) warm.step();
+    std::int64_t allowed = 0;
+    const auto stride = 1 + static_cast<std::int64_t>(20 / effort());
+    while (runs_out_of_memory(allowed, [&] { compile(warm.code, tested_device()); }))
+      allowed += stride;
+    CHECK(allowed > 100);
+    CHECK(warm.total.value().item() == 20);
+
+    // The first call copies, and the second records a graph.
+    allowed = 0;
+    for (bool failed = true; failed;) {
+      const Counter counter;
+      failed = runs_out_of_memory(allowed++, [&] {
+        counter.step();
+        counter.step();
+      });
+      const float before = counter.counts.value()(0);
+      counter.step();
+      CHECK(counter.total.value().item() == 10 * (before + 1));
+    }
   }
 
   TEST_CASE("a table of arguments that couldn't be sent is sent by the next call") {
-    std::vector<Tensor<float>> totals;
-    Code code;
-    for (int i = 0; i < 260; ++i)
-      code += assign<"=+">(totals.emplace_back(state("total", full({1}, i))), 1);
-    const Routine routine = compile(code, tested_device());
-    REQUIRE(explain(routine).c_str() == doctest::Contains("table[259]"));
-    // The table goes after the totals.
+    Tensor<float> total = constant(ones({1}));
+    for (int i = 1; i < 260; ++i) total = total + constant(ones({1}));
+    const Routine routine = compile(forward(total), tested_device());
+    REQUIRE(explain(routine).c_str() == doctest::Contains("table[260]"));
+    // The table goes after the terms.
     break_next("hipMemcpyHtoDAsync", 1, 260);
     CHECK_ERROR("HtoDAsync", routine());
     routine();
-    CHECK(totals.back().value().item() == 260);
+    CHECK(total.value().item() == 260);
   }
 
   TEST_CASE("an op with no text for a GPU is refused") {

@@ -5,6 +5,7 @@ executable(
   'gpu_suites',
   files(
     '../main.cpp',
+    '../support/allocations.cpp',
     '../support/checks.cpp',
     'arrays.cpp',
     'batch.cpp',

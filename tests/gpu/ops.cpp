@@ -146,11 +146,28 @@ std::string source_of_every_op() {
 
 TEST_CASE("a kernel may have more buffers than a launch has arguments" *
           doctest::test_suite("device")) {
+  Tensor<float> total = given({5});
+  for (int i = 0; i < 520; ++i) total = total + given({5});
+  Batch batch;
+  batch.add("a sum of many", total, 0);
+  batch.check({"table[521]"});
+}
+
+TEST_CASE("many stores go in a few kernels, each with those that read what it writes" *
+          doctest::test_suite("device")) {
   const Tensor<float> step = given({5});
   Batch batch;
-  for (int i = 0; i < 520; ++i)
-    batch.code += assign<"=+">(batch.assigned("one of many", arange(i, i + 5), 0), step);
-  batch.check({"table[520]"});
+  std::vector<Tensor<float>> firsts;
+  for (int i = 0; i < 96; ++i) {
+    firsts.push_back(batch.assigned("a first", arange(i, i + 5), 0));
+    batch.code += assign<"=+">(firsts.back(), step);
+  }
+  for (const Tensor<float>& first : firsts)
+    batch.code += assign<"=*">(batch.assigned("a second", arange(5), 0), first);
+  batch.check();
+  CHECK(compile(batch.code, tested_device()).kernel_count() == 4);
+  // All but the first part load `step` before anything else, and so share their text.
+  CHECK(hip_source(batch.code).find("kernel2") == std::string::npos);
 }
 
 TEST_CASE("every op and every conversion agrees with the reference" *

@@ -59,8 +59,8 @@ void note_index_limits(std::vector<Task>& tasks, const std::vector<Check>& check
   }
 }
 
-std::vector<Kernel> kernels_for(Kernel kernel) {
-  if (!kernel.head) return {std::move(kernel)};
+std::vector<Kernel> kernels_for(Kernel kernel, const std::vector<Buffer>& buffers) {
+  if (!kernel.head) return with_few_stores(std::move(kernel), buffers);
   drop_unit_axes(kernel);
   Write& head = *kernel.head;
   if (may_collide(kernel.space, head.target))
@@ -83,7 +83,7 @@ std::vector<Task> tasks_of(const Plan& plan, int verdicts) {
                        checked - 1, checked});
     }
     if (at == plan.kernels.size()) break;
-    for (Kernel& kernel : kernels_for(plan.kernels[at]))
+    for (Kernel& kernel : kernels_for(plan.kernels[at], plan.buffers))
       tasks.push_back({std::move(kernel), at, checked - 1});
   }
   note_index_limits(tasks, plan.checks);

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
-#include <optional>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -20,7 +20,8 @@ struct Board {
   Ranges memory{}, pinned{};
   /// Its one stream, whose handle is the board's address.
   Work waiting{};
-  std::optional<Work> capture{};
+  /// Made when a capture begins, so that ending one needs no memory.
+  std::unique_ptr<Work> capture{};
   std::thread::id capturer{};
 };
 

@@ -76,7 +76,9 @@ int begin_call(const char* name) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   Controls& controls = *stand_in_controls();
-  ++controls.calls[name];
+  // A driver doesn't throw, so a call that has been seen before allocates nothing here.
+  const auto known = controls.calls.find(name);
+  ++(known != controls.calls.end() ? known->second : controls.calls[name]);
   if (controls.failing != name || controls.spared-- > 0) return 0;
   controls.failing.clear();
   return controls.failure;

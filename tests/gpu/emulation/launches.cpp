@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "boards.hpp"
 #include "machine.hpp"
@@ -70,13 +70,14 @@ int hipModuleLaunchKernel(void* function, unsigned blocks, unsigned blocks_y, un
 int hipStreamBeginCapture(void* stream, int /*mode*/) {
   Board& board = current_board(stream);
   if (board.capture) die("a stream is captured twice");
-  board.capture.emplace();
+  board.capture = std::make_unique<Work>();
   board.capturer = std::this_thread::get_id();
   return begin_call(__func__);
 }
 
 int hipStreamEndCapture(void* stream, void** graph) {
-  *graph = new Work(std::exchange(current_board(stream).capture, std::nullopt).value());
+  *graph = current_board(stream).capture.release();
+  if (*graph == nullptr) die("a capture ends that never began");
   return 0;
 }
 

@@ -58,6 +58,8 @@ void load_constants_from_memory(Plan& plan);
 
 /// Kernels that do the same with one thread for each element that is written, if there are any.
 std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel);
+/// A pointwise kernel in parts that are quick to compile, as far as its stores are independent.
+std::vector<Kernel> with_few_stores(Kernel kernel, const std::vector<Buffer>& buffers);
 /// Itself, or one task for partial results and one to fold those, if that fills the GPU better.
 std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers);
 /// The first and the last task to touch a buffer.
