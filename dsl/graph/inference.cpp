@@ -15,7 +15,7 @@ bool inputs_are_settled(const Node& node) {
 }
 
 Shape shape_by_rule(const Node& node) {
-  boost::container::small_vector<Shape, 3> shapes;
+  SmallVector<Shape, 3> shapes;
   for (const NodeRef& input : node.inputs) shapes.push_back(input->shape);
   return node.rule->result_shape(node, {shapes.data(), shapes.size()});
 }

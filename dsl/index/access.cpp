@@ -119,7 +119,7 @@ Access AxisMap::operator()(const Access& access) const {
 void rearrange_axes(Space& space, std::span<Access* const> accesses,
                     const std::vector<int>& order) {
   Space joined;
-  boost::container::small_vector<int, 8> innermost;
+  SmallVector<int, 8> innermost;
   for (const int axis : order) {
     if (space[axis].extent == 1) continue;
     const auto walks_as_one = [&](const Access* access) {

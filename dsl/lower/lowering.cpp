@@ -69,7 +69,7 @@ Value Lowering::lower_node(Node& node) {
   if (node.kind == Node::Kind::dim) return lower_dim(node);
   if (node.kind == Node::Kind::gradient) return gradient_of(*node.inputs[0]);
 
-  boost::container::small_vector<Value, 3> operands;
+  SmallVector<Value, 3> operands;
   for (std::size_t i = 0; i < node.operand_count; ++i)
     operands.push_back(values_.at(node.inputs[i].get()));
   if (node.stage != nullptr) program.stages.push_back(node.stage);
@@ -142,7 +142,7 @@ Value Lowering::gradient_of(Node& node) {
 }
 
 Value Lowering::place_of(Node& node) {
-  boost::container::small_vector<const Node*, 4> views;
+  SmallVector<const Node*, 4> views;
   Node* base = &node;
   for (; !base->is_leaf() && base->kind != Node::Kind::gradient; base = base->inputs[0].get()) {
     if (base->kind != Node::Kind::op || !base->rule->is_view()) {

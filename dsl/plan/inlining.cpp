@@ -55,9 +55,9 @@ class Inliner {
 
  private:
   struct BufferFacts {
-    boost::container::small_vector<Reader, 2> uses;
+    SmallVector<Reader, 2> uses;
     /// For the first buffer of a group: the statements that write to any of it, in order.
-    boost::container::small_vector<int, 2> writes;
+    SmallVector<int, 2> writes;
     bool is_reduced = false, is_virtual = false;
     /// It is all that is kept of a reduction's result, so storing it instead costs nothing.
     bool replaces_reduced = false;
@@ -174,7 +174,7 @@ class Inliner {
   void substitute(const Statement& producer, Reader use, const AxisMap& map) {
     Statement& consumer = statements_[use.statement];
     std::vector<Step>& steps = consumer.formula.steps;
-    boost::container::small_vector<int, 8> places(producer.formula.size());
+    SmallVector<int, 8> places(producer.formula.size());
     for (int i = 0; i < producer.formula.size(); ++i) {
       Step step = producer.formula[i];
       for (int& operand : step.operands) operand = operand == no_step ? no_step : places[operand];

@@ -52,7 +52,7 @@ class Recomputer {
 
  private:
   struct BufferFacts {
-    boost::container::small_vector<int, 2> writes;
+    SmallVector<int, 2> writes;
     /// The one large value that it follows from, point by point.
     int source = no_buffer, depth = 0, copy = no_buffer;
     /// Of the values that have this one as their source, how many the backward pass reads.

@@ -181,7 +181,7 @@ class MaskReader {
     box[column_axis].extent = columns.end - columns.begin;
     std::vector<Possible> values;
     for (const Step& step : formula.steps) {
-      boost::container::small_vector<Possible, 3> operands;
+      SmallVector<Possible, 3> operands;
       for (const int operand : step.operands) {
         if (operand != no_step) operands.push_back(values[operand]);
       }

@@ -47,7 +47,7 @@ class TileGrid {
   };
   void recount();
 
-  boost::container::small_vector<Loop, 4> loops_;
+  SmallVector<Loop, 4> loops_;
   std::int64_t count_ = 1;
   bool has_lengths_ = false;
 };

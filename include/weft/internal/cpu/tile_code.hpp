@@ -61,7 +61,7 @@ struct TileInstruction {
   Direct direct = Direct::no;
   bool bypasses_cache = false;
   Type type = Type::f32;
-  boost::container::small_vector<int, 5> operands{};
+  SmallVector<int, 5> operands{};
   Access access{};
   Cell value{};
   TileFunction function = nullptr;

@@ -9,7 +9,7 @@ namespace weft::detail::cpu {
 class TileFacts {
  public:
   using Varies = TileInstruction::Varies;
-  using Steps = boost::container::small_vector<int, max_tile_operands>;
+  using Steps = SmallVector<int, max_tile_operands>;
 
   struct StepFacts {
     Varies varies = Varies::never;

@@ -5,9 +5,9 @@
 #include <weft/graph/leaves.hpp>
 #include <weft/internal/array/storage.hpp>
 #include <weft/internal/core/fail.hpp>
+#include <weft/internal/core/small_vector.hpp>
 #include <weft/internal/lower/builder.hpp>
 
-#include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <atomic>
@@ -102,7 +102,7 @@ struct Node final : Counted {
 
   /// The first `operand_count` inputs are lowered before it; its rule sees to the others.
   std::uint32_t operand_count = 0;
-  boost::container::small_vector<NodeRef, 3> inputs;
+  SmallVector<NodeRef, 3> inputs;
   std::shared_ptr<const Rule> rule;
   const Op* op = nullptr;
   const Stage* stage = nullptr;
@@ -183,7 +183,7 @@ void walk(Node& root, Enter enter, Visit visit) {
     Node* node;
     std::int64_t next, count;
   };
-  boost::container::small_vector<Frame, 16> stack;
+  SmallVector<Frame, 16> stack;
   const auto push = [&](Node& node) {
     const std::int64_t count = enter(node);
     if (count >= 0) stack.push_back({&node, 0, count});

@@ -17,7 +17,7 @@ struct SpaceAxis {
   /// The buffer that holds the run-time length, if the extent is a capacity.
   int length = no_buffer;
 };
-using Space = boost::container::small_vector<SpaceAxis, 5>;
+using Space = SmallVector<SpaceAxis, 5>;
 
 /// The element `offset + Σ strides[axis] * point[axis]`, plus `index_stride` times any index that
 /// is data. Without a buffer it is just that number.

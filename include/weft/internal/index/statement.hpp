@@ -74,7 +74,7 @@ struct Statement : Write {
   /// It repeats a forward statement, for the backward pass.
   bool is_recomputed = false;
   std::int64_t limit = 0;
-  boost::container::small_vector<Origin, 2> origins;
+  SmallVector<Origin, 2> origins;
 
   /// Whether each point writes an element of its own, unconditionally.
   bool is_pointwise() const {

@@ -1,10 +1,9 @@
 // A shape as a list that can be edited, with strides; and a shape as a sketch.
 #pragma once
+#include <weft/internal/core/small_vector.hpp>
 #include <weft/shape/axes.hpp>
 #include <weft/shape/shape.hpp>
 #include <weft/shape/sketch.hpp>
-
-#include <boost/container/small_vector.hpp>
 
 #include <cstdint>
 #include <span>
@@ -13,7 +12,7 @@
 
 namespace weft::detail {
 
-using Strides = boost::container::small_vector<std::int64_t, 5>;
+using Strides = SmallVector<std::int64_t, 5>;
 
 struct Dimension {
   Axis axis;

@@ -1,9 +1,8 @@
 // What a Shape is a handle to. A scalar's has none.
 #pragma once
 #include <weft/core/ref.hpp>
+#include <weft/internal/core/small_vector.hpp>
 #include <weft/shape/axis.hpp>
-
-#include <boost/container/small_vector.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +10,7 @@
 namespace weft::detail {
 
 struct ShapeData final : Counted {
-  boost::container::small_vector<Axis, 4> axes;
+  SmallVector<Axis, 4> axes;
   std::size_t batch_rank = 0, output_rank = 0;
   /// Negative while an extent is only a name.
   std::int64_t size = 1;

@@ -1,0 +1,30 @@
+// A vector that keeps its first N elements within itself.
+#pragma once
+#include <boost/container/small_vector.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace weft::detail {
+
+template <class T, std::size_t N>
+class SmallVector : public boost::container::small_vector<T, N> {
+ public:
+  using boost::container::small_vector<T, N>::small_vector;
+  SmallVector() = default;
+  SmallVector(const SmallVector&) = default;
+  SmallVector(SmallVector&&) noexcept = default;
+  ~SmallVector() = default;
+  SmallVector& operator=(const SmallVector&) = default;
+
+  /// Boost's is `noexcept` too, but allocates if this was moved from, and so could end the program.
+  SmallVector& operator=(SmallVector&& other) noexcept {
+    if (this == &other) return *this;
+    std::destroy_at(this);
+    std::construct_at(this, std::move(other));
+    return *this;
+  }
+};
+
+}  // namespace weft::detail
