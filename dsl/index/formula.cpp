@@ -75,6 +75,26 @@ void Formula::mark_operands(std::vector<bool>& marks) const {
   }
 }
 
+void Formula::prune(std::span<int* const> roots) {
+  // Again and again, since simplifying while copying can leave steps behind.
+  while (true) {
+    std::vector<bool> live(steps.size());
+    for (const int* root : roots) {
+      if (*root != no_step) live[*root] = true;
+    }
+    mark_operands(live);
+    if (std::ranges::count(live, false) == 0) return;
+    Formula pruned;
+    FormulaCopy copy(*this, pruned);
+    // In order, since a kernel's formula may be too deep to recurse through.
+    for (int step = 0; step < size(); ++step) {
+      if (live[step]) copy(step);
+    }
+    for (int* root : roots) *root = copy(*root);
+    *this = std::move(pruned);
+  }
+}
+
 /// Only rewrites that keep infinities, NaNs and signs of zero.
 int Formula::simplified(const Op& op, std::span<const int> operands) {
   const int a = operands.front(), b = operands.back();

@@ -23,13 +23,7 @@ std::vector<const Access*> Write::accesses() const {
   return {all.begin(), all.end()};
 }
 
-void Write::prune() {
-  std::vector<bool> live(formula.steps.size());
-  live[value] = true;
-  if (index != no_step) live[index] = true;
-  formula.mark_operands(live);
-  if (std::ranges::count(live, false) > 0) rebuild();
-}
+void Write::prune() { formula.prune(std::array{&value, &index}); }
 
 void Write::rebuild() {
   Formula rebuilt;
@@ -37,7 +31,7 @@ void Write::rebuild() {
   index = copy(index);
   value = copy(value);
   formula = std::move(rebuilt);
-  // Simplifying while copying can leave steps behind.
+
   prune();
 }
 

@@ -69,21 +69,9 @@ Space Kernel::store_space() const {
 }
 
 void Kernel::prune() {
-  // Again and again, since simplifying while copying can leave steps behind.
-  while (true) {
-    std::vector<bool> live(formula.steps.size());
-    for (const Store& store : stores) live[store.value] = true;
-    formula.mark_operands(live);
-    if (std::ranges::count(live, false) == 0) return;
-    Formula pruned;
-    FormulaCopy copy(formula, pruned);
-    // In order, since a kernel's formula may be too deep to recurse through.
-    for (int step = 0; step < formula.size(); ++step) {
-      if (live[step]) copy(step);
-    }
-    for (Store& store : stores) store.value = copy(store.value);
-    formula = std::move(pruned);
-  }
+  SmallVector<int*, 4> roots;
+  for (Store& store : stores) roots.push_back(&store.value);
+  formula.prune({roots.data(), roots.size()});
 }
 
 std::vector<Sweep> Plan::sweeps() const {

@@ -98,6 +98,9 @@ class RandomProgram {
     if (kind == 4) code += assign<"=@^">(flip(leaf, 0), y - 0.5);
     if (kind == 5) code += assign<"=+", "ik;kj=>ij">(leaf, mul(y / n_, tanh(leaf)));
     if (kind == 6) code += assign<"=:+">(select(leaf, 1, 0), y / n_);
+    // What was computed from a leaf that has changed may be read again, but not differentiated.
+    for (std::size_t i = leaves.size(); kind >= 2 && i < pool_.size(); ++i)
+      pool_[i] = stop_gradient(pool_[i]);
   }
 
   int n_;

@@ -66,6 +66,8 @@ class Formula {
   bool is_number(int step, const Number& value) const;
   /// Marks every step that a marked one needs.
   void mark_operands(std::vector<bool>& marks) const;
+  /// Drops the steps that no root needs, and numbers the roots anew. One may be `no_step`.
+  void prune(std::span<int* const> roots);
 
   Term term(int step);
   /// A bare number takes this compute type; any other term is cast to it.
