@@ -5,7 +5,7 @@
 #include <weft/internal/graph/inference.hpp>
 #include <weft/internal/lower/lowering.hpp>
 #include <weft/internal/plan/executable.hpp>
-#include <weft/internal/view/tracing.hpp>
+#include <weft/internal/plan/tracing.hpp>
 
 namespace weft::detail {
 namespace {

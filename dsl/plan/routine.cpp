@@ -2,15 +2,13 @@
 #include <weft/internal/lower/lowering.hpp>
 #include <weft/internal/lower/notes.hpp>
 #include <weft/internal/plan/executable.hpp>
-#include <weft/internal/view/planned_call.hpp>
-#include <weft/internal/view/probes.hpp>
-#include <weft/internal/view/tracing.hpp>
+#include <weft/internal/plan/planned_call.hpp>
+#include <weft/internal/plan/tracing.hpp>
 #include <weft/plan/routine.hpp>
 
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <optional>
 
 namespace weft {
 namespace detail {
@@ -86,7 +84,7 @@ class CompiledCode final : public Counted {
 
     Executable executable;
     std::shared_ptr<const Notes> notes;
-    std::optional<Probes> probes;
+    std::shared_ptr<Probes> probes;
     bool has_run = false;
     std::vector<Output> outputs;
     std::vector<Node*> unstored, read_inputs, written_inputs;
@@ -159,9 +157,9 @@ class CompiledCode final : public Counted {
       output.node->tensor();
     }
 
-    std::optional<Probes> probes;
+    std::shared_ptr<Probes> probes;
     auto made = std::make_unique<Variant>(
-        traced ? plan_with_probes(lowering, probes.emplace())
+        traced ? plan_with_probes(lowering, probes)
                : plan_for(device_, std::move(lowering.program), lowering.virtual_buffers),
         device_, workspace_);
     Variant& variant = *made;

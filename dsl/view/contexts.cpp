@@ -1,7 +1,7 @@
 #include <weft/internal/core/fail.hpp>
 #include <weft/internal/graph/context.hpp>
+#include <weft/internal/plan/tracing.hpp>
 #include <weft/internal/view/trace_log.hpp>
-#include <weft/internal/view/tracing.hpp>
 
 #include <exception>
 

@@ -1,6 +1,6 @@
 #include <weft/internal/graph/node.hpp>
 #include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/planned_call.hpp>
+#include <weft/internal/view/sweeps.hpp>
 #include <weft/internal/view/terminal.hpp>
 
 #include <fmt/ranges.h>

@@ -1,6 +1,6 @@
 #include <weft/internal/lower/notes.hpp>
+#include <weft/internal/plan/tracing.hpp>
 #include <weft/internal/view/probes.hpp>
-#include <weft/internal/view/tracing.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -184,8 +184,9 @@ class ProbeReader final : public SweepObserver {
 
 }  // namespace
 
-Plan plan_with_probes(Lowering& lowering, Probes& probes) {
-  return ProbePlanter(lowering, probes).plan();
+Plan plan_with_probes(Lowering& lowering, std::shared_ptr<Probes>& probes) {
+  probes = std::make_shared<Probes>();
+  return ProbePlanter(lowering, *probes).plan();
 }
 
 void run_traced(Executable& executable, const Probes& probes) {
@@ -201,9 +202,9 @@ void note_ops(Lowering& lowering) {
 
 void run_traced(Lowering& lowering) {
   const Device device = device_for(lowering.program);
-  Probes probes;
+  std::shared_ptr<Probes> probes;
   Executable executable(plan_with_probes(lowering, probes), device);
-  run_traced(executable, probes);
+  run_traced(executable, *probes);
 }
 
 }  // namespace weft::detail

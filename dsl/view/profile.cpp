@@ -2,7 +2,7 @@
 #include <weft/internal/io/atomic_file.hpp>
 #include <weft/internal/io/errors.hpp>
 #include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/planned_call.hpp>
+#include <weft/internal/view/sweeps.hpp>
 #include <weft/internal/view/terminal.hpp>
 #include <weft/view/profile.hpp>
 #include <weft/view/values.hpp>

@@ -1,9 +1,9 @@
 #include <weft/internal/graph/node.hpp>
+#include <weft/internal/plan/tracing.hpp>
 #include <weft/internal/view/numbers.hpp>
 #include <weft/internal/view/statistics.hpp>
 #include <weft/internal/view/terminal.hpp>
 #include <weft/internal/view/trace_log.hpp>
-#include <weft/internal/view/tracing.hpp>
 #include <weft/view/values.hpp>
 
 #include <fmt/ranges.h>

@@ -13,10 +13,12 @@ executable(
     'chart.cpp',
     'cliffs.cpp',
     'cpp_peers.cpp',
+    'graph_jobs.cpp',
     'growth.cpp',
     'main.cpp',
     'measure.cpp',
     'tensor_peers.cpp',
+    'text_jobs.cpp',
     'workloads.cpp',
   ),
   # GCC 12 warns of its own AVX-512 intrinsics.

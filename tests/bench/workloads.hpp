@@ -58,6 +58,15 @@ void rest();
 void sweep_for_cliffs(int rounds);
 /// Times statements on small arrays.
 void measure_overheads();
+
+struct Job {
+  const char* name;
+  int usual;
+  /// Only the call that it gives is timed.
+  Call (*prepare)(int size);
+};
+std::vector<Job> graph_jobs();
+std::vector<Job> text_jobs();
 /// Compares the time and memory of jobs with those of the same jobs at ten times the size.
 void measure_growth();
 

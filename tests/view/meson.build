@@ -11,5 +11,3 @@ view_tests = files(
   'threads.cpp',
   'trace.cpp',
 )
-
-executable('growth', 'growth.cpp', dependencies: weft, build_by_default: false)

@@ -2,7 +2,7 @@
 #include <weft/internal/cpu/short_arrays.hpp>
 #include <weft/internal/cpu/tile_code.hpp>
 #include <weft/internal/graph/rules.hpp>
-#include <weft/internal/view/tracing.hpp>
+#include <weft/internal/plan/tracing.hpp>
 #include <weft/plan/device.hpp>
 
 #include <algorithm>

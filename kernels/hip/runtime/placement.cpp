@@ -1,7 +1,7 @@
 // Putting arrays on devices.
 #include <weft/internal/gpu/mirror.hpp>
 #include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/tracing.hpp>
+#include <weft/internal/plan/tracing.hpp>
 #include <weft/plan/device.hpp>
 
 #include <utility>

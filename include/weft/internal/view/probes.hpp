@@ -22,9 +22,4 @@ struct Probes {
   std::vector<LengthCell> lengths;
 };
 
-/// Takes the program of a lowering whose notes keep its ops.
-Plan plan_with_probes(Lowering& lowering, Probes& probes);
-
-void run_traced(Executable& executable, const Probes& probes);
-
 }  // namespace weft::detail

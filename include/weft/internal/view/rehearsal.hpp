@@ -3,7 +3,7 @@
 #pragma once
 #include <weft/internal/lower/lowering.hpp>
 #include <weft/internal/lower/notes.hpp>
-#include <weft/internal/view/tracing.hpp>
+#include <weft/internal/plan/tracing.hpp>
 
 #include <cstdint>
 #include <deque>

@@ -1,23 +1,12 @@
-// A routine's plan as `explain` and the profiler see it.
+// What `explain` and the profiler say of a plan's sweeps.
 #pragma once
-#include <weft/internal/plan/executable.hpp>
+#include <weft/internal/plan/planned_call.hpp>
 #include <weft/internal/view/buffer_names.hpp>
 
 #include <string>
 #include <vector>
 
 namespace weft::detail {
-
-struct PlannedCall {
-  const Executable& executable;
-  const Notes& notes;
-  bool is_fused;
-};
-
-/// For the inputs' present extents.
-PlannedCall planned_call(const Routine& routine);
-/// The fused plan runs, even in a Trace.
-void run_observed(const Routine& routine, SweepObserver& observer);
 
 struct SweepSummary {
   std::string ops, loops;
