@@ -156,14 +156,14 @@ TEST_CASE("the backward pass computes an activation again, and stores one value 
   const std::string listing = explain(compile(backprop(y)));
   CHECK(std::stod(listing.substr(listing.find(", ") + 2)) < 12 * 8192 * 8 * sizeof(double));
 
-  // The recomputation reads the weights, so it must not see an update that comes first.
-  const Rows gain = param("gain", ones<double>({8})),
+  // The recomputation reads the bias, so it must not see an update that comes first.
+  const Rows bias = param("bias", ones<double>({8})),
              x = param("x", random_normal<double>("8192|8", 2));
-  const Rows z = sin(mul(cos(x), gain)) + tanh(x);
+  const Rows z = sin(cos(x) + bias) + tanh(x);
   const auto outcome = [&](Device device) {
-    gain.set(ones<double>({8}));
-    run({forward(z), assign<"=+">(gain, 1), backprop(z)}, device);
-    return eval(x.grad() + gain.grad());
+    bias.set(ones<double>({8}));
+    run({forward(z), assign<"=+">(bias, 1), backprop(z)}, device);
+    return eval(x.grad() + bias.grad());
   };
   CHECK(distance(outcome(Device::cpu()), outcome(Device::reference())) < 1e-12);
 }
