@@ -28,7 +28,8 @@ refuses() { [[ $(serves "$@" 2>&1) == *"considered but not accepted"* ]]; }
 views_share_memory() {
   local flags
   read -ra flags <<<"$(pkg-config --cflags --libs weft) $(pkg-config --cflags eigen3 | sed 's/-I/-isystem /')"
-  g++ -std=c++20 "${strict[@]}" "$here/views.cpp" -o views "${flags[@]}" -Wl,-rpath,"$prefix/lib" && ./views
+  g++ -std=c++20 "${strict[@]}" "$here/views.cpp" -o views "${flags[@]}" &&
+    LD_LIBRARY_PATH=$(pkg-config --variable=libdir weft) ./views
 }
 
 for compiler in g++ clang++-19; do
