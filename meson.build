@@ -51,21 +51,29 @@ if not get_option('avx512')
 endif
 
 library_options = []
+unity_size = get_option('unity_size')
 if meson.is_subproject()
   # Meson ignores a subproject's defaults for these, and gives it the parent's global flags.
-  library_options = ['optimization=2', 'unity=on', 'unity_size=12']
+  unity_size = 12
+  library_options = ['optimization=2', 'unity=on', f'unity_size=@unity_size@']
   library_flags = ['-fno-fast-math'] + library_flags
 endif
 
 subdir('dsl')
 subdir('kernels')
 
+library_sources = dsl_sources + io_sources + view_sources + text_sources + kernel_sources + gpu_sources
+if library_sources.length() % unity_size == 0
+  # With its last unity file full, Meson 1.0 looks for one object too many for the static library.
+  library_sources += files('packaging/empty.cpp')
+endif
+
 # A static library's weft.pc repeats these flags, and -isystem /usr/include would break libstdc++.
 library_dependencies = [boost.as_system('non-system'), fmt, hwy, zlib, openmp_runtime]
 version_parts = meson.project_version().split('.')
 weft_library = library(
   'weft',
-  dsl_sources + io_sources + view_sources + text_sources + kernel_sources + gpu_sources,
+  library_sources,
   cpp_args: library_flags + '-fopenmp',
   include_directories: weft_includes,
   dependencies: library_dependencies + io_dependencies + gpu_dependencies,

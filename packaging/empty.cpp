@@ -1,0 +1,1 @@
+// Only changes the number of sources. The root meson.build says why.
