@@ -67,8 +67,8 @@ TEST_CASE("a spec has at most 32 operands") {
 TEST_CASE("a spec has at most 1,024 characters and 64 names") {
   const Array<float> v = arange(3), wide = ones(of_rank(64, 1));
   CHECK(contracted("i=>" + std::string(1021, ' '), {v}).item() == 3);
-  CHECK_ERROR("at most 1024 characters, not 10000003",
-              contracted("i=>" + std::string(10'000'000, ' '), {v}));
+  CHECK_ERROR("at most 1024 characters, not 1000003",
+              contracted("i=>" + std::string(1'000'000, ' '), {v}));
   CHECK(contracted(listed(64, "a{}", ",") + "=>", {wide}).item() == 1);
   CHECK_ERROR("more than 64 axis names", contracted(listed(64, "a{}", ",") + ";b=>", {wide, v}));
   CHECK_ERROR("at position", contracted(std::string(1000, '(') + "=>", {v}));

@@ -51,7 +51,7 @@ class TileCompiler {
 
   /// Bounds the recursion of `value_of`.
   void emit_deep_steps() {
-    constexpr int max_depth = 64;
+    constexpr int max_depth = 32;
     if (formula_.size() < max_depth) return;
     std::vector<int> depths(formula_.steps.size());
     for (int at = 0; at < formula_.size(); ++at) {
