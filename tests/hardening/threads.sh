@@ -15,6 +15,8 @@ ninja -C "$build" -j "$(nproc)" tests/threads >&2
 # Archer tells the sanitizer how OpenMP's threads synchronise.
 export OMP_TOOL_LIBRARIES=/usr/lib/llvm-19/lib/libarcher.so OMP_WAIT_POLICY=passive
 export TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1"
+# The sanitizer is blind to accesses of more than 16 bytes.
+export WEFT_ISA=baseline
 # Each in a new process, where nothing has been set up yet.
 while read -r name; do
   check "$name" "$build/tests/threads" --test-case="${name//,/\\,}"

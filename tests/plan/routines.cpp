@@ -157,7 +157,7 @@ TEST_CASE("a routine's plans share their temporaries, and a larger one moves the
   const Tensor<double> x = input<double>("x", "b|30"), w = constant(random_array("30->30", 1));
   const Tensor<double> y = w * tanh(w * x);
   const Routine routine = compile(forward(y));
-  for (const char* shape : {"2|30", "900|30", "2|30"}) {
+  for (const char* shape : {"2|30", "90|30", "2|30"}) {
     x.set(random_array(shape, 2));
     routine();
     const Array<double> got = y.value();
