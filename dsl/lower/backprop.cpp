@@ -31,11 +31,11 @@ void lower_custom_gradients(Lowering& lowering, Tape& tape, const CustomCall& ca
 
 /// The backward pass reads leaves again, and would be wrong if one has been assigned to since.
 /// `read_at` has, for the statements of a custom op's gradients, where its forward code ended.
-void require_unchanged_leaves(const Program& program, std::size_t first_backward,
+void require_unchanged_leaves(const Program& program, std::size_t first, std::size_t first_backward,
                               const std::map<std::size_t, std::size_t>& read_at) {
   const std::vector<Statement>& statements = program.statements;
   boost::unordered_flat_map<int, std::size_t> assigned_at;
-  for (std::size_t at = 0; at < first_backward; ++at) {
+  for (std::size_t at = first; at < first_backward; ++at) {
     const Statement& statement = statements[at];
     if (statement.role == Statement::Role::effect &&
         program.buffers[statement.target.buffer].storage)
@@ -43,7 +43,7 @@ void require_unchanged_leaves(const Program& program, std::size_t first_backward
   }
   if (assigned_at.empty()) return;
   boost::unordered_flat_map<const Node*, std::size_t> computed_at;
-  for (std::size_t at = 0; at < first_backward; ++at) {
+  for (std::size_t at = first; at < first_backward; ++at) {
     if (!statements[at].origins[0].backward) computed_at[statements[at].origins[0].node] = at;
   }
   // A gradient that leads to no tensor is never computed.
@@ -73,13 +73,21 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
   const Value result = lowering.value_of(*root);
   std::vector<std::pair<Node*, Value>> receivers;
   Tape tape(lowering);
-  for (const Output& output : lowering.outputs) {
-    if (const Value* kept = lowering.find(*output.node)) tape.watch(kept->buffer);
-  }
+  // Earlier steps have nothing to do with this root, and there may be thousands of them.
+  std::size_t first = lowering.program.statements.size();
   for (Node* node : reachable({&root, 1})) {
     if (lowering.notes) lowering.notes->differentiated.push_back(node);
     const Value* value = lowering.find(*node);
-    if (value == nullptr || !lowering.wants_gradient(*node)) continue;
+    if (value == nullptr) continue;
+    if (value->buffer != no_buffer) {
+      const Storage* storage = lowering.program.buffers[value->buffer].storage.get();
+      const bool is_kept = node->kind == Node::Kind::op && storage != nullptr &&
+                           storage == node->value.storage.get();
+      if (is_kept) tape.watch(value->buffer);
+      if (is_kept || storage == nullptr)
+        first = std::min(first, lowering.step_start(value->buffer));
+    }
+    if (!lowering.wants_gradient(*node)) continue;
     tape.watch(value->buffer);
     receivers.emplace_back(node, *value);
   }
@@ -91,7 +99,8 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
   std::map<std::size_t, std::size_t> read_at;
   lowering.origin = {root.get(), true};
   tape.add(result, Value::number(1));
-  for (std::size_t i = lowering.custom_calls.size(); i-- > 0;) {
+  for (std::size_t i = lowering.custom_calls.size();
+       i-- > 0 && lowering.custom_calls[i].end > first;) {
     const CustomCall call = lowering.custom_calls[i];
     tape.propagate(call.end, end);
     end = call.end;
@@ -99,7 +108,7 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
     lower_custom_gradients(lowering, tape, call);
     for (; at < statements.size(); ++at) read_at[at] = call.end - 1;
   }
-  tape.propagate(0, end);
+  tape.propagate(first, end);
 
   for (const auto& [node, value] : receivers) {
     lowering.origin = {node, true};
@@ -110,7 +119,7 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
     loop.store(stored, accumulates && node->is_leaf() ? loop.read(stored) + gradient : gradient);
   }
   lowering.differentiable = outer;
-  require_unchanged_leaves(lowering.program, first_backward, read_at);
+  require_unchanged_leaves(lowering.program, first, first_backward, read_at);
 }
 
 }  // namespace weft::detail

@@ -13,7 +13,10 @@ void Lowering::lower_code(std::span<const NodeRef> steps) {
   if (!steps.empty() && !is_step(*steps.back())) roots_.insert(steps.back().get());
   if (notes) notes->roots = roots_;
   note_mentioned_gradients(steps);
-  for (const NodeRef& step : steps) lower_step(*step);
+  for (const NodeRef& step : steps) {
+    step_starts_.emplace(program.buffers.size(), program.statements.size());
+    lower_step(*step);
+  }
   std::ranges::sort(program.stages);
   program.stages.erase(std::ranges::unique(program.stages).begin(), program.stages.end());
 }
@@ -43,6 +46,10 @@ void Lowering::lower_step(Node& step) {
 const Value* Lowering::find(const Node& node) const {
   const auto found = values_.find(&node);
   return found == values_.end() ? nullptr : &found->second;
+}
+
+std::size_t Lowering::step_start(int buffer) const {
+  return std::prev(step_starts_.upper_bound(buffer))->second;
 }
 
 Value Lowering::value_of(Node& root) {

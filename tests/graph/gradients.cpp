@@ -171,3 +171,13 @@ TEST_CASE("parameters have the type of the loss, and finding only others is an e
   CHECK(parameters<bf16>(loss).size() == 1);
   CHECK_ERROR("no parameter is f32, but narrow is bf16", parameters(loss));
 }
+
+TEST_CASE("a backprop goes through values that earlier steps stored, fused or copied") {
+  const Tensor<float> w = param("w", array_of({1, 2})), other = param("other", ones({2}));
+  const Tensor<float> fused = flip(3 * w, 0), stored = 5 * fused, view = flip(w, 0);
+  const Tensor<float> unrelated = sum(sin(other)), loss = sum(stored + 7 * view);
+  run({forward(sum(fused) + sum(view)), backprop(unrelated), forward(stored), assign<"=:">(w, 0),
+       backprop(unrelated), backprop(loss)});
+  CHECK(loss.value().item() == 66);
+  CHECK(w.grad().to_vector() == Floats{22, 22});
+}

@@ -7,6 +7,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <cstddef>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -47,6 +48,9 @@ class Lowering : public Builder {
   /// The value that a node has been lowered to, or null.
   const Value* find(const Node& node) const;
 
+  /// The first statement of the step of the code that made this buffer.
+  std::size_t step_start(int buffer) const;
+
   std::vector<Output> outputs;
   /// The tensors that are computed and not stored.
   std::vector<Node*> unstored;
@@ -63,6 +67,8 @@ class Lowering : public Builder {
   Value keep(Node& node, const Value& value, std::size_t first_new_buffer);
   void note_mentioned_gradients(std::span<const NodeRef> steps);
 
+  /// From each step's first buffer to its first statement.
+  std::map<int, std::size_t> step_starts_;
   boost::unordered_flat_map<const Node*, Value> values_;
   /// Those in `values_` that are parts of an expression, and so are good for one step only.
   std::vector<const Node*> unbound_;
