@@ -99,9 +99,9 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates) {
   std::map<std::size_t, std::size_t> read_at;
   lowering.origin = {root.get(), true};
   tape.add(result, Value::number(1));
-  for (std::size_t i = lowering.custom_calls.size();
-       i-- > 0 && lowering.custom_calls[i].end > first;) {
+  for (std::size_t i = lowering.custom_calls.size(); i-- > 0;) {
     const CustomCall call = lowering.custom_calls[i];
+    if (call.end <= first) break;
     tape.propagate(call.end, end);
     end = call.end;
     std::size_t at = statements.size();
