@@ -5,7 +5,7 @@
 namespace weft::detail {
 namespace {
 
-constinit std::mutex global_mutexes[static_cast<int>(Guarded::names) + 1];
+constinit std::mutex global_mutexes[static_cast<int>(Global::names) + 1];
 
 void lock_all_globals() {
   for (std::mutex& mutex : global_mutexes) mutex.lock();
@@ -21,7 +21,7 @@ void unlock_all_globals() {
 
 }  // namespace
 
-std::unique_lock<std::mutex> lock_global(Guarded what) {
+std::unique_lock<std::mutex> lock_global(Global what) {
   return std::unique_lock(global_mutexes[static_cast<int>(what)]);
 }
 

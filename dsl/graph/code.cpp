@@ -76,6 +76,14 @@ bool overwrites_gradients(const Node& step) {
   return step.op_name == "backprop" && !static_cast<const Evaluation&>(*step.rule).accumulates();
 }
 
+Code guarded(const Code& code, const NodeRef& parameter, Guard guard) {
+  for (const NodeRef& step : steps_of(code)) {
+    step->tensor().parameter = parameter;
+    step->tensor().guard = guard;
+  }
+  return code;
+}
+
 NodeRef carrier_node(const NodeRef& tensor, const Code& code, Where where) {
   std::vector<NodeRef> inputs{tensor};
   for (const NodeRef& step : steps_of(code)) {

@@ -14,7 +14,7 @@ std::atomic<Type> default_gradient_type = Type::none;
 Node* newest_tensor = nullptr;
 
 void list_tensor(Node& node) {
-  const auto lock = lock_global(Guarded::tensors);
+  const auto lock = lock_global(Global::tensors);
   node.older = std::exchange(newest_tensor, &node);
   if (node.older != nullptr) node.older->newer = &node;
 }
@@ -22,7 +22,7 @@ void list_tensor(Node& node) {
 }  // namespace
 
 void unlist_tensor(Node& node) {
-  const auto lock = lock_global(Guarded::tensors);
+  const auto lock = lock_global(Global::tensors);
   if (node.older != nullptr) node.older->newer = node.newer;
   (node.newer != nullptr ? node.newer->older : newest_tensor) = node.older;
 }
@@ -38,7 +38,7 @@ void register_tensor(Node& node, Where where) {
 }
 
 void with_all_tensors(const std::function<void(std::span<Node* const>)>& work) {
-  const auto lock = lock_global(Guarded::tensors);
+  const auto lock = lock_global(Global::tensors);
   std::vector<Node*> tensors;
   for (Node* node = newest_tensor; node != nullptr; node = node->older) tensors.push_back(node);
   std::ranges::reverse(tensors);

@@ -5,6 +5,7 @@
 #include <weft/internal/io/npy.hpp>
 #include <weft/internal/io/zip_input.hpp>
 #include <weft/internal/io/zip_output.hpp>
+#include <weft/internal/io/zip_source.hpp>
 #include <weft/io/numpy.hpp>
 
 #include <zip.h>
@@ -126,7 +127,7 @@ void add_member(zip_t* archive, const std::string& name, MemberBytes& member, Np
 void write_members(const AtomicFile& file, std::span<const NamedArray> arrays, NpzOptions options) {
   ZipOutput output(file.descriptor());
   std::deque<MemberBytes> members;
-  ZipHandle archive(output.open_archive(), &zip_discard);
+  ZipHandle archive(open_zip_over(output, ZIP_TRUNCATE, nullptr), &zip_discard);
   if (!archive) fail_for_memory();
   for (const NamedArray& array : arrays) {
     naming(tensor_called(array.name), [&] {

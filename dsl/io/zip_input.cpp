@@ -1,5 +1,6 @@
 #include <weft/internal/io/errors.hpp>
 #include <weft/internal/io/zip_input.hpp>
+#include <weft/internal/io/zip_source.hpp>
 
 #include <unistd.h>
 #include <zlib.h>
@@ -18,20 +19,10 @@ void fail_in_zip(std::string_view problem, zip_error_t* error) {
 }
 
 ZipInput::ZipInput(const Descriptor& file) : file_(file.number()), size_(file.status().st_size) {
-  const auto callback = [](void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
-    return static_cast<ZipInput*>(self)->serve(data, size, command);
-  };
-  zip_source_t* source = zip_source_function_create(callback, this, nullptr);
-  if (source == nullptr) fail_for_memory();
   zip_error_t error{};
   const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> owner(&error, &zip_error_fini);
-  errno = 0;
-  archive_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
-  if (archive_) return;
-  const bool lacks_memory = errno == ENOMEM;
-  zip_source_free(source);
-  if (lacks_memory) fail_for_memory();
-  fail_in_zip("it is cut off or damaged", &error);
+  archive_.reset(open_zip_over(*this, ZIP_RDONLY, &error));
+  if (!archive_) fail_in_zip("it is cut off or damaged", &error);
 }
 
 zip_int64_t ZipInput::serve(void* data, zip_uint64_t size, zip_source_cmd_t command) {

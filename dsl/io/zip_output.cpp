@@ -12,17 +12,6 @@ ZipOutput::ZipOutput(const Descriptor& file) {
   own.release();
 }
 
-zip_t* ZipOutput::open_archive() {
-  const auto callback = [](void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
-    return static_cast<ZipOutput*>(self)->serve(data, size, command);
-  };
-  zip_source_t* source = zip_source_function_create(callback, this, nullptr);
-  if (source == nullptr) return nullptr;
-  zip_t* archive = zip_open_from_source(source, ZIP_TRUNCATE, nullptr);
-  if (archive == nullptr) zip_source_free(source);
-  return archive;
-}
-
 zip_int64_t ZipOutput::noted(zip_int64_t result) {
   if (result < 0) zip_error_set(&error_, ZIP_ER_WRITE, errno);
   return result;

@@ -65,14 +65,6 @@ std::vector<NodeRef> distinct_parameters(nn::ParameterList list, Where where) {
   return parameters;
 }
 
-Code guarded(const Code& code, const NodeRef& parameter, Guard guard) {
-  for (const NodeRef& step : steps_of(code)) {
-    step->tensor().parameter = parameter;
-    step->tensor().guard = guard;
-  }
-  return code;
-}
-
 Tensor<double> if_current(const NodeRef& parameter, const Tensor<double>& value, Where where) {
   return lazy_op<IfCurrent>("if_current", std::array{node_of(value), parameter}, where);
 }

@@ -3,7 +3,6 @@
 #include <weft/internal/plan/plan.hpp>
 
 #include <algorithm>
-#include <functional>
 
 namespace weft::detail {
 namespace {
@@ -13,50 +12,6 @@ bool finishes_elements(const Kernel& kernel) {
   const Write& head = *kernel.head;
   return head.fold != nullptr && head.fold->reassociates && head.index == no_step &&
          (head.clears || (head.bounds.empty() && !may_collide(kernel.space, head.target)));
-}
-
-/// For each statement, whether it makes a temporary that is only read one element at a time, or
-/// that only such statements read.
-std::vector<bool> find_scalar_tables(const std::vector<Statement>& statements, const Plan& plan) {
-  std::vector<bool> makes_table(statements.size()), is_read_whole(plan.buffers.size());
-  for (std::size_t at = statements.size(); at-- > 0;) {
-    const Statement& statement = statements[at];
-    const auto is_indexed = [](const Step& step) {
-      return step.kind == Step::load && !step.is_plain_load();
-    };
-    makes_table[at] = statement.is_pointwise() && !plan.buffers[statement.target.buffer].storage &&
-                      !is_read_whole[statement.target.buffer] &&
-                      std::ranges::none_of(statement.formula.steps, is_indexed);
-    if (makes_table[at]) continue;
-    for (const Step& step : statement.formula.steps) {
-      if (step.kind != Step::load) continue;
-      const bool moves = std::ranges::any_of(step.access.strides, std::identity());
-      if (moves || is_indexed(step)) is_read_whole[step.access.buffer] = true;
-    }
-  }
-  return makes_table;
-}
-
-/// The statements' order, with the tables of scalars that wait for nothing first. What reads one,
-/// as Adam does its corrections, can then join the kernel that it follows.
-std::vector<std::size_t> order_of(const std::vector<Statement>& statements, const Plan& plan) {
-  const std::vector<bool> makes_table = find_scalar_tables(statements, plan);
-  // By the statements that stay where they are.
-  std::vector<bool> is_written(plan.buffers.size()), is_read(plan.buffers.size());
-  const auto group = [&](int buffer) { return plan.buffers[buffer].group; };
-  std::vector<std::size_t> first, rest;
-  for (std::size_t at = 0; at < statements.size(); ++at) {
-    const Statement& statement = statements[at];
-    const int target = statement.target.buffer;
-    bool waits = !makes_table[at] || is_written[group(target)] || is_read[group(target)];
-    for_each_load(statement.formula, [&](int buffer) { waits |= is_written[group(buffer)]; });
-    (waits ? rest : first).push_back(at);
-    if (!waits) continue;
-    if (target != no_buffer) is_written[group(target)] = true;
-    for_each_load(statement.formula, [&](int buffer) { is_read[group(buffer)] = true; });
-  }
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
 }
 
 class Merger {
@@ -217,7 +172,7 @@ class Merger {
 
 void merge_into_kernels(std::vector<Statement> statements, Plan& plan) {
   Merger merger(plan);
-  for (const std::size_t at : order_of(statements, plan)) merger.add(std::move(statements[at]));
+  for (Statement& statement : statements) merger.add(std::move(statement));
   std::ranges::stable_sort(plan.checks, {}, &Check::position);
 }
 

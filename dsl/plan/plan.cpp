@@ -102,6 +102,7 @@ Plan fuse(Program program, std::span<const int> virtual_buffers) {
   std::ranges::for_each(program.statements, normalise);
   inline_producers(program, virtual_buffers);
   remove_dead_statements(program);
+  hoist_scalar_tables(program);
   Plan plan = without_kernels(program);
   merge_into_kernels(std::move(program.statements), plan);
   remove_dead_stores(plan);

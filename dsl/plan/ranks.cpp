@@ -1,6 +1,6 @@
 #include <weft/internal/core/fail.hpp>
+#include <weft/internal/graph/node.hpp>
 #include <weft/internal/graph/random_state.hpp>
-#include <weft/internal/nn/parameters.hpp>
 #include <weft/plan/ranks.hpp>
 
 #include <cstdlib>
@@ -32,9 +32,5 @@ void check_lone_rank(std::source_location where) {
 void set_noise_stream(std::uint32_t stream) { noise_stream = stream; }
 
 bool& holds_gradient(const NodeRef& parameter) { return parameter->tensor().holds_gradient; }
-
-Code if_gradient_is_current(const Code& code, const NodeRef& parameter) {
-  return guarded(code, parameter);
-}
 
 }  // namespace weft::detail

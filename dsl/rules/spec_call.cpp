@@ -21,7 +21,7 @@ std::shared_ptr<const ParsedSpec> parse_shared(std::string_view text, Use use, i
   std::string key = fmt::format("{} {} {} {}", static_cast<int>(use), operands, text.size(), text);
   for (const GivenExtent& dim : dims) key.append(" ").append(dim.name);
 
-  const auto lock = lock_global(Guarded::specs);
+  const auto lock = lock_global(Global::specs);
   if (const auto found = cache.find(key); found != cache.end()) return found->second;
   if (cache.size() == capacity) cache.clear();
   auto parsed = std::make_shared<ParsedSpec>();

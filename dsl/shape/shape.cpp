@@ -16,7 +16,7 @@ namespace {
 std::string_view intern(std::string_view text) {
   if (text.empty()) return {};
   static auto* const texts = new std::set<std::string, std::less<>>;
-  const auto lock = lock_global(Guarded::names);
+  const auto lock = lock_global(Global::names);
   const auto found = texts->find(text);
   return found != texts->end() ? *found : *texts->emplace(text).first;
 }

@@ -120,12 +120,12 @@ using namespace detail;
 
 PrintOptions print_options() {
   if (scoped_options) return *scoped_options;
-  const auto lock = lock_global(Guarded::print_options);
+  const auto lock = lock_global(Global::print_options);
   return program_options;
 }
 
 void set_print_options(const PrintOptions& options) {
-  const auto lock = lock_global(Guarded::print_options);
+  const auto lock = lock_global(Global::print_options);
   program_options = checked(options);
 }
 

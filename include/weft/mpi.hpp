@@ -166,11 +166,10 @@ class GradientExchange {
       // An empty share's gradients are stale or NaN, so multiplying by 0 isn't enough.
       const Tensor<Sum> sent = constant(part);
       packing += assign<"=:">(sent, 0);
-      packing += detail::if_gradient_is_current(
-          assign<"=:">(sent, where(weight_ == 0, 0, mul(weight_, grad(p)))), node_of(p));
+      packing += detail::guarded(assign<"=:">(sent, where(weight_ == 0, 0, mul(weight_, grad(p)))),
+                                 node_of(p));
       delivery += assign<"=:">(merged(grad(p)), sent);
-      receipt_ +=
-          detail::if_gradient_is_current(assign<"=:">(grad(p), merged(grad(p))), node_of(p));
+      receipt_ += detail::guarded(assign<"=:">(grad(p), merged(grad(p))), node_of(p));
     }
     pack_ = compile(packing);
     deliver_ = compile(delivery);

@@ -76,12 +76,7 @@ TEST_SUITE("driver") {
   TEST_CASE("an error that CUDA never gets over says that the process can't go on") {
     const auto message_of = [](int status) {
       break_next("hipStreamSynchronize", status);
-      try {
-        synchronise(Device::gpu(2));
-      } catch (const Error& error) {
-        return std::string(error.what());
-      }
-      return std::string();
+      return error_of([] { synchronise(Device::gpu(2)); });
     };
     for (const int status : {700, 702, 719})
       CHECK(message_of(status).c_str() == doctest::Contains("this process can't go on"));

@@ -2,6 +2,7 @@
 #pragma once
 #include <weft/graph/tensor.hpp>
 
+#include <cstdint>
 #include <initializer_list>
 #include <source_location>
 #include <span>
@@ -39,6 +40,17 @@ NodeRef forward_step(const NodeRef& tensor, Where where);
 NodeRef backprop_step(const NodeRef& tensor, const BackpropOptions& options, Where where);
 /// Stands for the tensor, and runs the code once wherever it is computed.
 NodeRef carrier_node(const NodeRef& tensor, const Code& code, Where where);
+
+/// What a step of an optimiser needs of a parameter.
+enum class Guard : std::uint8_t {
+  /// It isn't frozen.
+  may_have_gradient,
+  /// Its gradient is this call's, or the routine works on stored gradients and it has one.
+  has_current_gradient
+};
+
+/// The code's steps are left out of a routine wherever the parameter fails the guard.
+Code guarded(const Code& code, const NodeRef& parameter, Guard guard = Guard::has_current_gradient);
 
 }  // namespace detail
 

@@ -36,14 +36,16 @@ auto with_fractions(const X& x) {
 /// `a - b`, where integers would wrap. Theirs is exact, and is then rounded to `float`.
 template <class A, class B>
 auto difference(const A& a, const B& b) {
-  if constexpr (is_whole(A::Tree::type) && is_whole(B::Tree::type)) {
+  if constexpr (!is_whole(A::Tree::type) || !is_whole(B::Tree::type)) {
+    return a - b;
+  } else if constexpr (facts(A::Tree::type).bits < 64 && facts(B::Tree::type).bits < 64) {
+    return cast<float>(cast<double>(a) - cast<double>(b));
+  } else {
     // A double holds either half of any integer.
     static constexpr std::int64_t half = std::int64_t{1} << 32;
     const auto high = [](const auto& x) { return cast<double>(widened(x) / half); };
     const auto low = [](const auto& x) { return cast<double>(widened(x) % half); };
     return cast<float>((high(a) - high(b)) * half + (low(a) - low(b)));
-  } else {
-    return a - b;
   }
 }
 

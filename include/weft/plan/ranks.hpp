@@ -1,6 +1,6 @@
 // What mpi.hpp needs from the library, which doesn't link MPI.
 #pragma once
-#include <weft/graph/code.hpp>
+#include <weft/expr/handle.hpp>
 
 #include <cstdint>
 #include <source_location>
@@ -16,7 +16,5 @@ void set_noise_stream(std::uint32_t stream);
 
 /// Whether an optimiser in a routine of its own would take the parameter to have a gradient.
 bool& holds_gradient(const NodeRef& parameter);
-/// The code is left out of a routine wherever an optimiser would leave the parameter out.
-Code if_gradient_is_current(const Code& code, const NodeRef& parameter);
 
 }  // namespace weft::detail

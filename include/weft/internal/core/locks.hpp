@@ -6,9 +6,9 @@
 namespace weft::detail {
 
 /// A thread that holds one of these may take only those after it.
-enum class Guarded : std::uint8_t { tensors, specs, print_options, names };
+enum class Global : std::uint8_t { tensors, specs, print_options, names };
 
 /// `fork` waits for all of them, or its child could find one held by a thread that it lacks.
-[[nodiscard]] std::unique_lock<std::mutex> lock_global(Guarded what);
+[[nodiscard]] std::unique_lock<std::mutex> lock_global(Global what);
 
 }  // namespace weft::detail

@@ -2,6 +2,7 @@
 #pragma once
 #include <weft/expr/handle.hpp>
 #include <weft/expr/stage.hpp>
+#include <weft/graph/code.hpp>
 #include <weft/graph/leaves.hpp>
 #include <weft/internal/array/storage.hpp>
 #include <weft/internal/core/fail.hpp>
@@ -49,14 +50,6 @@ struct Pending {
   std::uint64_t order = 0;
   boost::unordered_flat_set<Node*> consumers;
   bool square = false;
-};
-
-/// What a step of an optimiser needs of a parameter, or else it is left out.
-enum class Guard : std::uint8_t {
-  /// It isn't frozen.
-  may_have_gradient,
-  /// Its gradient is this call's, or the routine works on stored gradients and it has one.
-  has_current_gradient
 };
 
 /// What a piece of state is for, where checkpoints need to know.

@@ -19,10 +19,9 @@ class ZipInput {
   ZipInput& operator=(const ZipInput&) = delete;
 
   zip_t* archive() const { return archive_.get(); }
-
- private:
   zip_int64_t serve(void* data, zip_uint64_t size, zip_source_cmd_t command);
 
+ private:
   int file_;
   std::int64_t size_, position_ = 0;
   zip_error_t error_{};

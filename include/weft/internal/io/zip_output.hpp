@@ -13,12 +13,9 @@ namespace weft::detail::io {
 class ZipOutput {
  public:
   explicit ZipOutput(const Descriptor& file);
-  /// A new archive, which `zip_close` writes to the file and which must not outlive this object.
-  /// It is null if there is no memory for it.
-  zip_t* open_archive();
+  zip_int64_t serve(void* data, zip_uint64_t size, zip_source_cmd_t command);
 
  private:
-  zip_int64_t serve(void* data, zip_uint64_t size, zip_source_cmd_t command);
   /// Notes `errno` for libzip, if the result is negative.
   zip_int64_t noted(zip_int64_t result);
 

@@ -14,9 +14,6 @@ namespace weft::detail {
 /// Each once, in order, with its shape. Throws if one can never have a gradient.
 std::vector<NodeRef> distinct_parameters(nn::ParameterList list, Where where);
 
-/// The code's steps are left out of a routine wherever the parameter fails the guard.
-Code guarded(const Code& code, const NodeRef& parameter, Guard guard = Guard::has_current_gradient);
-
 /// A scalar that is 0, and isn't computed, wherever the parameter has no current gradient.
 Tensor<double> if_current(const NodeRef& parameter, const Tensor<double>& value, Where where);
 

@@ -76,6 +76,7 @@ Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> 
 void remove_dead_statements(Program& program);
 void recompute_for_gradients(Program& program);
 void inline_producers(Program& program, std::span<const int> virtual_buffers);
+void hoist_scalar_tables(Program& program);
 void merge_into_kernels(std::vector<Statement> statements, Plan& plan);
 void remove_dead_stores(Plan& plan);
 void form_chains(Plan& plan);
