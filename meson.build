@@ -54,7 +54,13 @@ openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 # runtime, so that the other compiler can link the static one too.
 openmp_runtime_flag = '-lgomp'
 if cpp.get_id() == 'clang'
-  openmp_runtime_flag = run_command(cpp.cmd_array(), '-print-file-name=libomp.so', check: true).stdout().strip()
+  # Ubuntu's Clang 18 finds it only by the way from its own resource folder.
+  foreach name : ['libomp.so', '../../libomp.so']
+    openmp_runtime_flag = run_command(cpp.cmd_array(), '-print-file-name=' + name, check: true).stdout().strip()
+    if openmp_runtime_flag != name
+      break
+    endif
+  endforeach
 endif
 openmp_runtime = declare_dependency(link_args: openmp_runtime_flag)
 
