@@ -84,16 +84,18 @@ executable(
   build_by_default: false,
 )
 
-# samples/downloads.sh downloads from this.
-executable('mock_hub', 'samples/mock_hub.cpp', override_options: ['optimization=0'])
+if get_option('samples')
+  # samples/downloads.sh downloads from this.
+  executable('mock_hub', 'samples/mock_hub.cpp', override_options: ['optimization=0'])
 
-# samples/parallel.sh runs this on two ranks.
-executable(
-  'exchange',
-  'samples/exchange.cpp',
-  dependencies: [weft, dependency('mpich', required: false, disabler: true, include_type: 'system')],
-  override_options: ['optimization=0'],
-)
+  # samples/parallel.sh runs this on two ranks.
+  executable(
+    'exchange',
+    'samples/exchange.cpp',
+    dependencies: [weft, dependency('mpich', required: false, disabler: true, include_type: 'system')],
+    override_options: ['optimization=0'],
+  )
+endif
 
 subdir('gpu')
 
