@@ -44,6 +44,10 @@ boost = dependency(
   include_type: 'system',
 )
 fmt = dependency('fmt', version: '>= 9')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('>= 13') and fmt.version().version_compare('< 10')
+  # Ubuntu 24.04 has this pair, which raises false alarms wherever a float is formatted.
+  add_project_arguments('-Wno-array-bounds', language: 'cpp')
+endif
 hwy = dependency('libhwy')
 zlib = dependency('zlib', version: '>= 1.2.9')
 
