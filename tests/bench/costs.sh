@@ -30,8 +30,11 @@ for network in MLP GPT; do
   done | awk -v name="$network" 'NR == 1 || $1 < plain { plain = $1 } NR == 1 || $3 < native { native = $3 }
     END { printf "the %s step without -march: %.2f times as long\n", name, plain / native }'
   long_run=("$program" $((2 * ${steps[$network]})))
-  echo "$(fastest 3 "${long_run[@]}") $(fastest 3 bash -c '"$@" & "$@"; wait' - "${long_run[@]}")" |
-    awk -v name="$network" '{ printf "two %ss on the same cores: %.2f times as long as one\n", name, $5 / $1 }'
+  # In turns, since a shared machine's speed drifts between one run and the next.
+  for _ in 1 2 3 4 5; do
+    echo "$(fastest 1 "${long_run[@]}") $(fastest 1 bash -c '"$@" & "$@"; wait' - "${long_run[@]}")"
+  done | awk '{ print $5 / $1 }' | sort -n | awk -v name="$network" '{ ratio[NR] = $1 } END {
+    printf "two %ss on the same cores: %.2f times as long as one (%.2f to %.2f)\n", name, ratio[3], ratio[1], ratio[5] }'
 done
 echo "from the start to the end of one MLP step: $(fastest 10 "$work/MLP" 1)"
 {
