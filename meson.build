@@ -31,6 +31,7 @@ endif
 add_project_arguments('-U_GLIBCXX_ASSERTIONS', language: 'cpp')
 
 weft_includes = include_directories('include')
+private_includes = include_directories('.')
 # Weft needs only Boost's headers, but newer Mesons overlook a Boost that has no libraries. So the one
 # that the compiler finds by itself is used, unless Meson finds one that is as new.
 boost_minor = 0
@@ -74,34 +75,41 @@ if not get_option('avx512')
   library_flags += '-DWEFT_WITHOUT_AVX512'
 endif
 
-library_options = []
-unity_size = get_option('unity_size')
+# A layer is one unity file, so that tests/layers.sh can tell from its object what it calls.
+library_options = ['unity_size=100']
 if meson.is_subproject()
   # Meson ignores a subproject's defaults for these, and gives it the parent's global flags.
-  unity_size = 12
-  library_options = ['optimization=2', 'unity=on', f'unity_size=@unity_size@']
+  library_options += ['optimization=2', 'unity=on']
   library_flags = ['-fno-fast-math'] + library_flags
 endif
 
+layers = {}
 subdir('dsl')
 subdir('kernels')
 
-library_sources = dsl_sources + io_sources + view_sources + text_sources + kernel_sources + gpu_sources
-if library_sources.length() % unity_size == 0
-  # With its last unity file full, Meson 1.0 looks for one object too many for the static library.
-  library_sources += files('packaging/empty.cpp')
-endif
-
 # A static library's weft.pc repeats these flags, and -isystem /usr/include would break libstdc++.
 library_dependencies = [boost.as_system('non-system'), fmt, hwy, zlib, openmp_runtime]
+library_dependencies += io_dependencies + gpu_dependencies
+layer_libraries = []
+foreach name, sources : layers
+  layer_libraries += static_library(
+    'weft_' + name,
+    sources,
+    cpp_args: library_flags,
+    include_directories: [weft_includes, private_includes],
+    dependencies: library_dependencies,
+    override_options: library_options,
+    pic: true,
+  )
+endforeach
+
 version_parts = meson.project_version().split('.')
 weft_library = library(
   'weft',
-  library_sources,
   cpp_args: library_flags,
-  include_directories: weft_includes,
-  dependencies: library_dependencies + io_dependencies + gpu_dependencies,
-  link_whole: cpu_kernel_libraries,
+  include_directories: [weft_includes, private_includes],
+  dependencies: library_dependencies,
+  link_whole: layer_libraries + cpu_kernel_libraries,
   # Its threads outlive a dlclose, so their code must too.
   link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'],
   override_options: library_options,
@@ -116,6 +124,8 @@ weft = declare_dependency(
   dependencies: [boost, fmt],
 )
 meson.override_dependency('weft', weft)
+# For the command and the tests, which see the private headers too.
+weft_insides = declare_dependency(dependencies: weft, include_directories: private_includes)
 subdir('packaging')
 
 if not meson.is_subproject()

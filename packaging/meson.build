@@ -1,4 +1,4 @@
-install_subdir('../include/weft', install_dir: get_option('includedir'), exclude_directories: 'internal')
+install_subdir('../include/weft', install_dir: get_option('includedir'))
 
 import('pkgconfig').generate(
   weft_library,

@@ -1,7 +1,7 @@
 // Compiled once for all samples, since CLI11 takes longer to compile than most of them.
 #include "command_line.hpp"
 
-#include <weft/plan/device.hpp>
+#include <weft/run/device.hpp>
 
 #include <CLI/CLI.hpp>
 

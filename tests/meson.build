@@ -1,6 +1,6 @@
 cpp = meson.get_compiler('cpp')
 cpp.has_header('doctest/doctest.h', required: true)
-test_dependencies = [weft, openmp, zlib, cpp.find_library('rapidcheck')]
+test_dependencies = [weft_insides, openmp, zlib, cpp.find_library('rapidcheck')]
 
 subdir('view')
 subdir('text')
@@ -52,8 +52,8 @@ suites = executable(
     'nn/updates.cpp',
     'plan/chains.cpp',
     'plan/random_graphs.cpp',
-    'plan/routines.cpp',
-    'plan/serving.cpp',
+    'run/routines.cpp',
+    'run/serving.cpp',
     'shape/inference.cpp',
     'shape/shape.cpp',
     'spec/random_specs.cpp',

@@ -1,19 +1,19 @@
 // `weft check`: matches a spec against shapes, and lowers it to count what it would do.
 #include <weft/graph/custom.hpp>
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/graph/spec_call.hpp>
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/text/source.hpp>
-#include <weft/internal/text/spec_functions.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/graph/inference.hpp"
+#include "dsl/graph/spec_call.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "dsl/text/source.hpp"
+#include "dsl/text/spec_functions.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <iostream>
 
-#include "commands.hpp"
+#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {
@@ -44,7 +44,7 @@ Spec parsed(std::string_view text, const SpecFunction& function, int operands,
   pattern.text = text;
   const bool is_einops =
       spec.dialect == Dialect::numpy && text.find('(') != text.npos && parse_einops(pattern);
-  throw Error(script::with_caret(
+  throw Error(text::with_caret(
       "spec", text, spec.error_position,
       printable(spec.error.view()) +
           (is_einops ? "; for an einops pattern, add --as rearrange, repeat or reduce" : "")));
@@ -136,9 +136,9 @@ std::string report_on(const CheckOptions& options) {
 }  // namespace
 
 std::vector<SpecFunction> checkable_functions() {
-  const auto plain = script::plain_spec_functions();
+  const auto plain = text::plain_spec_functions();
   std::vector<SpecFunction> all(plain.begin(), plain.end());
-  all.push_back(script::reduce_function("sum"));
+  all.push_back(text::reduce_function("sum"));
   return all;
 }
 

@@ -1,8 +1,8 @@
 // What each subcommand of `weft` is given, and does. They write to std::cout, and throw Error.
 #pragma once
 #include <weft/expr/specs.hpp>
-#include <weft/internal/text/interpreter.hpp>
-#include <weft/plan/device.hpp>
+#include <weft/run/device.hpp>
+#include "dsl/text/interpreter.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -14,7 +14,7 @@ namespace weft::detail::command {
 struct EvalOptions {
   /// With neither, the program comes from standard input.
   std::optional<std::string> program, file;
-  script::Settings settings;
+  text::Settings settings;
   std::uint64_t seed = 0;
   /// Unset: the default one.
   std::optional<Device> device;

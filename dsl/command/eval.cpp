@@ -1,10 +1,10 @@
 // `weft eval`: finds the program, or prompts for its statements.
 #include <weft/expr/random.hpp>
-#include <weft/internal/io/descriptor.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/text/call.hpp>
-#include <weft/internal/text/source.hpp>
 #include <weft/view/trace.hpp>
+#include "dsl/core/descriptor.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/text/call.hpp"
+#include "dsl/text/source.hpp"
 
 #include <unistd.h>
 
@@ -15,7 +15,7 @@
 #include <new>
 #include <utility>
 
-#include "commands.hpp"
+#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {
@@ -24,9 +24,9 @@ namespace {
 std::string read_all(int descriptor) {
   std::string text;
   std::array<char, 1U << 16U> block{};
-  while (text.size() <= script::max_text_bytes) {
+  while (text.size() <= text::max_text_bytes) {
     const ssize_t count = ::read(descriptor, block.data(), block.size());
-    if (count < 0) io::fail_to("read it");
+    if (count < 0) fail_to("read it");
     if (count == 0) break;
     text.append(block.data(), count);
   }
@@ -42,7 +42,7 @@ bool names_file(const std::string& argument) {
 
 void list_functions() {
   std::string line;
-  for (const auto& [name, function] : script::callables()) {
+  for (const auto& [name, function] : text::callables()) {
     if (line.size() + name.size() >= 80) std::cout << std::exchange(line, {}) << '\n';
     line.append(line.empty() ? "" : " ").append(name);
   }
@@ -50,7 +50,7 @@ void list_functions() {
 }
 
 /// An error ends a statement, not the session.
-void prompt(script::Interpreter& interpreter) {
+void prompt(text::Interpreter& interpreter) {
   std::cerr << "Type a statement, help for the functions, or exit.\n";
   std::string text, unfinished;
   for (std::string line; std::cerr << (text.empty() ? "> " : ". "), std::getline(std::cin, line);) {
@@ -62,7 +62,7 @@ void prompt(script::Interpreter& interpreter) {
     text += line + '\n';
     try {
       interpreter.run("prompt", text);
-    } catch (const script::UnfinishedText& error) {
+    } catch (const text::UnfinishedText& error) {
       unfinished = error.what();
       continue;
     } catch (const Error& error) {
@@ -83,15 +83,14 @@ void eval(const EvalOptions& options) {
   const DeviceScope scope(options.device ? *options.device : default_device());
   std::optional<Trace> trace;
   if (options.traces) trace.emplace(std::cerr);
-  script::Interpreter interpreter(options.settings, std::cout);
+  text::Interpreter interpreter(options.settings, std::cout);
   const std::string given = options.file.value_or(options.program.value_or("-"));
   if (given == "-") {
     if (isatty(STDIN_FILENO) != 0) return prompt(interpreter);
-    interpreter.run("stdin", io::naming("stdin", [] { return read_all(STDIN_FILENO); }));
+    interpreter.run("stdin", naming("stdin", [] { return read_all(STDIN_FILENO); }));
   } else if (options.file || names_file(given)) {
-    interpreter.run(given, io::naming(given, [&] {
-                      return read_all(io::Descriptor::for_reading(given).number());
-                    }));
+    interpreter.run(
+        given, naming(given, [&] { return read_all(Descriptor::for_reading(given).number()); }));
   } else {
     interpreter.run("program", std::string_view(given).substr(given.starts_with(" -") ? 1 : 0));
   }

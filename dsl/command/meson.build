@@ -13,7 +13,7 @@ executable(
   'weft',
   files('check.cpp', 'eval.cpp', 'main.cpp', 'show.cpp', 'spec_words.cpp'),
   cpp_args: '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [weft, dependency('CLI11', version: '>= 2.1')],
+  dependencies: [weft_insides, dependency('CLI11', version: '>= 2.1')],
   override_options: ['optimization=0'],
   install: true,
   install_rpath: command_rpath,

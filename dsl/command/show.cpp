@@ -1,15 +1,15 @@
 // `weft show`: a table of a file's tensors, and then their values.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/tensor_file.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/text/literal.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/io/tensor_file.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <iostream>
 
-#include "commands.hpp"
+#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {

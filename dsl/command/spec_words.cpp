@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "commands.hpp"
+#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {

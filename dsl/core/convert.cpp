@@ -1,5 +1,5 @@
-#include <weft/internal/core/convert.hpp>
-#include <weft/internal/core/fail.hpp>
+#include "dsl/core/convert.hpp"
+#include "dsl/core/fail.hpp"
 
 #include <cmath>
 

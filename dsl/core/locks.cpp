@@ -1,4 +1,4 @@
-#include <weft/internal/core/locks.hpp>
+#include "dsl/core/locks.hpp"
 
 #include <pthread.h>
 

@@ -1,9 +1,9 @@
 // Code, and its steps other than assignments.
 #include <weft/graph/code.hpp>
 
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/graph/rules.hpp>
-#include <weft/internal/lower/lowering.hpp>
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "dsl/lower/rules/rules.hpp"
 
 namespace weft {
 

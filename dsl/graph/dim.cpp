@@ -1,5 +1,5 @@
 #include <weft/expr/dim.hpp>
-#include <weft/internal/graph/node.hpp>
+#include "dsl/graph/node.hpp"
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 // Broadcasting leaves a parameter's shape open. This finds the fullest one that its uses give.
-#include <weft/internal/graph/inference.hpp>
 #include <weft/shape/extents.hpp>
+#include "dsl/graph/inference.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
 

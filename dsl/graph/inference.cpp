@@ -1,4 +1,4 @@
-#include <weft/internal/graph/inference.hpp>
+#include "dsl/graph/inference.hpp"
 #include <weft/shape/layout.hpp>
 
 #include <algorithm>

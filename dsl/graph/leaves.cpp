@@ -1,8 +1,8 @@
 #include <weft/expr/random.hpp>
 #include <weft/graph/leaves.hpp>
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/graph/rules.hpp>
-#include <weft/internal/lower/lowering.hpp>
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "dsl/lower/rules/rules.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
-#include <weft/internal/graph/context.hpp>
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/graph/node.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/graph/context.hpp"
+#include "dsl/graph/inference.hpp"
 
 #include <algorithm>
 

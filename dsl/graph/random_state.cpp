@@ -1,5 +1,5 @@
+#include "dsl/graph/random_state.hpp"
 #include <weft/expr/random.hpp>
-#include <weft/internal/graph/random_state.hpp>
 
 #include <atomic>
 

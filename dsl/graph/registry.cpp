@@ -1,7 +1,7 @@
 // The tensors that exist: their ids, and the list of them.
-#include <weft/internal/core/locks.hpp>
-#include <weft/internal/graph/context.hpp>
-#include <weft/internal/graph/node.hpp>
+#include "dsl/core/locks.hpp"
+#include "dsl/graph/context.hpp"
+#include "dsl/graph/node.hpp"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-#include <weft/internal/io/archive_reader.hpp>
-#include <weft/internal/io/errors.hpp>
+#include "dsl/core/file_errors.hpp"
+#include "dsl/io/archive_reader.hpp"
 
 #include <set>
 
@@ -14,17 +14,17 @@ namespace {
   for (int i = 0; i < each_side && next != reader.members.begin(); ++i) --next;
   std::string nearby;
   for (int i = 0; i < 2 * each_side && next != reader.members.end(); ++i, ++next) {
-    nearby += (i == 0 ? ", among them " : ", ") + io::excerpt(next->first);
+    nearby += (i == 0 ? ", among them " : ", ") + excerpt(next->first);
   }
-  fail("there is no {}; it has {}{}", io::tensor_called(name), reader.members.size(), nearby);
+  fail("there is no {}; it has {}{}", tensor_called(name), reader.members.size(), nearby);
 }
 
 template <class Work>
 auto with_member(const ArchiveReader& reader, std::string_view name, Where where, Work work) {
-  return io::naming(reader.path, where, [&] {
+  return naming(reader.path, where, [&] {
     const auto found = reader.members.find(name);
     if (found == reader.members.end()) fail_missing(reader, name);
-    return io::naming(io::tensor_called(name), [&] { return work(found->second); });
+    return naming(tensor_called(name), [&] { return work(found->second); });
   });
 }
 
@@ -39,7 +39,7 @@ const NodeRef& array_in(const NamedArray& array) { return array.node_; }
 void require_distinct_names(std::span<const NamedArray> arrays) {
   std::set<std::string_view> seen;
   for (const NamedArray& array : arrays) {
-    if (!seen.insert(array.name).second) fail("{} is given twice", io::tensor_called(array.name));
+    if (!seen.insert(array.name).second) fail("{} is given twice", tensor_called(array.name));
   }
 }
 

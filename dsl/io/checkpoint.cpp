@@ -1,11 +1,11 @@
 #include <weft/array/array.hpp>
-#include <weft/internal/graph/random_state.hpp>
-#include <weft/internal/io/checkpoint_contents.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/payload.hpp>
-#include <weft/internal/lower/lowering.hpp>
 #include <weft/io/checkpoint.hpp>
 #include <weft/io/safetensors.hpp>
+#include "dsl/core/file_errors.hpp"
+#include "dsl/graph/random_state.hpp"
+#include "dsl/io/checkpoint_contents.hpp"
+#include "dsl/io/payload.hpp"
+#include "dsl/lower/lowering.hpp"
 
 #include <algorithm>
 #include <charconv>

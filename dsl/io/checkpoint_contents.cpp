@@ -1,6 +1,6 @@
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/io/checkpoint_contents.hpp>
-#include <weft/internal/lower/lowering.hpp>
+#include "dsl/io/checkpoint_contents.hpp"
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/lowering.hpp"
 
 #include <algorithm>
 

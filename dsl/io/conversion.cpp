@@ -1,9 +1,9 @@
+#include "dsl/io/conversion.hpp"
 #include <weft/array/array.hpp>
 #include <weft/expr/pointwise.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/conversion.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/payload.hpp>
+#include "dsl/core/file_errors.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/io/payload.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,11 +1,11 @@
 #include <weft/array/create.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/conversion.hpp>
-#include <weft/internal/io/dlpack_abi.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/payload.hpp>
-#include <weft/internal/io/type_codes.hpp>
 #include <weft/io/dlpack.hpp>
+#include "dsl/core/file_errors.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/io/conversion.hpp"
+#include "dsl/io/dlpack_abi.hpp"
+#include "dsl/io/payload.hpp"
+#include "dsl/io/type_codes.hpp"
 
 #include <memory>
 
@@ -78,7 +78,7 @@ bool is_flagged_read_only(const DLManagedTensorVersioned& tensor) {
 template <class Managed>
 NodeRef import_tensor(Managed* tensor, Type type, Where where) {
   OwnedTensor<Managed> owned(tensor);
-  return io::naming("from_dlpack", where, [&] {
+  return naming("from_dlpack", where, [&] {
     if (!owned) fail("the tensor is a null pointer");
     const bool is_const = is_flagged_read_only(*tensor);
     const NodeRef array =
@@ -90,7 +90,7 @@ NodeRef import_tensor(Managed* tensor, Type type, Where where) {
 template <class Managed>
 Managed* export_tensor(const NodeRef& array) {
   const Node& node = node_in(array);
-  const std::uint8_t code = io::naming("to_dlpack", [&] { return io::dlpack_code(node.type); });
+  const std::uint8_t code = naming("to_dlpack", [&] { return io::dlpack_code(node.type); });
   const Strides& strides = node.value.strides;
   auto exported = std::make_unique<Exported<Managed>>();
   exported->array = array;

@@ -1,5 +1,5 @@
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/file_version.hpp>
+#include "dsl/io/file_version.hpp"
+#include "dsl/core/file_errors.hpp"
 
 #include <chrono>
 #include <ctime>

@@ -1,11 +1,11 @@
 // An IDX file is two zero bytes, a type code, the rank, 32-bit extents and the elements, all
 // big-endian.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/atomic_file.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/payload.hpp>
-#include <weft/internal/io/type_codes.hpp>
 #include <weft/io/idx.hpp>
+#include "dsl/core/atomic_file.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/io/payload.hpp"
+#include "dsl/io/type_codes.hpp"
 
 #include <boost/endian/arithmetic.hpp>
 
@@ -77,14 +77,14 @@ void write_idx(const std::string& path, const NodeRef& array) {
 }  // namespace io
 
 NodeRef load_idx_node(const FilePath& path, Type type) {
-  return io::naming(path.text, path.where, [&] {
+  return naming(path.text, path.where, [&] {
     io::FileInput input(path.text);
     return io::read_payload(input, io::read_idx_header(input), type);
   });
 }
 
 void save_idx_node(const FilePath& path, const NodeRef& array) {
-  io::naming(path.text, path.where, [&] { io::write_idx(path.text, array); });
+  naming(path.text, path.where, [&] { io::write_idx(path.text, array); });
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,6 @@
-#include <weft/internal/io/descriptor.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/input.hpp>
+#include "dsl/io/input.hpp"
+#include "dsl/core/descriptor.hpp"
+#include "dsl/core/file_errors.hpp"
 
 #include <string_view>
 

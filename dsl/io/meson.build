@@ -1,12 +1,9 @@
-io_sources = files(
+layers += {'io': files(
   'archive.cpp',
-  'atomic_file.cpp',
   'checkpoint.cpp',
   'checkpoint_contents.cpp',
   'conversion.cpp',
-  'descriptor.cpp',
   'dlpack.cpp',
-  'errors.cpp',
   'file_version.cpp',
   'idx.cpp',
   'input.cpp',
@@ -19,12 +16,11 @@ io_sources = files(
   'safetensors_header.cpp',
   'safetensors_index.cpp',
   'safetensors_json.cpp',
-  'temporaries.cpp',
   'tensor_file.cpp',
   'type_codes.cpp',
   'zip_input.cpp',
   'zip_output.cpp',
-)
+)}
 
 # DLPack is one header, with no pkg-config file.
 meson.get_compiler('cpp').has_header('dlpack/dlpack.h', required: true)

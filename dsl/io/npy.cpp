@@ -1,7 +1,7 @@
-#include <weft/internal/io/atomic_file.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/npy.hpp>
+#include "dsl/io/npy.hpp"
 #include <weft/io/numpy.hpp>
+#include "dsl/core/atomic_file.hpp"
+#include "dsl/core/file_errors.hpp"
 
 namespace weft::detail {
 
@@ -15,16 +15,16 @@ NodeRef io::read_npy(Input& input, Type type) {
 }
 
 NodeRef load_npy_node(const FilePath& path, Type type) {
-  return io::naming(path.text, path.where, [&] {
+  return naming(path.text, path.where, [&] {
     io::FileInput input(path.text);
     return io::read_npy(input, type);
   });
 }
 
 void save_npy_node(const FilePath& path, const NodeRef& array) {
-  io::naming(path.text, path.where, [&] {
+  naming(path.text, path.where, [&] {
     const std::string header = io::npy_header_for(array);
-    io::AtomicFile file(path.text);
+    AtomicFile file(path.text);
     file.descriptor().write(std::as_bytes(std::span(header)));
     file.descriptor().write(io::PackedBytes(array).bytes());
     file.commit();

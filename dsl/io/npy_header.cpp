@@ -1,8 +1,8 @@
 // A .npy header is a magic string, a version, a length, and the text of a Python dictionary.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/npy.hpp>
-#include <weft/internal/io/type_codes.hpp>
+#include "dsl/core/file_errors.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/io/npy.hpp"
+#include "dsl/io/type_codes.hpp"
 
 #include <fmt/ranges.h>
 #include <boost/spirit/home/x3.hpp>

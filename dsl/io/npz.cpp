@@ -1,12 +1,12 @@
 // An .npz file is a zip archive with a member NAME.npy for each array.
-#include <weft/internal/io/archive_reader.hpp>
-#include <weft/internal/io/atomic_file.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/npy.hpp>
-#include <weft/internal/io/zip_input.hpp>
-#include <weft/internal/io/zip_output.hpp>
-#include <weft/internal/io/zip_source.hpp>
 #include <weft/io/numpy.hpp>
+#include "dsl/core/atomic_file.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/io/archive_reader.hpp"
+#include "dsl/io/npy.hpp"
+#include "dsl/io/zip_input.hpp"
+#include "dsl/io/zip_output.hpp"
+#include "dsl/io/zip_source.hpp"
 
 #include <zip.h>
 
@@ -160,14 +160,13 @@ void write_npz(const std::string& path, std::span<const NamedArray> arrays, NpzO
 }  // namespace detail::io
 
 Npz::Npz(const detail::FilePath& path)
-    : Archive(detail::io::naming(path.text, path.where, [&] {
+    : Archive(detail::naming(path.text, path.where, [&] {
         return detail::Ref<detail::ArchiveReader>::adopt(new detail::io::NpzReader(path.text));
       })) {}
 
 void save_npz(const detail::FilePath& path, const std::vector<NamedArray>& arrays,
               NpzOptions options) {
-  detail::io::naming(path.text, path.where,
-                     [&] { detail::io::write_npz(path.text, arrays, options); });
+  detail::naming(path.text, path.where, [&] { detail::io::write_npz(path.text, arrays, options); });
 }
 
 }  // namespace weft

@@ -1,8 +1,8 @@
+#include "dsl/io/payload.hpp"
 #include <weft/array/array.hpp>
 #include <weft/expr/movement.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/conversion.hpp>
-#include <weft/internal/io/payload.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/io/conversion.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,12 +1,12 @@
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/archive_reader.hpp>
-#include <weft/internal/io/atomic_file.hpp>
-#include <weft/internal/io/conversion.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/payload.hpp>
-#include <weft/internal/io/safetensors_file.hpp>
-#include <weft/internal/io/safetensors_index.hpp>
-#include <weft/internal/io/type_codes.hpp>
+#include "dsl/core/atomic_file.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/io/archive_reader.hpp"
+#include "dsl/io/conversion.hpp"
+#include "dsl/io/payload.hpp"
+#include "dsl/io/safetensors_file.hpp"
+#include "dsl/io/safetensors_index.hpp"
+#include "dsl/io/type_codes.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -120,7 +120,7 @@ void write_safetensors(const std::string& path, std::vector<NamedArray> arrays,
 }  // namespace detail::io
 
 Safetensors::Safetensors(const detail::FilePath& path, SafetensorsOptions options)
-    : Archive(detail::io::naming(path.text, path.where, [&] {
+    : Archive(detail::naming(path.text, path.where, [&] {
         return detail::Ref<detail::ArchiveReader>::adopt(
             new detail::io::SafetensorsReader(path.text, options));
       })) {}
@@ -131,8 +131,8 @@ Safetensors::Metadata Safetensors::metadata() const {
 
 void save_safetensors(const detail::FilePath& path, const std::vector<NamedArray>& arrays,
                       const Safetensors::Metadata& metadata) {
-  detail::io::naming(path.text, path.where,
-                     [&] { detail::io::write_safetensors(path.text, arrays, metadata); });
+  detail::naming(path.text, path.where,
+                 [&] { detail::io::write_safetensors(path.text, arrays, metadata); });
 }
 
 }  // namespace weft

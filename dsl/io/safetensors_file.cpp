@@ -1,9 +1,9 @@
+#include "dsl/io/safetensors_file.hpp"
 #include <weft/array/create.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/payload.hpp>
-#include <weft/internal/io/safetensors_file.hpp>
-#include <weft/internal/io/type_codes.hpp>
+#include "dsl/core/file_errors.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/io/payload.hpp"
+#include "dsl/io/type_codes.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/safetensors_header.hpp>
-#include <weft/internal/io/type_codes.hpp>
+#include "dsl/io/safetensors_header.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/io/type_codes.hpp"
 
 #include <algorithm>
 #include <utility>

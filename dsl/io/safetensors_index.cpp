@@ -1,7 +1,7 @@
 // As in safetensors_json.cpp, the JSON is never held as a tree.
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/safetensors_header.hpp>
-#include <weft/internal/io/safetensors_index.hpp>
+#include "dsl/io/safetensors_index.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/io/safetensors_header.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,8 +1,8 @@
 // The JSON of a safetensors header, in both directions. Neither holds it as a tree: nlohmann's
 // allocates in its destructor, which would end a program that has run out of memory.
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/payload.hpp>
-#include <weft/internal/io/safetensors_header.hpp>
+#include "dsl/core/file_errors.hpp"
+#include "dsl/io/payload.hpp"
+#include "dsl/io/safetensors_header.hpp"
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>

@@ -1,12 +1,12 @@
-#include <weft/internal/io/descriptor.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/input.hpp>
-#include <weft/internal/io/safetensors_header.hpp>
-#include <weft/internal/io/safetensors_index.hpp>
-#include <weft/internal/io/tensor_file.hpp>
-#include <weft/internal/io/type_codes.hpp>
+#include "dsl/io/tensor_file.hpp"
 #include <weft/io/idx.hpp>
 #include <weft/io/numpy.hpp>
+#include "dsl/core/descriptor.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/io/input.hpp"
+#include "dsl/io/safetensors_header.hpp"
+#include "dsl/io/safetensors_index.hpp"
+#include "dsl/io/type_codes.hpp"
 
 #include <algorithm>
 

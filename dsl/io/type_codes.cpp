@@ -1,5 +1,5 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/io/type_codes.hpp>
+#include "dsl/io/type_codes.hpp"
+#include "dsl/core/fail.hpp"
 
 #include <dlpack/dlpack.h>
 

@@ -1,6 +1,6 @@
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/zip_input.hpp>
-#include <weft/internal/io/zip_source.hpp>
+#include "dsl/io/zip_input.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/io/zip_source.hpp"
 
 #include <unistd.h>
 #include <zlib.h>

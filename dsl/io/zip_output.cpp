@@ -1,5 +1,5 @@
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/io/zip_output.hpp>
+#include "dsl/io/zip_output.hpp"
+#include "dsl/core/file_errors.hpp"
 
 #include <cerrno>
 

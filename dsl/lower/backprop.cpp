@@ -1,8 +1,8 @@
 // Runs the tape over a graph: from the seed, through users' own gradients, to the stored results.
 #include <weft/expr/operators.hpp>
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/lower/notes.hpp>
-#include <weft/internal/lower/tape.hpp>
+#include "dsl/ir/notes.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "dsl/transform/tape.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 // Combines a spec's operands; for a sum of products, two at a time in the cheapest order.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/lower/notes.hpp>
-#include <weft/internal/lower/spec_statements.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/ir/notes.hpp"
+#include "dsl/lower/spec_statements.hpp"
 
 #include <boost/dynamic_bitset.hpp>
 

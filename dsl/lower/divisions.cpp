@@ -5,8 +5,8 @@
 //   y = where(c, q, 0)     ->    check where(c, q_faults, 0) == 0;  y = where(c, q, 0)
 //
 // A fault is the number of its division, counted from 1, so that the error can name the line.
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/lower/notes.hpp>
+#include "dsl/ir/notes.hpp"
+#include "dsl/lower/lowering.hpp"
 
 #include <algorithm>
 #include <memory>

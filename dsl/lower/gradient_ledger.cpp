@@ -1,4 +1,4 @@
-#include <weft/internal/lower/gradient_ledger.hpp>
+#include "dsl/lower/gradient_ledger.hpp"
 
 namespace weft::detail {
 

@@ -1,6 +1,6 @@
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/lower/indexed.hpp>
+#include "dsl/lower/indexed.hpp"
 #include <weft/shape/extents.hpp>
+#include "dsl/graph/node.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
+#include "dsl/lower/lowering.hpp"
 #include <weft/expr/functions.hpp>
-#include <weft/internal/graph/random_state.hpp>
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/lower/notes.hpp>
+#include "dsl/graph/random_state.hpp"
+#include "dsl/ir/notes.hpp"
 
 #include <algorithm>
 #include <utility>

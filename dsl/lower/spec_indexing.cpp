@@ -1,7 +1,7 @@
 // From a spec's items to affine maps.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/lower/spec_statements.hpp>
 #include <weft/spec/parse.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/lower/spec_statements.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Lowers a routine's steps in order. A tensor is computed once, at its first use, unless the code
 // that uses it appears again: `{step, step}` is two whole steps.
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/lower/notes.hpp>
+#include "dsl/ir/notes.hpp"
+#include "dsl/lower/lowering.hpp"
 
 #include <algorithm>
 #include <utility>

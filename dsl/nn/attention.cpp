@@ -1,5 +1,5 @@
-#include <weft/internal/graph/rules.hpp>
 #include <weft/nn/attention.hpp>
+#include "dsl/lower/rules/rules.hpp"
 
 namespace weft::detail {
 

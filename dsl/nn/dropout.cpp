@@ -1,6 +1,6 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/graph/random_state.hpp>
 #include <weft/nn/pass.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/graph/random_state.hpp"
 
 namespace weft::nn {
 

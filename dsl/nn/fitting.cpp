@@ -1,7 +1,7 @@
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/graph/rules.hpp>
 #include <weft/nn/fitting.hpp>
 #include <weft/shape/extents.hpp>
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/rules/rules.hpp"
 
 #include <algorithm>
 #include <optional>

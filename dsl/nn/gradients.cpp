@@ -1,6 +1,6 @@
-#include <weft/internal/nn/parameters.hpp>
 #include <weft/nn/gradients.hpp>
 #include <weft/weft.hpp>
+#include "dsl/nn/parameters.hpp"
 
 namespace weft::nn {
 

@@ -1,5 +1,5 @@
-#include <weft/internal/nn/parameters.hpp>
 #include <weft/nn/optimisers.hpp>
+#include "dsl/nn/parameters.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,9 +1,9 @@
+#include "dsl/nn/parameters.hpp"
 #include <weft/array/create.hpp>
 #include <weft/graph/assign.hpp>
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/nn/parameters.hpp>
 #include <weft/nn/norms.hpp>
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/lowering.hpp"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-#include <weft/internal/core/fail.hpp>
 #include <weft/nn/schedules.hpp>
+#include "dsl/core/fail.hpp"
 
 #include <numbers>
 

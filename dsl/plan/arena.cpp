@@ -1,6 +1,6 @@
 // Gives each stored temporary a place in one block of memory, which it holds only while it is live.
-#include <weft/internal/plan/gaps.hpp>
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/gaps.hpp"
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 #include <map>

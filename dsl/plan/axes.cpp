@@ -1,4 +1,4 @@
-#include <weft/internal/plan/axes.hpp>
+#include "dsl/plan/axes.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Finds chains, moves other kernels out of their way, and chooses their blocks.
-#include <weft/internal/core/rounding.hpp>
-#include <weft/internal/plan/framing.hpp>
+#include "dsl/core/rounding.hpp"
+#include "dsl/plan/framing.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // Drops the stores that no later kernel reads, which is what makes a merged value virtual.
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 

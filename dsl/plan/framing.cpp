@@ -1,5 +1,5 @@
-#include <weft/internal/plan/axes.hpp>
-#include <weft/internal/plan/framing.hpp>
+#include "dsl/plan/framing.hpp"
+#include "dsl/plan/axes.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 // Turns an axis's own index into a load from a table of 0, 1, 2… A mask then compares floats, which
 // is several times faster, and a chain can move from block to block by moving buffers alone.
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // Makes pointwise values virtual: each load of one is replaced by the formula that computes it.
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Groups statements into kernels. A pointwise one joins the last kernel that it depends on, if it
 // depends on it point by point: as an epilogue, or as one more store.
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Has the backward pass compute values again, where storing them all would cost more: attention's
 // scores, and the steps of a norm or an activation, which all follow from one stored value.
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // corrections, can then join the kernel that it follows.
 //
 //   g = x * d;  t[i] = 1 - b ** n[i];  w -= t[0] * g    ->    t[i] = …;  g = x * d;  w -= t[0] * g
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 #include <functional>

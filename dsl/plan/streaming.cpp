@@ -1,5 +1,5 @@
 // Finds the results that are too large for the caches, so that their stores can go past them.
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 

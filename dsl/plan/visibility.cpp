@@ -1,7 +1,7 @@
 // Finds the columns that a mask hides from each block of a chain. It follows constants, such as the
 // -∞ of a hidden score and the 0 of its exponential, until they are folded away.
-#include <weft/internal/core/rounding.hpp>
-#include <weft/internal/plan/plan.hpp>
+#include "dsl/core/rounding.hpp"
+#include "dsl/plan/plan.hpp"
 
 #include <algorithm>
 #include <cmath>

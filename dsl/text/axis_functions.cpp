@@ -2,14 +2,14 @@
 #include <weft/expr/indexing.hpp>
 #include <weft/expr/movement.hpp>
 #include <weft/expr/reductions.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/text/call.hpp>
-#include <weft/internal/text/source.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/text/call.hpp"
+#include "dsl/text/source.hpp"
 
 #include <numeric>
 #include <utility>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 NodeRef reduce_axes(Reduction kind, std::string_view name, const Call& call) {
@@ -113,4 +113,4 @@ void add_axis_functions(Callables& all) {
   for (const Row& row : rows) all[row.name] = {row.parameters, row.fewest, row.most, row.make};
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,12 +1,12 @@
+#include "dsl/text/call.hpp"
 #include <weft/expr/tree.hpp>
-#include <weft/internal/graph/rules.hpp>
-#include <weft/internal/text/call.hpp>
-#include <weft/internal/text/source.hpp>
+#include "dsl/lower/rules/rules.hpp"
+#include "dsl/text/source.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 /// The widest type of the same kind, which a Number has.
@@ -204,4 +204,4 @@ void Call::require_size(double elements) const {
   }
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,13 +1,13 @@
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/graph/results.hpp>
-#include <weft/internal/text/evaluator.hpp>
+#include "dsl/text/evaluator.hpp"
 #include <weft/ops/loops.hpp>
-#include <weft/plan/routine.hpp>
+#include <weft/run/routine.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/run/results.hpp"
 
 #include <deque>
 #include <utility>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 using Variables = std::multiset<const Node*>;
@@ -141,4 +141,4 @@ NodeRef Evaluator::gradient(const NodeRef& y, const NodeRef& x) {
   return gradient;
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,11 +1,11 @@
 // A program's `load` and `save`.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/io/tensor_file.hpp>
-#include <weft/internal/text/call.hpp>
-#include <weft/internal/text/source.hpp>
 #include <weft/io/numpy.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/io/tensor_file.hpp"
+#include "dsl/text/call.hpp"
+#include "dsl/text/source.hpp"
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 const std::string& path_of(const Call& call) {
@@ -68,4 +68,4 @@ void add_file_functions(Callables& all) {
   all["save"] = {"path, [name,] x, ...", 2, Callable::any, save_tensors};
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,8 +1,8 @@
 // The grammar of literals and programs. It hands each token to a builder, and never goes back on
 // one. The text is a Source's plain form, so its brackets pair up and nest within the limit.
 #include <weft/core/text.hpp>
-#include <weft/internal/text/program.hpp>
-#include <weft/internal/text/source.hpp>
+#include "dsl/text/program.hpp"
+#include "dsl/text/source.hpp"
 
 #include <boost/spirit/home/x3/auxiliary.hpp>
 #include <boost/spirit/home/x3/char.hpp>
@@ -15,7 +15,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace grammar {
 namespace {
 
@@ -204,4 +204,4 @@ std::vector<Instruction> parse_program(std::string_view plain) {
   return grammar::read(plain, grammar::whole_program).instructions;
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

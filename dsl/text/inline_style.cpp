@@ -1,15 +1,15 @@
 // An array as a literal, with each real in the fewest digits that read back to it.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/text/literal.hpp>
-#include <weft/internal/view/numbers.hpp>
 #include <weft/text/literal.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/text/literal.hpp"
+#include "dsl/view/numbers.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 namespace weft::detail {
-namespace script {
+namespace text {
 namespace {
 
 /// fmt knows the shortest forms of floats and doubles only. A narrow type needs at most 5 digits.
@@ -63,7 +63,7 @@ void write_lists(const Stored& array, std::span<const Dimension> axes, std::int6
 }
 
 }  // namespace
-}  // namespace script
+}  // namespace text
 
 std::string literal_text(const NodeRef& array) {
   const Stored& stored = node_in(array).value;
@@ -72,7 +72,7 @@ std::string literal_text(const NodeRef& array) {
   const bool labelled =
       std::ranges::any_of(shape.axes(), [](const Axis& axis) { return !axis.label.empty(); });
   std::string text = labelled ? fmt::format("{}: ", shape) : "";
-  script::write_lists(stored, dimensions_of(shape, stored.strides), stored.offset, text);
+  text::write_lists(stored, dimensions_of(shape, stored.strides), stored.offset, text);
   return text;
 }
 

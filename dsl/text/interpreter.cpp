@@ -1,17 +1,17 @@
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/text/call.hpp>
-#include <weft/internal/text/program.hpp>
-#include <weft/internal/text/source.hpp>
-#include <weft/internal/text/spec_functions.hpp>
 #include <weft/text/literal.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/graph/inference.hpp"
+#include "dsl/text/call.hpp"
+#include "dsl/text/program.hpp"
+#include "dsl/text/source.hpp"
+#include "dsl/text/spec_functions.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <ostream>
 #include <utility>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -147,4 +147,4 @@ void Interpreter::show_value(const Call& value) {
   write_text(output_, text.ends_with('\n') ? text : text + '\n').flush();
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,13 +1,13 @@
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/text/literal.hpp>
-#include <weft/internal/text/source.hpp>
+#include "dsl/text/literal.hpp"
 #include <weft/text/literal.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/text/source.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace weft::detail {
-namespace script {
+namespace text {
 namespace {
 
 int row_opened_by(std::string_view token) {
@@ -111,13 +111,13 @@ Literal LiteralBuilder::finish() {
   return std::exchange(*this, {}).literal_;
 }
 
-}  // namespace script
+}  // namespace text
 
 NodeRef parse_literal_node(std::string_view text, Type type, Quantisation quantisation) {
   check_scale(quantisation);
-  const script::Source source("literal", text, script::Source::Kind::literal);
+  const text::Source source("literal", text, text::Source::Kind::literal);
   return source.pointing(
-      [&] { return script::parse_literal(source.plain()).array(type, quantisation); });
+      [&] { return text::parse_literal(source.plain()).array(type, quantisation); });
 }
 
 }  // namespace weft::detail

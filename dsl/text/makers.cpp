@@ -1,13 +1,13 @@
 // The functions that make new tensors for a program.
 #include <weft/array/create.hpp>
 #include <weft/expr/random.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/text/call.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/text/call.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 double real_of(const Number& number) { return cell_of(number, Type::f64).as<double>(); }
@@ -83,4 +83,4 @@ void add_makers(Callables& all) {
   all["uniform1"] = {"bits", 1, 1, uniform_of_bits<false>};
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

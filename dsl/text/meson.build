@@ -1,4 +1,4 @@
-text_sources = files(
+layers += {'text': files(
   'axis_functions.cpp',
   'call.cpp',
   'evaluator.cpp',
@@ -14,4 +14,4 @@ text_sources = files(
   'source.cpp',
   'spec_functions.cpp',
   'table_ops.cpp',
-)
+)}

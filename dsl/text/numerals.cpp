@@ -1,6 +1,6 @@
 // One number of a literal, as the grammar has accepted it, to a value of an element type.
-#include <weft/internal/text/literal.hpp>
-#include <weft/internal/text/source.hpp>
+#include "dsl/text/literal.hpp"
+#include "dsl/text/source.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -11,7 +11,7 @@
 #include <limits>
 #include <string>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 static_assert(std::numeric_limits<long double>::digits >= 64, "it must hold every 64-bit integer");
@@ -147,4 +147,4 @@ Cell read_numeral(std::string_view numeral, Type type, Quantisation quantisation
   return is_quantised(type) && scaled ? reader.quantised(quantisation) : reader.whole();
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,10 +1,10 @@
+#include "dsl/text/operators.hpp"
 #include <weft/expr/specs.hpp>
-#include <weft/internal/text/operators.hpp>
 #include <weft/ops/table.hpp>
 
 #include <vector>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 Binding binding_of(std::size_t row) {
@@ -68,4 +68,4 @@ const Operator* operator_at(std::string_view text, bool before_operand) {
   return longest;
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

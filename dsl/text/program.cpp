@@ -1,9 +1,9 @@
-#include <weft/internal/text/program.hpp>
-#include <weft/internal/text/source.hpp>
+#include "dsl/text/program.hpp"
+#include "dsl/text/source.hpp"
 
 #include <utility>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 std::size_t operand_count(Operator::Place place) {
@@ -86,4 +86,4 @@ void ProgramBuilder::end_parentheses(std::string_view /*place*/) {
   frames_.pop_back();
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,10 +1,10 @@
-#include <weft/internal/text/source.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/text/source.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <vector>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 constexpr std::string_view line_ends = "\r\n", byte_order_mark = "\xEF\xBB\xBF",
@@ -117,4 +117,4 @@ void Source::report(std::size_t offset, std::string_view reason) const {
   throw UnfinishedText(with_caret(name_, text_, plain_.find_last_not_of(" \n") + 1, reason));
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,7 +1,7 @@
-#include <weft/internal/graph/spec_call.hpp>
-#include <weft/internal/text/call.hpp>
-#include <weft/internal/text/source.hpp>
-#include <weft/internal/text/spec_functions.hpp>
+#include "dsl/text/spec_functions.hpp"
+#include "dsl/graph/spec_call.hpp"
+#include "dsl/text/call.hpp"
+#include "dsl/text/source.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -9,7 +9,7 @@
 #include <array>
 #include <memory>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 /// The operands of a spec function, sorted by their kinds.
@@ -125,4 +125,4 @@ void add_spec_functions(Callables& all) {
   all["dim"] = {"axis, extent", 2, 2, given_extent};
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

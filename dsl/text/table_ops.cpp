@@ -1,17 +1,17 @@
 // The functions that the op table and the list of element types give a program, and `grad`.
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
-#include <weft/internal/graph/rules.hpp>
-#include <weft/internal/text/call.hpp>
-#include <weft/internal/text/source.hpp>
 #include <weft/ops/table.hpp>
-#include <weft/plan/routine.hpp>
+#include <weft/run/routine.hpp>
+#include "dsl/lower/rules/rules.hpp"
+#include "dsl/text/call.hpp"
+#include "dsl/text/source.hpp"
 
 #include <boost/hana/unpack.hpp>
 
 #include <cmath>
 
-namespace weft::detail::script {
+namespace weft::detail::text {
 namespace {
 
 NodeRef apply_row(const Op& op, const Call& call) {
@@ -106,4 +106,4 @@ void add_table_ops(Callables& all) {
                  [](const Call& call) { return std::string(facts(call.tensor(0)->type).name); }};
 }
 
-}  // namespace weft::detail::script
+}  // namespace weft::detail::text

@@ -1,8 +1,8 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/view/box_table.hpp>
-#include <weft/internal/view/elision.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/view/box_table.hpp"
+#include "dsl/core/fail.hpp"
+#include "dsl/view/elision.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,6 +1,6 @@
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/buffer_names.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/view/buffer_names.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/view/terminal.hpp"
 
 namespace weft::detail {
 

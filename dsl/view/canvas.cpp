@@ -1,5 +1,5 @@
 // Drawing with braille dots and block characters.
-#include <weft/internal/view/canvas.hpp>
+#include "dsl/view/canvas.hpp"
 
 #include <fmt/color.h>
 

@@ -1,7 +1,7 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/graph/context.hpp>
-#include <weft/internal/plan/tracing.hpp>
-#include <weft/internal/view/trace_log.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/graph/context.hpp"
+#include "dsl/run/tracing.hpp"
+#include "dsl/view/trace_log.hpp"
 
 #include <exception>
 

@@ -1,7 +1,7 @@
 // Tells gdb/weft_printers.py where things are. A released library has no debug information, and
 // a printer that called into it could disturb the stopped program.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/shape/shape_data.hpp>
+#include "dsl/core/shape_data.hpp"
+#include "dsl/graph/node.hpp"
 
 #include <cstddef>
 

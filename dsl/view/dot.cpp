@@ -1,9 +1,9 @@
 // The graph in Graphviz's language.
-#include <weft/internal/plan/executable.hpp>
-#include <weft/internal/view/node_facts.hpp>
-#include <weft/internal/view/rehearsal.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/view/graph.hpp>
+#include "dsl/run/executable.hpp"
+#include "dsl/view/node_facts.hpp"
+#include "dsl/view/rehearsal.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/sweeps.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/sweeps.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

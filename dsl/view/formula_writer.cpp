@@ -1,6 +1,6 @@
-#include <weft/internal/view/listing.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/view/listing.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,9 +1,9 @@
 // Descriptors and grids.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/elision.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/view/inspect.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/view/elision.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

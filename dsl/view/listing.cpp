@@ -1,9 +1,9 @@
-#include <weft/internal/plan/plan.hpp>
-#include <weft/internal/view/listing.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/rehearsal.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/view/listing.hpp"
 #include <weft/view/tensors.hpp>
+#include "dsl/plan/plan.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/rehearsal.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-view_sources = files(
+layers += {'view': files(
   'box_table.cpp',
   'buffer_names.cpp',
   'canvas.cpp',
@@ -10,7 +10,6 @@ view_sources = files(
   'inspect.cpp',
   'listing.cpp',
   'node_facts.cpp',
-  'notes.cpp',
   'numbers.cpp',
   'plot.cpp',
   'print.cpp',
@@ -29,6 +28,6 @@ view_sources = files(
   'text_plot.cpp',
   'trace.cpp',
   'tree.cpp',
-)
+)}
 
 install_data('gdb/weft_printers.py', install_dir: get_option('datadir') / 'weft')

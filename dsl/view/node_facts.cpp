@@ -1,9 +1,9 @@
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/graph/results.hpp>
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/view/node_facts.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/view/node_facts.hpp"
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "dsl/run/results.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

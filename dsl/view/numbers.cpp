@@ -1,7 +1,7 @@
 // Numbers as text, and the choice of a notation that suits all of an array's.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/view/numbers.hpp>
+#include "dsl/view/numbers.hpp"
 #include <weft/view/values.hpp>
+#include "dsl/core/fail.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,8 +1,8 @@
 // Checking and keeping a plot's layers.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/scale.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/view/plot.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/view/scale.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
 // Values in nested brackets, and the options in force.
-#include <weft/internal/core/locks.hpp>
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/elision.hpp>
-#include <weft/internal/view/numbers.hpp>
 #include <weft/view/tensors.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/core/locks.hpp"
+#include "dsl/graph/node.hpp"
+#include "dsl/view/elision.hpp"
+#include "dsl/view/numbers.hpp"
 
 #include <algorithm>
 #include <utility>

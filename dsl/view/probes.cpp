@@ -1,6 +1,6 @@
-#include <weft/internal/lower/notes.hpp>
-#include <weft/internal/plan/tracing.hpp>
-#include <weft/internal/view/probes.hpp>
+#include "dsl/view/probes.hpp"
+#include "dsl/ir/notes.hpp"
+#include "dsl/run/tracing.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,11 +1,11 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/io/atomic_file.hpp>
-#include <weft/internal/io/errors.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/sweeps.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/view/profile.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/core/atomic_file.hpp"
+#include "dsl/core/fail.hpp"
+#include "dsl/core/file_errors.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/sweeps.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
@@ -118,8 +118,8 @@ std::string to_chrome_trace(const Profile& profile) {
 
 void save_chrome_trace(const detail::FilePath& path, const Profile& profile) {
   const std::string text = to_chrome_trace(profile);
-  detail::io::naming(path.text, path.where, [&] {
-    detail::io::AtomicFile file(path.text);
+  detail::naming(path.text, path.where, [&] {
+    detail::AtomicFile file(path.text);
     file.descriptor().write(std::as_bytes(std::span(text)));
     file.commit();
   });

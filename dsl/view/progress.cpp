@@ -1,10 +1,10 @@
 // The progress bar: what a report says, and when one is due.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/progress_line.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/view/progress.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/progress_line.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/view/rehearsal.hpp>
+#include "dsl/view/rehearsal.hpp"
+#include "dsl/graph/inference.hpp"
 
 #include <algorithm>
 

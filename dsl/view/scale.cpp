@@ -1,6 +1,6 @@
 // The span of a plot's axes, and their ticks.
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/scale.hpp>
+#include "dsl/view/scale.hpp"
+#include "dsl/view/numbers.hpp"
 
 #include <fmt/format.h>
 

@@ -1,5 +1,5 @@
 // Palettes, and the resampling of a heat map.
-#include <weft/internal/view/shading.hpp>
+#include "dsl/view/shading.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/statistics.hpp>
+#include "dsl/view/statistics.hpp"
+#include "dsl/view/numbers.hpp"
 
 #include <fmt/format.h>
 

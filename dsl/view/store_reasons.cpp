@@ -1,6 +1,6 @@
 // Why each value is stored, as far as the finished plan shows it.
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/view/sweeps.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/view/sweeps.hpp"
 
 #include <fmt/ranges.h>
 

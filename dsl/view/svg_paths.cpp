@@ -1,5 +1,5 @@
 // Thinning series and heat maps into SVG paths.
-#include <weft/internal/view/svg_paths.hpp>
+#include "dsl/view/svg_paths.hpp"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 // A plot as an SVG document.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/svg_paths.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/svg_paths.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <cmath>

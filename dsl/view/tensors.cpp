@@ -1,9 +1,9 @@
-#include <weft/internal/view/box_table.hpp>
-#include <weft/internal/view/listing.hpp>
-#include <weft/internal/view/node_facts.hpp>
-#include <weft/internal/view/rehearsal.hpp>
 #include <weft/text/literal.hpp>
 #include <weft/view/tensors.hpp>
+#include "dsl/view/box_table.hpp"
+#include "dsl/view/listing.hpp"
+#include "dsl/view/node_facts.hpp"
+#include "dsl/view/rehearsal.hpp"
 
 namespace weft::detail {
 namespace {

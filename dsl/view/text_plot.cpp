@@ -1,8 +1,8 @@
 // A plot for the terminal: its size, axes and legend around a canvas.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/view/canvas.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/terminal.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/view/canvas.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <array>

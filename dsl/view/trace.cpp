@@ -1,10 +1,10 @@
-#include <weft/internal/graph/node.hpp>
-#include <weft/internal/plan/tracing.hpp>
-#include <weft/internal/view/numbers.hpp>
-#include <weft/internal/view/statistics.hpp>
-#include <weft/internal/view/terminal.hpp>
-#include <weft/internal/view/trace_log.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/graph/node.hpp"
+#include "dsl/run/tracing.hpp"
+#include "dsl/view/numbers.hpp"
+#include "dsl/view/statistics.hpp"
+#include "dsl/view/terminal.hpp"
+#include "dsl/view/trace_log.hpp"
 
 #include <fmt/ranges.h>
 

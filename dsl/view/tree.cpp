@@ -1,7 +1,7 @@
-#include <weft/internal/view/node_facts.hpp>
-#include <weft/internal/view/rehearsal.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/view/graph.hpp>
+#include "dsl/view/node_facts.hpp"
+#include "dsl/view/rehearsal.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 // No call's result is checked, because MPI's default handler reports an error and ends the job.
 #pragma once
 #include <weft/nn/precise.hpp>
-#include <weft/plan/cores.hpp>
-#include <weft/plan/ranks.hpp>
+#include <weft/run/cores.hpp>
+#include <weft/run/ranks.hpp>
 #include <weft/weft.hpp>
 
 #include <fmt/format.h>

@@ -15,7 +15,7 @@
 #include <weft/graph/custom.hpp>
 #include <weft/graph/leaves.hpp>
 #include <weft/graph/tensor.hpp>
-#include <weft/plan/routine.hpp>
+#include <weft/run/routine.hpp>
 #include <weft/shape/shape.hpp>
 #include <weft/text/literal.hpp>
 #include <weft/view/print.hpp>

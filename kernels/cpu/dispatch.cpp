@@ -1,6 +1,6 @@
 // Chooses among the instruction sets that the kernels were compiled for.
 #include <weft/core/error.hpp>
-#include <weft/internal/cpu/isa_parts.hpp>
+#include "kernels/cpu/isa_parts.hpp"
 
 #include <fmt/format.h>
 #include <hwy/targets.h>

@@ -1,14 +1,28 @@
-cpu_kernel_sources = files(
+layers += {'cpu': files(
   'contraction/blocks.cpp',
   'contraction/contraction.cpp',
   'contraction/method.cpp',
   'contraction/walk.cpp',
   'dispatch.cpp',
+  'execute/boxes.cpp',
+  'execute/chain.cpp',
+  'execute/chain_blocks.cpp',
+  'execute/dispatch.cpp',
+  'execute/indexed.cpp',
+  'execute/pointwise.cpp',
+  'execute/product.cpp',
+  'execute/reduction.cpp',
+  'execute/short_arrays.cpp',
+  'execute/tile_compiler.cpp',
+  'execute/tile_facts.cpp',
+  'execute/tile_grid.cpp',
+  'execute/tile_program.cpp',
+  'execute/tile_slots.cpp',
   'threads/cores.cpp',
   'threads/quota.cpp',
   'threads/team.cpp',
   'threads/waiter.cpp',
-)
+)}
 
 # The same sources are built for each instruction set. Its flags name its namespace.
 isa_sources = files(
@@ -53,7 +67,7 @@ foreach isa : isa_flags
     'weft_' + isa[0],
     isa_sources + (isa[0] == 'baseline' ? plain_sources : []),
     cpp_args: kernel_flags + isa[1],
-    include_directories: weft_includes,
+    include_directories: [weft_includes, private_includes],
     dependencies: [hwy, boost],
     override_options: ['optimization=2', 'debug=false'],
     pic: true,

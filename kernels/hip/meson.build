@@ -5,7 +5,7 @@ foreach name : parts
   prelude += import('fs').read('device' / name + '.hip') + '\n'
 endforeach
 
-gpu_sources = files(
+layers += {'hip': files(
   'emit/contraction.cpp',
   'emit/formula.cpp',
   'emit/loops.cpp',
@@ -24,13 +24,11 @@ gpu_sources = files(
   'runtime/cache.cpp',
   'runtime/compiler.cpp',
   'runtime/compiler_choice.cpp',
-  'runtime/devices.cpp',
   'runtime/execution.cpp',
   'runtime/gpu.cpp',
   'runtime/inventory.cpp',
   'runtime/library.cpp',
   'runtime/memory.cpp',
   'runtime/mirror.cpp',
-  'runtime/placement.cpp',
-) + configure_file(input: 'prelude.cpp.in', output: 'prelude.cpp', configuration: {'TEXT': prelude})
+) + configure_file(input: 'prelude.cpp.in', output: 'prelude.cpp', configuration: {'TEXT': prelude})}
 gpu_dependencies = [dependency('dl'), zlib]

@@ -1,5 +1,5 @@
 // The reference back end: any statement, one point at a time, with the table's scalar rules.
-#include <weft/internal/plan/executable.hpp>
+#include "dsl/run/executable.hpp"
 
 #include <algorithm>
 

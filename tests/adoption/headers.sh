@@ -29,9 +29,6 @@ each_compiles_quickly() {
 # all_compile COMPILER STANDARD
 all_compile() { printf '#include <%s>\n' "${headers[@]}" | "$1" -std="$2" "${flags[@]}" -fsyntax-only -x c++ -; }
 
-keeps_internals_out() { [[ -f weft/weft.hpp && ! -e weft/internal ]] && ! grep '#include.*internal/' "${headers[@]}"; }
-
-check "no internal header is installed or included" keeps_internals_out
 if [[ ${1:-} == --cold ]]; then
   check "each of ${#headers[@]} headers compiles alone" each_compiles g++ -std=c++20
   for compiler in g++ "$clang"; do

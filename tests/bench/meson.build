@@ -23,7 +23,7 @@ executable(
   ),
   # GCC 12 warns of its own AVX-512 intrinsics.
   cpp_args: ['-march=native', '-DNDEBUG', '-DEIGEN_USE_THREADS', '-DXTENSOR_USE_XSIMD'] + cpp.get_supported_arguments('-Wno-maybe-uninitialized', '-Wno-uninitialized'),
-  dependencies: [weft, openmp] + bench_dependencies,
+  dependencies: [weft_insides, openmp] + bench_dependencies,
   build_by_default: false,
 )
 

@@ -1,9 +1,9 @@
 // Each way in which a file, a text program or a printout can be large.
-#include <weft/internal/text/interpreter.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/io.hpp>
 #include <weft/view/plot.hpp>
 #include <weft/weft.hpp>
+#include "dsl/text/interpreter.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ using detail::copies;
 Call run_program(std::string text) {
   return [text = std::move(text)] {
     std::ostringstream output;
-    detail::script::Interpreter({}, output).run("growth", text);
+    detail::text::Interpreter({}, output).run("growth", text);
   };
 }
 

@@ -20,7 +20,7 @@ fi
 meson compile -C "$build" -j "$(nproc)" weft:shared_library >&2
 for name in entry targets; do
   if [[ $here/$name.cpp -nt $build/$name.o || $build/libweft.so -nt $build/$name.o ]]; then
-    clang++-19 -std=c++20 -gline-tables-only -Wno-deprecated-declarations -I"$root/include" \
+    clang++-19 -std=c++20 -gline-tables-only -Wno-deprecated-declarations -I"$root/include" -I"$root" \
       -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -c "$here/$name.cpp" -o "$build/$name.o"
   fi
 done

@@ -1,13 +1,13 @@
 #include "targets.hpp"
 
 #include <weft/graph/custom.hpp>
-#include <weft/internal/graph/spec_call.hpp>
-#include <weft/internal/io/descriptor.hpp>
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/internal/text/interpreter.hpp>
-#include <weft/internal/text/spec_functions.hpp>
 #include <weft/io.hpp>
 #include <weft/text/literal.hpp>
+#include "dsl/core/descriptor.hpp"
+#include "dsl/graph/spec_call.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "dsl/text/interpreter.hpp"
+#include "dsl/text/spec_functions.hpp"
 
 #include <sys/mman.h>
 
@@ -40,7 +40,7 @@ void read_shape(std::string_view input) {
 /// A byte that picks the function, the spec, and a line for each operand's shape.
 void read_spec(std::string_view input) {
   if (input.empty()) return;
-  const auto functions = detail::script::plain_spec_functions();
+  const auto functions = detail::text::plain_spec_functions();
   const detail::SpecFunction& function =
       functions[static_cast<std::uint8_t>(input[0]) % functions.size()];
   std::istringstream lines(std::string(input.substr(1)));
@@ -70,7 +70,7 @@ void read_literal(std::string_view input) {
 
 void read_program(std::string_view input) {
   std::ostringstream output;
-  detail::script::Interpreter({.may_use_files = false, .max_elements = 512}, output)
+  detail::text::Interpreter({.may_use_files = false, .max_elements = 512}, output)
       .run("fuzz", input);
 }
 
@@ -82,7 +82,7 @@ class FileInMemory {
   std::string path() const { return "/proc/self/fd/" + std::to_string(file_.number()); }
 
  private:
-  detail::io::Descriptor file_;
+  detail::Descriptor file_;
 };
 
 void read_npy(std::string_view input) { load_npy<double>(FileInMemory(input).path()); }

@@ -1,5 +1,5 @@
 // The vendors' own compilers take each kind of kernel. They need no GPU.
-#include <weft/internal/gpu/compiler.hpp>
+#include "kernels/hip/runtime/compiler.hpp"
 
 #include <fmt/format.h>
 
@@ -11,10 +11,10 @@
 namespace on_gpu {
 namespace {
 
-using detail::gpu::compile_for;
-using detail::gpu::Compiled;
-using detail::gpu::Target;
-using detail::gpu::Vendor;
+using detail::hip::compile_for;
+using detail::hip::Compiled;
+using detail::hip::Target;
+using detail::hip::Vendor;
 
 /// The largest number that comes after this key in a code object's MessagePack notes.
 int largest_in_notes(const std::string& image, const std::string& key) {

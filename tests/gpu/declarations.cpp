@@ -1,6 +1,6 @@
 // Holds Weft's declarations to one vendor's headers. It passes if it compiles, with -DAMD or
 // without.
-#include <weft/internal/gpu/vendor_calls.hpp>
+#include "kernels/hip/runtime/vendor_calls.hpp"
 
 #include <algorithm>
 #include <array>
@@ -26,8 +26,8 @@
 #define EITHER(amd, nvidia) nvidia
 #endif
 
-using namespace weft::detail::gpu;
-using namespace weft::detail::gpu::calls;
+using namespace weft::detail::hip;
+using namespace weft::detail::hip::calls;
 
 /// Whether they are passed alike, and point to what is passed alike.
 template <class Ours, class Theirs>

@@ -1,7 +1,7 @@
 // The runtime's allocations and order of work, as the stand-in driver sees them.
 #include "driver.hpp"
 
-#include <weft/internal/gpu/library.hpp>
+#include "kernels/hip/runtime/library.hpp"
 
 #include <fmt/format.h>
 
@@ -101,9 +101,9 @@ TEST_SUITE("driver") {
   }
 
   TEST_CASE("the thread keeps the device that the user's own code chose") {
-    namespace gpu = detail::gpu;
-    const gpu::Library& hip = gpu::Library::driver(gpu::Vendor::amd);
-    hip(gpu::calls::set_device, 1);
+    namespace hip = detail::hip;
+    const hip::Library& hip = hip::Library::driver(hip::Vendor::amd);
+    hip(hip::calls::set_device, 1);
     {
       const Counter counter;
       counter.step();
@@ -111,7 +111,7 @@ TEST_SUITE("driver") {
       CHECK(counter.total.value().item() == 20);
     }
     int device = 0;
-    hip(gpu::calls::current_device, &device);
+    hip(hip::calls::current_device, &device);
     CHECK(device == 1);
   }
 

@@ -1,6 +1,6 @@
 // Drivers, compilers, memory and disks that fail, or aren't there.
-#include <weft/internal/gpu/compiler.hpp>
-#include <weft/internal/gpu/gpu.hpp>
+#include "kernels/hip/runtime/compiler.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
 
 #include <sys/resource.h>
 
@@ -14,7 +14,7 @@
 namespace on_gpu {
 namespace {
 
-namespace gpu = detail::gpu;
+namespace hip = detail::hip;
 
 struct Unfinished : Row<1> {
   static constexpr std::string_view name = "unfinished", hip = "no_such_function(a)";
@@ -86,7 +86,7 @@ TEST_SUITE("driver") {
   TEST_CASE("a kernel that finds no memory to load or to start empties the pool, and tries again") {
     for (const char* function : {"hipModuleGetFunction", "hipModuleLaunchKernel"}) {
       to_device(ones({77}), tested_device());
-      break_next(function, gpu::calls::out_of_memory);
+      break_next(function, hip::calls::out_of_memory);
       const auto count_once = [] {
         const Counter counter;
         counter.step();
@@ -100,7 +100,7 @@ TEST_SUITE("driver") {
   TEST_CASE("a launch that finds no memory while it is recorded doesn't wait for the stream") {
     const Counter counter;
     counter.step();
-    break_next("hipModuleLaunchKernel", gpu::calls::out_of_memory);
+    break_next("hipModuleLaunchKernel", hip::calls::out_of_memory);
     CHECK_ERROR("LaunchKernel failed", counter.step());
     counter.step();
     CHECK(counter.total.value().item() == 20);
@@ -110,7 +110,7 @@ TEST_SUITE("driver") {
     const Counter counter;
     counter.step();
     to_device(ones({77}), tested_device());
-    break_next("hipGraphInstantiateWithFlags", gpu::calls::out_of_memory);
+    break_next("hipGraphInstantiateWithFlags", hip::calls::out_of_memory);
     CHECK(calls_in("hipFree", counter.step) > 0);
     CHECK(counter.total.value().item() == 20);
   }
@@ -174,7 +174,7 @@ TEST_SUITE("driver") {
     const std::string outer = std::getenv("WEFT_CACHE_DIR");
     const std::filesystem::path folder = outer + "/own/" + std::to_string(tested_device().index());
     setenv("WEFT_CACHE_DIR", folder.c_str(), 1);
-    const gpu::Target target = gpu::Gpu::at(tested_device().index()).hardware().target;
+    const hip::Target target = hip::Gpu::at(tested_device().index()).hardware().target;
     const std::string source = hip_source(Counter().code);
     std::string image;
     const auto compiles = [&] {
@@ -215,7 +215,7 @@ TEST_SUITE("driver") {
 // Each of these needs a process of its own, since drivers are asked only once.
 TEST_SUITE("scenarios") {
   TEST_CASE("no_pinned_memory: the next copy asks for it again") {
-    break_next("hipHostMalloc", gpu::calls::out_of_memory);
+    break_next("hipHostMalloc", hip::calls::out_of_memory);
     CHECK_ERROR("hipHostMalloc failed", to_device(arange(3), Device::gpu()));
     CHECK(to_device(arange(3), Device::gpu()).to_vector() == Floats{0, 1, 2});
     CHECK(driver().uploaded == 3 * sizeof(float));

@@ -1,7 +1,7 @@
 // Machines with other GPUs, and other versions of the vendors' libraries. run.sh sets each one up
 // for a process of its own, since drivers are asked only once.
-#include <weft/internal/gpu/compiler.hpp>
-#include <weft/internal/gpu/gpu.hpp>
+#include "kernels/hip/runtime/compiler.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
 
 #include <fmt/format.h>
 
@@ -22,19 +22,19 @@ int replays_in_three_steps() {
   return driver().calls["hipGraphLaunch"];
 }
 
-const detail::gpu::Hardware& hardware_of(int index) {
-  return detail::gpu::Gpu::at(index).hardware();
+const detail::hip::Hardware& hardware_of(int index) {
+  return detail::hip::Gpu::at(index).hardware();
 }
 
 Texts listed_architectures() {
   Texts names;
-  for (const auto& each : detail::gpu::inventory().gpus) names.push_back(each.target.architecture);
+  for (const auto& each : detail::hip::inventory().gpus) names.push_back(each.target.architecture);
   return names;
 }
 
 std::string nvrtc_for(const char* architecture, int cuda_version) {
-  const detail::gpu::Target target{detail::gpu::Vendor::nvidia, architecture, 32, cuda_version};
-  const detail::gpu::Compiler& chosen = compiler_for(target);
+  const detail::hip::Target target{detail::hip::Vendor::nvidia, architecture, 32, cuda_version};
+  const detail::hip::Compiler& chosen = compiler_for(target);
   return fmt::format("{} {}", chosen.library.file().filename().string(), chosen.architecture);
 }
 
@@ -71,13 +71,13 @@ TEST_SUITE("scenarios") {
 
   TEST_CASE("rocm_path: the runtime is found there, and hipRTC is of its folder and version") {
     const auto folder = std::filesystem::canonical(std::getenv("ROCM_PATH")) / "lib";
-    CHECK(detail::gpu::Library::driver(detail::gpu::Vendor::amd).file() ==
+    CHECK(detail::hip::Library::driver(detail::hip::Vendor::amd).file() ==
           folder / "libamdhip64.so.6.3.1");
     CHECK(compiler_for(hardware_of(0).target).library.file() == folder / "libhiprtc.so.6");
   }
 
   TEST_CASE("new_nvidia: a GPU that NVRTC doesn't know runs PTX, fresh or from the cache") {
-    const detail::gpu::Target& target = hardware_of(2).target;
+    const detail::hip::Target& target = hardware_of(2).target;
     CHECK(target.architecture == "sm_120");
     CHECK(compiler_for(target).architecture == "compute_90");
     const Tensor<float> total = sum(constant(arange(5)));

@@ -37,7 +37,7 @@ shared_module(
     'emulation/machine.cpp',
   ),
   cpp_args: '-DWEFT_EMULATION_FOLDER="@0@"'.format(meson.current_source_dir() / 'emulation'),
-  include_directories: weft_includes,
+  include_directories: [weft_includes, private_includes],
   dependencies: [context, fmt, dependency('dl')],
   build_by_default: is_plain,
 )

@@ -1,7 +1,7 @@
 // Every row of the op table at every type, and every conversion, on ordinary and awkward values.
-#include <weft/internal/gpu/module.hpp>
-#include <weft/internal/lower/builder.hpp>
-#include <weft/internal/plan/executable.hpp>
+#include "dsl/ir/builder.hpp"
+#include "dsl/run/executable.hpp"
+#include "kernels/hip/emit/module.hpp"
 
 #include <fmt/format.h>
 
@@ -139,8 +139,8 @@ std::vector<Result> results_on(Device device) {
 }  // namespace
 
 std::string source_of_every_op() {
-  detail::Plan plan = detail::gpu::plan_of(Everything().builder.program, {});
-  const detail::gpu::Schedule schedule = detail::gpu::schedule_of(plan);
+  detail::Plan plan = detail::hip::plan_of(Everything().builder.program, {});
+  const detail::hip::Schedule schedule = detail::hip::schedule_of(plan);
   return emit_module(schedule, plan.buffers).source;
 }
 

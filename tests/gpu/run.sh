@@ -86,7 +86,7 @@ continues_a_text() {
     cmp - "$model/plain.txt"
 }
 
-declares() { g++ -std=c++20 -fsyntax-only -I"$here/../../include" "$@" "$here/declarations.cpp"; }
+declares() { g++ -std=c++20 -fsyntax-only -I"$here/../.." "$@" "$here/declarations.cpp"; }
 
 if [[ ! -f $built/libstand_in.so ]]; then
   echo "FAILED: the emulation isn't built, since it needs Boost.Context"

@@ -1,7 +1,7 @@
 // Each limit of docs/limits.md on shapes and specs: what meets it works, and what passes it is
 // refused.
-#include <weft/internal/graph/spec_call.hpp>
-#include <weft/internal/text/spec_functions.hpp>
+#include "dsl/graph/spec_call.hpp"
+#include "dsl/text/spec_functions.hpp"
 
 #include <fmt/ranges.h>
 
@@ -23,7 +23,7 @@ Array<float> contracted(const std::string& spec, const std::vector<Array<float>>
   std::vector<detail::Argument> arguments;
   for (const Array<float>& operand : operands) arguments.push_back({node_of(operand)});
   const detail::NodeRef node =
-      spec_node_of(detail::script::plain_spec_functions()[0], spec, detail::Type::f32, arguments);
+      spec_node_of(detail::text::plain_spec_functions()[0], spec, detail::Type::f32, arguments);
   return Array<float>(detail::Wrap{bind_node(node, detail::Family::array, detail::Type::f32, {})});
 }
 

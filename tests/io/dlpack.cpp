@@ -1,6 +1,6 @@
 #include "scratch.hpp"
 
-#include <weft/internal/io/dlpack_abi.hpp>
+#include "dsl/io/dlpack_abi.hpp"
 
 #include <array>
 #include <cstddef>

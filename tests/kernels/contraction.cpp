@@ -1,5 +1,5 @@
+#include "kernels/cpu/contraction/contraction.hpp"
 #include <weft/core/error.hpp>
-#include <weft/internal/cpu/contraction.hpp>
 
 #include <doctest/doctest.h>
 

@@ -1,5 +1,5 @@
 // How many threads a program gets: from its quota, its affinity mask and OpenMP's settings.
-#include <weft/plan/cores.hpp>
+#include <weft/run/cores.hpp>
 
 #include <omp.h>
 

@@ -1,5 +1,5 @@
-#include <weft/internal/cpu/tiles.hpp>
 #include <weft/ops/table.hpp>
+#include "kernels/cpu/tiles.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,5 +1,5 @@
 #include <weft/core/error.hpp>
-#include <weft/internal/cpu/isa_parts.hpp>
+#include "kernels/cpu/isa_parts.hpp"
 
 #include <doctest/doctest.h>
 

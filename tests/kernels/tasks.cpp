@@ -1,6 +1,6 @@
 // The team that runs kernels. threads.sh runs the cases that start with "threads" under
 // ThreadSanitizer, which can't follow a fork.
-#include <weft/internal/cpu/tasks.hpp>
+#include "kernels/cpu/threads/tasks.hpp"
 
 #include <omp.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/tiles.hpp>
+#include "kernels/cpu/tiles.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,5 +1,5 @@
-#include <weft/internal/graph/node.hpp>
 #include <weft/text/literal.hpp>
+#include "dsl/graph/node.hpp"
 
 #include "support/checks.hpp"
 

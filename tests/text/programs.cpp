@@ -1,7 +1,7 @@
-#include <weft/internal/text/interpreter.hpp>
-#include <weft/internal/text/source.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/text/literal.hpp>
+#include "dsl/text/interpreter.hpp"
+#include "dsl/text/source.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <sstream>
@@ -19,7 +19,7 @@ using Cases = std::initializer_list<std::pair<std::string, std::string>>;
 std::string shown(const std::string& program, Type type = Type::f32) {
   std::ostringstream output;
   try {
-    detail::script::Interpreter({.type = type, .literals = true}, output).run("p", program);
+    detail::text::Interpreter({.type = type, .literals = true}, output).run("p", program);
   } catch (const Error& error) {
     return error.what();
   }
@@ -203,9 +203,9 @@ TEST_CASE("a program's error has a caret and a reason") {
 
 TEST_CASE("only an unfinished text asks for more") {
   std::ostringstream output;
-  detail::script::Interpreter interpreter({}, output);
+  detail::text::Interpreter interpreter({}, output);
   for (const char* text : {"1; [1,\n", "1 +\n", "x =\n"}) {
-    CHECK_THROWS_AS(interpreter.run("p", text), detail::script::UnfinishedText);
+    CHECK_THROWS_AS(interpreter.run("p", text), detail::text::UnfinishedText);
   }
   interpreter.run("p", "x = 2");
   interpreter.run("p", "x * x");

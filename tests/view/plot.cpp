@@ -1,6 +1,6 @@
-#include <weft/internal/view/scale.hpp>
 #include <weft/view/plot.hpp>
 #include <weft/weft.hpp>
+#include "dsl/view/scale.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,7 +1,7 @@
 #include <weft/core/error.hpp>
-#include <weft/internal/view/progress_line.hpp>
-#include <weft/internal/view/terminal.hpp>
 #include <weft/view/progress.hpp>
+#include "dsl/view/progress_line.hpp"
+#include "dsl/view/terminal.hpp"
 
 #include <doctest/doctest.h>
 

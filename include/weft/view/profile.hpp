@@ -2,7 +2,7 @@
 #pragma once
 #include <weft/core/formatter.hpp>
 #include <weft/io/path.hpp>
-#include <weft/plan/routine.hpp>
+#include <weft/run/routine.hpp>
 
 #include <iosfwd>
 #include <string>

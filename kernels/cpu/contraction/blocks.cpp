@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/blocks.hpp>
+#include "kernels/cpu/contraction/blocks.hpp"
 #include <weft/ops/arithmetic.hpp>
 #include <weft/ops/selection.hpp>
 

@@ -1,9 +1,9 @@
 // Plans a contraction, and shares it out between threads.
+#include "kernels/cpu/contraction/contraction.hpp"
 #include <weft/core/error.hpp>
-#include <weft/internal/cpu/blocks.hpp>
-#include <weft/internal/cpu/contraction.hpp>
-#include <weft/internal/cpu/tasks.hpp>
 #include <weft/ops/table.hpp>
+#include "kernels/cpu/contraction/blocks.hpp"
+#include "kernels/cpu/threads/tasks.hpp"
 
 #include <algorithm>
 #include <utility>

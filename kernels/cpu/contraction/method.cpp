@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/method.hpp>
+#include "kernels/cpu/contraction/method.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/walk.hpp>
+#include "kernels/cpu/contraction/walk.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Cuts a space with bounds or colliding writes into boxes that have neither, so that the inner
 // loops never test anything. A padded 3×3 window becomes its interior and eight borders.
-#include <weft/internal/cpu/executors.hpp>
-#include <weft/internal/plan/axes.hpp>
+#include "dsl/plan/axes.hpp"
+#include "kernels/cpu/execute/executors.hpp"
 
 namespace weft::detail::cpu {
 namespace {

@@ -1,6 +1,6 @@
 // Runs a chain: each thread takes whole blocks through all of its kernels.
-#include <weft/internal/cpu/chain_blocks.hpp>
-#include <weft/internal/cpu/executors.hpp>
+#include "kernels/cpu/execute/chain_blocks.hpp"
+#include "kernels/cpu/execute/executors.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

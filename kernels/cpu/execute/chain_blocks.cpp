@@ -1,5 +1,5 @@
-#include <weft/internal/cpu/chain_blocks.hpp>
-#include <weft/internal/plan/gaps.hpp>
+#include "kernels/cpu/execute/chain_blocks.hpp"
+#include "dsl/plan/gaps.hpp"
 
 #include <algorithm>
 

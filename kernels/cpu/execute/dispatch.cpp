@@ -1,5 +1,5 @@
 // Chooses how the CPU runs a kernel.
-#include <weft/internal/cpu/executors.hpp>
+#include "kernels/cpu/execute/executors.hpp"
 
 #include <fmt/format.h>
 

@@ -1,5 +1,5 @@
 // Statements whose indices are data: scatters, which keep their order, and the checks before them.
-#include <weft/internal/cpu/executors.hpp>
+#include "kernels/cpu/execute/executors.hpp"
 
 #include <cstring>
 #include <numeric>

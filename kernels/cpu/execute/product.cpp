@@ -1,6 +1,6 @@
 // Hands a contraction to the matrix kernels, and runs its epilogue on each block that they finish.
-#include <weft/internal/cpu/contraction.hpp>
-#include <weft/internal/cpu/executors.hpp>
+#include "kernels/cpu/contraction/contraction.hpp"
+#include "kernels/cpu/execute/executors.hpp"
 
 #include <fmt/format.h>
 

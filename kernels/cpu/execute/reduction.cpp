@@ -1,6 +1,6 @@
 // Any reduction whose fold reassociates. Tiles are folded and then combined pairwise, in an order
 // that depends on the shape alone, so errors grow like log n and threads change nothing.
-#include <weft/internal/cpu/executors.hpp>
+#include "kernels/cpu/execute/executors.hpp"
 
 #include <fmt/format.h>
 

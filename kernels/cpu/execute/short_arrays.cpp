@@ -1,9 +1,9 @@
+#include "kernels/cpu/execute/short_arrays.hpp"
 #include <weft/graph/assign.hpp>
-#include <weft/internal/cpu/short_arrays.hpp>
-#include <weft/internal/cpu/tile_code.hpp>
-#include <weft/internal/graph/rules.hpp>
-#include <weft/internal/plan/tracing.hpp>
-#include <weft/plan/device.hpp>
+#include <weft/run/device.hpp>
+#include "dsl/lower/rules/rules.hpp"
+#include "dsl/run/tracing.hpp"
+#include "kernels/cpu/execute/tile_code.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 // Turns a formula into tile instructions.
-#include <weft/internal/cpu/isa_parts.hpp>
-#include <weft/internal/cpu/tile_facts.hpp>
+#include "kernels/cpu/execute/tile_facts.hpp"
+#include "kernels/cpu/isa_parts.hpp"
 
 #include <algorithm>
 #include <set>

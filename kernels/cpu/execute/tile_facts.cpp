@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/tile_facts.hpp>
+#include "kernels/cpu/execute/tile_facts.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/executors.hpp>
+#include "kernels/cpu/execute/executors.hpp"
 
 namespace weft::detail::cpu {
 

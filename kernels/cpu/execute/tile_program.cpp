@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/tile_program.hpp>
+#include "kernels/cpu/execute/tile_program.hpp"
 
 #include <fmt/format.h>
 

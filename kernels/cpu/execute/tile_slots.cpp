@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/tile_code.hpp>
+#include "kernels/cpu/execute/tile_code.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
 

@@ -1,6 +1,6 @@
 // Folds along either axis of a tile. Long ones are halved, so that error grows with log n.
-#include <weft/internal/cpu/isa_parts.hpp>
-#include <weft/internal/cpu/shuffles.hpp>
+#include "kernels/cpu/isa/shuffles.hpp"
+#include "kernels/cpu/isa_parts.hpp"
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 // The list of forms, and their one loop.
-#include <weft/internal/cpu/isa_parts.hpp>
-#include <weft/internal/cpu/lanes.hpp>
+#include "kernels/cpu/isa/lanes.hpp"
+#include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {

@@ -1,6 +1,6 @@
-#include <weft/internal/cpu/isa_parts.hpp>
-#include <weft/internal/cpu/microkernels.hpp>
-#include <weft/internal/cpu/packing.hpp>
+#include "kernels/cpu/isa/microkernels.hpp"
+#include "kernels/cpu/isa/packing.hpp"
+#include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {

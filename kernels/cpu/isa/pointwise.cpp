@@ -1,6 +1,6 @@
 // The rows of the op table, and the conversions, as loops over tiles.
-#include <weft/internal/cpu/isa_parts.hpp>
-#include <weft/internal/cpu/vector_math.hpp>
+#include "kernels/cpu/isa/vector_math.hpp"
+#include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {

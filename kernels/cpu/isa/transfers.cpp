@@ -1,6 +1,6 @@
 // Loads and stores between tiles and the common stored types.
-#include <weft/internal/cpu/isa_parts.hpp>
-#include <weft/internal/cpu/shuffles.hpp>
+#include "kernels/cpu/isa/shuffles.hpp"
+#include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {

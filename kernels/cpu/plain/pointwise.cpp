@@ -1,5 +1,5 @@
 // Scalar loops for every row, conversion and fold, which all instruction sets share.
-#include <weft/internal/cpu/isa_parts.hpp>
+#include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu {
 namespace {

@@ -1,5 +1,5 @@
 // Loads, stores and gathers of any stored type, one element at a time.
-#include <weft/internal/cpu/isa_parts.hpp>
+#include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include <weft/plan/cores.hpp>
+#include <weft/run/cores.hpp>
 
 #include <omp.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // Finds a container's limit on processor time, as cgroups(7) and proc(5) describe the files.
-#include <weft/plan/cores.hpp>
+#include <weft/run/cores.hpp>
 
 #include <sys/stat.h>
 #include <boost/algorithm/string/replace.hpp>

@@ -3,9 +3,9 @@
 // A job is done when its tasks are, whoever ran them. The caller takes back each offer that wasn't
 // accepted, so it never waits for a worker that is asleep or has lost its core. An OpenMP region
 // waits for all of its threads, which makes programs that share cores many times slower.
-#include <weft/internal/cpu/tasks.hpp>
-#include <weft/internal/cpu/waiter.hpp>
-#include <weft/plan/cores.hpp>
+#include <weft/run/cores.hpp>
+#include "kernels/cpu/threads/tasks.hpp"
+#include "kernels/cpu/threads/waiter.hpp"
 
 #include <omp.h>
 #include <pthread.h>

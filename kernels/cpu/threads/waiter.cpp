@@ -1,4 +1,4 @@
-#include <weft/internal/cpu/waiter.hpp>
+#include "kernels/cpu/threads/waiter.hpp"
 
 #include <linux/futex.h>
 #include <sched.h>

@@ -1,10 +1,10 @@
 // Contractions: each operand is fetched through its own index map, so none is copied first.
-#include <weft/internal/gpu/writer.hpp>
+#include "kernels/hip/emit/writer.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 class ContractionWriter {
@@ -167,4 +167,4 @@ class ContractionWriter {
 
 Needs write_contraction(Writer& writer) { return ContractionWriter(writer).write(); }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

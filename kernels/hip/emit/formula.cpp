@@ -1,6 +1,6 @@
 // A formula as straight-line text, from the op table's.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/writer.hpp>
+#include "dsl/core/fail.hpp"
+#include "kernels/hip/emit/writer.hpp"
 
 #include <fmt/ranges.h>
 
@@ -8,7 +8,7 @@
 #include <bit>
 #include <cmath>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 template <class T>
@@ -159,4 +159,4 @@ void write_formula(Writer& writer, const Evaluation& evaluation, const std::func
   });
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,11 +1,11 @@
 // Pointwise kernels, reductions, and writes that must keep their order.
-#include <weft/internal/gpu/gpu.hpp>
-#include <weft/internal/gpu/writer.hpp>
+#include "kernels/hip/emit/writer.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
 
 #include <algorithm>
 #include <bit>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 bool is_for_output(const Condition& condition) { return condition.is_for_output; }
@@ -163,4 +163,4 @@ Needs write_ordered(Writer& writer) {
       fmt::format("{} in order, on {} threads", scatters ? "scatter" : "writes", outputs * owners)};
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,6 +1,6 @@
 // Puts each bundle's loops in a kernel, and the kernels in a module.
-#include <weft/internal/gpu/gpu.hpp>
-#include <weft/internal/gpu/writer.hpp>
+#include "kernels/hip/emit/writer.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
 
 #include <fmt/ranges.h>
 
@@ -8,7 +8,7 @@
 #include <numeric>
 #include <unordered_map>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 
 extern const char* const prelude;
 
@@ -180,4 +180,4 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
   return module;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

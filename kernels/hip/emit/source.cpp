@@ -1,12 +1,12 @@
 // The source of a user's code, for reading or for another compiler.
-#include <weft/internal/gpu/module.hpp>
-#include <weft/internal/graph/inference.hpp>
-#include <weft/internal/lower/lowering.hpp>
-#include <weft/plan/routine.hpp>
+#include <weft/run/routine.hpp>
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "kernels/hip/emit/module.hpp"
 
 #include <algorithm>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// The extents that the inputs have been set to.
@@ -24,7 +24,7 @@ Bindings bindings_in(std::span<const NodeRef> steps) {
 }
 
 }  // namespace
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip
 
 std::string weft::hip_source(const Code& code) {
   using namespace detail;
@@ -32,9 +32,9 @@ std::string weft::hip_source(const Code& code) {
   const DeviceScope scope(Device::cpu());
   settle(steps_of(code));
   Lowering lowering;
-  lowering.bindings = gpu::bindings_in(steps_of(code));
+  lowering.bindings = hip::bindings_in(steps_of(code));
   lowering.lower_code(steps_of(code));
-  Plan plan = gpu::plan_of(std::move(lowering.program), lowering.virtual_buffers);
-  const gpu::Schedule schedule = gpu::schedule_of(plan);
-  return gpu::emit_module(schedule, plan.buffers).source;
+  Plan plan = hip::plan_of(std::move(lowering.program), lowering.virtual_buffers);
+  const hip::Schedule schedule = hip::schedule_of(plan);
+  return hip::emit_module(schedule, plan.buffers).source;
 }

@@ -1,9 +1,9 @@
-#include <weft/internal/gpu/writer.hpp>
+#include "kernels/hip/emit/writer.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 
 void Writer::block(std::string_view header, const std::function<void()>& body,
                    std::string_view ending) {
@@ -157,4 +157,4 @@ void write_test(Writer& writer, std::string_view leave,
   if (!all.empty()) writer.line("if (!({})) {};", all, leave);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,14 +1,14 @@
 // A window in the target, as in a convolution's gradient, sends many points to one element. With
 // that element's place as an axis, the window becomes a reduction, which needs no atomics.
-#include <weft/internal/gpu/methods.hpp>
-#include <weft/internal/plan/axes.hpp>
+#include "dsl/plan/axes.hpp"
+#include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <numeric>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// Strides of 2 and 3 in three dimensions take 8 and 27.
@@ -123,4 +123,4 @@ std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel) {
   return phases;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

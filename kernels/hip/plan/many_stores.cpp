@@ -1,13 +1,13 @@
 // An optimiser's update is one kernel for all the parameters of a shape, and hipRTC's time grows
 // with the square of a kernel's stores. Parts of it compile quickly, and alike ones only once.
-#include <weft/internal/gpu/schedule.hpp>
+#include "kernels/hip/plan/schedule.hpp"
 
 #include <boost/pending/disjoint_sets.hpp>
 
 #include <map>
 #include <utility>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// hipRTC 5.2 takes about half a second for 75, and 17 s for 300.
@@ -81,4 +81,4 @@ std::vector<Kernel> with_few_stores(Kernel kernel, const std::vector<Buffer>& bu
   return parts;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

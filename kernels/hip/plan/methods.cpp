@@ -1,9 +1,9 @@
-#include <weft/internal/gpu/gpu.hpp>
-#include <weft/internal/gpu/methods.hpp>
+#include "kernels/hip/plan/methods.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
 
 #include <algorithm>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 constexpr int most_lanes = 8;
@@ -146,4 +146,4 @@ Teams teams_for(const Task& task) {
   return teams;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,9 +1,9 @@
 // What is done to a program for a GPU before it is scheduled.
-#include <weft/internal/gpu/schedule.hpp>
+#include "kernels/hip/plan/schedule.hpp"
 
 #include <map>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 
 namespace {
 
@@ -86,4 +86,4 @@ void load_constants_from_memory(Plan& plan) {
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

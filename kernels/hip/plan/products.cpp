@@ -1,12 +1,12 @@
 // Finds the rows, the columns and the depth of a contraction, and chooses its tiles.
-#include <weft/internal/gpu/methods.hpp>
+#include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <functional>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// Tiles enough for a large GPU's multiprocessors.
@@ -98,4 +98,4 @@ std::optional<Product> product_in(const Task& task) {
   return product;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

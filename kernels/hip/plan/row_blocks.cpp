@@ -1,14 +1,14 @@
 // Finds tasks around a reduction along rows that one block can run, one after another, on rows of
 // its own. So softmax, the norms and attention are one launch, and read memory once.
-#include <weft/internal/gpu/methods.hpp>
-#include <weft/internal/plan/axes.hpp>
+#include "dsl/plan/axes.hpp"
+#include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <set>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 constexpr std::size_t most_tasks = 12;
@@ -206,4 +206,4 @@ std::optional<Bundle> find_row_blocks(std::span<const Task> all, std::size_t fir
   return std::nullopt;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,9 +1,9 @@
-#include <weft/internal/gpu/methods.hpp>
+#include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
 #include <map>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// Leaves few enough for an AxisSet, in the order that they had.
@@ -141,4 +141,4 @@ std::vector<const Access*> targets_of(const Kernel& kernel) {
   return targets;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

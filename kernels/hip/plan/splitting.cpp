@@ -1,11 +1,11 @@
 // A long fold into few elements would leave most of a GPU idle. It becomes two launches: one that
 // folds parts, and one that folds their results in a fixed order.
-#include <weft/internal/gpu/methods.hpp>
-#include <weft/internal/plan/axes.hpp>
+#include "dsl/plan/axes.hpp"
+#include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 std::int64_t parts_wanted(const Task& task) {
@@ -88,4 +88,4 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   return {std::move(parts), std::move(task)};
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

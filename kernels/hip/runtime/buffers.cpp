@@ -1,12 +1,12 @@
-#include <weft/internal/gpu/buffers.hpp>
-#include <weft/internal/gpu/mirror.hpp>
-#include <weft/internal/plan/gaps.hpp>
+#include "kernels/hip/runtime/buffers.hpp"
+#include "dsl/plan/gaps.hpp"
+#include "kernels/hip/runtime/mirror.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <map>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// Blocks of one launch are at different tasks at once, so all of its buffers are live together.
@@ -157,4 +157,4 @@ Memory DeviceBuffers::copy_to_host(int buffer, std::vector<std::byte>& room) con
   return {room.data(), quantisation_of(buffer)};
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,7 +1,7 @@
 // Compiled modules on disk, in a folder that processes can share.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/compiler.hpp>
-#include <weft/internal/io/atomic_file.hpp>
+#include "dsl/core/atomic_file.hpp"
+#include "dsl/core/fail.hpp"
+#include "kernels/hip/runtime/compiler.hpp"
 
 #include <fmt/ranges.h>
 #include <zlib.h>
@@ -15,7 +15,7 @@
 #include <span>
 #include <sstream>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// Empty if there is to be no cache.
@@ -55,7 +55,7 @@ std::optional<std::string> read_cached(const std::filesystem::path& path, const 
 bool write_cached(const std::filesystem::path& path, const std::string& contents) try {
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
-  io::AtomicFile file(path);
+  AtomicFile file(path);
   file.descriptor().write(std::as_bytes(std::span(contents)));
   file.commit();
   return true;
@@ -100,4 +100,4 @@ std::string image_for(const Target& target, const std::string& source) {
   return image;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,12 +1,12 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/compiler.hpp>
+#include "kernels/hip/runtime/compiler.hpp"
+#include "dsl/core/fail.hpp"
 
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// hipRTC 6.3 crashes on an architecture that it doesn't know, and has no list of them. Its back
@@ -77,4 +77,4 @@ Compiled compile_for(const Target& target, const std::string& source, bool repor
   return {fetch(calls::image_size, calls::image), std::move(log)};
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

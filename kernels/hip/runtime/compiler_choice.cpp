@@ -1,6 +1,6 @@
 // Which of a machine's compilers suits a GPU and its driver.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/compiler.hpp>
+#include "dsl/core/fail.hpp"
+#include "kernels/hip/runtime/compiler.hpp"
 
 #include <dlfcn.h>
 #include <fmt/ranges.h>
@@ -12,7 +12,7 @@
 #include <mutex>
 #include <utility>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// The one that was installed with the runtime, since another version's code may not load there.
@@ -126,4 +126,4 @@ const Compiler& compiler_for(const Target& target) {
   return choices.made.emplace(key, choose(target)).first->second;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

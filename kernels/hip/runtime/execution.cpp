@@ -1,10 +1,10 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/execution.hpp>
+#include "kernels/hip/runtime/execution.hpp"
+#include "dsl/core/fail.hpp"
 
 #include <span>
 #include <utility>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 
 class Execution::SweepExecutor final : public Executor {
  public:
@@ -169,4 +169,4 @@ void Execution::run_in_steps(const std::function<void(std::size_t)>& step) {
   host_copies_.clear();
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

@@ -1,6 +1,6 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/compiler.hpp>
-#include <weft/internal/gpu/gpu.hpp>
+#include "kernels/hip/runtime/gpu.hpp"
+#include "dsl/core/fail.hpp"
+#include "kernels/hip/runtime/compiler.hpp"
 
 #include <fmt/ranges.h>
 
@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// Past this many, the modules that no routine holds are unloaded.
@@ -143,4 +143,4 @@ void Gpu::replay(const Owned& graph) {
   driver_(calls::replay, graph.get(), stream_);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

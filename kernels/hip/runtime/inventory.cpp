@@ -1,12 +1,12 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/inventory.hpp>
+#include "kernels/hip/runtime/inventory.hpp"
+#include "dsl/core/fail.hpp"
 
 #include <algorithm>
 #include <array>
 #include <string_view>
 #include <utility>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 int attribute_of(const Library& driver, const Hardware& gpu, int which) {
@@ -105,4 +105,4 @@ const Inventory& inventory() {
   return *found;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

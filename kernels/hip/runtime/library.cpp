@@ -1,5 +1,5 @@
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/gpu/library.hpp>
+#include "kernels/hip/runtime/library.hpp"
+#include "dsl/core/fail.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -10,7 +10,7 @@
 #include <set>
 #include <utility>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 Library find_hip_runtime() {
@@ -122,4 +122,4 @@ std::string Library::identity() const {
   return fmt::format("{} {} {}", file_.string(), facts.st_size, facts.st_mtime);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

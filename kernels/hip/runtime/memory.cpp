@@ -1,13 +1,13 @@
 // A GPU's pool of memory, and copies to and from it.
-#include <weft/internal/core/fail.hpp>
-#include <weft/internal/core/rounding.hpp>
-#include <weft/internal/gpu/gpu.hpp>
+#include "dsl/core/fail.hpp"
+#include "dsl/core/rounding.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 /// Copies go through pinned memory, since only those are sure to be asynchronous.
@@ -88,4 +88,4 @@ void Gpu::copy(std::byte* to, std::byte* from, std::size_t size) {
   driver_(calls::copy, to, from, size, stream_);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

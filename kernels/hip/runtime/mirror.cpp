@@ -1,9 +1,9 @@
-#include <weft/internal/gpu/mirror.hpp>
+#include "kernels/hip/runtime/mirror.hpp"
 
 #include <algorithm>
 #include <vector>
 
-namespace weft::detail::gpu {
+namespace weft::detail::hip {
 namespace {
 
 class DeviceCopies final : public Mirror {
@@ -116,4 +116,4 @@ void note_spoilt(Storage& storage) {
   DeviceCopies::of(storage).note_spoilt();
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace weft::detail::hip

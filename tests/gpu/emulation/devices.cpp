@@ -1,5 +1,5 @@
 // The drivers' calls on devices and their memory.
-#include <weft/internal/gpu/vendor_calls.hpp>
+#include "kernels/hip/runtime/vendor_calls.hpp"
 
 #include <cstdio>
 #include <cstdlib>
@@ -14,7 +14,7 @@
 namespace emulation {
 namespace {
 
-namespace calls = weft::detail::gpu::calls;
+namespace calls = weft::detail::hip::calls;
 
 bool is_torn_down = false;
 

@@ -1,0 +1,12 @@
+layers += {'core': files(
+  'atomic_file.cpp',
+  'convert.cpp',
+  'descriptor.cpp',
+  'dimensions.cpp',
+  'file_errors.cpp',
+  'locks.cpp',
+  'ref.cpp',
+  'shape.cpp',
+  'storage.cpp',
+  'temporaries.cpp',
+)}

@@ -1,0 +1,15 @@
+layers += {'graph': files(
+  'array_elements.cpp',
+  'array_makers.cpp',
+  'code.cpp',
+  'crossed_rows.cpp',
+  'dim.cpp',
+  'guesses.cpp',
+  'inference.cpp',
+  'inversion.cpp',
+  'leaves.cpp',
+  'node.cpp',
+  'random_state.cpp',
+  'registry.cpp',
+  'spec_call.cpp',
+)}

@@ -1,0 +1,146 @@
+#include "dsl/graph/spec_call.hpp"
+#include "dsl/core/locks.hpp"
+#include "dsl/lower/lowering.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace weft::detail {
+namespace {
+
+struct ParsedSpec {
+  std::string text;
+  Spec spec;
+};
+
+/// A Spec is large, so calls share it. The cache is emptied when full, as specs may come from data.
+std::shared_ptr<const ParsedSpec> parse_shared(std::string_view text, Use use, int operands,
+                                               std::span<const GivenExtent> dims) {
+  constexpr std::size_t capacity = 256;
+  static std::map<std::string, std::shared_ptr<const ParsedSpec>> cache;
+  std::string key = fmt::format("{} {} {} {}", static_cast<int>(use), operands, text.size(), text);
+  for (const GivenExtent& dim : dims) key.append(" ").append(dim.name);
+
+  const auto lock = lock_global(Global::specs);
+  if (const auto found = cache.find(key); found != cache.end()) return found->second;
+  if (cache.size() == capacity) cache.clear();
+  auto parsed = std::make_shared<ParsedSpec>();
+  parsed->text = text;
+  parsed->spec = parse_spec(parsed->text, use, operands, dims);
+  return cache[key] = std::move(parsed);
+}
+
+std::string describe_side(const Node& node, const Sketch& sketch) {
+  if (node.kind == Node::Kind::array) return fmt::format(" (shape {})", to_string(sketch));
+  return fmt::format(" ({}, shape {})", node.name(), to_string(sketch));
+}
+
+/// An error shows each side's label and shape. With `final`, every name must have an extent.
+void solve_or_throw(Matcher& matcher, std::span<const NodeRef> nodes, std::span<const Sketch> sides,
+                    bool final) {
+  if (matcher.solve() && (!final || matcher.require_extents())) return;
+  std::string message(matcher.error.view()), unmentioned;
+  for (std::size_t side = 0; side < nodes.size(); ++side) {
+    const bool is_left = side + 1 == sides.size();
+    const std::string name = is_left ? "the left side" : fmt::format("operand {}", side + 1);
+    std::size_t at = message.find(name);
+    while (at != message.npos && is_digit(message[at + name.size()]))
+      at = message.find(name, at + 1);
+    const std::string details = describe_side(*nodes[side], sides[side]);
+    if (at != message.npos) {
+      message.insert(at + name.size(), details);
+    } else if (nodes.size() <= 3) {
+      unmentioned.append(unmentioned.empty() ? ", with " : " and ").append(name).append(details);
+    }
+  }
+  throw Error(message + unmentioned);
+}
+
+}  // namespace
+
+const Spec& spec_for(Meeting meeting, int operands, bool assigned) {
+  static const std::vector<Spec> specs = [] {
+    std::vector<Spec> all;
+    all.reserve(12);
+    for (const bool under_assign : {false, true}) {
+      for (int count = 1; count <= 3; ++count)
+        all.push_back(implied_spec(Meeting::pointwise, count, under_assign));
+      all.push_back(implied_spec(Meeting::transpose, 1, under_assign));
+      for (int count = 2; count <= 3; ++count)
+        all.push_back(implied_spec(Meeting::compose, count, under_assign));
+    }
+    return all;
+  }();
+  return specs[(assigned ? 6 : 0) + (meeting == Meeting::pointwise ? 0 : 3) + operands - 1];
+}
+
+SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, int operands,
+                   std::span<const Argument> arguments) {
+  if (text.size() > max_spec_length)
+    fail("{}: a spec has at most {} characters, not {}", function, max_spec_length, text.size());
+  std::vector<GivenExtent> names;
+  for (const Argument& argument : arguments) {
+    if (!argument.dim.empty()) names.push_back({argument.dim});
+  }
+  const std::shared_ptr<const ParsedSpec> parsed = parse_shared(text, use, operands, names);
+  owner_ = parsed;
+  spec_ = &parsed->spec;
+  if (spec_->failed())
+    fail("{} \"{}\": {} at position {}", function, text, spec_->error.view(),
+         spec_->error_position);
+  for (const Argument& argument : arguments) {
+    if (argument.dim.empty()) continue;
+    if (argument.extent < 0 || argument.extent > max_extent) {
+      fail("{} \"{}\": axis {} can't have the extent {}", function, text, argument.dim,
+           argument.extent);
+    }
+    dims_.push_back({Spec::find(spec_->names, argument.dim), argument.extent, argument.node});
+  }
+}
+
+Matcher SpecCall::start(std::span<Sketch> sides, bool guessing) const {
+  Matcher matcher(*spec_, sides, guessing);
+  for (const Given& dim : dims_) {
+    if (!dim.capture) {
+      matcher.names[dim.name].extent = dim.extent;
+    } else if (dim.capture->captured.extent >= 0) {
+      matcher.names[dim.name] = {dim.capture->captured.extent, {}, dim.capture->captured.name};
+    }
+  }
+  return matcher;
+}
+
+void SpecCall::match(std::span<const NodeRef> nodes, std::span<Sketch> sides, bool guessing) const {
+  Matcher matcher = start(sides, guessing);
+  solve_or_throw(matcher, nodes, sides, false);
+}
+
+Matcher SpecCall::match_settled(std::span<const NodeRef> nodes, std::span<Sketch> sides) const {
+  Matcher matcher = start(sides, false);
+  solve_or_throw(matcher, nodes, sides, true);
+  for (const Given& dim : dims_) {
+    if (dim.capture && dim.capture->captured.extent == Axis::unknown)
+      dim.capture->captured = matcher.names[dim.name];
+  }
+  return matcher;
+}
+
+void SpecCall::publish_dims(Lowering& lowering, const Matcher& matcher) const {
+  for (const Given& dim : dims_) {
+    if (dim.capture) lowering.dims[dim.capture.get()] = matcher.names[dim.name];
+  }
+}
+
+std::vector<Sketch> sides_from(std::span<const Shape> shapes, bool with_result) {
+  std::vector<Sketch> sides(shapes.size() + (with_result ? 1 : 0));
+  for (std::size_t i = 0; i < shapes.size(); ++i) sides[i] = sketch_of(shapes[i]);
+  return sides;
+}
+
+std::vector<Sketch> sides_from(Values values, bool with_result) {
+  std::vector<Sketch> sides(values.size() + (with_result ? 1 : 0));
+  for (std::size_t i = 0; i < values.size(); ++i) sides[i] = sketch_of(values[i].shape);
+  return sides;
+}
+
+}  // namespace weft::detail

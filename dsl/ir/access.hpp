@@ -1,0 +1,82 @@
+// The index model: an iteration space, and affine maps from it into buffers.
+#pragma once
+#include "dsl/core/dimensions.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace weft::detail {
+
+inline constexpr int no_buffer = -1;
+
+struct SpaceAxis {
+  std::int64_t extent = 1;
+  /// The buffer that holds the run-time length, if the extent is a capacity.
+  int length = no_buffer;
+};
+using Space = SmallVector<SpaceAxis, 5>;
+
+/// The element `offset + Σ strides[axis] * point[axis]`, plus `index_stride` times any index that
+/// is data. Without a buffer it is just that number.
+struct Access {
+  int buffer = no_buffer;
+  std::int64_t offset = 0;
+  Strides strides{};
+  std::int64_t index_stride = 0;
+
+  std::int64_t at(const std::int64_t* point) const {
+    std::int64_t place = offset;
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) place += strides[axis] * point[axis];
+    return place;
+  }
+  friend bool operator==(const Access&, const Access&) = default;
+};
+
+/// Points at which the position is negative, or reaches the limit, are skipped.
+struct Bound {
+  Access position;
+  std::int64_t limit = 0;
+};
+
+/// As a double, since only costs are made of it.
+double point_count(const Space& space);
+bool has_lengths(const Space& space);
+/// The number of points along the axes that the access moves with.
+std::int64_t footprint(const Space& space, const Access& access);
+/// The lowest and the highest element that it reaches.
+std::pair<std::int64_t, std::int64_t> reach(const Space& space, const Access& access);
+/// Whether it stands still along some axis: a load then broadcasts, and a target reduces.
+bool stands_still(const Space& space, const Access& access);
+/// Whether two points that differ along the axes it moves with may reach one element.
+bool may_collide(const Space& space, const Access& access);
+/// Whether both reach the same element at every point.
+bool same_elements(const Space& space, const Access& a, const Access& b);
+
+/// Gives each axis of one space as an affine function of the axes of another.
+class AxisMap {
+ public:
+  /// The map under which `from_access` reaches, at each point of `to`, the element that `to_access`
+  /// does; if there is an affine one.
+  static std::optional<AxisMap> between(const Space& from, const Access& from_access,
+                                        const Space& to, const Access& to_access);
+  /// For a space of one point.
+  static AxisMap trivial(const Space& from, const Space& to);
+
+  Access operator()(const Access& access) const;
+
+ private:
+  std::vector<Access> axes_;
+  std::size_t rank_ = 0;
+};
+
+/// Puts the axes in this order, drops those of extent 1, and joins neighbours that every access
+/// walks as one.
+void rearrange_axes(Space& space, std::span<Access* const> accesses, const std::vector<int>& order);
+
+/// The axes from the largest stride to the smallest; those of stride 0 come last.
+std::vector<int> stride_order(const Access& access);
+
+}  // namespace weft::detail

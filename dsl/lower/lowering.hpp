@@ -1,0 +1,132 @@
+// Walks a graph and builds its program, for one binding of the named extents.
+#pragma once
+#include "dsl/graph/node.hpp"
+#include "dsl/ir/builder.hpp"
+#include "dsl/lower/gradient_ledger.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace weft::detail {
+
+/// A value or a gradient that the program leaves in a node.
+struct Output {
+  Node* node;
+  Stored* stored;
+  Shape shape;
+};
+
+/// An op whose gradients are the user's assignments, and the place on the tape just after it.
+struct CustomCall {
+  std::size_t end;
+  const Node* node;
+  Value self;
+};
+
+class Lowering : public Builder {
+ public:
+  /// The steps' shapes are settled. A tensor in the last place stands for `forward` of it.
+  void lower_code(std::span<const NodeRef> steps);
+  /// Lowers one step. One that travels with a tensor is lowered once, as a tensor is.
+  void lower_step(Node& step);
+
+  /// Lowers a node, unless that has been done.
+  Value value_of(Node& node);
+  /// The leaf, gradient or view of one that an assignment writes to.
+  Value place_of(Node& node);
+  /// Keeps the tensors that are views of this buffer as they are, before it is assigned to.
+  void protect_views(int buffer);
+  void define(const Node& placeholder, const Value& value) { values_[&placeholder] = {value}; }
+
+  bool wants_gradient(const Node& node) const;
+  /// Where a node's gradient is stored.
+  Value gradient_of(Node& node);
+  /// The value that a node has been lowered to, or null.
+  const Value* find(const Node& node) const;
+
+  /// The first statement that a lowered node depends on, or else the end of the program.
+  std::size_t first_statement_of(const Node& node) const;
+  /// The buffer that a node's value is stored in for the user, or that its stored gradient has
+  /// been read from. Otherwise `no_buffer`.
+  int kept_buffer(const Node& node) const;
+  /// Whether optimisers and clipping are to use this parameter's gradient here.
+  bool has_current_gradient(Node& parameter) {
+    return wants_gradient(parameter) && gradients.is_current(parameter);
+  }
+
+  GradientLedger gradients;
+  std::vector<Output> outputs;
+  /// The tensors that are computed and not stored.
+  std::vector<Node*> unstored;
+  std::vector<int> virtual_buffers;
+  std::vector<CustomCall> custom_calls;
+  boost::unordered_flat_map<const Node*, Axis> dims;
+  /// While a custom op's gradients are lowered: what `grad(t)` stands for.
+  boost::unordered_flat_map<const Node*, Value>* local_gradients = nullptr;
+
+ private:
+  static constexpr std::size_t no_statement = SIZE_MAX;
+
+  struct Lowered {
+    Value value;
+    /// The place, in the code, of the step that computed it.
+    std::size_t step = 0;
+    std::size_t first_statement = no_statement;
+  };
+
+  // The order of a routine's steps, in steps.cpp.
+  void survey(std::span<const NodeRef> steps);
+  void forget_values(Node& step, std::size_t first_place, std::size_t last_place);
+  bool passes_guard(const Node& step);
+  void lower_carried_steps(Node& step);
+  void clear_stale_gradient(const Node& step);
+  void note_gradient_use(const Node& step);
+
+  Value lower_node(Node& node);
+  Value lower_leaf(Node& node);
+  Value lower_dim(const Node& node);
+  Value advance_noise_key(Node& noise);
+  Value keep(Node& node, const Value& value, std::size_t first_new_buffer);
+
+  /// Array statements have none of what makes one call of a routine differ from the next.
+  bool is_routine_ = false;
+  bool has_carried_steps_ = false;
+  std::size_t current_step_ = 0;
+  /// For each node, the place of the first step that reaches it.
+  boost::unordered_flat_map<const Node*, std::size_t> first_users_;
+  boost::unordered_flat_map<const Node*, Lowered> values_;
+  boost::unordered_flat_map<const Node*, int> kept_;
+  /// Those in `values_` that are parts of an expression, and so are good for one step only.
+  std::vector<const Node*> unbound_;
+  boost::unordered_flat_map<int, std::vector<const Node*>> views_;
+  /// The tensors whose values, and whose gradients, the code asks for.
+  boost::unordered_flat_set<const Node*> roots_, mentioned_;
+};
+
+/// Emits the statements that compute, and store, the gradients of all that `root` depends on.
+void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates);
+
+/// Makes a finished program throw where it divides an integer by 0, unless a `where` discards that.
+void check_divisions(Builder& builder);
+/// Whether a step is a backprop that doesn't accumulate.
+bool overwrites_gradients(const Node& step);
+
+/// A leaf's value, drawn first if it is a new parameter.
+Stored& leaf_value(Node& leaf);
+[[noreturn]] void fail_unset(const Node& input);
+/// Zeros at first.
+Stored& gradient_storage(Node& node, const Shape& shape);
+
+/// What stands for a custom op's result in its own code.
+inline const Node& placeholder_of(const Node& custom) {
+  return *custom.inputs[custom.operand_count];
+}
+/// A custom op's last inputs.
+std::span<const NodeRef> gradient_steps(const Node& custom);
+
+}  // namespace weft::detail

@@ -1,0 +1,105 @@
+#include <weft/array/array.hpp>
+#include <weft/expr/functions.hpp>
+#include <weft/expr/operators.hpp>
+#include <weft/expr/random.hpp>
+#include "dsl/core/rounding.hpp"
+#include "dsl/ir/views.hpp"
+#include "dsl/lower/rules/rules.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace weft::detail {
+namespace {
+
+std::int64_t lanes_of(Type type) { return 128 / facts(type).bits; }
+
+/// Adds a last axis: each 128 bits are cut into lanes from the lowest up, and a real takes the top
+/// of its lane, as many bits as it holds exactly.
+Value split_bits(Builder& builder, const Value& bits, Type type, std::int64_t lanes) {
+  const int width = facts(type).bits;
+  const Value source = unsqueezed(bits, -1);
+  Loop loop(builder, with_extent(source.shape, source.shape.rank() - 1, lanes));
+  Strides shifts(source.strides.size(), 0);
+  shifts.back() = width;
+  Term lane = loop.cast(loop.read(source) >> loop.cast(loop.index(shifts), Type::u4x32),
+                        width > 32 ? Type::u64 : Type::u32);
+  if (width < 32) lane = lane & (type == Type::boolean ? 1 : (1 << width) - 1);
+  if (is_whole(type)) return loop.result(lane, type);
+  const int kept = significand_bits(type);
+  const Term top = loop.cast(lane >> (width - kept), width > 32 ? Type::i64 : Type::i32);
+  return loop.result(loop.cast(top, compute_type(type)) * std::ldexp(1.0, -kept), type);
+}
+
+/// A list of uniform values, from the blocks of Threefry at counters 0, 1, 2…
+Value uniform_list(Builder& builder, const Value& key, Type type, std::int64_t count) {
+  if (key.shape.rank() != 0) fail("a key is a scalar, but this one has shape {}", key.shape);
+  const std::int64_t lanes = lanes_of(type), blocks = divide_up(count, lanes);
+  Loop loop(builder, Shape{blocks});
+  const Term bits =
+      threefry4x32_crypto(loop.read(key, Type::u4x32), loop.cast(loop.index({1}), Type::u4x32));
+  const Value values = split_bits(builder, loop.result(bits, Type::u4x32), type, lanes);
+  return narrowed(*reshaped(values, Shape{blocks * lanes}), 0, 0, count);
+}
+
+/// By the transform of Box and Muller.
+Value normal_list(Builder& builder, const Value& key, Type type, std::int64_t count) {
+  const Value pairs = uniform_list(builder, key, compute_type(type), 2 * count);
+  Loop loop(builder, Shape{count});
+  const Term radius = sqrt(-2 * log(1 - loop.read(narrowed(pairs, 0, 0, count, 2))));
+  return loop.result(
+      radius * cos(2 * std::numbers::pi * loop.read(narrowed(pairs, 0, 1, count, 2))), type);
+}
+
+}  // namespace
+
+NodeRef uniform_node(const NodeRef& bits, Type type, bool all_bits) {
+  NodeRef node = make_procedure(
+      all_bits ? "uniform" : "uniform1", type, {bits}, {.same_shape = !all_bits},
+      [=](Builder& builder, Values operands) {
+        const Shape& shape = operands[0].shape;
+        const std::int64_t lanes = all_bits ? lanes_of(type) : 1;
+        const Value values = split_bits(builder, operands[0], type, lanes);
+        if (!all_bits) return *reshaped(values, shape);
+        return shape.rank() == 0
+                   ? values
+                   : *reshaped(values, with_extent(shape, shape.rank() - 1, shape[-1] * lanes));
+      });
+  node->rounded = true;
+  return node;
+}
+
+NodeRef random_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like,
+                    const NodeRef& key) {
+  const bool normal = distribution == Distribution::normal;
+  const auto lower = [=](Builder& builder, Values operands) {
+    const Shape full = operands.size() > 1 ? operands[0].shape : builder.resolve(shape);
+    return *reshaped(
+        (normal ? normal_list : uniform_list)(builder, operands.back(), type, full.size()), full);
+  };
+  const std::string_view name = normal ? "random_normal" : "random_uniform";
+  NodeRef node = like ? make_procedure(name, type, {like, key}, {.same_shape = true}, lower)
+                      : make_procedure(name, type, {key}, {}, lower);
+  node->rounded = true;
+  return node;
+}
+
+NodeRef noise_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like) {
+  NodeRef node = random_node(distribution, type, shape, like, number_node(next_key()));
+  node->is_noise = true;
+  return node;
+}
+
+Node& noise_key_of(Node& noise) {
+  NodeRef& key = noise.tensor().noise_key;
+  if (key) return *key;
+  const Number& first = noise.inputs.back()->number;
+  NodeRef made = filled_array(Type::u4x32, {}, first);
+  made->kind = Node::Kind::state;
+  made->label = fmt::format("{}.key", noise.op_name);
+  made->tensor().duty = Duty::noise_key;
+  made->tensor().first_value = first;
+  return *(key = std::move(made));
+}
+
+}  // namespace weft::detail

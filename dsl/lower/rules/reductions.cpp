@@ -1,0 +1,158 @@
+#include <weft/expr/functions.hpp>
+#include <weft/expr/operators.hpp>
+#include <weft/expr/reductions.hpp>
+#include "dsl/ir/views.hpp"
+#include "dsl/lower/rules/rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
+
+namespace weft::detail {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Reduces one value over some axes, which stay in the results with extent 1.
+class Reducer {
+ public:
+  Reducer(Builder& builder, const Value& x, std::vector<int> axes)
+      : builder_(builder), x_(x), axes_(std::move(axes)) {
+    Dimensions dimensions = x.dimensions();
+    for (const int axis : axes_) reduced_.push_back(std::exchange(dimensions[axis].axis, {1}));
+    shape_ = shape_from(dimensions);
+  }
+
+  /// Folds what `map` makes of each element.
+  template <class Map>
+  Value fold(const Op* op, Type type, Map map) const {
+    Value result = builder_.temporary(type, shape_);
+    Loop loop(builder_, x_.shape);
+    loop.reduce(result, map(loop), op);
+    return result;
+  }
+
+  Value fold(const Op* op, Type type) const {
+    return fold(op, type, [&](Loop& loop) { return loop.read(x_); });
+  }
+
+  /// A wide total is added up in 32 bits, which is faster, where those are sure to hold it.
+  Value sum(Type type) const {
+    double count = 1;
+    for (const Axis& axis : reduced_) count *= static_cast<double>(axis.extent);
+    // Only truths are summed from floats into a double.
+    const Type own = compute_type(x_.type);
+    const bool fits = own == Type::f32 ? type == Type::f64 && count <= most_exact_float_count
+                                       : own == Type::i32 && type == Type::i64 &&
+                                             std::ldexp(count, facts(x_.type).bits) <= 0x1p31;
+    return builder_.as(type, fold(op_of<ops::Add>(), fits ? own : type));
+  }
+
+  Value mean(Type type) const {
+    const Value total = fold(op_of<ops::Add>(), averaging_type(x_.type, type));
+    return builder_.as(type, divide_by_count(builder_, total, reduced_));
+  }
+
+  Value logsumexp(Type type) const {
+    const Value highest = fold(op_of<ops::Max>(), type);
+    Loop finite(builder_, shape_);
+    const Term top = stop_gradient(finite.read(highest));
+    const Value shift = finite.result(where(abs(top) == infinity, 0, top), type);
+    const Value total = fold(op_of<ops::Add>(), type, [&](Loop& loop) {
+      return exp(loop.read(x_, type) - loop.read(shift));
+    });
+    // A row of -∞ sums to 0, and the branch not taken gives it gradient 0.
+    Loop loop(builder_, shape_);
+    return loop.result(where(loop.read(total), log(loop.read(total)), -infinity) + loop.read(shift),
+                       type);
+  }
+
+  Value place_of_extreme(const Op* op) const {
+    Strides weights(x_.strides.size(), 0);
+    std::int64_t count = 1;
+    for (std::size_t i = axes_.size(); i-- > 0; count *= reduced_[i].extent)
+      weights[axes_[i]] = count;
+    if (count == 0) fail("an empty axis of shape {} has no extreme", x_.shape);
+    const Value extreme = fold(op, compute_type(x_.type));
+    return fold(op_of<ops::Min>(), Type::i64, [&](Loop& loop) {
+      const Term x = loop.read(x_);
+      return where(x == loop.read(extreme) || x != x, loop.index(weights), count);
+    });
+  }
+
+ private:
+  Builder& builder_;
+  Value x_;
+  std::vector<int> axes_;
+  std::vector<Axis> reduced_;
+  Shape shape_;
+};
+
+/// Sums neighbours, recurses on those, and fills in between: linear work, and error like log n.
+Value running_sums(Builder& builder, const Value& x, int axis) {
+  const std::int64_t extent = x.shape[axis], pairs = extent / 2, later_evens = (extent - 1) / 2;
+  if (extent <= 1) return x;
+  const auto add = [&](const Value& a, const Value& b, const Value& target) {
+    Loop loop(builder, target.shape);
+    loop.store(target, loop.read(a) + loop.read(b));
+  };
+  const Value pair_sums = builder.temporary(x.type, with_extent(x.shape, axis, pairs));
+  add(narrowed(x, axis, 0, pairs, 2), narrowed(x, axis, 1, pairs, 2), pair_sums);
+  const Value odd = running_sums(builder, pair_sums, axis);
+  Value result = builder.temporary(x.type, x.shape);
+  builder.copy(narrowed(x, axis, 0, 1), narrowed(result, axis, 0, 1));
+  builder.copy(odd, narrowed(result, axis, 1, pairs, 2));
+  add(narrowed(odd, axis, 0, later_evens), narrowed(x, axis, 2, later_evens, 2),
+      narrowed(result, axis, 2, later_evens, 2));
+  return result;
+}
+
+Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type,
+                   const std::vector<int>& axes) {
+  const Reducer reducer(builder, x, axes);
+  switch (kind) {
+    case Reduction::sum: return reducer.sum(type);
+    case Reduction::prod: return reducer.fold(op_of<ops::Mul>(), type);
+    case Reduction::mean: return reducer.mean(type);
+    case Reduction::logsumexp: return reducer.logsumexp(type);
+    case Reduction::amax: return reducer.fold(op_of<ops::Max>(), type);
+    case Reduction::amin: return reducer.fold(op_of<ops::Min>(), type);
+    case Reduction::argmax: return reducer.place_of_extreme(op_of<ops::Max>());
+    case Reduction::argmin: return reducer.place_of_extreme(op_of<ops::Min>());
+    case Reduction::cumsum: break;
+  }
+  Value sums = builder.as(type, x);
+  for (const int axis : axes) sums = running_sums(builder, sums, axis);
+  return sums;
+}
+
+}  // namespace
+
+Value divide_by_count(Builder& builder, const Value& total, std::span<const Axis> reduced) {
+  Loop loop(builder, total.shape);
+  Term count = loop.cast(1, total.type);
+  for (const Axis& axis : reduced) count = count * loop.read(builder.extent_of(axis), total.type);
+  return loop.result(loop.read(total) / count, total.type);
+}
+
+NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const Axes* axes,
+                       Reduced reduced) {
+  constexpr std::string_view names[] = {"sum",  "prod", "cumsum", "mean",  "logsumexp",
+                                        "amax", "amin", "argmax", "argmin"};
+  const bool keeps = kind == Reduction::cumsum || reduced == Reduced::keep;
+  const auto lower = [=, chosen = axes != nullptr ? std::optional(*axes) : std::nullopt](
+                         Builder& builder, Values x) {
+    std::vector<int> places(x[0].strides.size());
+    std::iota(places.begin(), places.end(), 0);
+    if (chosen) places = find_axes(x[0].shape, *chosen);
+    std::ranges::sort(places);
+    const Value result = reduce_value(builder, kind, x[0], compute_type(type), places);
+    return keeps ? result : squeezed(result, places);
+  };
+  return make_procedure(names[static_cast<int>(kind)], type, {operand},
+                        {.same_shape = kind == Reduction::cumsum}, lower);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,11 @@
+layers += {'nn': files(
+  'attention.cpp',
+  'batches.cpp',
+  'dropout.cpp',
+  'fitting.cpp',
+  'gradients.cpp',
+  'optimisers.cpp',
+  'parameters.cpp',
+  'schedules.cpp',
+  'windows.cpp',
+)}

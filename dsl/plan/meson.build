@@ -1,0 +1,15 @@
+layers += {'plan': files(
+  'arena.cpp',
+  'axes.cpp',
+  'chains.cpp',
+  'dead_stores.cpp',
+  'framing.cpp',
+  'index_tables.cpp',
+  'inlining.cpp',
+  'merging.cpp',
+  'plan.cpp',
+  'recomputation.cpp',
+  'scalar_tables.cpp',
+  'streaming.cpp',
+  'visibility.cpp',
+)}

@@ -1,0 +1,92 @@
+// Naming, listing and choosing devices.
+#include <weft/run/cores.hpp>
+#include <weft/run/device.hpp>
+#include "dsl/core/fail.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
+#include <charconv>
+#include <cstdlib>
+#include <optional>
+
+namespace weft {
+namespace {
+
+thread_local std::optional<Device> scoped_device;
+
+Device device_from_environment() {
+  const char* name = std::getenv("WEFT_DEVICE");
+  if (name == nullptr || *name == '\0') return Device::cpu();
+  try {
+    return parse_device(name);
+  } catch (const Error& error) {
+    detail::fail("WEFT_DEVICE: {}", error.what());
+  }
+}
+
+}  // namespace
+
+Device parse_device(std::string_view name) {
+  const std::locale& plain = std::locale::classic();
+  const std::string text = boost::to_lower_copy(boost::trim_copy(std::string(name), plain), plain);
+  if (text == "reference") return Device::reference();
+  const bool is_gpu = text.starts_with("gpu");
+  if (is_gpu || text.starts_with("cpu")) {
+    std::string_view digits = std::string_view(text).substr(3);
+    if (digits.empty()) return is_gpu ? Device::gpu() : Device::cpu();
+    // "gpu1" is plain enough, while "cpu1" could be a core or a count.
+    const bool has_colon = digits.starts_with(':');
+    digits.remove_prefix(has_colon ? 1 : 0);
+    int number = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+    if (error == std::errc() && end == digits.end() && number >= 0 && (is_gpu || has_colon))
+      return is_gpu ? Device::gpu(number) : Device::cpu(number);
+  }
+  detail::fail("\"{:.80}\" isn't a device: use cpu, cpu:THREADS, gpu, gpu:INDEX or reference",
+               name);
+}
+
+std::string to_string(Device device) {
+  if (device.kind() == Device::Kind::reference) return "reference";
+  if (device.kind() == Device::Kind::gpu) return fmt::format("gpu:{}", device.index());
+  return device.threads() == 0 ? "cpu" : fmt::format("cpu:{}", device.threads());
+}
+
+std::vector<Device> devices() {
+  std::vector<Device> all{Device::cpu()};
+  for (int index = 0; index < std::ssize(detail::hip::inventory().gpus); ++index)
+    all.push_back(Device::gpu(index));
+  return all;
+}
+
+std::string describe_devices() {
+  const detail::hip::Inventory& found = detail::hip::inventory();
+  const int threads = detail::default_threads();
+  std::string text = fmt::format("cpu    {} thread{}, {}\n", threads, threads == 1 ? "" : "s",
+                                 cpu_instruction_set());
+  for (std::size_t index = 0; index < found.gpus.size(); ++index) {
+    const detail::hip::Hardware& gpu = found.gpus[index];
+    text += fmt::format("gpu:{}  {}, {}, waves of {}, {:.1f} GiB\n", index, gpu.name,
+                        gpu.target.architecture, gpu.target.wave,
+                        static_cast<double>(gpu.memory) / (1 << 30));
+  }
+  for (const std::string& absence : found.absences) text += fmt::format("-      {}\n", absence);
+  return text;
+}
+
+Device default_device() {
+  if (scoped_device) return *scoped_device;
+  static const Device named = device_from_environment();
+  return named;
+}
+
+DeviceScope::DeviceScope(Device device) : outer_(default_device()) { scoped_device = device; }
+DeviceScope::~DeviceScope() { scoped_device = outer_; }
+
+void synchronise(Device device) {
+  if (device.kind() == Device::Kind::gpu) detail::hip::Gpu::at(device.index()).synchronise();
+}
+
+}  // namespace weft

@@ -1,0 +1,3 @@
+layers += {'transform': files(
+  'tape.cpp',
+)}

@@ -1,0 +1,87 @@
+// One thread's loops over the blocks of a contraction: packing, kernels and the epilogue.
+#pragma once
+#include "kernels/cpu/contraction/method.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+struct Interval {
+  std::int64_t begin, end;
+};
+
+/// Where results go: to c, or to the partial results of a slice.
+template <class T>
+struct Destination {
+  T* base;
+  const Walk &rows, &columns;
+  bool accumulates;
+};
+
+/// Calls the epilogue, in the problem's terms.
+struct Finisher {
+  const Epilogue& epilogue;
+  int thread;
+  bool swapped;
+  std::int64_t batch;
+
+  void operator()(Interval rows, Interval columns) const {
+    if (epilogue.function == nullptr) return;
+    const Interval m = swapped ? columns : rows, n = swapped ? rows : columns;
+    epilogue.function(epilogue.context, thread, {batch, m.begin, m.end, n.begin, n.end});
+  }
+};
+
+/// A thread's scratch memory during one call, and which part of b is packed in it.
+template <class T>
+struct Scratch {
+  std::byte* base;
+  const T* b = nullptr;
+  std::int64_t column = 0, columns = 0, k = 0;
+  /// The sum of what is packed, if NaN is being screened for.
+  T b_total = 0;
+};
+
+template <class T>
+class BlockLoops {
+ public:
+  BlockLoops(Geometry geometry, const Method& method, Semiring semiring,
+             const TypedMatrixKernels<T>& kernels);
+
+  const Geometry& geometry() const { return geometry_; }
+  const Method& method() const { return method_; }
+  std::size_t scratch_bytes() const { return places_.end; }
+
+  /// Part of one product of the batch.
+  void multiply(const T* a, const T* b, const Destination<T>& c, Interval m, Interval n, Interval k,
+                Scratch<T>& held, const Finisher& finish) const;
+  /// Folds or copies packed rows, `stride` apart, into a block of `c`.
+  void merge(const T* from, std::int64_t stride, const Destination<T>& c, Interval m, Interval n,
+             std::byte* scratch) const;
+
+ private:
+  /// Byte offsets into a thread's scratch memory.
+  struct Places {
+    std::size_t a_rows, c_rows, b_columns, c_columns, a_runs, b_runs, c_runs, a, b, c, end;
+  };
+
+  /// Sets the fields of `block` that describe b, whose packed form is or will be at `to`.
+  void prepare_b(const Lines<T>& lines, std::int64_t depth, bool is_packed, T* to,
+                 std::byte* scratch, BlockProduct<T>& block) const;
+  T packed_total(const T* panels, std::int64_t count) const;
+
+  Geometry geometry_;
+  Method method_;
+  Semiring semiring_;
+  const TypedMatrixKernels<T>& kernels_;
+  Places places_;
+  /// Where the rows lie in the buffer for c.
+  std::vector<std::int64_t> buffer_rows_;
+};
+
+extern template class BlockLoops<float>;
+extern template class BlockLoops<double>;
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,74 @@
+// c[batch, m, n] = fold over k of combine(a[batch, m, k], b[batch, k, n]), for any strides.
+#pragma once
+#include <weft/core/element.hpp>
+#include "kernels/cpu/tiles.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+enum class Semiring : std::uint8_t { plus_times, max_plus, min_plus };
+
+/// An axis, with its stride in each operand.
+struct ContractionAxis {
+  std::int64_t extent, a, b, c;
+};
+
+struct ContractionProblem {
+  /// f32 or f64.
+  Type type = Type::f32;
+  Semiring semiring = Semiring::plus_times;
+  /// Each group is numbered row-major, and one with no axes has one point. No extent is 0, no two
+  /// points share an element of c, and c overlaps neither operand.
+  std::vector<ContractionAxis> batch, m, n, k;
+  /// Folds into what c holds.
+  bool accumulates = false;
+};
+
+/// How many points of each group to run: from 1 to all of them.
+struct ContractionCounts {
+  std::int64_t batch, m, n, k;
+};
+
+/// A part of c that is final, and still in the cache.
+struct FinishedBlock {
+  std::int64_t batch, m_begin, m_end, n_begin, n_end;
+};
+
+/// Called exactly once for each element of c, by the thread that finished it. It may overwrite it.
+struct Epilogue {
+  void (*function)(const void* context, int thread, const FinishedBlock& block) = nullptr;
+  const void* context = nullptr;
+};
+
+/// Scratch memory, aligned to 64 bytes, that holds nothing between calls.
+struct Workspace {
+  std::byte* base;
+  /// Thread t owns the bytes from `base + t * stride`.
+  std::size_t stride;
+};
+
+class Contraction {
+ public:
+  /// Chooses the method and builds the offset tables. Results don't depend on `threads`.
+  static std::unique_ptr<Contraction> plan(const ContractionProblem& problem,
+                                           const InstructionSet& instructions, int threads);
+  virtual ~Contraction() = default;
+
+  /// The workspace that each thread needs.
+  virtual std::size_t workspace_bytes() const = 0;
+  virtual std::int64_t table_bytes() const = 0;
+  /// The most points of m and of n that a finished block has.
+  virtual std::pair<std::int64_t, std::int64_t> block_extents() const = 0;
+  /// Allocates nothing.
+  virtual void run(const void* a, const void* b, void* c, const ContractionCounts& counts,
+                   const Workspace& workspace, const Epilogue& epilogue) const = 0;
+  /// The method, tiles and threads, in a few words.
+  virtual std::string describe() const = 0;
+};
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,62 @@
+// How a contraction runs: which way round, with which kernel, what is packed, and in what blocks.
+#pragma once
+#include "dsl/core/rounding.hpp"
+#include "kernels/cpu/contraction/contraction.hpp"
+#include "kernels/cpu/contraction/walk.hpp"
+
+#include <cstdint>
+#include <string>
+
+namespace weft::detail::cpu {
+
+/// A problem as the kernels see it. If `swapped`, their a and m are the problem's b and n.
+struct Geometry {
+  Geometry(const ContractionProblem& problem, bool swap);
+
+  bool swapped;
+  Walk a_batch, b_batch, c_batch, a_m, c_m, b_n, c_n, a_k, b_k;
+};
+
+struct TileShape {
+  std::int64_t element_bytes, lanes, columns;
+};
+
+/// Nothing here depends on the number of threads, so neither does the order of any sum.
+struct Method {
+  /// Vectors run along k, and not along n.
+  bool dots = false;
+  bool packs_a = false, packs_b = false;
+  /// Tiles go to a buffer first, as c's columns are not adjacent.
+  bool buffers_c = false;
+  std::int64_t block_rows = 0, block_columns = 0, block_depth = 0;
+  /// b is read once, from memory. A block then takes its few rows from distant parts of k, and the
+  /// next block the rows after those, so that the prefetcher sees a few long streams.
+  bool streams_b = false;
+  /// How many blocks of b a thread keeps packed: all those along k, or only the current one.
+  std::int64_t held_blocks = 1;
+  /// Parts of k that are folded apart and then joined.
+  std::int64_t slices = 1;
+  /// An estimate for one thread.
+  double cycles = 0;
+};
+
+/// The cheapest for this way round.
+Method choose_method(const Geometry& geometry, const TileShape& tile, Semiring semiring);
+
+/// How many of the `available` threads pay for themselves.
+int useful_threads(double cycles, int available);
+
+/// Enough to hide the taking of a task from another thread.
+inline constexpr double cycles_per_task = 16000;
+
+/// How each product of a batch is cut into tasks. There are enough for all threads to start with
+/// equal shares, and if it costs little, for one that falls behind to be helped.
+struct Grid {
+  std::int64_t rows = 1, columns = 1;
+};
+Grid choose_grid(const Method& method, const TileShape& tile, const ContractionCounts& counts,
+                 int threads, double cycles);
+
+std::string describe(const Method& method, const TileShape& tile, bool swapped, int threads);
+
+}  // namespace weft::detail::cpu

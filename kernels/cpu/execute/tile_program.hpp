@@ -1,0 +1,66 @@
+// Runs a formula's tile code.
+#pragma once
+#include "dsl/run/executable.hpp"
+#include "kernels/cpu/execute/tile_code.hpp"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+/// A tile's first point and its extents.
+struct Tile {
+  std::array<std::int64_t, max_loop_depth> point;
+  std::int64_t rows, columns;
+};
+
+inline TileLayout layout_of(const Access& access, const Tiling& tiling, const Tile& tile) {
+  return {access.at(tile.point.data()), tile.rows, tile.columns,
+          stride_along(access, tiling.row_axis), stride_along(access, tiling.column_axis)};
+}
+
+class TileProgram {
+ public:
+  TileProgram(const Plan& plan, const TileJob& job, const Tiling& tiling);
+  TileProgram(const TileProgram&) = delete;
+  TileProgram& operator=(const TileProgram&) = delete;
+
+  /// Once for each call, before any tile.
+  void prepare(const CallFrame& frame);
+  void run(const CallFrame& frame, std::byte* scratch, const Tile& tile) const;
+  /// The packed tile of one of the job's results, after `run`.
+  const void* result(const std::byte* scratch, std::size_t which) const;
+
+  /// Whole cache lines.
+  std::size_t scratch_bytes() const { return table_bytes_ + code_.scratch_bytes; }
+  const Tiling& tiling() const { return tiling_; }
+  std::string describe() const;
+
+ private:
+  /// An instruction, with what would otherwise be looked up for each tile.
+  struct Ready {
+    const TileInstruction* instruction;
+    int at;
+    std::int64_t size, row_stride, column_stride;
+  };
+
+  void execute(const Ready& ready, const CallFrame& frame, Rows* values, std::byte* own,
+               const Tile& tile) const;
+
+  void run_invariant(const Ready& ready, const CallFrame& frame);
+
+  Tiling tiling_;
+  TileCode code_;
+  /// The instructions that run for each tile, and the invariant ones that run for each call.
+  std::vector<Ready> varying_, each_call_;
+  /// The invariant ones that each tile reads.
+  std::vector<int> borrowed_;
+  std::size_t table_bytes_;
+  Ref<Storage> invariants_;
+  std::vector<Rows> invariant_values_;
+};
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,49 @@
+// The parts of an `InstructionSet`, which the files in kernels/cpu/isa define once for each.
+#pragma once
+#include <weft/ops/loops.hpp>
+#include "kernels/cpu/contraction/matrix_kernels.hpp"
+#include "kernels/cpu/tiles.hpp"
+
+#include <boost/hana/unpack.hpp>
+
+namespace weft::detail::cpu {
+
+/// What WEFT_ISA means: the widest for an empty name, and an `Error` for one that can't run here.
+const InstructionSet& instruction_set_named(std::string_view name);
+
+// Loops that wider vectors would not speed up are compiled once, and shared.
+TileFunction find_plain_op(std::size_t row, Type compute);
+TileFunction find_plain_convert(Type from, Type to);
+/// By `convert_to_odd`, to f32 or c32.
+TileFunction find_odd_convert(Type from, Type to);
+LoadFunction find_plain_load(Type stored);
+StoreFunction find_plain_store(Type stored);
+GatherFunction find_plain_gather(Type stored);
+FoldFunction find_plain_fold(std::size_t row, Type compute, bool each_row);
+
+namespace WEFT_DETAIL_ISA {
+
+TileFunction find_op(std::size_t row, Type compute);
+TileFunction find_convert(Type from, Type to);
+LoadFunction find_load(Type stored);
+StoreFunction find_store(Type stored);
+StoreFunction find_stream(Type stored);
+std::span<const Form> list_forms();
+FoldFunction find_row_fold(std::size_t row, Type compute);
+FoldFunction find_column_fold(std::size_t row, Type compute);
+DotFunction find_row_dot(Type compute);
+extern const MatrixKernels matrix_kernels;
+
+}  // namespace WEFT_DETAIL_ISA
+
+namespace baseline {
+extern const InstructionSet instructions;
+}
+namespace avx2 {
+extern const InstructionSet instructions;
+}
+namespace avx512 {
+extern const InstructionSet instructions;
+}
+
+}  // namespace weft::detail::cpu

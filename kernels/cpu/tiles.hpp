@@ -1,0 +1,63 @@
+// The loops over tiles that the CPU back end is built from, once for each instruction set.
+// A tile is a packed rows × columns block of a compute type, with no promise of alignment.
+#pragma once
+#include <weft/ops/row.hpp>
+#include "dsl/core/convert.hpp"
+#include "kernels/cpu/forms.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace weft::detail::cpu {
+
+/// Where a tile lies in a buffer, in elements. Strides may be zero (in loads) or negative.
+struct TileLayout {
+  std::int64_t offset, rows, columns, row_stride, column_stride;
+};
+
+using LoadFunction = void (*)(const Memory& from, const TileLayout& layout, void* tile);
+using StoreFunction = void (*)(const Memory& to, const TileLayout& layout, const void* tile);
+/// A load in which each element lies a further `indices[i] * index_stride` away.
+using GatherFunction = void (*)(const Memory& from, const TileLayout& layout,
+                                const std::int64_t* indices, std::int64_t index_stride, void* tile);
+/// Folds a tile, whose rows are `row_stride` apart, along one of its axes. Neither is empty.
+using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
+                              std::int64_t row_stride, void* result);
+
+using DotFunction = void (*)(const void* a, const void* b, std::int64_t rows, std::int64_t columns,
+                             void* result);
+
+struct MatrixKernels;
+
+struct InstructionSet {
+  std::string_view name;
+  std::size_t vector_bytes;
+  /// A row of the op table on a compute type; null outside its domain.
+  TileFunction (*op)(std::size_t row, Type compute);
+  /// From one compute type to another. The result is not the operand.
+  TileFunction (*convert)(Type from, Type to);
+  /// Between a stored type and its compute type.
+  LoadFunction (*load)(Type stored);
+  StoreFunction (*store)(Type stored);
+  /// Stores past the caches where it can. The thread must fence before another reads the result.
+  StoreFunction (*stream)(Type stored);
+  GatherFunction (*gather)(Type stored);
+  /// For rows of the table that reassociate: one result for each row of the tile, or each column.
+  FoldFunction (*fold_each_row)(std::size_t row, Type compute);
+  FoldFunction (*fold_each_column)(std::size_t row, Type compute);
+  /// For f32 and f64: the sum of each row of the product of two packed tiles.
+  DotFunction (*dot_each_row)(Type compute);
+  /// The longest first.
+  std::span<const Form> (*forms)();
+  const MatrixKernels* matrix;
+};
+
+/// Those that this processor runs, the widest first.
+std::span<const InstructionSet* const> instruction_sets();
+
+/// The widest, or the one that the environment variable WEFT_ISA names.
+const InstructionSet& instruction_set();
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,84 @@
+// How a task's points are shared out among threads. It depends on the task alone, so one source
+// and one order of summation serve every GPU.
+#pragma once
+#include "dsl/core/rounding.hpp"
+#include "kernels/hip/plan/schedule.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace weft::detail::hip {
+
+/// Axes that one flat number runs through, the last fastest. None has extent 1.
+using AxisList = std::vector<int>;
+/// A bit for each axis.
+using AxisSet = std::uint64_t;
+
+inline bool has_axis(AxisSet set, int axis) {
+  return (set >> static_cast<unsigned>(axis) & 1U) != 0;
+}
+AxisSet axes_moving(const Space& space, const Access& access);
+AxisSet set_of(const AxisList& axes);
+std::int64_t count_of(const Space& space, const AxisList& axes);
+/// Whether there is an access, and it has the stride 1 along one of the axes.
+bool is_unit_along(const Access* access, const AxisList& axes);
+
+/// Without the axes that number the row block.
+AxisList kept_axes(const Task& task);
+AxisList reduced_axes(const Task& task);
+/// Of the loads that a step depends on, the one that reaches the most elements; or null.
+const Access* largest_load(const Space& space, const Formula& formula, int step);
+/// Marks the steps that these depend on, and these.
+std::vector<bool> steps_behind(const Formula& formula, const std::vector<int>& roots);
+
+enum class Method : std::uint8_t {
+  pointwise,
+  reduction,
+  contraction,
+  /// One thread does all the writes to an element, in order.
+  ordered
+};
+Method method_of(const Task& task);
+
+/// The most that one instruction loads or stores.
+inline constexpr int vector_bytes = 16;
+
+/// Elements along one axis that a thread takes at once.
+struct Lanes {
+  int axis = -1, width = 1;
+};
+/// Whether the access has a whole aligned vector for the lanes.
+bool is_packed_along(const Space& space, const Access& access, Lanes lanes);
+/// The widest lanes, along the last of these axes, that the task's bounds treat alike and that some
+/// of the accesses have vectors for.
+Lanes choose_lanes(const Task& task, const AxisList& axes,
+                   const std::vector<std::pair<const Access*, Type>>& accesses);
+std::vector<std::pair<const Access*, Type>> loads_behind(const Formula& formula,
+                                                         const std::vector<int>& roots);
+
+struct Teams {
+  Lanes lanes;
+  /// The threads that fold one output.
+  int size;
+  bool are_neighbours;
+  std::int64_t outputs, terms, tiles;
+};
+Teams teams_for(const Task& task);
+
+/// A fold of one op on two operands, each of which stands still along some of the kept axes.
+struct Product {
+  struct Side {
+    AxisList axes;
+    int step;
+    int tile;
+  };
+  AxisList batch, depth;
+  Side rows, columns;
+  /// The 16-bit type of both operands, if matrix instructions can take them.
+  Type half;
+  std::int64_t tiles;
+};
+std::optional<Product> product_in(const Task& task);
+
+}  // namespace weft::detail::hip

@@ -1,0 +1,54 @@
+// Where a plan's buffers are on a GPU: temporaries in an arena, and the rest in their mirrors.
+#pragma once
+#include "kernels/hip/emit/module.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace weft::detail::hip {
+
+class DeviceBuffers {
+ public:
+  /// Gives places to the temporaries that the launches use, and that have none.
+  DeviceBuffers(Plan& plan, const Schedule& schedule, const Module& module, Gpu& gpu);
+
+  /// Makes current on the GPU all that the launches read. Unless they are sure to run to the end,
+  /// that includes what they overwrite.
+  void prepare(bool runs_to_end);
+  /// After the launches.
+  void publish();
+  /// Instead, if only some of them may have been given.
+  void abandon();
+
+  std::uint64_t value_of(const Argument& argument) const;
+  /// Waits, and copies.
+  Memory copy_to_host(int buffer, std::vector<std::byte>& room) const;
+
+ private:
+  struct External {
+    int buffer;
+    bool is_written = false;
+    /// The bytes from the start that are written before any is read.
+    std::int64_t overwritten = 0;
+  };
+  /// Views of the user's memory that overlap share one block, as they do on the host.
+  struct Overlapping {
+    std::vector<External> members;
+    Block block;
+  };
+
+  Storage& storage_of(int buffer) const { return *plan_.buffers[buffer].storage; }
+  Quantisation quantisation_of(int buffer) const;
+  void add_group(std::vector<External> members);
+
+  const Plan& plan_;
+  Gpu& gpu_;
+  Block arena_;
+  std::vector<External> externals_;
+  std::vector<Overlapping> overlapping_;
+  std::vector<std::byte*> addresses_;
+};
+
+}  // namespace weft::detail::hip

@@ -1,0 +1,122 @@
+// One GPU: its pool of memory, its stream and its modules. Work is done in the order it is given,
+// so a block can go back to the pool while work on it is still waiting.
+#pragma once
+#include "kernels/hip/runtime/inventory.hpp"
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <type_traits>
+#include <unordered_map>
+
+namespace weft::detail::hip {
+
+/// Every kernel's blocks have this many threads: a whole number of waves of 32 or 64.
+inline constexpr int block_threads = 256;
+
+/// Held while any GPU or mirror is used.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock_runtime();
+
+/// Whether `exit` has come so far that the drivers may be gone.
+bool is_exiting();
+
+/// For destructors, which can tell nobody: a broken device fails the next call too. Gives whether
+/// the work was done.
+template <class Work>
+bool clean_up(Work work) noexcept try {
+  if (is_exiting()) return false;
+  work();
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+class Gpu;
+
+struct BackToPool {
+  Gpu* gpu;
+  std::size_t size;
+  void operator()(std::byte* address) const;
+};
+/// The address is the device's.
+using Block = std::unique_ptr<std::byte, BackToPool>;
+/// A module or a graph. The last owner waits for the stream, and destroys it.
+using Owned = std::shared_ptr<void>;
+
+class Gpu {
+ public:
+  /// Locks the runtime, and makes the GPU the thread's device. Afterwards the thread has its own
+  /// again, since the user's code may call the driver too.
+  class Entered {
+   public:
+    explicit Entered(const Gpu& gpu);
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered();
+
+   private:
+    std::unique_lock<std::recursive_mutex> lock_ = lock_runtime();
+    const Gpu& gpu_;
+    calls::Handle outer_context_;
+    int outer_device_;
+  };
+
+  /// Throws, with the reason, if it isn't there.
+  static Gpu& at(int index);
+
+  int index() const { return index_; }
+  const Hardware& hardware() const { return hardware_; }
+
+  /// Aligned to 256 bytes.
+  Block allocate(std::size_t size);
+  /// Returns once it has read `from`, perhaps before the device has the bytes.
+  void upload(std::byte* to, const std::byte* from, std::size_t size);
+  /// Waits.
+  void download(std::byte* to, std::byte* from, std::size_t size);
+  void copy(std::byte* to, std::byte* from, std::size_t size);
+  void synchronise();
+
+  Owned load(const std::string& source);
+  calls::Handle function(const Owned& module, const std::string& name);
+  void launch(calls::Handle function, unsigned blocks, void** arguments);
+  /// Makes a graph of the launches, and doesn't run them.
+  Owned record(const std::function<void()>& launches);
+  void replay(const Owned& graph);
+
+ private:
+  friend BackToPool;
+  Gpu(int index, const Hardware& hardware);
+
+  /// Empties the pool and tries again, if the device's memory is out. That waits for the stream,
+  /// which is forbidden while it is recorded.
+  template <class... P>
+  int attempt_with_room(const Call<P...>& call, std::type_identity_t<P>... arguments) {
+    const int status = driver_.attempt(call, arguments...);
+    if (status != calls::out_of_memory || is_recording_) return status;
+    empty_pool();
+    return driver_.attempt(call, arguments...);
+  }
+  Owned own(calls::Handle handle, const Call<calls::Handle>& destroy);
+  void empty_pool();
+  /// Pinned memory that no waiting copy uses.
+  std::byte* stage(std::size_t size);
+
+  int index_;
+  const Hardware& hardware_;
+  const Library& driver_;
+  /// Only CUDA has a context.
+  calls::Handle context_ = nullptr;
+  calls::Handle stream_ = nullptr;
+  bool is_recording_ = false;
+  std::multimap<std::size_t, std::byte*> pool_;
+  std::size_t pooled_bytes_ = 0;
+  std::byte* staging_ = nullptr;
+  std::size_t staged_bytes_ = 0;
+  std::unordered_map<std::string, Owned> modules_;
+};
+
+}  // namespace weft::detail::hip

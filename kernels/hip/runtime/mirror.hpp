@@ -1,0 +1,18 @@
+// Keeps a storage's memory on the host and its copies on GPUs in step, copying as late as it can.
+#pragma once
+#include "dsl/core/storage.hpp"
+#include "kernels/hip/runtime/gpu.hpp"
+
+#include <cstddef>
+
+namespace weft::detail::hip {
+
+/// The address of a current copy on this GPU. It stays the same until the storage grows.
+std::byte* bring_to_gpu(Storage& storage, Gpu& gpu, Intent intent);
+
+/// Makes that copy the only current one, once the work that writes it has been given.
+void note_written(Storage& storage, Gpu& gpu);
+/// Work that failed may have written to a copy. The host's values stand, if it has them.
+void note_spoilt(Storage& storage);
+
+}  // namespace weft::detail::hip

@@ -1,0 +1,3 @@
+layers += {'reference': files(
+  'reference.cpp',
+)}

@@ -1,1 +1,0 @@
-// Only changes the number of sources. The root meson.build says why.
