@@ -75,7 +75,7 @@ if not get_option('avx512')
   library_flags += '-DWEFT_WITHOUT_AVX512'
 endif
 
-# A layer is one unity file, so that tests/layers.sh can tell from its object what it calls.
+# A layer is one unity file, so that tests/layers can tell from its object what it calls.
 library_options = ['unity_size=100']
 if meson.is_subproject()
   # Meson ignores a subproject's defaults for these, and gives it the parent's global flags.
@@ -106,6 +106,7 @@ endforeach
 version_parts = meson.project_version().split('.')
 weft_library = library(
   'weft',
+  'kernels/backends.cpp',
   cpp_args: library_flags,
   include_directories: [weft_includes, private_includes],
   dependencies: library_dependencies,

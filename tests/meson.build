@@ -10,7 +10,6 @@ suites = executable(
   'suites',
   files(
     'array/arrays.cpp',
-    'array/short_arrays.cpp',
     'expr/documented_ops.cpp',
     'expr/edge_cases.cpp',
     'expr/element_types.cpp',
@@ -51,7 +50,10 @@ suites = executable(
     'nn/training.cpp',
     'nn/updates.cpp',
     'plan/chains.cpp',
+    'plan/passes.cpp',
     'plan/random_graphs.cpp',
+    'plan/verifier.cpp',
+    'run/array_statements.cpp',
     'run/routines.cpp',
     'run/serving.cpp',
     'shape/inference.cpp',
@@ -60,6 +62,7 @@ suites = executable(
     'spec/specs.cpp',
     'support/allocations.cpp',
     'support/checks.cpp',
+    'transform/vjp.cpp',
   ) + view_tests + text_tests,
   dependencies: test_dependencies,
   cpp_args: [
@@ -68,7 +71,7 @@ suites = executable(
   ],
   override_options: ['optimization=0'],
 )
-test('suites', suites, timeout: 900)
+test('suites', suites, env: {'WEFT_VERIFY': '1'}, timeout: 900)
 
 # hardening/threads.sh builds this with ThreadSanitizer.
 executable(

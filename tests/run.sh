@@ -10,6 +10,9 @@ source "$here/groups.sh"
 # shellcheck source=packaging/clang.sh
 source "$here/../packaging/clang.sh"
 
+# Every pass of every plan, in every program below.
+export WEFT_VERIFY=1
+
 # Unoptimised and sanitized, a case takes thirty times as long, so properties draw an eighth as many.
 group "suites, Clang with ASan and UBSan" env WEFT_TEST_EFFORT=0.125 "$build/sanitized/tests/suites" &
 group "compile errors, Clang" "$here/compile_errors/run.sh" "$clang"
@@ -22,6 +25,7 @@ if grep -qw avx512f /proc/cpuinfo; then
   group "thread counts, GCC, AVX2" env WEFT_ISA=avx2 "$build/release/tests/suites" \
     --source-file='*/kernels/thread_counts.cpp'
 fi
+group "layers" "$here/layers/run.sh" "$build/release"
 group "the weft command" "$here/command/run.sh" "$build/release/dsl/command/weft"
 group "GDB printers, installed" "$here/view/gdb.sh"
 group "the launcher" "$here/adoption/launcher.sh"

@@ -1,19 +1,18 @@
 // `weft check`: matches a spec against shapes, and lowers it to count what it would do.
 #include <weft/graph/custom.hpp>
+#include "dsl/command/commands.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/inference.hpp"
 #include "dsl/graph/spec_call.hpp"
 #include "dsl/lower/lowering.hpp"
 #include "dsl/text/source.hpp"
 #include "dsl/text/spec_functions.hpp"
-#include "dsl/view/numbers.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <iostream>
-
-#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {
@@ -68,8 +67,8 @@ std::string cost_of(Node& result) {
   for (const Statement& statement : lowering.program.statements) {
     const double points = point_count(statement.space);
     const bool folds =
-        statement.fold != nullptr && (stands_still(statement.space, statement.target) ||
-                                      may_collide(statement.space, statement.target));
+        statement.fold() != nullptr && (stands_still(statement.space, statement.target) ||
+                                        may_collide(statement.space, statement.target));
     const auto ops = std::ranges::count(statement.formula.steps, Step::apply, &Step::kind);
     operations += points * static_cast<double>(ops + (folds ? 1 : 0));
   }

@@ -1,6 +1,7 @@
 // `weft eval`: finds the program, or prompts for its statements.
 #include <weft/expr/random.hpp>
 #include <weft/view/trace.hpp>
+#include "dsl/command/commands.hpp"
 #include "dsl/core/descriptor.hpp"
 #include "dsl/core/file_errors.hpp"
 #include "dsl/text/call.hpp"
@@ -14,8 +15,6 @@
 #include <iostream>
 #include <new>
 #include <utility>
-
-#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {

@@ -1,14 +1,13 @@
 // The `weft` command's arguments, and its exit codes.
 #include <weft/core/error.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/command/commands.hpp"
 #include "dsl/io/tensor_file.hpp"
 
 #include <CLI/CLI.hpp>
 
 #include <iostream>
 #include <limits>
-
-#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {

@@ -1,15 +1,14 @@
 // `weft show`: a table of a file's tensors, and then their values.
 #include <weft/text/literal.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/command/commands.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/node.hpp"
 #include "dsl/io/tensor_file.hpp"
-#include "dsl/view/numbers.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <iostream>
-
-#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {

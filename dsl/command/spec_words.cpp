@@ -1,10 +1,10 @@
 // A parsed spec, in words.
+#include "dsl/command/commands.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
-#include "dsl/command/commands.hpp"
 
 namespace weft::detail::command {
 namespace {

@@ -5,8 +5,10 @@ layers += {'core': files(
   'dimensions.cpp',
   'file_errors.cpp',
   'locks.cpp',
+  'numbers.cpp',
   'ref.cpp',
   'shape.cpp',
   'storage.cpp',
   'temporaries.cpp',
+  'terminal.cpp',
 )}

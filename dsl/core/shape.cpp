@@ -30,6 +30,19 @@ std::vector<Axis> axes_with(std::span<const std::int64_t> extents) {
   return axes;
 }
 
+std::uint64_t code_of(const ShapeData& shape) {
+  constexpr std::size_t most_axes = 4, extent_bits = 48;
+  const std::size_t rank = shape.axes.size(), bits = extent_bits / rank;
+  if (rank > most_axes || shape.has_texts) return 0;
+  std::uint64_t extents = 0;
+  for (const Axis& axis : shape.axes) {
+    if (static_cast<std::uint64_t>(axis.extent) >> bits != 0) return 0;
+    extents = extents << bits | axis.extent;
+  }
+  const std::uint64_t rows = (rank * 5 + shape.batch_rank) * 5 + shape.output_rank;
+  return extents << 16U | rows << 8U | 255U;
+}
+
 Shape parse_shape(std::string_view text) {
   Sketch sketch;
   const Message error = read_sketch(text, sketch);
@@ -63,11 +76,13 @@ Shape::Shape(std::span<const Axis> batch, std::span<const Axis> input,
         detail::fail("a shape can't have the extent {}", axis.extent);
       data_->axes.push_back({axis.extent, detail::intern(axis.label), detail::intern(axis.name)});
       span = detail::checked_product(span, std::max<std::int64_t>(axis.extent, 1));
+      data_->has_texts = data_->has_texts || !axis.label.empty() || !axis.name.empty();
       empty = empty || axis.extent == 0;
       dynamic = dynamic || axis.extent < 0;
     }
   }
   data_->size = dynamic ? -1 : empty ? 0 : span;
+  data_->code = detail::code_of(*data_);
 }
 
 std::span<const Axis> Shape::axes() const {

@@ -61,7 +61,7 @@ Storage::Storage(Type element, void* data, std::int64_t count, Ref<Counted> owne
 
 Storage::~Storage() {
   delete mirror.load();
-  ::operator delete(allocation_);
+  if (allocation_ != nullptr) ::operator delete(allocation_);
 }
 
 void Storage::reserve(std::int64_t count) {
@@ -70,11 +70,12 @@ void Storage::reserve(std::int64_t count) {
   // Large blocks ask for huge pages, which save most page faults and TLB misses.
   const bool large = static_cast<std::size_t>(size) >= 2 * huge_page;
   const std::size_t alignment = large ? huge_page : cache_line_bytes;
-  std::size_t room = size + alignment;
-  void* block = ::operator new(room, std::nothrow);
+  const bool is_small = size <= cache_line_bytes;
+  std::size_t room = is_small ? sizeof small_room_ : size + alignment;
+  void* block = is_small ? small_room_ : ::operator new(room, std::nothrow);
   if (block == nullptr) fail("out of memory: can't allocate {} bytes", size);
-  delete mirror.exchange(nullptr);
-  ::operator delete(std::exchange(allocation_, block));
+  if (mirror.load(std::memory_order_relaxed) != nullptr) delete mirror.exchange(nullptr);
+  if (!is_small) ::operator delete(std::exchange(allocation_, block));
   memory.base = std::align(alignment, size, block, room);
   size_ = size;
   if (large) madvise(memory.base, size, MADV_HUGEPAGE);

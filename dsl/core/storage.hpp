@@ -3,6 +3,7 @@
 #include <weft/core/ref.hpp>
 #include "dsl/core/convert.hpp"
 #include "dsl/core/dimensions.hpp"
+#include "dsl/core/rounding.hpp"
 
 #include <atomic>
 #include <cstddef>
@@ -79,6 +80,8 @@ class Storage final : public Counted {
   bool borrowed_ = false;
   std::atomic<bool> lent_ = false;
   Ref<Counted> owner_;
+  /// Has one whole cache line in it, which saves a small array an allocation.
+  std::byte small_room_[2 * cache_line_bytes - alignof(Ref<Counted>)];
 };
 
 struct Stored {

@@ -1,5 +1,5 @@
 #include <weft/array/create.hpp>
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/graph/node.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // `3|` and `3` are nearly always the same three things, one of which has lost its row. Broadcasting
 // would make nine of them.
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/graph/shape_rules.hpp"
 
 #include <algorithm>
 

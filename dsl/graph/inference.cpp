@@ -1,5 +1,6 @@
 #include "dsl/graph/inference.hpp"
 #include <weft/shape/layout.hpp>
+#include "dsl/graph/shape_rules.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -225,6 +226,12 @@ bool unify(Sketch& a, Sketch& b) {
   }
   b = a;
   return true;
+}
+
+void unify_with_result(std::span<Sketch> sides) {
+  if (unify(sides.front(), sides.back())) return;
+  fail("the operand has shape {}, but another use needs {}", to_string(sides.front()),
+       to_string(sides.back()));
 }
 
 bool make_square(Sketch& sketch) {

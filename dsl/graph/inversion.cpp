@@ -1,7 +1,7 @@
 // Runs inference backward through a rule that only knows how to go forward: it tries operands,
 // sees how the result answers to each open extent, and keeps those that the result pins down.
 #include <weft/shape/layout.hpp>
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/graph/shape_rules.hpp"
 
 #include <algorithm>
 #include <optional>

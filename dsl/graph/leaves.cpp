@@ -1,8 +1,6 @@
 #include <weft/expr/random.hpp>
 #include <weft/graph/leaves.hpp>
 #include "dsl/graph/inference.hpp"
-#include "dsl/lower/lowering.hpp"
-#include "dsl/lower/rules/rules.hpp"
 
 #include <algorithm>
 
@@ -85,16 +83,6 @@ NodeRef input_node(std::string_view name, Type type, const Shape& shape, Where w
 NodeRef placeholder_node(std::string_view name, Type type, const Shape* shape, Where where) {
   NodeRef node = make_leaf(Node::Kind::placeholder, name, type, where);
   leave_pending(*node, shape != nullptr ? sketch_of(*shape) : Sketch());
-  return node;
-}
-
-NodeRef gradient_node(const NodeRef& tensor, Where where) {
-  NodeRef node = make_procedure("grad", node_in(tensor).type, {tensor}, {.same_shape = true}, {});
-  node->kind = Node::Kind::gradient;
-  node->label = fmt::format("grad({})", tensor->name());
-  node->operand_count = 0;
-  node->rounded = true;
-  seal(*node, Family::tensor, where);
   return node;
 }
 

@@ -17,6 +17,23 @@ NodeRef valueless_array(Type type, const Shape& shape) {
   return node;
 }
 
+template <class Inputs, class HandleOf>
+NodeRef op_node(std::string_view name, Type type, std::shared_ptr<const Rule> rule, Inputs inputs,
+                HandleOf handle_of) {
+  NodeRef node = make_ref<Node>();
+  node->op_name = name;
+  node->type = type;
+  node->rule = std::move(rule);
+  for (const auto& input : inputs) {
+    node_in(std::invoke(handle_of, input));
+    node->inputs.push_back(std::invoke(handle_of, input));
+  }
+  node->operand_count = static_cast<std::uint32_t>(inputs.size());
+  node->need = Gradient::if_needed;
+  node->context = Ref<ContextFrame>::share(innermost_context);
+  return node;
+}
+
 }  // namespace
 
 void Rule::refine(const Node& node, std::span<Sketch> sides, bool /*guessing*/) const {
@@ -59,7 +76,7 @@ Node& node_in(const NodeRef& handle) {
 }
 
 Node* assigned_by(const Node& step) {
-  if (step.op_name != "assign") return nullptr;
+  if (step.effect != Node::Effect::assign) return nullptr;
   Node* base = step.inputs.back().get();
   while (base->kind == Node::Kind::op && !base->inputs.empty()) base = base->inputs[0].get();
   return base;
@@ -77,33 +94,38 @@ void fail_without_gradient(const Node& node, Where where) {
   fail_at(where, "{}", message);
 }
 
+void fail_unset(const Node& input) {
+  fail_at(input.where, "input {} has no value; give it one with set()", input.name());
+}
+
 NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> rule,
                 std::span<const NodeRef> inputs) {
-  for (const NodeRef& input : inputs) node_in(input);
-  NodeRef node = make_ref<Node>();
-  node->op_name = name;
-  node->type = type;
-  node->rule = std::move(rule);
-  node->inputs.assign(inputs.begin(), inputs.end());
-  node->operand_count = static_cast<std::uint32_t>(inputs.size());
-  node->need = Gradient::if_needed;
-  node->context = Ref<ContextFrame>::share(innermost_context);
-  return node;
+  return op_node(name, type, std::move(rule), inputs, std::identity());
+}
+
+NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> rule,
+                std::initializer_list<Borrowed> inputs) {
+  return op_node(name, type, std::move(rule), inputs,
+                 [](Borrowed input) -> const NodeRef& { return input.node; });
+}
+
+void require_no_lengths(const Shape& shape) {
+  if (has_lengths(shape))
+    fail("shape {} has a run-time length, which only tensors can have", shape);
 }
 
 NodeRef array_node(Stored stored) {
-  if (has_lengths(stored.shape))
-    fail("shape {} has a run-time length, which only tensors can have", stored.shape);
+  require_no_lengths(stored.shape);
   NodeRef node = valueless_array(stored.storage->type, stored.shape);
   node->value = std::move(stored);
   return node;
 }
 
-NodeRef new_array(Type type, const Shape& shape) {
+NodeRef new_array(Type type, const Shape& shape, const Strides& strides) {
   NodeRef node = valueless_array(type, shape);
   node->value.storage = make_ref<Storage>(type, shape.size());
   node->value.shape = shape;
-  node->value.strides = packed_strides(shape);
+  node->value.strides = strides;
   return node;
 }
 

@@ -7,7 +7,6 @@
 #include "dsl/core/fail.hpp"
 #include "dsl/core/small_vector.hpp"
 #include "dsl/core/storage.hpp"
-#include "dsl/ir/builder.hpp"
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
@@ -22,7 +21,9 @@
 namespace weft::detail {
 
 class Lowering;
+class Signature;
 struct ContextFrame;
+struct Value;
 using Values = std::span<const Value>;
 
 class Rule {
@@ -37,11 +38,30 @@ class Rule {
   /// Emits the statements that compute the node from the values of its operands.
   virtual Value lower(Lowering& lowering, const Node& node, Values operands) const = 0;
 
+  /// Adds all that sets it apart from other rules of its class, so that array statements can share
+  /// a plan. False if lowering it does more than emit statements.
+  virtual bool sign(Signature& /*signature*/) const { return false; }
+
   /// Its value may be a view of its first operand.
   virtual bool is_view() const { return false; }
   /// How errors name the op.
   virtual std::string title(const Node& node) const;
 };
+
+/// A rule that is never destroyed, so that no count is kept of its users, and its address is all
+/// the signature that it needs.
+inline std::shared_ptr<const Rule> lasting(const Rule* rule) {
+  return {std::shared_ptr<const Rule>(), rule};
+}
+
+inline bool is_lasting(const std::shared_ptr<const Rule>& rule) { return rule.use_count() == 0; }
+
+/// The one rule of a class that has no parameters.
+template <class Kind>
+std::shared_ptr<const Rule> lasting_rule() {
+  static const Rule* const rule = new Kind;
+  return lasting(rule);
+}
 
 /// What inference keeps for a node whose shape, or that of an input, isn't settled.
 struct Pending {
@@ -95,8 +115,11 @@ struct Node final : Counted {
     op
   };
   enum class Result : std::uint8_t { not_yet, fused_away, stored };
+  /// What a step of some `Code` does. To `accumulate` is a backprop that adds to the gradients.
+  enum class Effect : std::uint8_t { none, assign, forward, backprop, accumulate };
 
   Kind kind = Kind::op;
+  Effect effect = Effect::none;
   Type type = Type::f32;
   /// The type that a pointwise op computes in.
   Type operand_type = Type::none;
@@ -160,9 +183,8 @@ struct Node final : Counted {
 };
 
 /// Whether it is a step of some `Code`, which has no value.
-inline bool is_step(const Node& node) {
-  return node.op_name == "assign" || node.op_name == "forward" || node.op_name == "backprop";
-}
+inline bool is_step(const Node& node) { return node.effect != Node::Effect::none; }
+inline bool is_backprop(const Node& node) { return node.effect >= Node::Effect::backprop; }
 
 /// The leaf or the gradient that an assignment writes to, through any views. Null for other steps.
 Node* assigned_by(const Node& step);
@@ -172,12 +194,20 @@ inline std::atomic<std::uint64_t> changes_of_choice = 0;
 
 [[noreturn]] void fail_without_gradient(const Node& node, Where where = {});
 
+[[noreturn]] void fail_unset(const Node& input);
+/// Zeros at first.
+Stored& gradient_storage(Node& node, const Shape& shape);
+
 /// Throws if the handle holds nothing.
 Node& node_in(const NodeRef& handle);
 
 /// An unsealed node whose inputs are all operands.
 NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> rule,
                 std::span<const NodeRef> inputs);
+NodeRef make_op(std::string_view name, Type type, std::shared_ptr<const Rule> rule,
+                std::initializer_list<Borrowed> inputs);
+/// Throws unless an array can have this shape.
+void require_no_lengths(const Shape& shape);
 NodeRef array_node(Stored stored);
 /// Whether a temporary handle is all that holds this array's memory, so that a write would be lost.
 bool is_held_only_here(const Node& array);
@@ -186,8 +216,8 @@ inline constexpr std::string_view lost_write =
     "made from, or to a view of that, or name the copy first. A tensor takes set(...)";
 /// The state that holds the key of a noise node's next values.
 Node& noise_key_of(Node& noise);
-/// Packed, and not yet written. The shape has no run-time length.
-NodeRef new_array(Type type, const Shape& shape);
+/// Not yet written. The strides are packed, and the shape has no run-time length.
+NodeRef new_array(Type type, const Shape& shape, const Strides& strides);
 
 /// Gives a tensor its id and its line.
 void register_tensor(Node& node, Where where);

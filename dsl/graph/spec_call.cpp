@@ -1,9 +1,8 @@
 #include "dsl/graph/spec_call.hpp"
 #include "dsl/core/locks.hpp"
-#include "dsl/lower/lowering.hpp"
+#include "dsl/graph/signature.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace weft::detail {
 namespace {
@@ -17,9 +16,12 @@ struct ParsedSpec {
 std::shared_ptr<const ParsedSpec> parse_shared(std::string_view text, Use use, int operands,
                                                std::span<const GivenExtent> dims) {
   constexpr std::size_t capacity = 256;
-  static std::map<std::string, std::shared_ptr<const ParsedSpec>> cache;
-  std::string key = fmt::format("{} {} {} {}", static_cast<int>(use), operands, text.size(), text);
-  for (const GivenExtent& dim : dims) key.append(" ").append(dim.name);
+  // Never destroyed, so that specs can be used as a program exits.
+  static auto& cache = *new boost::unordered_flat_map<Signature, std::shared_ptr<const ParsedSpec>>;
+  Signature key;
+  key.add(use, operands);
+  key.add(text);
+  for (const GivenExtent& dim : dims) key.add(dim.name);
 
   const auto lock = lock_global(Global::specs);
   if (const auto found = cache.find(key); found != cache.end()) return found->second;
@@ -59,7 +61,7 @@ void solve_or_throw(Matcher& matcher, std::span<const NodeRef> nodes, std::span<
 }  // namespace
 
 const Spec& spec_for(Meeting meeting, int operands, bool assigned) {
-  static const std::vector<Spec> specs = [] {
+  static const std::vector<Spec>& specs = *new auto([] {
     std::vector<Spec> all;
     all.reserve(12);
     for (const bool under_assign : {false, true}) {
@@ -70,7 +72,7 @@ const Spec& spec_for(Meeting meeting, int operands, bool assigned) {
         all.push_back(implied_spec(Meeting::compose, count, under_assign));
     }
     return all;
-  }();
+  }());
   return specs[(assigned ? 6 : 0) + (meeting == Meeting::pointwise ? 0 : 3) + operands - 1];
 }
 
@@ -82,9 +84,9 @@ SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, in
   for (const Argument& argument : arguments) {
     if (!argument.dim.empty()) names.push_back({argument.dim});
   }
-  const std::shared_ptr<const ParsedSpec> parsed = parse_shared(text, use, operands, names);
-  owner_ = parsed;
+  std::shared_ptr<const ParsedSpec> parsed = parse_shared(text, use, operands, names);
   spec_ = &parsed->spec;
+  owner_ = std::move(parsed);
   if (spec_->failed())
     fail("{} \"{}\": {} at position {}", function, text, spec_->error.view(),
          spec_->error_position);
@@ -125,21 +127,23 @@ Matcher SpecCall::match_settled(std::span<const NodeRef> nodes, std::span<Sketch
   return matcher;
 }
 
-void SpecCall::publish_dims(Lowering& lowering, const Matcher& matcher) const {
+void SpecCall::publish_dims(const Matcher& matcher,
+                            boost::unordered_flat_map<const Node*, Axis>& extents) const {
   for (const Given& dim : dims_) {
-    if (dim.capture) lowering.dims[dim.capture.get()] = matcher.names[dim.name];
+    if (dim.capture) extents[dim.capture.get()] = matcher.names[dim.name];
   }
+}
+
+bool SpecCall::sign(Signature& signature) const {
+  signature.add(spec_->text);
+  signature.add(dims_.size());
+  for (const Given& dim : dims_) signature.add(dim.name, dim.extent);
+  return std::ranges::none_of(dims_, [](const Given& dim) { return bool(dim.capture); });
 }
 
 std::vector<Sketch> sides_from(std::span<const Shape> shapes, bool with_result) {
   std::vector<Sketch> sides(shapes.size() + (with_result ? 1 : 0));
   for (std::size_t i = 0; i < shapes.size(); ++i) sides[i] = sketch_of(shapes[i]);
-  return sides;
-}
-
-std::vector<Sketch> sides_from(Values values, bool with_result) {
-  std::vector<Sketch> sides(values.size() + (with_result ? 1 : 0));
-  for (std::size_t i = 0; i < values.size(); ++i) sides[i] = sketch_of(values[i].shape);
   return sides;
 }
 

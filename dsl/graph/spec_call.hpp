@@ -1,7 +1,9 @@
 // A parsed spec with the extents that one call gives it.
 #pragma once
 #include <weft/expr/specs.hpp>
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/graph/shape_rules.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -24,8 +26,11 @@ class SpecCall {
   void match(std::span<const NodeRef> nodes, std::span<Sketch> sides, bool guessing) const;
   /// For settled operands. The `Dim`s that were empty capture their extents.
   Matcher match_settled(std::span<const NodeRef> nodes, std::span<Sketch> sides) const;
-  /// Tells a lowering the extents that the `Dim`s have under its bindings.
-  void publish_dims(Lowering& lowering, const Matcher& matcher) const;
+  /// Notes the extent that each `Dim` has in this match.
+  void publish_dims(const Matcher& matcher,
+                    boost::unordered_flat_map<const Node*, Axis>& extents) const;
+  /// False if it has a `Dim`.
+  bool sign(Signature& signature) const;
 
  private:
   struct Given {
@@ -46,6 +51,5 @@ NodeRef spec_node_of(const SpecFunction& function, std::string_view spec, Type t
 
 /// The sketches of these shapes, and an unknown one after them if the spec has a result.
 std::vector<Sketch> sides_from(std::span<const Shape> shapes, bool with_result);
-std::vector<Sketch> sides_from(Values values, bool with_result);
 
 }  // namespace weft::detail

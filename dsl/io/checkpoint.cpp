@@ -5,7 +5,7 @@
 #include "dsl/graph/random_state.hpp"
 #include "dsl/io/checkpoint_contents.hpp"
 #include "dsl/io/payload.hpp"
-#include "dsl/lower/lowering.hpp"
+#include "dsl/run/results.hpp"
 
 #include <algorithm>
 #include <charconv>

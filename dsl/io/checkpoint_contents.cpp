@@ -18,7 +18,7 @@ class LeafFinder {
  public:
   explicit LeafFinder(std::span<const NodeRef> steps) {
     for (const NodeRef& step : steps) {
-      if (step->op_name != "assign") search(*step, Source::model);
+      if (step->effect != Node::Effect::assign) search(*step, Source::model);
     }
     for (const NodeRef& step : steps) {
       if (parameter_of(*step) == nullptr) search(*step, Source::model);
@@ -72,9 +72,9 @@ CheckpointContents::CheckpointContents(const Code& code) {
   for (const NodeRef& step : steps_of(code)) {
     const Node* target = assigned_by(*step);
     updates_parameters |= target != nullptr && target->kind == Node::Kind::param;
-    has_backprop |= step->op_name == "backprop";
+    has_backprop |= is_backprop(*step);
     if (!has_backprop) before_backprop.push_back(step);
-    if (step->op_name == "backprop" && !overwrites_gradients(*step)) accumulated.push_back(step);
+    if (step->effect == Node::Effect::accumulate) accumulated.push_back(step);
   }
 
   boost::unordered_flat_set<const Node*> lasting;

@@ -106,7 +106,8 @@ std::optional<AxisMap> AxisMap::between(const Space& from, const Access& from_ac
 }
 
 Access AxisMap::operator()(const Access& access) const {
-  Access mapped{access.buffer, access.offset, Strides(rank_, 0), access.index_stride};
+  Access mapped{access.buffer, access.offset, Strides(rank_, 0), access.index_stride,
+                access.index_limit};
   for (std::size_t digit = 0; digit < axes_.size(); ++digit) {
     mapped.offset += access.strides[digit] * axes_[digit].offset;
     for (std::size_t axis = 0; axis < rank_; ++axis) {

@@ -16,6 +16,8 @@ struct SpaceAxis {
   std::int64_t extent = 1;
   /// The buffer that holds the run-time length, if the extent is a capacity.
   int length = no_buffer;
+
+  friend bool operator==(const SpaceAxis&, const SpaceAxis&) = default;
 };
 using Space = SmallVector<SpaceAxis, 5>;
 
@@ -26,6 +28,8 @@ struct Access {
   std::int64_t offset = 0;
   Strides strides{};
   std::int64_t index_stride = 0;
+  /// A check has made sure that such an index is at least 0 and below this.
+  std::int64_t index_limit = 0;
 
   std::int64_t at(const std::int64_t* point) const {
     std::int64_t place = offset;

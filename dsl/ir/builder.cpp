@@ -32,7 +32,7 @@ Access Value::access(const Shape& space) const {
 
 Value Builder::temporary(Type type, const Shape& shape, Quantisation quantisation) {
   const auto buffer = static_cast<int>(program.buffers.size());
-  program.buffers.push_back({type, shape.size(), {}, buffer, quantisation});
+  program.buffers.push_back({type, shape.size(), false, buffer, quantisation});
   if (notes) notes->note_buffer(buffer, {origin, shape});
   return {buffer, type, shape, 0, packed_strides(shape)};
 }
@@ -44,7 +44,9 @@ Value Builder::external(const Stored& stored) {
   const int buffer = entry->second;
   if (is_new) {
     program.buffers.push_back(
-        {storage.type, stored.shape.size(), stored.storage, buffer, storage.memory.quantisation});
+        {storage.type, stored.shape.size(), true, buffer, storage.memory.quantisation});
+    const auto moved = std::ranges::find(starts, &storage, &BufferArgument::storage);
+    arguments.hold(buffer, stored.storage, moved != starts.end() ? moved->start : 0);
     if (notes) {
       const bool packed = stored.offset == 0 && are_packed(stored.shape, stored.strides);
       notes->note_buffer(buffer, {origin, stored.shape, packed});
@@ -55,11 +57,12 @@ Value Builder::external(const Stored& stored) {
       for (const auto& known : externals_) join_overlapping(known.second);
     }
   }
-  return {buffer, storage.type, stored.shape, stored.offset, stored.strides};
+  return {buffer, storage.type, stored.shape, stored.offset - arguments[buffer].start,
+          stored.strides};
 }
 
 void Builder::join_overlapping(int buffer) {
-  const Storage& storage = *program.buffers[buffer].storage;
+  const Storage& storage = *arguments[buffer].storage;
   if (storage.byte_count() == 0) return;
   auto begin = reinterpret_cast<std::uintptr_t>(storage.memory.base);
   Region joined{begin + storage.byte_count(), buffer};
@@ -80,7 +83,8 @@ void Builder::join_overlapping(int buffer) {
 }
 
 void Builder::place(int buffer, const Ref<Storage>& storage) {
-  program.buffers[buffer].storage = storage;
+  program.buffers[buffer].is_argument = true;
+  arguments.hold(buffer, storage);
   storage->memory.quantisation = program.buffers[buffer].quantisation;
 }
 
@@ -130,10 +134,11 @@ void Builder::emit(Statement statement) {
   if (points == 0) return;
   if (points > static_cast<double>(max_extent))
     fail("it would take {:.3g} steps, and the most is 2^58", points);
-  if (statement.clears) unfold_pointwise(statement.space, statement);
+  if (statement.clears()) unfold_pointwise(statement.space, statement);
   statement.prune();
-  if (!differentiable && statement.role != Statement::Role::check)
-    statement.role = Statement::Role::effect;
+  statement.classify(statement.space);
+  if (!differentiable) statement.derivative = Statement::Derivative::none;
+  statement.phase = origin.backward ? Statement::Phase::backward : Statement::Phase::forward;
   statement.origins = {origin};
   program.statements.push_back(std::move(statement));
 }
@@ -159,8 +164,7 @@ void Builder::emit_into_cleared(std::vector<Statement> statements, const Value& 
   const bool tiles = covered == whole.shape.size();
   if (!tiles) fill(whole, fold != nullptr ? neutral_of(*fold, compute_type(whole.type)) : Cell());
   for (Statement& statement : statements) {
-    statement.fold = fold;
-    statement.clears = tiles && fold != nullptr;
+    statement.fold_by(fold, tiles && fold != nullptr);
     emit(std::move(statement));
   }
 }

@@ -1,5 +1,6 @@
 // Builds a program: values that are views of buffers, and the statements that write them.
 #pragma once
+#include "dsl/ir/arguments.hpp"
 #include "dsl/ir/statement.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -44,6 +45,10 @@ struct Notes;
 class Builder {
  public:
   Program program;
+  Arguments arguments;
+  /// Storages whose buffers begin at another element than the first, so that the program serves
+  /// views that lie elsewhere too.
+  std::span<const BufferArgument> starts;
   Bindings bindings;
   /// For inference: a name that isn't bound takes this plus `probe_step` for each name before it.
   std::int64_t probe = 0, probe_step = 0;
@@ -57,10 +62,15 @@ class Builder {
   /// Packed.
   Value temporary(Type type, const Shape& shape, Quantisation quantisation = {});
   Value external(const Stored& stored);
+  /// That of a storage's externals, or `no_buffer`.
+  int buffer_of(const Storage& storage) const {
+    const auto found = externals_.find(&storage);
+    return found == externals_.end() ? no_buffer : found->second;
+  }
   /// Makes a temporary live in this storage.
   void place(int buffer, const Ref<Storage>& storage);
   bool is_external(int buffer) const {
-    return buffer != no_buffer && program.buffers[buffer].storage;
+    return buffer != no_buffer && program.buffers[buffer].is_argument;
   }
   /// Whether it is all of a temporary, packed.
   bool fills_temporary(const Value& value) const;
@@ -118,7 +128,7 @@ class Loop {
   void reduce(const Value& target, const Term& term, const Op* fold);
   void accumulate(const Value& target, const Term& term, const Op* fold);
   /// The call throws unless the term is everywhere at least 0 and below `limit`.
-  void check(const Term& term, std::int64_t limit, Statement::Complaint complaint);
+  void check(const Term& term, std::int64_t limit, kind::Check::Complaint complaint);
 
   Statement statement;
 

@@ -38,6 +38,7 @@ int Formula::load(const Access& access, Type stored, int data_index) {
   return add({Step::load,
               compute_type(stored),
               stored,
+              false,
               nullptr,
               {data_index, no_step, no_step},
               {},
@@ -59,7 +60,7 @@ int Formula::cast(int step, Type to) {
   // A float holds any narrow integer, and that conversion is the faster one.
   const Type source = steps[step].stored;
   if (rounds_twice(from, to) && source != Type::none && source != from) step = cast(step, compute);
-  return add({Step::cast, compute, through, nullptr, {step, no_step, no_step}});
+  return add({Step::cast, compute, through, false, nullptr, {step, no_step, no_step}});
 }
 
 int Formula::cast_for_store(int step, Type stored) {
@@ -137,6 +138,14 @@ int Formula::apply(const Op& op, std::span<const int> operands) {
   Cell result;
   function(values, &result, 1);
   return constant(result, type);
+}
+
+int Formula::guard(int gradient, int partial) {
+  if (partial == gradient) return gradient;
+  const Type type = steps[partial].type;
+  const std::array operands{gradient, partial, number(0, type)};
+  if (steps[gradient].kind == Step::constant) return apply(*op_of<ops::Where>(), operands);
+  return add({Step::apply, type, Type::none, true, op_of<ops::Where>(), operands});
 }
 
 int Formula::apply_in(Type type, const Op& op, std::span<const int> operands) {
@@ -240,6 +249,7 @@ int FormulaCopy::operator()(int step) {
   int& copy = copies_[step];
   if (original.kind == Step::constant) return copy = to_.constant(original.value, original.type);
   if (original.kind == Step::cast) return copy = to_.cast(operands[0], original.stored);
+  if (original.is_guard) return copy = to_.guard(operands[0], operands[1]);
   if (original.kind == Step::apply)
     return copy = to_.apply(*original.op, std::span(operands).first(original.op->arity));
   Step moved = original;

@@ -23,6 +23,9 @@ struct Step {
   Type type = Type::f32;
   /// The type that a load reads, or that a cast rounds through.
   Type stored = Type::none;
+  /// It is `where(g, partial, 0)`, whose partial is linear in the gradient g. Only the derivative
+  /// is its own: it doesn't vanish where g does.
+  bool is_guard = false;
   const Op* op = nullptr;
   /// A load's one operand, if it has any, is an index that is data.
   std::array<int, 3> operands{no_step, no_step, no_step};
@@ -62,6 +65,8 @@ class Formula {
   int apply(std::initializer_list<int> operands) {
     return apply(*op_of<Row>(), operands);
   }
+  /// Makes a partial 0 wherever its gradient is, even if it would be NaN.
+  int guard(int gradient, int partial);
   /// Casts the operands to `type` first; a condition stays true or false.
   int apply_in(Type type, const Op& op, std::span<const int> operands);
 
@@ -94,6 +99,8 @@ class FormulaCopy {
   FormulaCopy(const Formula& from, Formula& to, CopyAccess copy_access = {});
   /// Copies `no_step` too.
   int operator()(int step);
+  /// Has this step of the copy stand for that one.
+  void replace(int step, int copy) { copies_[step] = copy; }
 
  private:
   const Formula& from_;

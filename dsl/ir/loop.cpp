@@ -19,7 +19,7 @@ Term Loop::index(const Strides& weights) {
 Statement Loop::finish(const Value& target, const Term& term, const Op* fold) {
   statement.value = formula().step_to_store(term, target.type);
   statement.target = target.access(shape_);
-  statement.fold = fold;
+  statement.fold_by(fold);
   return std::move(statement);
 }
 
@@ -42,9 +42,9 @@ void Loop::store(const Value& target, const Term& term) {
   builder_.emit(finish(target, term, nullptr));
 }
 
-void Loop::check(const Term& term, std::int64_t limit, Statement::Complaint complaint) {
+void Loop::check(const Term& term, std::int64_t limit, kind::Check::Complaint complaint) {
   statement.value = formula().step_of(term, Type::i64);
-  statement.make_check(limit, std::move(complaint));
+  statement.make_check({limit, std::move(complaint)});
   builder_.emit(std::move(statement));
 }
 

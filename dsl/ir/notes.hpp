@@ -20,6 +20,8 @@ struct BufferNote {
   /// It has the value of its origin, not a step towards it.
   bool is_result = false;
   int gradient_of = no_buffer;
+  /// The tensor whose stored gradient it is.
+  const Node* gradient_owner = nullptr;
 };
 
 /// A node that has been lowered, or an assignment.

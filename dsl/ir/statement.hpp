@@ -3,45 +3,84 @@
 #include <weft/expr/stage.hpp>
 #include "dsl/core/storage.hpp"
 #include "dsl/ir/access.hpp"
-#include "dsl/ir/formula.hpp"
+#include "dsl/ir/kinds.hpp"
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 namespace weft::detail {
 
+/// Why a temporary is stored. The pass that gives up on computing it where it is read says so.
+enum class Reason : std::uint8_t {
+  unfused,
+  written_in_parts,
+  reduced,
+  quantised,
+  gathered,
+  long_formula,
+  other_order,
+  operands_change,
+  product_operand,
+  epilogue,
+  read_repeatedly,
+  needed_backward,
+  several_readers
+};
+
 struct Buffer {
   Type type = Type::f32;
   std::int64_t size = 0;
-  /// Null for a temporary, which lives in the plan's arena if it is stored at all.
-  Ref<Storage> storage{};
+  /// Each call gives its memory. A temporary lives in the plan's arena, if it is stored at all.
+  bool is_argument = false;
   /// Buffers whose memory may overlap are in one group, which has the number of the first.
   int group = 0;
   Quantisation quantisation{};
+  /// It is to be computed wherever it is read, whatever that costs.
+  bool is_virtual = false;
   /// It exists only within each block of a chain, and `size` is that of one block.
   bool is_per_block = false;
   /// It is too large to stay in the caches, so its stores go past them.
   bool bypasses_cache = false;
+  Reason reason = Reason::unfused;
 };
 
 /// Puts it in a group of its own, and gives its number.
 int add_buffer(std::vector<Buffer>& buffers, Buffer buffer);
 
-/// `target = fold(target, value)`, or `target = value`, at each point in row-major order.
+/// What is computed at each point of a space, and what is done with it.
 struct Write {
   Formula formula;
   int value = no_step;
   /// With a fold, its buffer has the value's type.
   Access target;
-  /// The step that scatters the target, if any.
-  int index = no_step;
-  const Op* fold = nullptr;
-  /// The fold starts from its neutral element. The target then neither scatters nor collides, and
-  /// each bound joins one axis that it moves with to one that is reduced.
-  bool clears = false;
   std::vector<Bound> bounds;
+  kind::Any kind;
 
+  template <class Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(kind);
+  }
+  /// Null if it is of another kind.
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&kind);
+  }
+  /// Whether it is a reduction or a product.
+  bool reduces() const { return is<kind::Reduce>() || is<kind::Product>(); }
+
+  /// The same write, in the kind that can say any.
+  kind::Scatter in_order() const;
+  const Op* fold() const { return in_order().fold; }
+  bool clears() const { return in_order().clears; }
+  int index() const { return in_order().index; }
+  /// Changes its fold, and leaves it to be classified.
+  void fold_by(const Op* op, bool clears = false) { kind = kind::Scatter{op, clears, index()}; }
+  /// Gives it the kind that leaves the most freedom. Whatever changes its space, its target or the
+  /// top of its formula calls this afterwards.
+  void classify(const Space& space);
+
+  /// The steps that it uses, for a pass that numbers them anew.
+  SmallVector<int*, 2> roots();
   /// Every access: the target's, the formula's and the bounds'.
   std::vector<Access*> accesses();
   std::vector<const Access*> accesses() const;
@@ -51,63 +90,62 @@ struct Write {
   void rebuild();
 };
 
-/// A node of the graph that a statement comes from.
+/// A node of the graph that a statement comes from. It is for printers, and no pass depends on it.
 struct Origin {
   const Node* node = nullptr;
   bool backward = false;
 };
 
 struct Statement : Write {
-  enum class Role : std::uint8_t {
-    /// An assignment or a gradient: never differentiated.
-    effect,
-    forward,
-    /// Forward, and its derivative follows IEEE where the incoming gradient is 0.
-    contraction,
-    /// Forward, and replaces values that earlier statements wrote.
-    overwrite,
-    /// Has no target, and throws unless every value is at least 0 and below `limit`.
-    check
+  enum class Derivative : std::uint8_t {
+    /// It is an assignment, a check or the like.
+    none,
+    /// It is 0 wherever the incoming gradient is, even if the values aren't finite.
+    guarded,
+    /// It follows IEEE there, so that the gradients of a product are products.
+    unguarded
   };
 
-  /// Throws a check's error, given a value that fails it.
-  using Complaint = std::function<void(std::int64_t value)>;
+  enum class Phase : std::uint8_t {
+    forward,
+    /// It is part of a gradient.
+    backward,
+    /// It repeats a forward statement, for the backward pass.
+    recomputed
+  };
 
   Space space;
-  Role role = Role::forward;
-  /// It repeats a forward statement, for the backward pass.
-  bool is_recomputed = false;
-  std::int64_t limit = 0;
-  Complaint complaint;
+  Derivative derivative = Derivative::guarded;
+  Phase phase = Phase::forward;
   SmallVector<Origin, 2> origins;
 
   /// Whether each point writes an element of its own, unconditionally.
-  bool is_pointwise() const {
-    return fold == nullptr && index == no_step && bounds.empty() && role != Role::check &&
-           !may_collide(space, target) && !stands_still(space, target);
-  }
+  bool is_pointwise() const { return is<kind::Map>() && bounds.empty(); }
   /// Turns it into a check of its value, which is an i64.
-  void make_check(std::int64_t below, Complaint why);
-  /// Whether it may have `clears` set.
+  void make_check(kind::Check check);
+  /// Whether it may clear.
   bool can_clear() const;
   /// Orders the axes as the target is laid out, and joins those that it can.
   void tidy_axes();
 };
 
+/// A function of its argument buffers, of which it may write any number.
 struct Program {
   std::vector<Buffer> buffers;
   std::vector<Statement> statements;
   std::vector<const Stage*> stages;
 };
 
-/// Whether it is a sum of products, or a maximum or minimum of sums, of two loads that aren't both
-/// read once only.
-bool is_contraction(const Space& space, const Write& write);
-/// Whether a contraction's target and both its operands move along some axis.
-bool has_batch_axis(const Space& space, const Write& contraction);
-
 /// Rewrites a sum into overlapping windows as one over them, where their stride is 1.
 void turn_windows_around(Statement& statement);
+
+/// Calls `visit` with each buffer that a formula loads.
+template <class Visit>
+void for_each_load(const Formula& formula, Visit visit) {
+  for (const Step& step : formula.steps) {
+    if (step.kind == Step::load) visit(step.access.buffer);
+  }
+}
 
 Cell neutral_of(const Op& fold, Type compute);
 

@@ -44,7 +44,7 @@ bool turn_window_around(Statement& statement, std::size_t place, std::size_t tap
 }  // namespace
 
 void turn_windows_around(Statement& statement) {
-  if (statement.index != no_step || has_lengths(statement.space) ||
+  if (statement.index() != no_step || has_lengths(statement.space) ||
       !may_collide(statement.space, statement.target))
     return;
   for (std::size_t place = 0; place < statement.space.size(); ++place) {

@@ -23,8 +23,8 @@ Statement statement_of(const Space& space, std::span<const Factor> operands, con
   statement.space = space;
   statement.target = target.access;
   statement.bounds = target.bounds;
-  statement.fold = semantics.fold;
-  if (operands.size() > 1) statement.role = Statement::Role::contraction;
+  statement.fold_by(semantics.fold);
+  if (operands.size() > 1) statement.derivative = Statement::Derivative::unguarded;
   Formula& formula = statement.formula;
   std::vector<int> steps;
   for (const Factor& operand : operands) {

@@ -6,6 +6,7 @@
 //
 // A fault is the number of its division, counted from 1, so that the error can name the line.
 #include "dsl/ir/notes.hpp"
+#include "dsl/lower/culprit.hpp"
 #include "dsl/lower/lowering.hpp"
 
 #include <algorithm>
@@ -22,8 +23,21 @@ bool has_division(const Statement& statement) {
     return step.op != nullptr && divides_integers(*step.op, step.type);
   };
   return std::ranges::any_of(statement.formula.steps, divides) ||
-         (statement.fold != nullptr &&
-          divides_integers(*statement.fold, statement.formula[statement.value].type));
+         (statement.fold() != nullptr &&
+          divides_integers(*statement.fold(), statement.formula[statement.value].type));
+}
+
+bool is_backward(const Statement& statement) {
+  return statement.phase == Statement::Phase::backward;
+}
+
+/// A divisor that is one number needs one look.
+void drop_unused_axes(Statement& check) {
+  check.prune();
+  for (std::size_t axis = 0; axis < check.space.size(); ++axis) {
+    const auto moves = [&](const Access* access) { return access->strides[axis] != 0; };
+    if (std::ranges::none_of(check.accesses(), moves)) check.space[axis] = {};
+  }
 }
 
 class DivisionChecker {
@@ -39,7 +53,7 @@ class DivisionChecker {
     std::vector<std::size_t> ends{0};
     for (Statement& statement : statements_) {
       builder_.origin = statement.origins[0];
-      if (statement.role != Statement::Role::check) follow_faults(statement);
+      if (!statement.is<kind::Check>()) follow_faults(statement);
       builder_.program.statements.push_back(std::move(statement));
       ends.push_back(builder_.program.statements.size());
     }
@@ -58,23 +72,22 @@ class DivisionChecker {
   /// The backward pass reads discarded values too, but only with a gradient of 0.
   bool sees(const Statement& statement, const Step& step) const {
     return step.kind == Step::load &&
-           statement.origins[0].backward == buffers_[step.access.buffer].is_backward;
+           is_backward(statement) == buffers_[step.access.buffer].is_backward;
   }
 
   void find_kept_buffers() {
     for (const Statement& statement : statements_) {
-      if (statement.role == Statement::Role::check) continue;
+      if (statement.is<kind::Check>()) continue;
       buffers_[statement.target.buffer].is_kept = builder_.is_external(statement.target.buffer);
-      buffers_[statement.target.buffer].is_backward = statement.origins[0].backward;
+      buffers_[statement.target.buffer].is_backward = is_backward(statement);
     }
     for (std::size_t at = statements_.size(); at-- > 0;) {
       const Statement& statement = statements_[at];
-      if (statement.role == Statement::Role::check || !buffers_[statement.target.buffer].is_kept)
-        continue;
+      if (statement.is<kind::Check>() || !buffers_[statement.target.buffer].is_kept) continue;
       const Formula& formula = statement.formula;
       std::vector<bool> is_kept(formula.steps.size());
       is_kept[statement.value] = true;
-      if (statement.index != no_step) is_kept[statement.index] = true;
+      if (statement.index() != no_step) is_kept[statement.index()] = true;
       for (int place = formula.size(); place-- > 0;) {
         const Step& step = formula[place];
         if (!is_kept[place]) continue;
@@ -98,7 +111,7 @@ class DivisionChecker {
 
   void add_fault_buffers() {
     for (const Statement& statement : statements_) {
-      if (statement.role == Statement::Role::check || !may_fault(statement)) continue;
+      if (statement.is<kind::Check>() || !may_fault(statement)) continue;
       BufferFacts& target = buffers_[statement.target.buffer];
       if (target.is_kept || target.faults != no_buffer) continue;
       builder_.origin = statement.origins[0];
@@ -115,12 +128,12 @@ class DivisionChecker {
     if (target.faults == no_buffer && !(target.is_kept && may_fault(original))) return;
     Statement statement = original;
     // So that the base of a power is a step.
-    if (statement.fold == op_of<ops::Pow>()) unfold_pointwise(statement.space, statement);
+    if (statement.fold() == op_of<ops::Pow>()) unfold_pointwise(statement.space, statement);
     statement.value = faults_of(statement);
-    statement.role = Statement::Role::effect;
+    statement.derivative = Statement::Derivative::none;
     if (target.faults == no_buffer) return emit_check(std::move(statement));
     statement.target.buffer = target.faults;
-    if (statement.fold != nullptr) statement.fold = op_of<ops::Max>();
+    if (statement.fold() != nullptr) statement.fold_by(op_of<ops::Max>(), statement.clears());
     builder_.emit(std::move(statement));
   }
 
@@ -137,7 +150,7 @@ class DivisionChecker {
                  : formula.apply_in(fault_type, *op_of<ops::Where>(), std::array{condition, a, b});
     };
     const auto division = [&](const Op& op, int a, int b) {
-      divisions_->push_back(statement.origins[0].node);
+      divisions_->emplace_back(statement.origins[0]);
       const int fault = formula.number(std::ssize(*divisions_), fault_type);
       if (&op != op_of<ops::Pow>()) return choose(b, none, fault);
       const int is_negative = formula.apply<ops::Less>({b, formula.number(0, formula[b].type)});
@@ -159,33 +172,33 @@ class DivisionChecker {
       }
       faults[at] = either(fault_of(a), own);
     }
-    const int all = either(faults[statement.value], fault_of(statement.index));
+    const int all = either(faults[statement.value], fault_of(statement.index()));
     const bool folds_quotients =
-        statement.fold == op_of<ops::Div>() && is_whole(formula[statement.value].type);
-    return folds_quotients ? either(all, division(*statement.fold, no_step, statement.value)) : all;
+        statement.fold() == op_of<ops::Div>() && is_whole(formula[statement.value].type);
+    return folds_quotients ? either(all, division(*statement.fold(), no_step, statement.value))
+                           : all;
   }
 
   void emit_check(Statement statement) {
     if (statement.formula.is_number(statement.value, 0)) return;
-    const Statement::Complaint complaint = [divisions = divisions_](std::int64_t fault) {
-      const Node& node = *(*divisions)[fault - 1];
-      fail_at(node.where,
+    const kind::Check::Complaint complaint = [divisions = divisions_](std::int64_t fault) {
+      const Culprit& culprit = (*divisions)[fault - 1];
+      fail_at(culprit.where,
               "{}: an integer is divided by 0; if that may happen, discard the element, as in "
               "where(b != 0, a / b, 0)",
-              node.op_name);
+              culprit.op);
     };
     if (statement.bounds.empty()) {
       statement.value = statement.formula.cast(statement.value, Type::i64);
-      statement.make_check(1, complaint);
+      statement.make_check({1, complaint});
+      drop_unused_axes(statement);
       return builder_.emit(std::move(statement));
     }
     // A check can't skip points, but a fold can.
     const Value worst = builder_.temporary(fault_type, {});
     builder_.fill(worst, {});
     statement.target = {worst.buffer, 0, Strides(statement.space.size(), 0)};
-    statement.index = no_step;
-    statement.fold = op_of<ops::Max>();
-    statement.clears = false;
+    statement.kind = kind::Scatter{op_of<ops::Max>()};
     builder_.emit(std::move(statement));
     Loop loop(builder_, {});
     loop.check(loop.read(worst), 1, complaint);
@@ -194,8 +207,7 @@ class DivisionChecker {
   Builder& builder_;
   std::vector<Statement> statements_;
   std::vector<BufferFacts> buffers_;
-  std::shared_ptr<std::vector<const Node*>> divisions_ =
-      std::make_shared<std::vector<const Node*>>();
+  std::shared_ptr<std::vector<Culprit>> divisions_ = std::make_shared<std::vector<Culprit>>();
 };
 
 }  // namespace

@@ -1,10 +1,11 @@
 #include "dsl/lower/indexed.hpp"
 #include <weft/shape/extents.hpp>
-#include "dsl/graph/node.hpp"
 
 #include <algorithm>
 
 namespace weft::detail {
+
+namespace {
 
 Indexed arrange_take(const Value& x, int axis, const Value& indices) {
   struct Both {
@@ -32,6 +33,8 @@ Indexed arrange_take(const Value& x, int axis, const Value& indices) {
   return {x.viewed(base), indices.viewed(index), own[axis]};
 }
 
+}  // namespace
+
 Indexed arrange_gather(const Value& x, int axis, const Value& indices) {
   Dimensions own = x.dimensions(), base = indices.dimensions();
   const Dimension along = std::exchange(own[axis], {{1}});
@@ -46,10 +49,20 @@ Indexed arrange_gather(const Value& x, int axis, const Value& indices) {
   return {x.viewed(base), indices, along};
 }
 
+Indexed Selection::arrange(const Value& x, const Value& indices) const {
+  return (gathers ? arrange_gather : arrange_take)(x, find_axis(x.shape, axis), indices);
+}
+
+Value Selection::lower(Builder& builder, Values operands) const {
+  const Indexed at = arrange(operands[0], operands[1]);
+  check_indices(builder, operands[1], at.along.axis.extent);
+  return read_indexed(builder, at);
+}
+
 void check_indices(Builder& builder, const Value& indices, std::int64_t limit) {
   Loop loop(builder, indices.shape);
-  loop.check(loop.read(indices), limit, [node = builder.origin.node, limit](std::int64_t index) {
-    fail_at(node->where, "{}: index {} is outside an axis of {}", node->op_name, index, limit);
+  loop.check(loop.read(indices), limit, [by = Culprit(builder.origin), limit](std::int64_t index) {
+    fail_at(by.where, "{}: index {} is outside an axis of {}", by.op, index, limit);
   });
 }
 
@@ -57,7 +70,7 @@ Value read_indexed(Builder& builder, const Indexed& at) {
   const Value& base = at.base;
   Loop loop(builder, base.shape);
   Access access = base.access(base.shape);
-  access.index_stride = at.along.stride;
+  at.apply_to(access);
   Formula& formula = loop.formula();
   const int step =
       base.buffer == no_buffer
@@ -70,11 +83,10 @@ void write_indexed(Builder& builder, const Indexed& at, const Value& values, con
   Loop loop(builder, at.base.shape);
   Statement& statement = loop.statement;
   statement.value = loop.formula().cast_for_store(loop.load(values), at.base.type);
-  statement.index = loop.formula().cast(loop.load(at.indices), Type::i64);
+  statement.kind =
+      kind::Scatter{fold, false, loop.formula().cast(loop.load(at.indices), Type::i64)};
   statement.target = at.base.access(at.base.shape);
-  statement.target.index_stride = at.along.stride;
-  statement.fold = fold;
-  if (fold == nullptr) statement.role = Statement::Role::overwrite;
+  at.apply_to(statement.target);
   builder.emit(std::move(statement));
 }
 

@@ -1,6 +1,7 @@
 // Statements that read and write at indices that are data.
 #pragma once
 #include "dsl/ir/builder.hpp"
+#include "dsl/lower/culprit.hpp"
 
 #include <cstdint>
 
@@ -10,9 +11,24 @@ namespace weft::detail {
 struct Indexed {
   Value base, indices;
   Dimension along;
+
+  /// Makes an access to the base move with an index, which `check_indices` has seen.
+  void apply_to(Access& access) const {
+    access.index_stride = along.stride;
+    access.index_limit = along.axis.extent;
+  }
 };
 
-Indexed arrange_take(const Value& x, int axis, const Value& indices);
+/// The op that reads its first operand at the indices in its second. It may be assigned to.
+struct Selection {
+  AxisId axis;
+  /// Whether it is `gather` and not `take`.
+  bool gathers;
+
+  Indexed arrange(const Value& x, const Value& indices) const;
+  Value lower(Builder& builder, Values operands) const;
+};
+
 Indexed arrange_gather(const Value& x, int axis, const Value& indices);
 
 /// The call throws unless every index is at least 0 and below `limit`.

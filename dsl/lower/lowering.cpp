@@ -69,7 +69,8 @@ Value Lowering::lower_node(Node& node) {
     value = keep(node, value, first_new_buffer);
   } else if (node.bound) {
     unstored.push_back(&node);
-    if (node.placement == Placement::virtualised) virtual_buffers.push_back(value.buffer);
+    if (node.placement == Placement::virtualised && value.buffer != no_buffer)
+      program.buffers[value.buffer].is_virtual = true;
   }
   if (notes && !node.bound) notes->unbound.push_back(&node);
   if (notes && !is_step(node)) notes->note_op(*this, {operands.data(), operands.size()}, value);
@@ -80,7 +81,8 @@ Value Lowering::lower_node(Node& node) {
 Value Lowering::lower_leaf(Node& node) {
   if (node.kind == Node::Kind::placeholder)
     fail("a custom op's result is used outside its own code");
-  return external(leaf_value(node));
+  if (!node.value.storage) fail_unset(node);
+  return external(node.value);
 }
 
 Value Lowering::lower_dim(const Node& node) {
@@ -121,7 +123,11 @@ Value Lowering::keep(Node& node, const Value& value, std::size_t first_new_buffe
   const auto [entry, is_first] = kept_.emplace(&node, kept.buffer);
   if (is_first) outputs.push_back({&node, &node.value, kept.shape});
   // Of a tensor that is computed again, only the last value is the user's.
-  if (!is_first) program.buffers[std::exchange(entry->second, kept.buffer)].storage = {};
+  if (!is_first) {
+    const int earlier = std::exchange(entry->second, kept.buffer);
+    program.buffers[earlier].is_argument = false;
+    arguments.lend(earlier, {});
+  }
   return kept;
 }
 
@@ -149,7 +155,9 @@ Value Lowering::gradient_of(Node& node) {
   Stored& stored = gradient_storage(node, shape);
   if (notes) notes->stored_gradients.push_back(&node);
   if (!node.is_leaf()) outputs.push_back({&node, &stored, shape});
-  return external({stored.storage, shape, 0, packed_strides(shape)});
+  Value gradient = external({stored.storage, shape, 0, packed_strides(shape)});
+  if (notes) notes->buffers[gradient.buffer].gradient_owner = &node;
+  return gradient;
 }
 
 Value Lowering::place_of(Node& node) {

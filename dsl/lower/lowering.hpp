@@ -30,7 +30,8 @@ struct CustomCall {
 
 class Lowering : public Builder {
  public:
-  /// The steps' shapes are settled. A tensor in the last place stands for `forward` of it.
+  /// The steps' shapes are settled, and their parameters have values. A tensor in the last place
+  /// stands for `forward` of it.
   void lower_code(std::span<const NodeRef> steps);
   /// Lowers one step. One that travels with a tensor is lowered once, as a tensor is.
   void lower_step(Node& step);
@@ -63,7 +64,6 @@ class Lowering : public Builder {
   std::vector<Output> outputs;
   /// The tensors that are computed and not stored.
   std::vector<Node*> unstored;
-  std::vector<int> virtual_buffers;
   std::vector<CustomCall> custom_calls;
   boost::unordered_flat_map<const Node*, Axis> dims;
   /// While a custom op's gradients are lowered: what `grad(t)` stands for.
@@ -113,14 +113,6 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates);
 
 /// Makes a finished program throw where it divides an integer by 0, unless a `where` discards that.
 void check_divisions(Builder& builder);
-/// Whether a step is a backprop that doesn't accumulate.
-bool overwrites_gradients(const Node& step);
-
-/// A leaf's value, drawn first if it is a new parameter.
-Stored& leaf_value(Node& leaf);
-[[noreturn]] void fail_unset(const Node& input);
-/// Zeros at first.
-Stored& gradient_storage(Node& node, const Shape& shape);
 
 /// What stands for a custom op's result in its own code.
 inline const Node& placeholder_of(const Node& custom) {

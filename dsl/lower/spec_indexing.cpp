@@ -186,6 +186,12 @@ class Indexer {
 
 }  // namespace
 
+std::vector<Sketch> sides_from(std::span<const Value> values, bool with_result) {
+  std::vector<Sketch> sides(values.size() + (with_result ? 1 : 0));
+  for (std::size_t i = 0; i < values.size(); ++i) sides[i] = sketch_of(values[i].shape);
+  return sides;
+}
+
 std::vector<Indexing> index_spec(Builder& builder, const Spec& spec, const Extents& extents,
                                  std::span<const Value> sides) {
   return Indexer(builder, spec, extents, sides).index_all();

@@ -23,6 +23,9 @@ struct Indexing {
   Factor target;
 };
 
+/// As for their shapes.
+std::vector<Sketch> sides_from(std::span<const Value> values, bool with_result);
+
 /// `sides` are the operands and then the target.
 std::vector<Indexing> index_spec(Builder& builder, const Spec& spec, const Extents& extents,
                                  std::span<const Value> sides);

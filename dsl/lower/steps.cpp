@@ -11,8 +11,8 @@ namespace {
 
 /// Two `forward`s of one tensor are the same code, and so are two `backprop`s.
 std::pair<const Node*, bool> identity_of(const Node& step) {
-  if (!is_step(step) || step.op_name == "assign") return {&step, false};
-  return {step.inputs[0].get(), step.op_name == "backprop"};
+  if (!is_step(step) || step.effect == Node::Effect::assign) return {&step, false};
+  return {step.inputs[0].get(), is_backprop(step)};
 }
 
 const TensorState* guard_of(const Node& step) {
@@ -56,8 +56,8 @@ void Lowering::survey(std::span<const NodeRef> steps) {
   is_routine_ = true;
   for (std::size_t place = 0; place < steps.size(); ++place) {
     Node& step = *steps[place];
-    if (step.op_name != "assign") roots_.insert(identity_of(step).first);
-    if (overwrites_gradients(step)) gradients.expect_backprop(step.inputs[0]);
+    if (step.effect != Node::Effect::assign) roots_.insert(identity_of(step).first);
+    if (step.effect == Node::Effect::backprop) gradients.expect_backprop(step.inputs[0]);
     const auto enter = [&](const Node& node) -> std::int64_t {
       if (!first_users_.emplace(&node, place).second) return -1;
       return std::ssize(node.inputs) - std::ssize(gradient_steps(node));

@@ -1,7 +1,7 @@
 #include <weft/nn/fitting.hpp>
 #include <weft/shape/extents.hpp>
 #include "dsl/graph/inference.hpp"
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/graph/shape_rules.hpp"
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 // Gives each stored temporary a place in one block of memory, which it holds only while it is live.
 #include "dsl/plan/gaps.hpp"
-#include "dsl/plan/plan.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 #include <map>
@@ -14,7 +14,7 @@ void for_each_temporary(const Plan& plan, const Kernel& kernel, Visit visit) {
   for (const Access* access : kernel.accesses()) {
     if (access->buffer == no_buffer) continue;
     const Buffer& buffer = plan.buffers[access->buffer];
-    if (!buffer.storage && !buffer.is_per_block) visit(access->buffer);
+    if (!buffer.is_argument && !buffer.is_per_block) visit(access->buffer);
   }
 }
 
@@ -57,11 +57,11 @@ int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store
   return no_buffer;
 }
 
-void overwrite_dead_values(Plan& plan) {
+void overwrite_dead_values(Plan& plan, const Caches& caches) {
   // A smaller value is in the cache either way.
-  constexpr std::int64_t least_bytes = 128 << 10;
+  const std::int64_t least_bytes = caches.own_bytes / 8;
   const auto is_large = [&](const Buffer& buffer) {
-    return !buffer.storage && !buffer.is_per_block && room_for(buffer) > least_bytes;
+    return !buffer.is_argument && !buffer.is_per_block && room_for(buffer) > least_bytes;
   };
   if (std::ranges::none_of(plan.buffers, is_large)) return;
   std::vector<std::size_t> last_use = find_last_uses(plan);

@@ -1,17 +1,13 @@
 // Finds chains, moves other kernels out of their way, and chooses their blocks.
 #include "dsl/core/rounding.hpp"
 #include "dsl/plan/framing.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 #include <map>
 
 namespace weft::detail {
 namespace {
-
-/// Less than this is in L2 anyway.
-constexpr std::int64_t least_chain_bytes = 1 << 20;
-/// Three or four values of this size share L2.
-constexpr std::int64_t block_bytes = 64 << 10;
 
 /// The groups of buffers that some kernels read and write.
 class Traffic {
@@ -38,7 +34,8 @@ class Traffic {
 
 class Chainer {
  public:
-  explicit Chainer(Plan& plan) : plan_(plan), users_(plan.buffers.size()) {
+  Chainer(Plan& plan, const Caches& caches)
+      : plan_(plan), caches_(caches), users_(plan.buffers.size()) {
     for (const Kernel& kernel : plan.kernels) {
       for (const Access* access : kernel.accesses()) {
         if (access->buffer != no_buffer) ++users_[access->buffer];
@@ -51,8 +48,9 @@ class Chainer {
   /// Makes a chain that starts with this kernel, if there is one, and gives the next to try.
   std::size_t try_from(std::size_t first) {
     std::vector<Kernel>& kernels = plan_.kernels;
-    if (largest_bytes(plan_, kernels[first]) < least_chain_bytes) return first + 1;
-    FramedKernels framed(plan_);
+    // Less than this is in the core's own cache anyway.
+    if (largest_bytes(plan_, kernels[first]) < caches_.own_bytes) return first + 1;
+    FramedKernels framed(plan_, caches_);
     const std::vector<Place> places = gather(first, framed);
     if (framed.size() < 2) return first + 1;
 
@@ -136,6 +134,8 @@ class Chainer {
     if (chain.visibility) return;
     mark_block_buffers(chain, false);
 
+    // Three or four values of this size leave most of the core's cache to what all blocks read.
+    const std::int64_t block_bytes = caches_.own_bytes / 16;
     std::int64_t row_bytes = 0;
     for (const Kernel& kernel : links_of(chain))
       row_bytes = std::max(row_bytes, largest_bytes(plan_, kernel));
@@ -156,7 +156,7 @@ class Chainer {
     std::map<int, int> uses;
     for (const Kernel& kernel : links_of(chain)) {
       for (const Access* access : kernel.accesses()) {
-        if (access->buffer == no_buffer || plan_.buffers[access->buffer].storage) continue;
+        if (access->buffer == no_buffer || plan_.buffers[access->buffer].is_argument) continue;
         Access inner = *access;
         std::fill_n(inner.strides.begin(), chain.row_axis + 1, 0);
         const auto [lowest, highest] = reach(kernel.space, inner);
@@ -193,14 +193,15 @@ class Chainer {
   }
 
   Plan& plan_;
+  Caches caches_;
   /// How many accesses each buffer has.
   std::vector<int> users_;
 };
 
 }  // namespace
 
-void form_chains(Plan& plan) {
-  Chainer chainer(plan);
+void form_chains(Plan& plan, const Caches& caches) {
+  Chainer chainer(plan, caches);
   for (std::size_t at = 0; at + 1 < plan.kernels.size();) at = chainer.try_from(at);
 }
 

@@ -1,5 +1,5 @@
 // Drops the stores that no later kernel reads, which is what makes a merged value virtual.
-#include "dsl/plan/plan.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 
@@ -33,13 +33,13 @@ void reduce_in_place(Kernel& kernel, const std::vector<Buffer>& buffers) {
 void remove_dead_stores(Plan& plan) {
   std::vector<bool> needed(plan.buffers.size());
   for (std::size_t buffer = 0; buffer < needed.size(); ++buffer)
-    needed[buffer] = bool(plan.buffers[buffer].storage);
+    needed[buffer] = plan.buffers[buffer].is_argument;
   const auto need = [&](int buffer) { needed[buffer] = true; };
   for (const Check& check : plan.checks) for_each_load(check.statement.formula, need);
   for (std::size_t at = plan.kernels.size(); at-- > 0;) {
     Kernel& kernel = plan.kernels[at];
     std::erase_if(kernel.stores, [&](const Store& store) { return !needed[store.target.buffer]; });
-    if (kernel.head && kernel.head->clears && !needed[kernel.head->target.buffer])
+    if (kernel.head && kernel.head->clears() && !needed[kernel.head->target.buffer])
       reduce_in_place(kernel, plan.buffers);
     kernel.prune();
     for_each_load(kernel.formula, need);

@@ -1,4 +1,5 @@
 #include "dsl/plan/framing.hpp"
+#include "dsl/ir/product.hpp"
 #include "dsl/plan/axes.hpp"
 
 #include <algorithm>
@@ -9,10 +10,6 @@ namespace {
 
 /// Fewer blocks can't be shared between threads.
 constexpr std::int64_t least_blocks = 8;
-/// A larger block would leave the last cache.
-constexpr std::int64_t largest_block_bytes = 4 << 20;
-/// With this much at stake, one thread is better than storing it all.
-constexpr std::int64_t vast_bytes = 256 << 20;
 
 /// Whether the index along this axis is a digit of the element's number: then accesses with the
 /// same stride there meet only at the same index.
@@ -28,17 +25,15 @@ bool owns_digit(const Space& space, const Access& access, std::size_t axis) {
 }
 
 bool is_batched_product(const Kernel& kernel) {
-  return is_product(kernel) && has_batch_axis(kernel.space, *kernel.head);
+  return is_product(kernel) && !ProductAxes(kernel.space, *kernel.head).batch.empty();
 }
 
-bool can_run_in_blocks(const Plan& plan, const Kernel& kernel) {
+bool can_run_in_blocks(const Plan& plan, const Kernel& kernel, const Caches& caches) {
   if (has_lengths(kernel.space)) return false;
-  if (const std::optional<Write>& head = kernel.head;
-      head && (head->index != no_step || !head->bounds.empty() || head->fold == nullptr ||
-               !head->fold->reassociates || may_collide(kernel.space, head->target)))
-    return false;
-  // Each block packs the weights again, which pays only where the whole would spill from L3.
-  constexpr std::int64_t least_product_bytes = 16 << 20;
+  if (kernel.head && (!kernel.head->reduces() || !kernel.head->bounds.empty())) return false;
+  // Each block packs the weights again, which pays only where the whole would spill from the
+  // caches.
+  const std::int64_t least_product_bytes = caches.shared_bytes / 2;
   if (is_product(kernel) && !is_batched_product(kernel) &&
       largest_bytes(plan, kernel) < least_product_bytes)
     return false;
@@ -54,9 +49,7 @@ bool accumulates_along(const Kernel& kernel, std::size_t axis) {
   return kernel.head && kernel.head->target.strides[axis] == 0;
 }
 
-bool is_product(const Kernel& kernel) {
-  return kernel.head && is_contraction(kernel.space, *kernel.head);
-}
+bool is_product(const Kernel& kernel) { return kernel.head && is_matrix_product(*kernel.head); }
 
 std::int64_t largest_bytes(const Plan& plan, const Kernel& kernel) {
   std::int64_t largest = 0;
@@ -68,10 +61,13 @@ std::int64_t largest_bytes(const Plan& plan, const Kernel& kernel) {
   return largest;
 }
 
-FramedKernels::FramedKernels(const Plan& plan) : plan_(plan) { kernels_.reserve(most_kernels); }
+FramedKernels::FramedKernels(const Plan& plan, const Caches& caches)
+    : plan_(plan), caches_(caches) {
+  kernels_.reserve(most_kernels);
+}
 
 bool FramedKernels::add(const Kernel& original) {
-  if (size() == most_kernels || !can_run_in_blocks(plan_, original)) return false;
+  if (size() == most_kernels || !can_run_in_blocks(plan_, original, caches_)) return false;
   Kernel& kernel = kernels_.emplace_back(original);
   const Pivot pivot = find_pivot(kernel);
   const std::int64_t largest_before =
@@ -89,6 +85,8 @@ bool FramedKernels::add(const Kernel& original) {
   };
   if (depth < depth_ && std::ranges::any_of(std::span(kernels_).first(size() - 1), sums_rows))
     depth = 0;
+  // The blocks of several cores, with several values each, must stay in the last cache.
+  const std::int64_t largest_block_bytes = caches_.shared_bytes / 8;
   if (points(depth) >= least_blocks && largest_ / points(depth) <= largest_block_bytes) {
     depth_ = depth;
     return true;
@@ -152,10 +150,12 @@ std::size_t FramedKernels::independent_depth(std::size_t depth) {
     for (const Kernel& kernel : kernels_) {
       if (!accumulates_along(kernel, axis)) continue;
       in_turn = true;
-      all_are_sums = all_are_sums && is_product(kernel) && kernel.head->fold == op_of<ops::Add>();
+      all_are_sums = all_are_sums && is_product(kernel) && kernel.head->fold() == op_of<ops::Add>();
     }
     // Summing block by block is only for products that would otherwise need large blocks.
-    constexpr std::int64_t small_block_bytes = 16 << 10;
+    const std::int64_t small_block_bytes = caches_.own_bytes / 64;
+    // With this much at stake, one thread is better than storing it all.
+    const std::int64_t vast_bytes = 8 * caches_.shared_bytes;
     const bool pays = all_are_sums && largest_ / points(axis) > small_block_bytes &&
                       (points(axis) >= least_blocks || largest_ >= vast_bytes);
     if ((in_turn && !pays) || !keeps_apart(axis, in_turn)) return axis;
@@ -184,8 +184,8 @@ bool FramedKernels::keeps_apart(std::size_t axis, bool in_turn) {
     const auto is_first_kernel = [&](Use use) { return use.kernel == uses[0].kernel; };
     const auto only_adds = [](Use use) {
       const std::optional<Write>& head = use.kernel->head;
-      return head && use.access == &head->target && head->fold == op_of<ops::Add>() &&
-             !head->clears;
+      return head && use.access == &head->target && head->fold() == op_of<ops::Add>() &&
+             !head->clears();
     };
     const auto stays_in_block = [&](Use use) {
       return use.access->buffer == uses[0].access->buffer &&

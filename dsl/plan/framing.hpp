@@ -13,7 +13,7 @@ namespace weft::detail {
 /// is written, but for sums along its last axis.
 class FramedKernels {
  public:
-  explicit FramedKernels(const Plan& plan);
+  FramedKernels(const Plan& plan, const Caches& caches);
   /// False if the kernel doesn't fit, or would leave too coarse a frame.
   bool add(const Kernel& kernel);
 
@@ -35,6 +35,7 @@ class FramedKernels {
   std::int64_t points(std::size_t depth) const;
 
   const Plan& plan_;
+  Caches caches_;
   std::vector<Kernel> kernels_;
   std::size_t depth_ = 0;
   std::int64_t largest_ = 0;

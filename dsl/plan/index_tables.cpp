@@ -1,6 +1,6 @@
 // Turns an axis's own index into a load from a table of 0, 1, 2… A mask then compares floats, which
 // is several times faster, and a chain can move from block to block by moving buffers alone.
-#include "dsl/plan/plan.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 #include <map>
@@ -51,11 +51,12 @@ class Tabulator {
 
   void fill_tables() {
     for (const auto& [type, buffer] : tables_) {
-      Buffer& table = plan_.buffers[buffer];
-      table.storage = make_ref<Storage>(type, table.size);
+      const std::int64_t size = plan_.buffers[buffer].size;
+      Storage& table = *plan_.own_arguments[buffer].storage;
+      table.reserve(size);
       const auto fill = [&]<class T>(T zero) {
-        std::iota(static_cast<T*>(table.storage->memory.base),
-                  static_cast<T*>(table.storage->memory.base) + table.size, zero);
+        std::iota(static_cast<T*>(table.memory.base), static_cast<T*>(table.memory.base) + size,
+                  zero);
       };
       type == Type::f32 ? fill(0.0F) : type == Type::f64 ? fill(0.0) : fill(std::int64_t{0});
     }
@@ -97,7 +98,8 @@ class Tabulator {
   }
 
   Access in_table(const Space& space, Access access, Type type) {
-    if (!tables_.contains(type)) tables_[type] = add_buffer(plan_.buffers, {type});
+    if (!tables_.contains(type))
+      tables_[type] = plan_.add_own_buffer(make_ref<Storage>(type, 0), 0);
     access.buffer = tables_[type];
     std::int64_t& size = plan_.buffers[access.buffer].size;
     size = std::max(size, reach(space, access).second + 1);
@@ -126,10 +128,11 @@ void tabulate_indices(Plan& plan) {
       Kernel& kernel = plan.kernels[at];
       if (kernel.head && has_indices(kernel.head->formula)) {
         Write& head = *kernel.head;
-        tabulator.compare_as_reals(kernel.space, head.formula,
-                                   std::array{&head.value, &head.index});
+        const SmallVector<int*, 2> roots = head.roots();
+        tabulator.compare_as_reals(kernel.space, head.formula, {roots.data(), roots.size()});
         head.prune();
         if (sweep.chain != nullptr) tabulator.load_indices(kernel.space, head.formula);
+        head.classify(kernel.space);
       }
       if (!has_indices(kernel.formula)) continue;
       std::vector<int*> roots;

@@ -1,5 +1,8 @@
 // Makes pointwise values virtual: each load of one is replaced by the formula that computes it.
-#include "dsl/plan/plan.hpp"
+//
+//   v0[i] =: a1[i] * 2;  a2 =:+ exp(v0[i])    ->    a2 =:+ exp(a1[i] * 2)
+#include "dsl/ir/product.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 
@@ -17,21 +20,18 @@ struct Reader {
 
 class Inliner {
  public:
-  Inliner(Program& program, std::span<const int> virtual_buffers)
+  explicit Inliner(Program& program)
       : buffers_(program.buffers),
         statements_(program.statements),
         facts_(buffers_.size()),
         changed_(statements_.size()),
         inlined_(statements_.size()) {
-    for (const int buffer : virtual_buffers) {
-      if (buffer != no_buffer) facts_[buffer].is_virtual = true;
-    }
     for (int at = 0; at < std::ssize(statements_); ++at) {
       const Statement& statement = statements_[at];
       for (int step = 0; step < statement.formula.size(); ++step) note_use({at, step});
       if (statement.target.buffer == no_buffer) continue;
       facts_[buffers_[statement.target.buffer].group].writes.push_back(at);
-      facts_[statement.target.buffer].is_reduced = statement.fold != nullptr;
+      facts_[statement.target.buffer].is_reduced = statement.fold() != nullptr;
     }
     for (const Statement& statement : statements_) {
       for (const Step& step : statement.formula.steps) {
@@ -47,9 +47,17 @@ class Inliner {
   /// Last to first, so that a value is judged by the statements that will really read it.
   void run() {
     for (int at = 0; at < std::ssize(statements_); ++at) copy_from_source(at);
-    for (int at = static_cast<int>(statements_.size()); at-- > 0;) inlined_[at] = try_to_inline(at);
+    for (int at = static_cast<int>(statements_.size()); at-- > 0;) {
+      const int target = statements_[at].target.buffer;
+      if (target == no_buffer || buffers_[target].is_argument) continue;
+      const std::optional<Reason> reason = try_to_inline(at);
+      inlined_[at] = !reason;
+      if (reason) buffers_[target].reason = *reason;
+    }
     for (std::size_t at = 0; at < statements_.size(); ++at) {
-      if (changed_[at] && !inlined_[at]) statements_[at].rebuild();
+      if (!changed_[at] || inlined_[at]) continue;
+      statements_[at].rebuild();
+      statements_[at].classify(statements_[at].space);
     }
   }
 
@@ -58,7 +66,7 @@ class Inliner {
     SmallVector<Reader, 2> uses;
     /// For the first buffer of a group: the statements that write to any of it, in order.
     SmallVector<int, 2> writes;
-    bool is_reduced = false, is_virtual = false;
+    bool is_reduced = false;
     /// It is all that is kept of a reduction's result, so storing it instead costs nothing.
     bool replaces_reduced = false;
   };
@@ -72,7 +80,7 @@ class Inliner {
   bool is_producer(int at) const {
     if (!statements_[at].is_pointwise()) return false;
     const int target = statements_[at].target.buffer;
-    return !buffers_[target].storage && facts_[target].writes.size() == 1 &&
+    return !buffers_[target].is_argument && facts_[target].writes.size() == 1 &&
            !is_quantised(buffers_[target].type);
   }
 
@@ -95,9 +103,14 @@ class Inliner {
     if (map && is_safe(source, writes[0], at, *map)) substitute(source, {at, 0}, *map);
   }
 
-  bool try_to_inline(int at) {
-    if (!is_producer(at)) return false;
+  /// Gives the reason, if the statement's temporary has to be stored.
+  std::optional<Reason> try_to_inline(int at) {
     const int target = statements_[at].target.buffer;
+    if (!is_producer(at)) {
+      if (facts_[target].writes.size() > 1) return Reason::written_in_parts;
+      if (statements_[at].fold() != nullptr) return Reason::reduced;
+      return is_quantised(buffers_[target].type) ? Reason::quantised : Reason::written_in_parts;
+    }
     const Buffer& buffer = buffers_[target];
     BufferFacts& facts = facts_[target];
     const auto is_gone = [&](Reader use) {
@@ -113,17 +126,21 @@ class Inliner {
     for (const Reader use : facts.uses) {
       const Statement& consumer = statements_[use.statement];
       const Step& load = consumer.formula[use.step];
-      if (!load.is_plain_load() || consumer.formula.size() + producer.formula.size() > max_steps)
-        return false;
+      if (!load.is_plain_load()) return Reason::gathered;
+      if (consumer.formula.size() + producer.formula.size() > max_steps)
+        return Reason::long_formula;
       std::optional<AxisMap> map =
           AxisMap::between(producer.space, producer.target, consumer.space, load.access);
-      if (!map || !is_safe(producer, at, use.statement, *map)) return false;
-      if (!facts.is_virtual && !pays(producer, consumer, *map, facts.uses.size())) return false;
+      if (!map) return Reason::other_order;
+      if (!is_safe(producer, at, use.statement, *map)) return Reason::operands_change;
+      const std::optional<Reason> cost =
+          buffer.is_virtual ? std::nullopt : objection(producer, consumer, *map);
+      if (cost) return cost;
       maps.push_back(std::move(*map));
     }
     producer.value = producer.formula.cast(producer.value, buffer.type);
     for (std::size_t i = 0; i < maps.size(); ++i) substitute(producer, facts.uses[i], maps[i]);
-    return true;
+    return std::nullopt;
   }
 
   /// Whether what the producer reads is still unchanged when the consumer reads it.
@@ -139,16 +156,18 @@ class Inliner {
     });
   }
 
-  bool pays(const Statement& producer, const Statement& consumer, const AxisMap& map,
-            std::size_t uses) const {
+  /// Why it would cost more to compute the producer's value in the consumer, if it would.
+  std::optional<Reason> objection(const Statement& producer, const Statement& consumer,
+                                  const AxisMap& map) const {
     const Step& root = producer.formula[producer.value];
     const double points = point_count(producer.space);
     const bool repeats = point_count(consumer.space) > points;
-    if (is_contraction(consumer.space, consumer) && repeats) {
-      return root.is_plain_load() && root.stored == root.type &&
-             root.type == buffers_[producer.target.buffer].type;
+    if (is_matrix_product(consumer) && repeats) {
+      const bool only_copies = root.is_plain_load() && root.stored == root.type &&
+                               root.type == buffers_[producer.target.buffer].type;
+      return only_copies ? std::nullopt : std::optional(Reason::product_operand);
     }
-    if (producer.formula.size() == 1) return true;
+    if (producer.formula.size() == 1) return std::nullopt;
 
     bool cheap = true, is_epilogue = false;
     int new_streams = 0;
@@ -163,11 +182,20 @@ class Inliner {
           consumer.formula.steps, [&](const Step& other) { return other.access == access; });
     }
     // What a reduction's kernel can finish off for free isn't worth repeating.
-    if (repeats && points > 1 && (is_epilogue || (!cheap && consumer.fold != nullptr)))
-      return false;
-    if (uses == 1) return true;
-    return cheap && !facts_[producer.target.buffer].replaces_reduced && new_streams <= 1 &&
-           points > 1 && consumer.formula.size() < max_steps_to_recompute;
+    if (repeats && points > 1 && is_epilogue) return Reason::epilogue;
+    if (repeats && points > 1 && !cheap && consumer.fold() != nullptr)
+      return Reason::read_repeatedly;
+
+    const BufferFacts& facts = facts_[producer.target.buffer];
+    const bool is_free_to_repeat = cheap && !facts.replaces_reduced && new_streams <= 1 &&
+                                   points > 1 && consumer.formula.size() < max_steps_to_recompute;
+    if (facts.uses.size() == 1 || is_free_to_repeat) return std::nullopt;
+    const auto is_backward = [&](Reader use) {
+      return statements_[use.statement].phase != Statement::Phase::forward;
+    };
+    const bool crosses =
+        producer.phase == Statement::Phase::forward && std::ranges::any_of(facts.uses, is_backward);
+    return crosses ? Reason::needed_backward : Reason::several_readers;
   }
 
   /// In place, which leaves the steps out of order: rebuilding after each would be quadratic.
@@ -186,15 +214,20 @@ class Inliner {
           step.kind == Step::load ? std::ranges::find_if(steps, is_same) : steps.end();
       places[i] = i == producer.value ? use.step : static_cast<int>(known - steps.begin());
       if (i != producer.value && known != steps.end()) continue;
-      (i == producer.value ? steps[use.step] : steps.emplace_back()) = std::move(step);
+      if (places[i] == std::ssize(steps)) steps.emplace_back();
+      steps[places[i]] = std::move(step);
       note_use({use.statement, places[i]});
     }
     consumer.origins.insert(consumer.origins.end(), producer.origins.begin(),
                             producer.origins.end());
     changed_[use.statement] = true;
+    // A sum of products may only now be seen to be one.
+    const std::array<int, 3>& top = steps[consumer.value].operands;
+    if (consumer.reduces() && (use.step == consumer.value || std::ranges::count(top, use.step) > 0))
+      consumer.classify(consumer.space);
   }
 
-  const std::vector<Buffer>& buffers_;
+  std::vector<Buffer>& buffers_;
   std::vector<Statement>& statements_;
   std::vector<BufferFacts> facts_;
   std::vector<bool> changed_, inlined_;
@@ -202,8 +235,9 @@ class Inliner {
 
 }  // namespace
 
-void inline_producers(Program& program, std::span<const int> virtual_buffers) {
-  Inliner(program, virtual_buffers).run();
+void inline_producers(Program& program) {
+  Inliner(program).run();
+  remove_dead_statements(program);
 }
 
 }  // namespace weft::detail

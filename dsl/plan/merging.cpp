@@ -1,6 +1,8 @@
 // Groups statements into kernels. A pointwise one joins the last kernel that it depends on, if it
 // depends on it point by point: as an epilogue, or as one more store.
-#include "dsl/plan/plan.hpp"
+//
+//   v0[i] =:+ a1[i,j];  a2[i] =: sqrt(v0[i])    ->    for i: { for j: v0 =+ a1;  a2 =: sqrt(v0) }
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 
@@ -8,10 +10,8 @@ namespace weft::detail {
 namespace {
 
 bool finishes_elements(const Kernel& kernel) {
-  if (!kernel.head) return true;
-  const Write& head = *kernel.head;
-  return head.fold != nullptr && head.fold->reassociates && head.index == no_step &&
-         (head.clears || (head.bounds.empty() && !may_collide(kernel.space, head.target)));
+  return !kernel.head ||
+         (kernel.head->reduces() && (kernel.head->clears() || kernel.head->bounds.empty()));
 }
 
 class Merger {
@@ -22,14 +22,14 @@ class Merger {
   }
 
   void add(Statement statement) {
-    if (statement.role == Statement::Role::check) return add_check(std::move(statement));
+    if (statement.is<kind::Check>()) return add_check(std::move(statement));
     const Accessed& target = group(statement.target.buffer);
     int latest = std::max({target.written, target.read, first_after_checks_});
     for_each_load(statement.formula,
                   [&](int buffer) { latest = std::max(latest, group(buffer).written); });
     const auto next = static_cast<int>(plan_.kernels.size());
     // In an earlier kernel, it would be stored until now after all.
-    if (statement.is_recomputed) latest = std::max(latest, next - 1);
+    if (statement.phase == Statement::Phase::recomputed) latest = std::max(latest, next - 1);
     if (!statement.is_pointwise()) {
       note_reads(statement.formula, next);
       note_write(statement.target, next, no_store);
@@ -106,7 +106,8 @@ class Merger {
     }
     // With nothing in common, two statements that write alike can still share a loop. What is
     // computed again joins the product whose result it is about to meet.
-    if (plan_.kernels[at].head && !statement.is_recomputed) return std::nullopt;
+    if (plan_.kernels[at].head && statement.phase != Statement::Phase::recomputed)
+      return std::nullopt;
     Access like = plan_.kernels[at].first_target();
     like.offset = statement.target.offset;
     return AxisMap::between(statement.space, statement.target, space, like);
@@ -168,12 +169,34 @@ class Merger {
   int first_after_checks_ = 0;
 };
 
+Plan without_kernels(Program& program) {
+  Plan plan;
+  plan.buffers = std::move(program.buffers);
+  plan.stages = std::move(program.stages);
+  return plan;
+}
+
 }  // namespace
 
-void merge_into_kernels(std::vector<Statement> statements, Plan& plan) {
+Plan one_kernel_each(Program program) {
+  Plan plan = without_kernels(program);
+  for (Statement& statement : program.statements) {
+    if (statement.is<kind::Check>()) {
+      plan.checks.push_back({plan.kernels.size(), std::move(statement)});
+    } else {
+      plan.kernels.push_back(kernel_headed_by(std::move(statement)));
+    }
+  }
+  return plan;
+}
+
+Plan merge_into_kernels(Program program) {
+  Plan plan = without_kernels(program);
+  plan.is_fused = true;
   Merger merger(plan);
-  for (Statement& statement : statements) merger.add(std::move(statement));
+  for (Statement& statement : program.statements) merger.add(std::move(statement));
   std::ranges::stable_sort(plan.checks, {}, &Check::position);
+  return plan;
 }
 
 }  // namespace weft::detail

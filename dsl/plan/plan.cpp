@@ -3,41 +3,6 @@
 #include <algorithm>
 
 namespace weft::detail {
-namespace {
-
-/// Now that gradients have been taken, drops what only they needed.
-void normalise(Statement& statement) {
-  unfold_pointwise(statement.space, statement);
-  bool changed = false;
-  for (Step& step : statement.formula.steps) {
-    if (!step.is<ops::StopGradient>()) continue;
-    step.op = op_of<ops::Id>();
-    changed = true;
-  }
-  if (changed) statement.rebuild();
-}
-
-Plan without_kernels(Program& program) {
-  Plan plan;
-  plan.buffers = std::move(program.buffers);
-  plan.stages = std::move(program.stages);
-  return plan;
-}
-
-Plan unfused(Program program) {
-  remove_dead_statements(program);
-  Plan plan = without_kernels(program);
-  for (Statement& statement : program.statements) {
-    if (statement.role == Statement::Role::check) {
-      plan.checks.push_back({plan.kernels.size(), std::move(statement)});
-    } else {
-      plan.kernels.push_back(kernel_headed_by(std::move(statement)));
-    }
-  }
-  return plan;
-}
-
-}  // namespace
 
 std::vector<Access*> Kernel::accesses() {
   std::vector<Access*> all = head ? head->accesses() : std::vector<Access*>();
@@ -84,42 +49,22 @@ std::vector<Sweep> Plan::sweeps() const {
   return all;
 }
 
-void remove_dead_statements(Program& program) {
-  std::vector<bool> read(program.buffers.size());
-  std::vector<Statement>& statements = program.statements;
-  auto kept = statements.end();
-  for (auto statement = statements.end(); statement != statements.begin();) {
-    const int target = (--statement)->target.buffer;
-    if (target != no_buffer && !program.buffers[target].storage && !read[target]) continue;
-    for_each_load(statement->formula, [&](int buffer) { read[buffer] = true; });
-    if (--kept != statement) *kept = std::move(*statement);
+std::int64_t Plan::held_bytes() const {
+  std::size_t bytes = buffers.size() * sizeof(Buffer);
+  for (const Kernel& kernel : kernels) {
+    const std::size_t steps =
+        kernel.formula.steps.capacity() + (kernel.head ? kernel.head->formula.steps.capacity() : 0);
+    bytes += sizeof kernel + steps * sizeof(Step) + kernel.stores.capacity() * sizeof(Store);
   }
-  statements.erase(statements.begin(), kept);
+  for (const BufferArgument& own : own_arguments.all())
+    bytes += own.storage != nullptr ? own.storage->byte_count() : 0;
+  return static_cast<std::int64_t>(bytes);
 }
 
-Plan fuse(Program program, std::span<const int> virtual_buffers) {
-  remove_dead_statements(program);
-  std::ranges::for_each(program.statements, normalise);
-  inline_producers(program, virtual_buffers);
-  remove_dead_statements(program);
-  hoist_scalar_tables(program);
-  Plan plan = without_kernels(program);
-  merge_into_kernels(std::move(program.statements), plan);
-  remove_dead_stores(plan);
-  return plan;
-}
-
-Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers) {
-  if (fuses) recompute_for_gradients(program);
-  Plan plan = fuses ? fuse(std::move(program), virtual_buffers) : unfused(std::move(program));
-  if (fuses) {
-    form_chains(plan);
-    tabulate_indices(plan);
-    overwrite_dead_values(plan);
-    mark_streamed_buffers(plan);
-  }
-  lay_out_arena(plan);
-  return plan;
+int Plan::add_own_buffer(Ref<Storage> storage, std::int64_t size) {
+  const int buffer = add_buffer(buffers, {storage->type, size, true});
+  own_arguments.hold(buffer, std::move(storage));
+  return buffer;
 }
 
 Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> stores) {

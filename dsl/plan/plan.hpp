@@ -1,13 +1,17 @@
 // A plan: the kernels that a program is fused into, and the places of its temporaries.
 #pragma once
+#include "dsl/ir/arguments.hpp"
+#include "dsl/ir/formula_writer.hpp"
 #include "dsl/ir/statement.hpp"
 #include "dsl/plan/chain.hpp"
+#include "dsl/plan/machine.hpp"
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace weft::detail {
@@ -56,46 +60,43 @@ struct Plan {
   std::vector<Check> checks;
   std::vector<Chain> chains;
   std::vector<const Stage*> stages;
+  bool is_fused = false;
+  /// The arguments that the plan has added to its program's, and gives itself.
+  Arguments own_arguments;
   /// For each temporary, its place in the arena; -1 if it is never stored.
   std::vector<std::int64_t> places;
   std::int64_t arena_bytes = 0;
 
   std::vector<Sweep> sweeps() const;
+  /// Roughly, and without its arena.
+  std::int64_t held_bytes() const;
+  /// Adds a buffer that every call finds in this storage.
+  int add_own_buffer(Ref<Storage> storage, std::int64_t size);
+  /// What a buffer is in a call with these arguments.
+  BufferArgument argument(int buffer, const Arguments& given) const {
+    const BufferArgument own = own_arguments[buffer];
+    return own.storage != nullptr ? own : given[buffer];
+  }
 };
 
-/// The passes that every tuned back end shares. It has no chains, and no places yet.
-Plan fuse(Program program, std::span<const int> virtual_buffers = {});
+/// It has no places yet. Unless the machine fuses, each statement is the head of its own kernel.
+Plan make_plan(Program program, const Machine& machine);
 
-/// Without `fuses`, each statement is the head of a kernel of its own.
-Plan make_plan(Program program, bool fuses, std::span<const int> virtual_buffers = {});
+/// The nested loops of each kernel.
+std::string kernels_text(const Plan& plan, const NameOf& name_of);
+/// Throws if it breaks a rule of dsl/ir/verifier.hpp, or one of kernels.
+void verify(const Plan& plan);
 
 Kernel kernel_headed_by(Statement statement);
 Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> stores);
 
-// The passes, in order.
-void remove_dead_statements(Program& program);
-void recompute_for_gradients(Program& program);
-void inline_producers(Program& program, std::span<const int> virtual_buffers);
-void hoist_scalar_tables(Program& program);
-void merge_into_kernels(std::vector<Statement> statements, Plan& plan);
-void remove_dead_stores(Plan& plan);
-void form_chains(Plan& plan);
-void tabulate_indices(Plan& plan);
-void overwrite_dead_values(Plan& plan);
-void mark_streamed_buffers(Plan& plan);
+/// Gives each temporary that is stored its place.
 void lay_out_arena(Plan& plan);
+void remove_dead_statements(Program& program);
 
 bool fits_index_table(const Space& space, const Access& index);
 /// A buffer that `is_dead` after the kernel, and that this store could replace element by element.
 int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store,
                       const std::function<bool(int buffer)>& is_dead);
-
-/// Calls `visit` with each buffer that a formula loads.
-template <class Visit>
-void for_each_load(const Formula& formula, Visit visit) {
-  for (const Step& step : formula.steps) {
-    if (step.kind == Step::load) visit(step.access.buffer);
-  }
-}
 
 }  // namespace weft::detail

@@ -1,20 +1,30 @@
 // Has the backward pass compute values again, where storing them all would cost more: attention's
 // scores, and the steps of a norm or an activation, which all follow from one stored value.
-#include "dsl/plan/plan.hpp"
+//
+//   s =:+ q * k;  p =: exp(s);  …;  ds =: dp * p    ->    …;  s2 =:+ q * k;  p2 =: exp(s2);  ds =:
+//   dp * p2
+#include "dsl/ir/product.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 
 namespace weft::detail {
 namespace {
 
-/// Smaller values stay in the cache, and cost little memory.
-constexpr std::int64_t least_recomputed_bytes = 512 << 10;
 constexpr int longest_recomputation = 32;
+
+/// A smaller value stays in the cache, and costs little memory.
+bool is_worth_recomputing(const Buffer& buffer, const Caches& caches) {
+  return !buffer.is_argument && bytes_for(buffer.type, buffer.size) >= caches.own_bytes / 2;
+}
 
 class Recomputer {
  public:
-  explicit Recomputer(Program& program)
-      : buffers_(program.buffers), statements_(program.statements), facts_(buffers_.size()) {
+  Recomputer(Program& program, const Caches& caches)
+      : caches_(caches),
+        buffers_(program.buffers),
+        statements_(program.statements),
+        facts_(buffers_.size()) {
     for (int at = 0; at < std::ssize(statements_); ++at) {
       for_each_load(statements_[at].formula, [&](int buffer) { ++facts_[buffer].readers; });
       const int target = statements_[at].target.buffer;
@@ -35,7 +45,9 @@ class Recomputer {
     }
   }
 
-  static bool is_backward(const Statement& statement) { return statement.origins[0].backward; }
+  static bool is_backward(const Statement& statement) {
+    return statement.phase == Statement::Phase::backward;
+  }
 
   void run() {
     // The forward ones stay where they are, to be copied.
@@ -66,8 +78,8 @@ class Recomputer {
 
   void find_source(const Statement& statement) {
     const int target = statement.target.buffer;
-    if (target == no_buffer || buffers_[target].storage || facts_[target].writes.size() != 1 ||
-        bytes_for(buffers_[target].type, buffers_[target].size) < least_recomputed_bytes)
+    if (target == no_buffer || facts_[target].writes.size() != 1 ||
+        !is_worth_recomputing(buffers_[target], caches_))
       return;
     facts_[target].is_quadratic = is_quadratic(statement);
     if (!statement.is_pointwise()) return;
@@ -83,7 +95,8 @@ class Recomputer {
     }
     if (source == no_buffer || depth > longest_recomputation) return;
     // What nothing else reads need not be kept: this value takes its place.
-    if (facts_[source].readers == 1 && !facts_[source].is_quadratic && !buffers_[source].storage)
+    if (facts_[source].readers == 1 && !facts_[source].is_quadratic &&
+        !buffers_[source].is_argument)
       return;
     facts_[target].source = source;
     facts_[target].depth = depth;
@@ -92,15 +105,12 @@ class Recomputer {
   /// A product of each row with each other, which is larger than its operands. A layer's weights
   /// make no such thing.
   bool is_quadratic(const Statement& statement) const {
-    if (!statement.clears || !statement.bounds.empty() ||
-        !is_contraction(statement.space, statement))
+    if (!statement.clears() || !statement.bounds.empty() || !is_matrix_product(statement))
       return false;
-    const Step& root = statement.formula[statement.value];
-    const Access &a = statement.formula[root.operands[0]].access,
-                 &b = statement.formula[root.operands[1]].access;
-    const bool is_batched = has_batch_axis(statement.space, statement);
+    const Access &a = factor_of(statement, 0).access, &b = factor_of(statement, 1).access;
+    const bool is_batched = !ProductAxes(statement.space, statement).batch.empty();
     const std::int64_t operands = footprint(statement.space, a) + footprint(statement.space, b);
-    const bool has_weights = buffers_[a.buffer].storage || buffers_[b.buffer].storage;
+    const bool has_weights = buffers_[a.buffer].is_argument || buffers_[b.buffer].is_argument;
     return buffers_[statement.target.buffer].size >= operands * (is_batched    ? 2
                                                                  : has_weights ? 64
                                                                                : 8);
@@ -130,10 +140,12 @@ class Recomputer {
         step.access.buffer = recomputed(step.access.buffer, now);
     }
     again.target.buffer = add_buffer(buffers_, buffers_[buffer]);
-    again.is_recomputed = true;
+    buffers_.back().is_virtual = false;
+    again.phase = Statement::Phase::recomputed;
     return facts_[buffer].copy = done_.emplace_back(std::move(again)).target.buffer;
   }
 
+  Caches caches_;
   std::vector<Buffer>& buffers_;
   std::vector<Statement>& statements_;
   std::vector<BufferFacts> facts_;
@@ -142,15 +154,13 @@ class Recomputer {
 
 }  // namespace
 
-void recompute_for_gradients(Program& program) {
-  const auto is_large = [](const Buffer& buffer) {
-    return !buffer.storage && bytes_for(buffer.type, buffer.size) >= least_recomputed_bytes;
-  };
+void recompute_for_gradients(Program& program, const Caches& caches) {
+  const auto is_large = [&](const Buffer& buffer) { return is_worth_recomputing(buffer, caches); };
   if (std::ranges::none_of(program.buffers, is_large) ||
       std::ranges::none_of(program.statements, Recomputer::is_backward))
     return;
+  Recomputer(program, caches).run();
   remove_dead_statements(program);
-  Recomputer(program).run();
 }
 
 }  // namespace weft::detail

@@ -2,7 +2,7 @@
 // corrections, can then join the kernel that it follows.
 //
 //   g = x * d;  t[i] = 1 - b ** n[i];  w -= t[0] * g    ->    t[i] = …;  g = x * d;  w -= t[0] * g
-#include "dsl/plan/plan.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -22,7 +22,7 @@ std::vector<bool> find_scalar_tables(const Program& program) {
       return step.kind == Step::load && !step.is_plain_load();
     };
     makes_table[at] = statement.is_pointwise() &&
-                      !program.buffers[statement.target.buffer].storage &&
+                      !program.buffers[statement.target.buffer].is_argument &&
                       !is_read_whole[statement.target.buffer] &&
                       std::ranges::none_of(statement.formula.steps, is_indexed);
     if (makes_table[at]) continue;

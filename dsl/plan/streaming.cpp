@@ -1,13 +1,13 @@
 // Finds the results that are too large for the caches, so that their stores can go past them.
-#include "dsl/plan/plan.hpp"
+#include "dsl/plan/passes.hpp"
 
 #include <algorithm>
 
 namespace weft::detail {
 
-void mark_streamed_buffers(Plan& plan) {
-  // With as much again read, this is half of a large L3.
-  constexpr std::int64_t least_bytes = 8 << 20;
+void mark_streamed_buffers(Plan& plan, const Caches& caches) {
+  // With as much again read, this is half of the last cache.
+  const std::int64_t least_bytes = caches.shared_bytes / 4;
   std::vector<int> writers(plan.buffers.size());
   for (const Kernel& kernel : plan.kernels) {
     for (const Store& store : kernel.stores) ++writers[store.target.buffer];

@@ -157,8 +157,8 @@ class MaskReader {
         if (is_matrix(head->target)) {
           matrices_.erase(head->target.buffer);
         } else if (!evaluate(kernel, head->formula, axis, columns)[head->value].is(
-                       head->fold->neutral) ||
-                   (head->clears && !folds_columns && !goes_on)) {
+                       head->fold()->neutral) ||
+                   (head->clears() && !folds_columns && !goes_on)) {
           return false;
         }
         if (folds_columns || goes_on) continue;

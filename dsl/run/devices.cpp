@@ -1,8 +1,7 @@
 // Naming, listing and choosing devices.
-#include <weft/run/cores.hpp>
 #include <weft/run/device.hpp>
 #include "dsl/core/fail.hpp"
-#include "kernels/hip/runtime/gpu.hpp"
+#include "dsl/run/backend.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
@@ -14,7 +13,9 @@
 namespace weft {
 namespace {
 
-thread_local std::optional<Device> scoped_device;
+thread_local constinit std::optional<Device> scoped_device;
+
+constexpr Device offered_kinds[] = {Device::cpu(), Device::gpu()};
 
 Device device_from_environment() {
   const char* name = std::getenv("WEFT_DEVICE");
@@ -55,24 +56,21 @@ std::string to_string(Device device) {
 }
 
 std::vector<Device> devices() {
-  std::vector<Device> all{Device::cpu()};
-  for (int index = 0; index < std::ssize(detail::hip::inventory().gpus); ++index)
-    all.push_back(Device::gpu(index));
+  std::vector<Device> all;
+  for (const Device kind : offered_kinds) {
+    for (const auto& entry : detail::backend_of(kind).devices().found) all.push_back(entry.device);
+  }
   return all;
 }
 
 std::string describe_devices() {
-  const detail::hip::Inventory& found = detail::hip::inventory();
-  const int threads = detail::default_threads();
-  std::string text = fmt::format("cpu    {} thread{}, {}\n", threads, threads == 1 ? "" : "s",
-                                 cpu_instruction_set());
-  for (std::size_t index = 0; index < found.gpus.size(); ++index) {
-    const detail::hip::Hardware& gpu = found.gpus[index];
-    text += fmt::format("gpu:{}  {}, {}, waves of {}, {:.1f} GiB\n", index, gpu.name,
-                        gpu.target.architecture, gpu.target.wave,
-                        static_cast<double>(gpu.memory) / (1 << 30));
+  std::string text;
+  for (const Device kind : offered_kinds) {
+    const detail::DeviceList list = detail::backend_of(kind).devices();
+    for (const auto& [device, description] : list.found)
+      text += fmt::format("{:<5}  {}\n", to_string(device), description);
+    for (const std::string& absence : list.absences) text += fmt::format("-      {}\n", absence);
   }
-  for (const std::string& absence : found.absences) text += fmt::format("-      {}\n", absence);
   return text;
 }
 
@@ -85,8 +83,6 @@ Device default_device() {
 DeviceScope::DeviceScope(Device device) : outer_(default_device()) { scoped_device = device; }
 DeviceScope::~DeviceScope() { scoped_device = outer_; }
 
-void synchronise(Device device) {
-  if (device.kind() == Device::Kind::gpu) detail::hip::Gpu::at(device.index()).synchronise();
-}
+void synchronise(Device device) { detail::backend_of(device).synchronise(device); }
 
 }  // namespace weft

@@ -1,7 +1,7 @@
 // A leaf's value, which for a parameter is drawn when it is first needed.
 #include <weft/expr/pointwise.hpp>
 #include <weft/expr/random.hpp>
-#include "dsl/lower/lowering.hpp"
+#include "dsl/run/results.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -51,10 +51,6 @@ Stored& leaf_value(Node& leaf) {
   if (!leaf.value.storage && leaf.kind == Node::Kind::param) leaf.value = draw(leaf);
   if (!leaf.value.storage) fail_unset(leaf);
   return leaf.value;
-}
-
-void fail_unset(const Node& input) {
-  fail_at(input.where, "input {} has no value; give it one with set()", input.name());
 }
 
 }  // namespace weft::detail

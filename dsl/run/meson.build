@@ -1,11 +1,12 @@
 layers += {'run': files(
-  'bind.cpp',
+  'array_statements.cpp',
   'devices.cpp',
-  'executable.cpp',
   'first_values.cpp',
+  'host_executable.cpp',
   'lengths.cpp',
   'placement.cpp',
   'ranks.cpp',
   'routine.cpp',
+  'statement_key.cpp',
   'tensor.cpp',
 )}

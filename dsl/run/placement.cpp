@@ -1,8 +1,8 @@
 // Putting arrays on devices.
 #include <weft/run/device.hpp>
 #include "dsl/graph/node.hpp"
+#include "dsl/run/backend.hpp"
 #include "dsl/run/tracing.hpp"
-#include "kernels/hip/runtime/mirror.hpp"
 
 #include <utility>
 
@@ -10,13 +10,9 @@ namespace weft::detail {
 
 NodeRef placed_copy(const NodeRef& array, Device device) {
   Stored copy = packed_copy(node_in(array).value);
-  if (device.kind() == Device::Kind::gpu) {
-    hip::bring_to_gpu(*copy.storage, hip::Gpu::at(device.index()), Intent::read);
-    copy.storage->home = device.index();
-  } else {
-    copy.storage->on_host(Intent::read);
-  }
-  if (is_tracing()) trace_transfer(device.kind() == Device::Kind::gpu ? "to_gpu" : "to_cpu", copy);
+  backend_of(device).place(*copy.storage, device);
+  if (active_tracer != nullptr)
+    active_tracer->note_transfer(device.kind() == Device::Kind::gpu ? "to_gpu" : "to_cpu", copy);
   return array_node(std::move(copy));
 }
 

@@ -1,65 +1,83 @@
 // Keeps the plans that were used last.
 #pragma once
-#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <cstdint>
-#include <map>
+#include <list>
 #include <memory>
 #include <optional>
 
 namespace weft::detail {
 
-/// A `Plan` has `held_bytes()`.
+/// A `Key` has `hash_value`, and a `Plan` has `held_bytes()`.
 template <class Key, class Plan>
 class PlanCache {
  public:
-  /// Without a number, the limit is on their memory.
-  explicit PlanCache(std::optional<std::int64_t> max_plans) : max_plans_(max_plans) {}
+  /// A number of plans, if it is given, replaces the limit on their memory.
+  explicit PlanCache(std::int64_t max_bytes, std::optional<std::int64_t> max_plans = {})
+      : max_bytes_(max_bytes), max_plans_(max_plans) {}
 
-  /// Allocates nothing if the plan is there. Otherwise `make` gives a pointer to it.
-  template <class Make>
-  Plan& find(const Key& key, Make make) {
-    auto known = entries_.find(key);
-    if (known == entries_.end()) {
-      std::unique_ptr<Plan> plan = make();
-      const std::int64_t bytes = plan->held_bytes();
-      known = entries_.emplace(key, Entry{std::move(plan), bytes}).first;
-      bytes_ += bytes;
-    }
-    known->second.last_use = ++uses_;
-    while (is_too_full()) drop_least_recent();
-    return *known->second.plan;
+  /// Null if it isn't there. Allocates nothing.
+  Plan* find(const Key& key) {
+    const auto known = places_.find(&key);
+    if (known == places_.end()) return nullptr;
+    entries_.splice(entries_.begin(), entries_, known->second);
+    return known->second->plan.get();
+  }
+
+  /// Replaces any plan that has this key.
+  Plan& add(const Key& key, std::unique_ptr<Plan> plan) {
+    if (const auto known = places_.find(&key); known != places_.end()) drop(known->second);
+    const std::int64_t bytes = plan->held_bytes();
+    // Apart at first, so that running out of memory leaves the cache whole.
+    Entries added;
+    added.push_back({key, std::move(plan), bytes});
+    places_.emplace(&added.front().key, added.begin());
+    entries_.splice(entries_.begin(), added);
+    bytes_ += bytes;
+    while (is_too_full()) drop(std::prev(entries_.end()));
+    return *entries_.front().plan;
   }
 
   void clear() {
+    places_.clear();
     entries_.clear();
     bytes_ = 0;
   }
 
  private:
   struct Entry {
+    Key key;
     std::unique_ptr<Plan> plan;
     std::int64_t bytes;
-    std::uint64_t last_use = 0;
+  };
+  using Entries = std::list<Entry>;
+
+  /// Hashes and compares the keys that are pointed to.
+  struct ByKey {
+    std::size_t operator()(const Key* key) const { return boost::hash<Key>()(*key); }
+    bool operator()(const Key* a, const Key* b) const { return *a == *b; }
   };
 
   bool is_too_full() const {
     // Two, so that an epoch's short last batch never costs the usual batch its plan.
-    constexpr std::int64_t most_bytes = 128'000'000, least_plans = 2;
+    constexpr std::int64_t least_plans = 2;
     const std::int64_t count = std::ssize(entries_);
-    return max_plans_ ? count > *max_plans_ : bytes_ > most_bytes && count > least_plans;
+    return max_plans_ ? count > *max_plans_ : bytes_ > max_bytes_ && count > least_plans;
   }
 
-  void drop_least_recent() {
-    const auto oldest = std::ranges::min_element(
-        entries_, {}, [](const auto& entry) { return entry.second.last_use; });
-    bytes_ -= oldest->second.bytes;
-    entries_.erase(oldest);
+  void drop(typename Entries::iterator entry) {
+    bytes_ -= entry->bytes;
+    places_.erase(&entry->key);
+    entries_.erase(entry);
   }
 
+  std::int64_t max_bytes_, bytes_ = 0;
   std::optional<std::int64_t> max_plans_;
-  std::map<Key, Entry> entries_;
-  std::int64_t bytes_ = 0;
-  std::uint64_t uses_ = 0;
+  /// The most recently used comes first.
+  Entries entries_;
+  boost::unordered_flat_map<const Key*, typename Entries::iterator, ByKey, ByKey> places_;
 };
 
 }  // namespace weft::detail

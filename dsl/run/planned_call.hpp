@@ -1,5 +1,6 @@
 // A routine's plan, for those who observe it.
 #pragma once
+#include <weft/run/routine.hpp>
 #include "dsl/ir/notes.hpp"
 #include "dsl/run/executable.hpp"
 
@@ -8,7 +9,6 @@ namespace weft::detail {
 struct PlannedCall {
   const Executable& executable;
   const Notes& notes;
-  bool is_fused;
 };
 
 /// For the inputs' present extents.

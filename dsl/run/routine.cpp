@@ -2,10 +2,11 @@
 #include "dsl/graph/inference.hpp"
 #include "dsl/ir/notes.hpp"
 #include "dsl/lower/lowering.hpp"
-#include "dsl/run/executable.hpp"
+#include "dsl/run/backend.hpp"
 #include "dsl/run/lengths.hpp"
 #include "dsl/run/plan_cache.hpp"
 #include "dsl/run/planned_call.hpp"
+#include "dsl/run/results.hpp"
 #include "dsl/run/tracing.hpp"
 
 #include <algorithm>
@@ -18,12 +19,13 @@ namespace detail {
 class CompiledCode final : public Counted {
  public:
   CompiledCode(const Code& code, Device device, const CompileOptions& options, Where where)
-      : code_(code), device_(device), where_(where), variants_(options.max_plans) {
+      : code_(code), device_(device), where_(where), variants_(most_plan_bytes, options.max_plans) {
     if (options.max_plans.value_or(1) < 1)
       fail_at(where, "max_plans must be at least 1, not {}", *options.max_plans);
     settle(steps_of(code_));
     for (Node* node : reachable(steps_of(code_))) {
       if (node->kind == Node::Kind::input) inputs_.push_back(node);
+      if (node->kind == Node::Kind::param) parameters_.push_back(node);
       if (node->bound) choices_.push_back({node, node->need, node->placement});
       lengths_.note_capacities(node->shape);
     }
@@ -34,26 +36,27 @@ class CompiledCode final : public Counted {
   }
 
   void run(SweepObserver* observer = nullptr) {
-    Variant& variant = ready_to_run(observer == nullptr && is_tracing());
+    Variant& variant = ready_to_run(observer == nullptr && active_tracer != nullptr);
     for (Node* input : variant.read_inputs) {
       if (input->result != Node::Result::stored) fail_unset(*input);
     }
     lengths_.follow(variant.loaded_inputs);
     for (const auto& [length, cell] : variant.length_cells) *cell = *length;
     for (const Output& output : variant.outputs) output.stored->resize(output.shape);
-    variant.probes ? run_traced(variant.executable, *variant.probes)
-                   : variant.executable.run(observer);
+    variant.executable->run(variant.arguments, variant.probes ? variant.probes.get() : observer);
     publish(variant);
   }
 
   PlannedCall planned() {
     const Variant& variant = current(false);
-    return {variant.executable, *variant.notes, device_.kind() != Device::Kind::reference};
+    return {*variant.executable, *variant.notes};
   }
 
   void set_length(std::string_view name, std::int64_t value) { lengths_.set(name, value); }
 
  private:
+  static constexpr std::int64_t most_plan_bytes = 128'000'000;
+
   /// What the user had chosen for a tensor when the plans were made.
   struct Choice {
     const Node* node;
@@ -62,14 +65,12 @@ class CompiledCode final : public Counted {
   };
 
   struct Variant {
-    Variant(Plan plan, Device device, const Workspace& workspace)
-        : executable(std::move(plan), device, workspace) {}
+    std::int64_t held_bytes() const { return executable->held_bytes() + notes->held_bytes(); }
 
-    std::int64_t held_bytes() const { return executable.held_bytes() + notes->held_bytes(); }
-
-    Executable executable;
+    std::unique_ptr<Executable> executable;
+    Arguments arguments;
     std::shared_ptr<const Notes> notes;
-    std::shared_ptr<Probes> probes;
+    std::unique_ptr<SweepObserver> probes;
     bool has_run = false;
     std::vector<Output> outputs;
     std::vector<Node*> unstored, written_gradients, cleared_gradients;
@@ -85,7 +86,12 @@ class CompiledCode final : public Counted {
     bool is_traced = false;
     /// The parameters whose stored gradients it would apply, but that have none.
     std::vector<Node*> without_gradient;
-    friend auto operator<=>(const VariantKey&, const VariantKey&) = default;
+    friend bool operator==(const VariantKey&, const VariantKey&) = default;
+    friend std::size_t hash_value(const VariantKey& key) {
+      std::size_t hash = boost::hash_value(key.without_gradient);
+      for (const auto& binding : key.bindings) boost::hash_combine(hash, binding.second);
+      return hash;
+    }
   };
 
   /// Reads the inputs' extents into `key_`. Gives an input that contradicts an earlier one.
@@ -115,7 +121,8 @@ class CompiledCode final : public Counted {
     }
     follow_choices();
     key_.is_traced = traced;
-    return variants_.find(key_, [&] { return plan(traced); });
+    Variant* const known = variants_.find(key_);
+    return known != nullptr ? *known : variants_.add(key_, plan(traced));
   }
 
   /// Plans take every parameter to have a gradient until a call finds otherwise, so that they can
@@ -146,6 +153,7 @@ class CompiledCode final : public Counted {
   }
 
   std::unique_ptr<Variant> plan(bool traced) {
+    for (Node* parameter : parameters_) leaf_value(*parameter);
     Lowering lowering;
     lowering.bindings = key_.bindings;
     lowering.gradients.without_gradient.insert(key_.without_gradient.begin(),
@@ -164,11 +172,10 @@ class CompiledCode final : public Counted {
     boost::unordered_flat_set<const Storage*> written, loaded;
     for (const Statement& statement : lowering.program.statements) {
       if (lowering.is_external(statement.target.buffer))
-        written.insert(lowering.program.buffers[statement.target.buffer].storage.get());
+        written.insert(lowering.arguments[statement.target.buffer].storage);
       if (lengths_.empty()) continue;
-      for_each_load(statement.formula, [&](int buffer) {
-        loaded.insert(lowering.program.buffers[buffer].storage.get());
-      });
+      for_each_load(statement.formula,
+                    [&](int buffer) { loaded.insert(lowering.arguments[buffer].storage); });
     }
     for (const Output& output : lowering.outputs) {
       // A result that is there stays until the call, which makes any more room that it needs.
@@ -176,13 +183,15 @@ class CompiledCode final : public Counted {
       output.node->tensor();
     }
 
-    std::shared_ptr<Probes> probes;
-    auto made = std::make_unique<Variant>(
-        traced ? plan_with_probes(lowering, probes)
-               : plan_for(device_, std::move(lowering.program), lowering.virtual_buffers),
-        device_, workspace_);
+    const Backend& backend = backend_of(device_);
+    ObservedPlan planned =
+        traced ? active_tracer->plan(lowering)
+               : ObservedPlan{make_plan(std::move(lowering.program), backend.machine())};
+    auto made = std::make_unique<Variant>();
     Variant& variant = *made;
-    variant.probes = std::move(probes);
+    variant.executable = backend.compile(std::move(planned.plan), device_, workspace_);
+    variant.arguments = std::move(lowering.arguments);
+    variant.probes = std::move(planned.observer);
     variant.notes = lowering.notes;
 
     variant.outputs = std::move(lowering.outputs);
@@ -201,7 +210,7 @@ class CompiledCode final : public Counted {
     for (Node* used : gradients.relied_on)
       variant.stored_gradients.emplace_back(used, !gradients.without_gradient.contains(used));
     for (const LengthCell& cell : lowering.lengths) {
-      void* place = variant.executable.plan().buffers[cell.buffer].storage->lend();
+      void* place = variant.arguments[cell.buffer].storage->lend();
       variant.length_cells.emplace_back(&lengths_.value_of(cell.name),
                                         static_cast<std::int64_t*>(place));
     }
@@ -240,7 +249,7 @@ class CompiledCode final : public Counted {
   Code code_;
   Device device_;
   Where where_;
-  std::vector<Node*> inputs_;
+  std::vector<Node*> inputs_, parameters_;
   std::uint64_t changes_seen_ = changes_of_choice;
   std::vector<Choice> choices_;
   bool has_gradients_ = false;

@@ -1,6 +1,6 @@
 #include "dsl/text/call.hpp"
 #include <weft/expr/tree.hpp>
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/lower/rules/totals.hpp"
 #include "dsl/text/source.hpp"
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 // A tensor literal that has been read. Its numbers stay text until their type is known.
 #pragma once
 #include <weft/expr/handle.hpp>
+#include "dsl/core/brackets.hpp"
 #include "dsl/core/convert.hpp"
 #include "dsl/core/dimensions.hpp"
 
@@ -32,12 +33,6 @@ struct Literal {
 
   NodeRef array(Type type, Quantisation quantisation = {}) const;
 };
-
-struct Brackets {
-  std::string_view open, close;
-};
-/// For each row.
-inline constexpr Brackets brackets[row_count] = {{"[|", "|]"}, {"[", "]"}, {"(", ")"}};
 
 /// Takes a literal's tokens in order, and throws at the first that doesn't fit the earlier ones.
 class LiteralBuilder {

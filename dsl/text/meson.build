@@ -4,7 +4,6 @@ layers += {'text': files(
   'evaluator.cpp',
   'file_functions.cpp',
   'grammar.cpp',
-  'inline_style.cpp',
   'interpreter.cpp',
   'literal.cpp',
   'makers.cpp',

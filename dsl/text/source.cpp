@@ -1,5 +1,5 @@
 #include "dsl/text/source.hpp"
-#include "dsl/view/terminal.hpp"
+#include "dsl/core/terminal.hpp"
 
 #include <algorithm>
 #include <vector>

@@ -3,7 +3,8 @@
 #include <weft/expr/operators.hpp>
 #include <weft/ops/table.hpp>
 #include <weft/run/routine.hpp>
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/lower/rules/procedure.hpp"
+#include "dsl/lower/rules/totals.hpp"
 #include "dsl/text/call.hpp"
 #include "dsl/text/source.hpp"
 
@@ -31,21 +32,28 @@ NodeRef apply_row(const Op& op, const Call& call) {
 
 /// Throws on an f32 that is about to become an integer, if it is too large to have kept its last
 /// digits. One past the integer's range saturates.
-NodeRef with_all_digits(const NodeRef& x, Type integer) {
-  const auto lower = [integer](Builder& builder, Values operands) {
+struct WithAllDigits {
+  Type integer;
+
+  Value lower(Builder& builder, Values operands) const {
     Loop loop(builder, operands[0].shape);
     const Term size = abs(loop.read(operands[0]));
     const bool is_signed = facts(integer).category == Category::integer;
     const double end = std::ldexp(1.0, facts(integer).bits - (is_signed ? 1 : 0));
-    loop.check(size > most_exact_float_count && size < end, 1, [integer](std::int64_t /*failed*/) {
-      fail(
-          "an f32 past 2 ** 24 may have lost digits, so it can't become {0}; write its numbers "
-          "inside {0}(...) or f64(...)",
-          facts(integer).name);
-    });
+    loop.check(
+        size > most_exact_float_count && size < end, 1,
+        [name = facts(integer).name](std::int64_t /*failed*/) {
+          fail(
+              "an f32 past 2 ** 24 may have lost digits, so it can't become {0}; write its numbers "
+              "inside {0}(...) or f64(...)",
+              name);
+        });
     return builder.copy_as(Type::f32, operands[0]);
-  };
-  return make_procedure("cast", Type::f32, {x}, {.same_shape = true}, lower);
+  }
+};
+
+NodeRef with_all_digits(const NodeRef& x, Type integer) {
+  return make_procedure("cast", Type::f32, {x}, {.same_shape = true}, WithAllDigits{integer});
 }
 
 /// A literal is read in the new type, so that none of its digits is lost on the way.

@@ -1,3 +1,4 @@
 layers += {'transform': files(
-  'tape.cpp',
+  'derivatives.cpp',
+  'vjp.cpp',
 )}

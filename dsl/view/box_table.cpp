@@ -1,8 +1,8 @@
 #include "dsl/view/box_table.hpp"
 #include "dsl/core/fail.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/view/elision.hpp"
-#include "dsl/view/numbers.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

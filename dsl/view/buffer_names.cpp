@@ -1,12 +1,12 @@
 #include "dsl/view/buffer_names.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/node.hpp"
-#include "dsl/view/terminal.hpp"
 
 namespace weft::detail {
 
 BufferNames::BufferNames(const Notes& notes, std::span<const Buffer> buffers,
                          std::span<const LengthCell> lengths)
-    : notes_(notes), buffers_(buffers), names_(buffers.size()) {
+    : notes_(notes), names_(buffers.size()) {
   for (const LengthCell& cell : lengths) names_[cell.buffer] = printable(cell.name);
   for (const BufferNote& note : notes.buffers) {
     const Node* node = note.origin.node;
@@ -24,12 +24,7 @@ std::string BufferNames::node_name(const Node& node) const {
 }
 
 const Node* BufferNames::gradient_owner(int buffer) const {
-  const Node* node =
-      buffer < std::ssize(notes_.buffers) ? notes_.buffers[buffer].origin.node : nullptr;
-  if (node != nullptr && node->kind == Node::Kind::gradient) node = node->inputs[0].get();
-  const Stored* gradient = node != nullptr ? node->stored_gradient() : nullptr;
-  return gradient != nullptr && gradient->storage.get() == buffers_[buffer].storage.get() ? node
-                                                                                          : nullptr;
+  return buffer < std::ssize(notes_.buffers) ? notes_.buffers[buffer].gradient_owner : nullptr;
 }
 
 std::string BufferNames::stem(int buffer) {

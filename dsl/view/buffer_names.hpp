@@ -27,7 +27,6 @@ class BufferNames {
   std::string stem(int buffer);
 
   const Notes& notes_;
-  std::span<const Buffer> buffers_;
   std::vector<std::string> names_;
   /// Null where several nodes have the label.
   boost::unordered_flat_map<std::string_view, const Node*> labels_;

@@ -28,7 +28,8 @@ void close_innermost_context() noexcept {
   if (frame.outer && frame.has_tensors) frame.outer->has_tensors = true;
   try {
     // One that has tensors is shown when they are computed.
-    if (is_tracing() && !frame.has_tensors) active_trace->show_open_contexts();
+    if (TraceLog::active() != nullptr && !frame.has_tensors)
+      TraceLog::active()->show_open_contexts();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // A destructor runs this, so a stream or an allocation that fails only loses a heading.
   }

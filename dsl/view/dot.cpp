@@ -1,9 +1,9 @@
 // The graph in Graphviz's language.
 #include <weft/view/graph.hpp>
-#include "dsl/run/executable.hpp"
+#include "dsl/core/terminal.hpp"
+#include "dsl/run/backend.hpp"
 #include "dsl/view/node_facts.hpp"
 #include "dsl/view/rehearsal.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 
@@ -31,7 +31,7 @@ std::map<const Node*, std::set<int>> kernels_of_nodes(const NodeRef& root) {
     Rehearsal rehearsal({&root, 1});
     Lowering& lowering = rehearsal.lowering();
     const Plan plan =
-        plan_for(default_device(), std::move(lowering.program), lowering.virtual_buffers);
+        make_plan(std::move(lowering.program), backend_of(default_device()).machine());
     int number = 0;
     for (const Sweep& sweep : plan.sweeps()) {
       ++number;

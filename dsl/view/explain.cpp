@@ -1,7 +1,7 @@
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/node.hpp"
-#include "dsl/view/numbers.hpp"
 #include "dsl/view/sweeps.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 
@@ -16,7 +16,7 @@ std::string list_origins(std::vector<Origin> origins) {
   std::erase_if(origins, [](const Origin& origin) { return origin.node == nullptr; });
   // Forward ops in the order of their ids, then backward ones in reverse, then assignments.
   const auto rank = [](const Origin& origin) {
-    return std::tuple(origin.node->op_name == "assign", origin.backward,
+    return std::tuple(origin.node->effect == Node::Effect::assign, origin.backward,
                       origin.backward ? -origin.node->id : origin.node->id, origin.node);
   };
   std::ranges::sort(origins, {}, rank);
@@ -36,7 +36,7 @@ double count_operations(const Kernel& kernel) {
   const double stored = point_count(kernel.store_space()) * count_ops(kernel.formula);
   if (!kernel.head) return stored;
   return stored + point_count(kernel.space) *
-                      (count_ops(kernel.head->formula) + (kernel.head->fold != nullptr ? 1 : 0));
+                      (count_ops(kernel.head->formula) + (kernel.head->fold() != nullptr ? 1 : 0));
 }
 
 std::string list_loops(const Kernel& kernel) {
@@ -134,14 +134,13 @@ std::string weft::explain(const Routine& routine) {
                                  sweeps.size() == 1 ? "" : "s", plan.arena_bytes);
   for (std::size_t at = 0; at < sweeps.size(); ++at) {
     const SweepSummary summary = summarise(plan, sweeps[at]);
-    const Executor& executor = call.executable.executor(at);
-    text +=
-        fmt::format("{:>2}. {}\n    loops {}, {} FLOPs, {} bytes\n    {}\n", at + 1, summary.ops,
-                    summary.loops, count(summary.flops), count(summary.bytes), executor.describe());
+    text += fmt::format("{:>2}. {}\n    loops {}, {} FLOPs, {} bytes\n    {}\n", at + 1,
+                        summary.ops, summary.loops, count(summary.flops), count(summary.bytes),
+                        call.executable.describe(at));
     for (const OrderNote* order : orders.in_sweep(plan, sweeps[at]))
       text += fmt::format("    contraction order: {}\n", order_text(*order, names));
     for (const std::string& reason : reasons[at]) text += fmt::format("    {}\n", reason);
-    if (const std::string source = executor.source(); !source.empty())
+    if (const std::string source = call.executable.source(at); !source.empty())
       text += "    source:\n" + indented(source, "      ");
   }
   return text;

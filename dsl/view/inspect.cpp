@@ -1,9 +1,9 @@
 // Descriptors and grids.
 #include <weft/view/inspect.hpp>
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/node.hpp"
 #include "dsl/view/elision.hpp"
-#include "dsl/view/numbers.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,9 +1,9 @@
 #include "dsl/view/node_facts.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/inference.hpp"
 #include "dsl/lower/lowering.hpp"
 #include "dsl/run/results.hpp"
-#include "dsl/view/numbers.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 

@@ -1,8 +1,8 @@
 // Checking and keeping a plot's layers.
 #include <weft/view/plot.hpp>
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/node.hpp"
 #include "dsl/view/scale.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,9 +2,9 @@
 #include <weft/view/tensors.hpp>
 #include <weft/view/values.hpp>
 #include "dsl/core/locks.hpp"
+#include "dsl/core/numbers.hpp"
 #include "dsl/graph/node.hpp"
 #include "dsl/view/elision.hpp"
-#include "dsl/view/numbers.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,8 @@
-#include "dsl/view/probes.hpp"
+// A traced plan: unfused, and after each op a probe, which copies its result for the tracer.
+// A copy works alike for views, for constants, and on every device.
+#include "dsl/graph/node.hpp"
 #include "dsl/ir/notes.hpp"
-#include "dsl/run/tracing.hpp"
+#include "dsl/view/trace_log.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -8,28 +10,38 @@
 namespace weft::detail {
 namespace {
 
+struct Probe {
+  TracedOp op;
+  /// The op's result, as a view of the probe's buffer.
+  Value copy;
+};
+
+struct Probes {
+  boost::unordered_flat_map<int, Probe> by_buffer;
+  std::vector<LengthCell> lengths;
+};
+
 std::string traced_name(const Node& node) {
   if (node.op_name == "custom_op") return node.label;
-  if (node.op_name == "assign" && node.op != nullptr)
+  if (node.effect == Node::Effect::assign && node.op != nullptr)
     return fmt::format("assign({})", node.op->name);
   return std::string(node.op_name);
 }
 
 class ProbePlanter {
  public:
-  ProbePlanter(Lowering& lowering, Probes& probes)
-      : lowering_(lowering), notes_(*lowering.notes), probes_(probes) {}
+  ProbePlanter(Builder& builder, Probes& probes)
+      : builder_(builder), notes_(*builder.notes), probes_(probes) {}
 
   Plan plan() && {
     probe_nodes();
     // Gradients that lead to no leaf never run, and their NaNs would be false alarms.
-    remove_dead_statements(lowering_.program);
+    remove_dead_statements(builder_.program);
     probe_gradients();
-    probes_.lengths = lowering_.lengths;
-    Plan plan = make_plan(std::move(lowering_.program), false);
+    probes_.lengths = builder_.lengths;
+    Plan plan = make_plan(std::move(builder_.program), {.fuses = false});
     // Each probe is read as soon as it is written, so they can share a place in the arena.
-    for (const auto& probe : probes_.by_buffer) plan.buffers[probe.first].storage = {};
-    lay_out_arena(plan);
+    for (const auto& probe : probes_.by_buffer) plan.buffers[probe.first].is_argument = false;
     return plan;
   }
 
@@ -40,13 +52,14 @@ class ProbePlanter {
     for (Dimension& dimension : distinct) {
       if (dimension.stride == 0 || result.buffer == no_buffer) dimension.axis = {1};
     }
-    lowering_.origin = op.origin;
+    builder_.origin = op.origin;
     const bool is_empty = result.shape.size() == 0;
-    const Value copy = lowering_.copy_as(compute_type(result.type),
-                                         is_empty ? Value::number(0) : result.viewed(distinct));
+    const Value copy = builder_.copy_as(compute_type(result.type),
+                                        is_empty ? Value::number(0) : result.viewed(distinct));
     for (std::size_t axis = 0; axis < shown.size(); ++axis)
       shown[axis].stride = is_empty || distinct[axis].axis.extent == 1 ? 0 : copy.strides[axis];
-    lowering_.program.buffers[copy.buffer].storage = keeps_alive_;
+    // No pass removes a statement that writes to an argument.
+    builder_.program.buffers[copy.buffer].is_argument = true;
     probes_.by_buffer.emplace(copy.buffer, Probe{std::move(op), copy.viewed(shown)});
   }
 
@@ -58,11 +71,10 @@ class ProbePlanter {
   }
 
   void probe_nodes() {
-    std::vector<Statement> statements = std::exchange(lowering_.program.statements, {});
+    std::vector<Statement> statements = std::exchange(builder_.program.statements, {});
     std::size_t next = 0;
     const auto keep_up_to = [&](std::size_t end) {
-      for (; next < end; ++next)
-        lowering_.program.statements.push_back(std::move(statements[next]));
+      for (; next < end; ++next) builder_.program.statements.push_back(std::move(statements[next]));
     };
     const std::vector<OpNote> ops = std::exchange(notes_.ops, {});
     for (std::size_t i = 0; i < ops.size(); ++i) {
@@ -77,10 +89,7 @@ class ProbePlanter {
   bool is_gradient(int buffer) const { return notes_.buffers[buffer].gradient_of != no_buffer; }
 
   bool stores_gradient(const Statement& statement) const {
-    const Stored* stored = statement.origins[0].node->stored_gradient();
-    return stored != nullptr &&
-           stored->storage.get() ==
-               lowering_.program.buffers[statement.target.buffer].storage.get();
+    return notes_.buffers[statement.target.buffer].gradient_owner == statement.origins[0].node;
   }
 
   /// A derivative that is one op of the table has that op's name, as relu's is `relu_gate`.
@@ -101,7 +110,7 @@ class ProbePlanter {
     TracedOp op{traced_name(node) + "_grad",
                 statement.origins[0],
                 {},
-                lowering_.program.buffers[statement.target.buffer].type};
+                builder_.program.buffers[statement.target.buffer].type};
     if (stores_gradient(statement)) {
       op.name = fmt::format("grad({})", node.name());
     } else if (root->kind == Step::constant) {
@@ -124,10 +133,10 @@ class ProbePlanter {
 
   /// Gradients aren't nodes: an op is a run of statements from one origin into one buffer.
   void probe_gradients() {
-    std::vector<Statement> statements = std::exchange(lowering_.program.statements, {});
+    std::vector<Statement> statements = std::exchange(builder_.program.statements, {});
     for (std::size_t i = 0; i < statements.size(); ++i) {
       const Statement& statement = statements[i];
-      lowering_.program.statements.push_back(statement);
+      builder_.program.statements.push_back(statement);
       const int target = statement.target.buffer;
       if (target == no_buffer || !statement.origins[0].backward) continue;
       const bool goes_on = i + 1 < statements.size() && statements[i + 1].target.buffer == target &&
@@ -135,35 +144,34 @@ class ProbePlanter {
       if (goes_on || !(is_gradient(target) || stores_gradient(statement))) continue;
       const Shape shape = notes_.buffers[target].shape;
       plant(gradient_op(statement),
-            {target, lowering_.program.buffers[target].type, shape, 0, packed_strides(shape)});
+            {target, builder_.program.buffers[target].type, shape, 0, packed_strides(shape)});
     }
   }
 
-  Lowering& lowering_;
+  Builder& builder_;
   Notes& notes_;
   Probes& probes_;
-  /// No pass removes a statement that writes to storage.
-  Ref<Storage> keeps_alive_ = make_ref<Storage>(Type::u8, 0);
 };
 
 class ProbeReader final : public SweepObserver {
  public:
-  explicit ProbeReader(const Probes& probes) : probes_(probes) {}
+  explicit ProbeReader(Probes probes) : probes_(std::move(probes)) {}
 
-  void starting(const Executable& /*executable*/, std::size_t /*sweep*/) override {}
+  void calling() override { TraceLog::active()->return_to_open_contexts(); }
 
   void finished(const Executable& executable, std::size_t sweep) override {
     const Plan& plan = executable.plan();
     const int buffer = plan.kernels[executable.sweeps()[sweep].first].head->target.buffer;
     const auto found = probes_.by_buffer.find(buffer);
-    if (found == probes_.by_buffer.end() || !active_trace->watches(found->second.op.origin)) return;
+    if (found == probes_.by_buffer.end() || !TraceLog::active()->watches(found->second.op.origin))
+      return;
     TracedOp op = found->second.op;
     const Value& copy = found->second.copy;
     for (Shape& operand : op.operands) operand = cut_to_lengths(operand, executable);
     const Shape shape = cut_to_lengths(copy.shape, executable);
-    active_trace->log(op, {make_ref<Storage>(copy.type, executable.host_memory(buffer).base,
-                                             plan.buffers[buffer].size, Ref<Counted>()),
-                           shape, 0, copy.strides});
+    TraceLog::active()->log(op, {make_ref<Storage>(copy.type, executable.host_memory(buffer).base,
+                                                   plan.buffers[buffer].size, Ref<Counted>()),
+                                 shape, 0, copy.strides});
   }
 
  private:
@@ -179,32 +187,15 @@ class ProbeReader final : public SweepObserver {
     return shape_from(dimensions);
   }
 
-  const Probes& probes_;
+  Probes probes_;
 };
 
 }  // namespace
 
-Plan plan_with_probes(Lowering& lowering, std::shared_ptr<Probes>& probes) {
-  probes = std::make_shared<Probes>();
-  return ProbePlanter(lowering, *probes).plan();
-}
-
-void run_traced(Executable& executable, const Probes& probes) {
-  active_trace->return_to_open_contexts();
-  ProbeReader reader(probes);
-  executable.run(&reader);
-}
-
-void note_ops(Lowering& lowering) {
-  lowering.notes = std::make_shared<Notes>();
-  lowering.notes->keeps_ops = true;
-}
-
-void run_traced(Lowering& lowering) {
-  const Device device = device_for(lowering.program);
-  std::shared_ptr<Probes> probes;
-  Executable executable(plan_with_probes(lowering, probes), device);
-  run_traced(executable, *probes);
+ObservedPlan TraceLog::plan(Builder& builder) const {
+  Probes probes;
+  Plan plan = ProbePlanter(builder, probes).plan();
+  return {std::move(plan), std::make_unique<ProbeReader>(std::move(probes))};
 }
 
 }  // namespace weft::detail

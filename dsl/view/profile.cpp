@@ -3,9 +3,9 @@
 #include "dsl/core/atomic_file.hpp"
 #include "dsl/core/fail.hpp"
 #include "dsl/core/file_errors.hpp"
-#include "dsl/view/numbers.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/view/sweeps.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
@@ -21,9 +21,7 @@ class KernelTimer final : public SweepObserver {
  public:
   explicit KernelTimer(Profile& profile) : profile_(profile) {}
 
-  void starting(const Executable& /*executable*/, std::size_t /*sweep*/) override {
-    start_ = now();
-  }
+  void starting(std::size_t /*sweep*/) override { start_ = now(); }
   void finished(const Executable& /*executable*/, std::size_t sweep) override {
     profile_.kernels[sweep].runs.push_back({start_, now() - start_});
   }

@@ -2,9 +2,9 @@
 #include <weft/view/progress.hpp>
 #include <weft/view/values.hpp>
 #include "dsl/core/fail.hpp"
-#include "dsl/view/numbers.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/view/progress_line.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <array>

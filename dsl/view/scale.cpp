@@ -1,6 +1,6 @@
 // The span of a plot's axes, and their ticks.
 #include "dsl/view/scale.hpp"
-#include "dsl/view/numbers.hpp"
+#include "dsl/core/numbers.hpp"
 
 #include <fmt/format.h>
 

@@ -1,5 +1,5 @@
 #include "dsl/view/statistics.hpp"
-#include "dsl/view/numbers.hpp"
+#include "dsl/core/numbers.hpp"
 
 #include <fmt/format.h>
 

@@ -1,53 +1,32 @@
-// Why each value is stored, as far as the finished plan shows it.
+// Puts in words the reason that the planner has recorded for each value that it stores.
 #include "dsl/graph/node.hpp"
 #include "dsl/view/sweeps.hpp"
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <set>
 
 namespace weft::detail {
 namespace {
 
+/// Sweeps, counted from 1.
 struct BufferUse {
-  /// Sweeps, counted from 1.
   std::set<std::size_t> writers, readers;
-  bool is_reduced = false, feeds_contraction = false, is_gathered = false, is_broadcast = false;
-  bool is_read_backward = false, is_checked = false, is_epilogue = false;
 };
 
 std::vector<BufferUse> survey_uses(const Plan& plan, std::span<const Sweep> sweeps) {
   std::vector<BufferUse> uses(plan.buffers.size());
-  const auto note_reads = [&](const Kernel& kernel, std::size_t sweep, bool in_head) {
-    const Space space = in_head ? kernel.space : kernel.store_space();
-    for (const Step& step : (in_head ? kernel.head->formula : kernel.formula).steps) {
-      if (step.kind != Step::load || uses[step.access.buffer].writers.contains(sweep)) continue;
-      BufferUse& use = uses[step.access.buffer];
-      use.readers.insert(sweep);
-      use.feeds_contraction |= in_head && is_contraction(space, *kernel.head);
-      use.is_gathered |= !step.is_plain_load();
-      use.is_broadcast |= stands_still(space, step.access);
-      use.is_read_backward |= std::ranges::any_of(kernel.origins, &Origin::backward);
-    }
-  };
   for (std::size_t sweep = 1; sweep <= sweeps.size(); ++sweep) {
     for (std::size_t at = sweeps[sweep - 1].first; at < sweeps[sweep - 1].end; ++at) {
       const Kernel& kernel = plan.kernels[at];
-      for (const Store& store : kernel.stores) {
-        uses[store.target.buffer].writers.insert(sweep);
-        uses[store.target.buffer].is_epilogue |= kernel.head.has_value();
+      for (const Access* access : kernel.accesses()) {
+        if (access->buffer == no_buffer) continue;
+        BufferUse& use = uses[access->buffer];
+        if (kernel.write_to(access->buffer) != nullptr) use.writers.insert(sweep);
+        if (!use.writers.contains(sweep)) use.readers.insert(sweep);
       }
-      if (kernel.head) {
-        uses[kernel.head->target.buffer].writers.insert(sweep);
-        uses[kernel.head->target.buffer].is_reduced |= kernel.head->fold != nullptr;
-        note_reads(kernel, sweep, true);
-      }
-      note_reads(kernel, sweep, false);
     }
   }
-  for (const Check& check : plan.checks)
-    for_each_load(check.statement.formula, [&](int buffer) { uses[buffer].is_checked = true; });
   return uses;
 }
 
@@ -68,18 +47,23 @@ std::string_view reason_for_tensor(const Node& node, const Notes& notes) {
                                                    : "its gradient is wanted";
 }
 
-std::string_view reason_for_temporary(const BufferUse& use, bool is_differentiated) {
-  if (use.is_checked) return "its indices are checked first";
-  if (use.writers.size() > 1) return "it is written in parts";
-  if (use.readers.empty()) return "the kernel works in it";
-  if (use.feeds_contraction) return "a contraction reads each element many times";
-  if (use.is_gathered) return "it is read at indices that are data";
-  if (is_differentiated && use.is_read_backward) return "the backward pass needs it";
-  if (use.is_reduced) return "it comes from a reduction, which must end first";
-  if (use.is_epilogue) return "it is computed in passing, after a reduction";
-  if (use.readers.size() > 1) return "computing it for each would cost more";
-  if (use.is_broadcast) return "each element is read many times";
-  return "it is read in another order, or its formula is too long or can't wait";
+std::string_view in_words(Reason reason) {
+  switch (reason) {
+    case Reason::unfused: return "this device fuses nothing";
+    case Reason::written_in_parts: return "it is written in parts";
+    case Reason::reduced: return "it comes from a reduction, which must end first";
+    case Reason::quantised: return "only a store quantises it";
+    case Reason::gathered: return "it is read at indices that are data";
+    case Reason::long_formula: return "its reader's formula would be too long";
+    case Reason::other_order: return "it is read in another order";
+    case Reason::operands_change: return "what it is made of changes before it is read";
+    case Reason::product_operand: return "a contraction reads each element many times";
+    case Reason::epilogue: return "it is computed in passing, after a reduction";
+    case Reason::read_repeatedly: return "each element is read many times";
+    case Reason::needed_backward: return "the backward pass needs it";
+    case Reason::several_readers: break;
+  }
+  return "computing it for each reader would cost more";
 }
 
 }  // namespace
@@ -88,25 +72,22 @@ std::vector<std::vector<std::string>> reasons_to_store(const PlannedCall& call,
                                                        BufferNames& names) {
   const Plan& plan = call.executable.plan();
   const std::vector<BufferUse> uses = survey_uses(plan, call.executable.sweeps());
-  const std::set<const Node*> differentiated(call.notes.differentiated.begin(),
-                                             call.notes.differentiated.end());
   std::vector<std::vector<std::string>> sentences(call.executable.sweeps().size());
   for (int buffer = 0; buffer < std::ssize(uses); ++buffer) {
     const BufferUse& use = uses[buffer];
     if (use.writers.empty() || plan.buffers[buffer].is_per_block) continue;
-    const Origin origin =
-        buffer < std::ssize(call.notes.buffers) ? call.notes.buffers[buffer].origin : Origin();
+    const Node* const node =
+        buffer < std::ssize(call.notes.buffers) ? call.notes.buffers[buffer].origin.node : nullptr;
     std::string sentence = "stores " + names(buffer);
     if (names.gradient_owner(buffer) != nullptr) {
       sentence += ": grad() may read it";
-    } else if (plan.buffers[buffer].storage && origin.node != nullptr) {
-      sentence += fmt::format(": {}", reason_for_tensor(*origin.node, call.notes));
+    } else if (plan.own_arguments[buffer].storage != nullptr) {
+      sentence += ": the host reads the verdicts of checks";
+    } else if (plan.buffers[buffer].is_argument && node != nullptr) {
+      sentence += fmt::format(": {}", reason_for_tensor(*node, call.notes));
     } else {
-      sentence += readers_text(use.readers);
-      sentence += fmt::format(
-          ": {}", call.is_fused ? reason_for_temporary(
-                                      use, !origin.backward && differentiated.contains(origin.node))
-                                : "this device fuses nothing");
+      sentence +=
+          fmt::format("{}: {}", readers_text(use.readers), in_words(plan.buffers[buffer].reason));
     }
     for (const std::size_t sweep : use.writers) sentences[sweep - 1].push_back(sentence);
   }

@@ -1,8 +1,8 @@
 // A plot as an SVG document.
 #include "dsl/core/fail.hpp"
-#include "dsl/view/numbers.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/view/svg_paths.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <cmath>

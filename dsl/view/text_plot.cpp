@@ -1,8 +1,8 @@
 // A plot for the terminal: its size, axes and legend around a canvas.
 #include "dsl/core/fail.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/view/canvas.hpp"
-#include "dsl/view/numbers.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,9 @@
 #include <weft/view/values.hpp>
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 #include "dsl/graph/node.hpp"
 #include "dsl/run/tracing.hpp"
-#include "dsl/view/numbers.hpp"
 #include "dsl/view/statistics.hpp"
-#include "dsl/view/terminal.hpp"
 #include "dsl/view/trace_log.hpp"
 
 #include <fmt/ranges.h>
@@ -144,24 +144,24 @@ void TraceLog::log(const TracedOp& op, const Stored& result) {
   if (options_.stop_at_nan && statistics.nans > 0) fail_with_nan(op, statistics, contexts);
 }
 
-void trace_transfer(std::string_view name, const Stored& values) {
-  if (active_trace->watches({}))
-    active_trace->log({std::string(name), {}, {values.shape}, values.storage->type}, values);
+void TraceLog::note_transfer(std::string_view name, const Stored& values) {
+  if (watches({})) log({std::string(name), {}, {values.shape}, values.storage->type}, values);
 }
 
 }  // namespace detail
 
 Trace::Trace(std::ostream& stream, const TraceOptions& options)
     : log_(detail::make_ref<detail::TraceLog>(stream, options)) {
-  log_->outer = std::exchange(detail::active_trace, log_.get());
+  log_->outer = std::exchange(detail::active_tracer, log_.get());
 }
 
 Trace::Trace(const TraceOptions& options) : Trace(detail::standard_output(), options) {}
 
 // Traces may end in any order.
 Trace::~Trace() {
-  detail::TraceLog** link = &detail::active_trace;
-  while (*link != nullptr && *link != log_.get()) link = &(*link)->outer;
+  detail::Tracer** link = &detail::active_tracer;
+  while (*link != nullptr && *link != log_.get())
+    link = &static_cast<detail::TraceLog*>(*link)->outer;
   if (*link != nullptr) *link = log_->outer;
 }
 

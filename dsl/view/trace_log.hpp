@@ -2,7 +2,7 @@
 #pragma once
 #include <weft/view/trace.hpp>
 #include "dsl/graph/context.hpp"
-#include "dsl/ir/statement.hpp"
+#include "dsl/run/tracing.hpp"
 
 #include <iosfwd>
 #include <string>
@@ -19,9 +19,16 @@ struct TracedOp {
   Type type;
 };
 
-class TraceLog final : public Counted {
+class TraceLog final : public Counted, public Tracer {
  public:
   TraceLog(std::ostream& stream, TraceOptions options);
+
+  /// Null unless this thread has a Trace.
+  static TraceLog* active() { return static_cast<TraceLog*>(active_tracer); }
+
+  /// In probes.cpp.
+  ObservedPlan plan(Builder& builder) const override;
+  void note_transfer(std::string_view name, const Stored& values) override;
 
   /// Whether `log` would look at an op from there.
   bool watches(const Origin& origin) const;
@@ -30,7 +37,7 @@ class TraceLog final : public Counted {
   void show_open_contexts();
   void return_to_open_contexts();
 
-  TraceLog* outer = nullptr;
+  Tracer* outer = nullptr;
 
  private:
   struct Level {

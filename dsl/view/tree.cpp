@@ -1,7 +1,7 @@
 #include <weft/view/graph.hpp>
+#include "dsl/core/terminal.hpp"
 #include "dsl/view/node_facts.hpp"
 #include "dsl/view/rehearsal.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 

@@ -6,16 +6,15 @@ foreach name : parts
 endforeach
 
 layers += {'hip': files(
+  'backend.cpp',
   'emit/contraction.cpp',
   'emit/formula.cpp',
   'emit/loops.cpp',
   'emit/module.cpp',
-  'emit/source.cpp',
   'emit/writer.cpp',
   'plan/collisions.cpp',
   'plan/many_stores.cpp',
   'plan/methods.cpp',
-  'plan/preparation.cpp',
   'plan/products.cpp',
   'plan/row_blocks.cpp',
   'plan/schedule.cpp',

@@ -1,9 +1,8 @@
-// The reference back end: any statement, one point at a time, with the table's scalar rules.
-#include "dsl/run/executable.hpp"
+#include "kernels/reference/reference.hpp"
 
 #include <algorithm>
 
-namespace weft::detail {
+namespace weft::detail::reference {
 namespace {
 
 /// Evaluates a formula at each point of a space, in row-major order.
@@ -81,8 +80,8 @@ class ReferenceWrite final : public Walker {
 
   void run(const CallFrame& frame) override {
     const Memory& target = frame.memory[write_.target.buffer];
-    if (write_.clears) {
-      const Cell neutral = neutral_of(*write_.fold, type_);
+    if (write_.clears()) {
+      const Cell neutral = neutral_of(*write_.fold(), type_);
       for_each_point(frame,
                      [&] { write_cell(type_, target, place(write_.target, no_step), neutral); });
     }
@@ -93,10 +92,10 @@ class ReferenceWrite final : public Walker {
     for_each_point(frame, [&] {
       if (std::ranges::any_of(write_.bounds, is_outside)) return;
       Cell value = evaluate(frame);
-      const std::int64_t element = place(write_.target, write_.index);
-      if (write_.fold != nullptr) {
+      const std::int64_t element = place(write_.target, write_.index());
+      if (write_.fold() != nullptr) {
         const Cell held = read_cell(type_, target, element);
-        value = apply(*write_.fold, type_, {&held, &value});
+        value = apply(*write_.fold(), type_, {&held, &value});
       }
       write_cell(type_, target, element, value);
     });
@@ -108,27 +107,45 @@ class ReferenceWrite final : public Walker {
 
 class ReferenceCheck final : public Walker {
  public:
-  explicit ReferenceCheck(const Statement& check) : Walker(check.space, check), check_(check) {}
+  explicit ReferenceCheck(const Statement& check) : Walker(check.space, check) {}
 
   void run(const CallFrame& frame) override {
-    for_each_point(frame, [&] {
-      const auto value = evaluate(frame).as<std::int64_t>();
-      if (value < 0 || value >= check_.limit) check_.complaint(value);
-    });
+    const kind::Check& check = *write_.as<kind::Check>();
+    for_each_point(frame, [&] { check.require(evaluate(frame).as<std::int64_t>()); });
   }
+};
 
- private:
-  const Statement& check_;
+class ReferenceExecutable final : public HostExecutable {
+ public:
+  ReferenceExecutable(Plan plan, Workspace workspace)
+      : HostExecutable(std::move(plan), std::move(workspace)) {
+    Executors kernels, checks;
+    for (const Kernel& kernel : plan_.kernels)
+      kernels.push_back(make_executor(plan_, kernel.space, *kernel.head));
+    for (const Check& check : plan_.checks)
+      checks.push_back(std::make_unique<ReferenceCheck>(check.statement));
+    take_executors(std::move(kernels), std::move(checks), 1);
+  }
+};
+
+class ReferenceBackend final : public Backend {
+ public:
+  Machine machine() const override { return {.fuses = false}; }
+  std::unique_ptr<Executable> compile(Plan plan, Device /*device*/,
+                                      Workspace workspace) const override {
+    return std::make_unique<ReferenceExecutable>(std::move(plan), std::move(workspace));
+  }
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> make_reference_executor(const Plan& plan, Space space, Write write) {
+const Backend& backend() {
+  static constexpr ReferenceBackend only;
+  return only;
+}
+
+std::unique_ptr<Executor> make_executor(const Plan& plan, Space space, Write write) {
   return std::make_unique<ReferenceWrite>(plan, std::move(space), std::move(write));
 }
 
-std::unique_ptr<Executor> make_reference_check(const Plan& /*plan*/, const Statement& check) {
-  return std::make_unique<ReferenceCheck>(check);
-}
-
-}  // namespace weft::detail
+}  // namespace weft::detail::reference

@@ -81,11 +81,15 @@ double measure_copy_bandwidth() {
 void measure_overheads() {
   using namespace weft;
   const Array<float> a = ones({16}), b = ones({16});
-  Array<float> c = zeros({16});
-  const Contender statements[] = {{"c += a", [&] { c += a; }},
-                                  {"c = a + b", [&] { c = a + b; }},
-                                  {"c = relu(mul(a, b) + a)", [&] { c = relu(mul(a, b) + a); }},
-                                  {"sum(a)", [&] { Array<float>(sum(a)).item(); }}};
+  const Array<float> p = ones({4, 4}), q = ones({4, 4});
+  Array<float> c = zeros({16}), r = p;
+  const Contender statements[] = {
+      {"c += a", [&] { c += a; }},
+      {"c = a + b", [&] { c = a + b; }},
+      {"c = relu(mul(a, b) + a)", [&] { c = relu(mul(a, b) + a); }},
+      {"sum(a)", [&] { Array<float>(sum(a)).item(); }},
+      {"c += 0.5 * a", [&] { c += 0.5 * a; }},
+      {"r = einsum<\"ij;jk=>ik\">(p, q)", [&] { r = einsum<"ij;jk=>ik">(p, q); }}};
   for (const Contender& statement : statements) {
     fmt::print("{}, on 16 elements: {:.0f} ns\n", statement.name,
                1e9 * median_seconds(statement.call, 0.3));

@@ -2,8 +2,8 @@
 #include <weft/io.hpp>
 #include <weft/view/plot.hpp>
 #include <weft/weft.hpp>
+#include "dsl/core/terminal.hpp"
 #include "dsl/text/interpreter.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

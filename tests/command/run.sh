@@ -133,4 +133,8 @@ empty='{"dtype":"U8","shape":[0],"data_offsets":[0,0]}'
 { printf '{"' && repeated x 200000 && echo "\":$empty" && seq -f ",\"%.0f\":$empty" 5000 && echo '}'; } |
   safetensors >long.safetensors
 check "one long name doesn't widen every row" says "  5000  u8  shape 0" capped show --list long.safetensors
+
+check "WEFT_DUMP prints what each pass leaves" \
+  says "== after inlining" bash -c 'WEFT_DUMP=passes weft eval "sum(exp([1.0, 2.0]))" 2>&1'
+check "WEFT_DUMP has one value" fails 1 "write passes, or unset it" env WEFT_DUMP=all weft eval 'exp([1.0])'
 report

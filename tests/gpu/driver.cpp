@@ -102,8 +102,8 @@ TEST_SUITE("driver") {
 
   TEST_CASE("the thread keeps the device that the user's own code chose") {
     namespace hip = detail::hip;
-    const hip::Library& hip = hip::Library::driver(hip::Vendor::amd);
-    hip(hip::calls::set_device, 1);
+    const hip::Library& driver = hip::Library::driver(hip::Vendor::amd);
+    driver(hip::calls::set_device, 1);
     {
       const Counter counter;
       counter.step();
@@ -111,7 +111,7 @@ TEST_SUITE("driver") {
       CHECK(counter.total.value().item() == 20);
     }
     int device = 0;
-    hip(hip::calls::current_device, &device);
+    driver(hip::calls::current_device, &device);
     CHECK(device == 1);
   }
 

@@ -1,7 +1,6 @@
 // Every row of the op table at every type, and every conversion, on ordinary and awkward values.
 #include "dsl/ir/builder.hpp"
-#include "dsl/run/executable.hpp"
-#include "kernels/hip/emit/module.hpp"
+#include "dsl/run/backend.hpp"
 
 #include <fmt/format.h>
 
@@ -132,16 +131,17 @@ bool agree(Type type, const Cell& got, const Cell& expected, double ulps) {
 
 std::vector<Result> results_on(Device device) {
   Everything all;
-  detail::Executable(plan_for(device, std::move(all.builder.program)), device).run();
+  const detail::Backend& backend = detail::backend_of(device);
+  backend.compile(make_plan(std::move(all.builder.program), backend.machine()), device, {})
+      ->run(all.builder.arguments, nullptr);
   return all.results;
 }
 
 }  // namespace
 
 std::string source_of_every_op() {
-  detail::Plan plan = detail::hip::plan_of(Everything().builder.program, {});
-  const detail::hip::Schedule schedule = detail::hip::schedule_of(plan);
-  return emit_module(schedule, plan.buffers).source;
+  const detail::Backend& backend = detail::backend_of(Device::gpu());
+  return backend.source_of(make_plan(Everything().builder.program, backend.machine()));
 }
 
 TEST_CASE("a kernel may have more buffers than a launch has arguments" *

@@ -58,10 +58,11 @@ TEST_CASE("by default plans hold at most 128 MB, but the last two stay") {
     std::int64_t megabytes;
     std::int64_t held_bytes() const { return megabytes * 1'000'000; }
   };
-  detail::PlanCache<std::int64_t, Heavy> cache(std::nullopt);
+  detail::PlanCache<std::int64_t, Heavy> cache(128'000'000);
   std::vector<std::int64_t> made;
   for (const std::int64_t size : {40, 41, 42, 40, 43, 42, 41, 500, 600, 500, 41}) {
-    cache.find(size, [&] { return std::make_unique<Heavy>(Heavy{made.emplace_back(size)}); });
+    if (cache.find(size) == nullptr)
+      cache.add(size, std::make_unique<Heavy>(Heavy{made.emplace_back(size)}));
   }
   CHECK(made == std::vector<std::int64_t>{40, 41, 42, 43, 41, 500, 600, 41});
 }

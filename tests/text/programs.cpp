@@ -1,7 +1,7 @@
 #include <weft/text/literal.hpp>
+#include "dsl/core/terminal.hpp"
 #include "dsl/text/interpreter.hpp"
 #include "dsl/text/source.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <algorithm>
 #include <sstream>

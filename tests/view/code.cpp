@@ -70,7 +70,8 @@ TEST_CASE("explain gives the contraction order, the work, and why each value is 
   using doctest::Contains;
   CHECK(says(forward(y)) == Contains("loops [2, Σ100, 3], 1'200 FLOPs, 2'024 bytes\n"));
   CHECK(says(forward(y)) == Contains("contraction order: a * (b * c)\n"));
-  CHECK(says(forward(y)) == Contains("stores einsum#4.t1 for kernel 2: a contraction reads each"));
+  CHECK(says(forward(y)) == Contains("stores einsum#4.t1 for kernel 2: it comes from a reduction"));
+  CHECK(says(forward(einsum<"ij;jk=>ik">(exp(a), b))) == Contains(": a contraction reads each"));
   CHECK(says(forward(y)) == Contains("stores einsum#4: it is an argument of forward or backprop"));
   CHECK(says(forward(y), Device::reference()) == Contains("this device fuses nothing"));
   CHECK(says(backprop(y)) == Contains("stores grad(a): "));

@@ -1,7 +1,7 @@
 #include <weft/core/error.hpp>
 #include <weft/view/progress.hpp>
+#include "dsl/core/terminal.hpp"
 #include "dsl/view/progress_line.hpp"
-#include "dsl/view/terminal.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,8 +1,11 @@
-#include <weft/graph/assign.hpp>
+#include "dsl/lower/rules/assignment.hpp"
 #include "dsl/graph/inference.hpp"
 #include "dsl/graph/spec_call.hpp"
 #include "dsl/ir/notes.hpp"
+#include "dsl/lower/indexed.hpp"
 #include "dsl/lower/lowering.hpp"
+#include "dsl/lower/rules/procedure.hpp"
+#include "dsl/lower/rules/totals.hpp"
 #include "dsl/lower/spec_statements.hpp"
 
 #include <algorithm>
@@ -55,11 +58,11 @@ class AssignmentRule final : public Rule {
 
   Value lower(Lowering& lowering, const Node& node, Values operands) const override {
     Node& left = *node.inputs.back();
-    const auto* selection = dynamic_cast<const Selection*>(left.rule.get());
+    const auto* selection = op_in<Selection>(left);
     Value target = lowering.place_of(selection != nullptr ? *left.inputs[0] : left);
     const Value indices = selection != nullptr ? lowering.value_of(*left.inputs[1]) : Value();
     check_writable(target);
-    if (const auto& storage = lowering.program.buffers[target.buffer].storage)
+    if (const Storage* storage = lowering.arguments[target.buffer].storage)
       storage->require_writable();
     lowering.protect_views(target.buffer);
     lowering.differentiable = false;
@@ -164,7 +167,7 @@ class AssignmentRule final : public Rule {
     sides.push_back(target);
     std::vector<Sketch> sketches = sides_from(sides, false);
     const Matcher matcher = call_.match_settled(node.all_inputs(), sketches);
-    call_.publish_dims(lowering, matcher);
+    call_.publish_dims(matcher, lowering.dims);
     const Semantics semantics{fold_, node.op,
                               node.op != nullptr ? compute_type(node.operand_type) : Type::none};
     for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -185,9 +188,9 @@ class AssignmentRule final : public Rule {
     const std::vector<Indexing> places = index_spec(lowering, call_.spec(), matcher, sides);
     for (std::size_t i = 0; i < statements.size(); ++i) {
       Formula& formula = statements[i].formula;
-      statements[i].index =
-          formula.cast(formula.load(places[i].target.access, at->indices.type), Type::i64);
-      statements[i].target.index_stride = at->along.stride;
+      const int index = formula.load(places[i].target.access, at->indices.type);
+      statements[i].kind = kind::Scatter{fold_, false, formula.cast(index, Type::i64)};
+      at->apply_to(statements[i].target);
     }
     return statements;
   }
@@ -221,6 +224,8 @@ SpecCall logic_of(std::string_view logic, int operands, std::span<const Argument
   return SpecCall(spec_for(meeting_of(logic), operands, true));
 }
 
+}  // namespace
+
 NodeRef step_for(const AssignmentCall& call, const NodeRef& left, std::span<const Argument> dims,
                  bool is_lost) {
   const Node& right = node_in(call.right);
@@ -233,6 +238,7 @@ NodeRef step_for(const AssignmentCall& call, const NodeRef& left, std::span<cons
               std::make_shared<AssignmentRule>(call, logic_of(call.logic, operands, dims), is_lost),
               inputs);
   if (!right.weak) step->type = promote(left->type, right.type);
+  step->effect = Node::Effect::assign;
   step->operand_count = operands;
   if (call.splits) {
     // The only op that is split and isn't pointwise is a `*` of tensors.
@@ -240,28 +246,24 @@ NodeRef step_for(const AssignmentCall& call, const NodeRef& left, std::span<cons
     step->operand_type = right.op != nullptr ? right.operand_type : right.type;
     step->stage = right.stage;
   }
-  if (right.kind == Node::Kind::number) check_constant(right.number, left->type);
   seal(*step, left->kind == Node::Kind::array ? Family::array : Family::tensor, call.where);
   return step;
 }
 
-}  // namespace
-
 NodeRef assignment_step(const AssignmentCall& call, const NodeRef& left,
                         std::initializer_list<Argument> dims) {
+  check_assigned_number(call, node_in(left));
   return step_for(call, left, dims, false);
 }
 
-void assign_to_array(const AssignmentCall& call, const NodeRef& left, bool is_temporary,
-                     std::initializer_list<Argument> dims) {
-  const Node& side = node_in(left);
-  const bool selects = dynamic_cast<const Selection*>(side.rule.get()) != nullptr;
-  const bool is_lost =
-      is_temporary && !side.is_shared() && is_held_only_here(selects ? *side.inputs[0] : side);
-  if (!is_lost && call.logic == "." && !call.assignment.clears &&
-      assign_to_short_array(call.assignment.fold, left, call.right))
-    return;
-  run_step(step_for(call, left, dims, is_lost));
+void check_assigned_number(const AssignmentCall& call, const Node& left) {
+  const Node& right = node_in(call.right);
+  if (right.kind == Node::Kind::number) check_constant(right.number, left.type);
+}
+
+bool is_lost_with_temporary(const Node& left) {
+  return !left.is_shared() &&
+         is_held_only_here(op_in<Selection>(left) != nullptr ? *left.inputs[0] : left);
 }
 
 }  // namespace weft::detail

@@ -62,7 +62,7 @@ NodeRef custom_node(const NodeRef& self, const Code& forward, const Code& gradie
   inputs.push_back(self);
   for (const Code* code : {&forward, &gradients}) {
     for (const NodeRef& step : steps_of(*code)) {
-      if (step->op_name != "assign")
+      if (step->effect != Node::Effect::assign)
         fail_at(where, "the code of op {} may only have assignments, not {}", self->name(),
                 step->op_name);
       inputs.push_back(step);
@@ -78,8 +78,9 @@ NodeRef custom_node(const NodeRef& self, const Code& forward, const Code& gradie
 }
 
 std::span<const NodeRef> gradient_steps(const Node& custom) {
-  if (custom.op_name != "custom_op") return {};
-  const std::size_t forward_steps = static_cast<const CustomOp&>(*custom.rule).forward_steps;
+  const Rule* const rule = custom.rule.get();
+  if (rule == nullptr || typeid(*rule) != typeid(CustomOp)) return {};
+  const std::size_t forward_steps = static_cast<const CustomOp&>(*rule).forward_steps;
   return custom.all_inputs().subspan(custom.operand_count + 1 + forward_steps);
 }
 

@@ -1,23 +1,18 @@
 #include <weft/expr/indexing.hpp>
 #include <weft/shape/extents.hpp>
 #include "dsl/ir/views.hpp"
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/lower/indexed.hpp"
+#include "dsl/lower/rules/procedure.hpp"
 
 #include <algorithm>
 
 namespace weft::detail {
 namespace {
 
-using Arrange = Indexed (*)(const Value& x, int axis, const Value& indices);
-
-NodeRef selection_node(std::string_view name, Arrange arrange, const NodeRef& x, const AxisId& axis,
-                       const NodeRef& indices) {
-  const auto along_axis = [=](const Value& whole, const Value& places) {
-    return arrange(whole, find_axis(whole.shape, axis), places);
-  };
+NodeRef selection_node(std::string_view name, const NodeRef& x, const NodeRef& indices,
+                       Selection selection) {
   const Type type = node_in(x).type;
-  return make_op(name, promote(type, type), std::make_shared<Selection>(along_axis),
-                 std::array{x, indices});
+  return make_procedure(name, promote(type, type), {x, indices}, {}, std::move(selection));
 }
 
 /// Values have the indices' extents in any rows, or are a scalar.
@@ -30,30 +25,12 @@ Value shaped_like(const Value& values, const Shape& shape) {
   return values.viewed(dimensions_of(shape, values.strides));
 }
 
-}  // namespace
+struct Scatter {
+  AxisId axis;
+  Type type;
+  bool adds;
 
-Selection::Selection(const Arrangement& arrangement)
-    : Procedure({},
-                [=](Builder& builder, Values operands) {
-                  const Indexed at = arrangement(operands[0], operands[1]);
-                  check_indices(builder, operands[1], at.along.axis.extent);
-                  return read_indexed(builder, at);
-                }),
-      arrange(arrangement) {}
-
-NodeRef take_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
-  return selection_node("take", arrange_take, x, axis, indices);
-}
-
-NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
-  return selection_node("gather", arrange_gather, x, axis, indices);
-}
-
-NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices,
-                     const NodeRef& values, bool adds) {
-  const Type type = promote(node_in(x).type, x->type);
-  if (node_in(values).kind == Node::Kind::number) check_constant(values->number, type);
-  const auto lower = [=](Builder& builder, Values operands) {
+  Value lower(Builder& builder, Values operands) const {
     const int place = find_axis(operands[0].shape, axis);
     check_indices(builder, operands[1], operands[0].shape[place]);
     const bool rounds_now = !adds && rounds_twice(compute_type(operands[2].type), type);
@@ -62,13 +39,13 @@ NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indice
     write_indexed(builder, arrange_gather(result, place, operands[1]),
                   shaped_like(written, operands[1].shape), adds ? op_of<ops::Add>() : nullptr);
     return result;
-  };
-  return make_procedure(adds ? "scatter_add" : "scatter", type, {x, indices, values},
-                        {.same_shape = true}, lower);
-}
+  }
+};
 
-NodeRef axis_index_node(const NodeRef& x, const AxisId& axis) {
-  return make_procedure("axis_index", Type::i64, {x}, {}, [=](Builder& builder, Values operands) {
+struct AxisIndex {
+  AxisId axis;
+
+  Value lower(Builder& builder, Values operands) const {
     const int place = find_axis(operands[0].shape, axis);
     Dimensions dimensions = operands[0].dimensions();
     Strides weights(dimensions.size(), 0);
@@ -77,7 +54,29 @@ NodeRef axis_index_node(const NodeRef& x, const AxisId& axis) {
       dimensions[i].axis = i == place ? dimensions[i].axis : Axis{1};
     Loop loop(builder, shape_from(dimensions));
     return loop.result(loop.index(weights), Type::i64);
-  });
+  }
+};
+
+}  // namespace
+
+NodeRef take_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
+  return selection_node("take", x, indices, {axis, false});
+}
+
+NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
+  return selection_node("gather", x, indices, {axis, true});
+}
+
+NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices,
+                     const NodeRef& values, bool adds) {
+  const Type type = promote(node_in(x).type, x->type);
+  if (node_in(values).kind == Node::Kind::number) check_constant(values->number, type);
+  return make_procedure(adds ? "scatter_add" : "scatter", type, {x, indices, values},
+                        {.same_shape = true}, Scatter{axis, type, adds});
+}
+
+NodeRef axis_index_node(const NodeRef& x, const AxisId& axis) {
+  return make_procedure("axis_index", Type::i64, {x}, {}, AxisIndex{axis});
 }
 
 }  // namespace weft::detail

@@ -1,7 +1,10 @@
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
 #include "dsl/graph/spec_call.hpp"
+#include "dsl/lower/culprit.hpp"
 #include "dsl/lower/lowering.hpp"
+#include "dsl/lower/rules/procedure.hpp"
+#include "dsl/lower/rules/totals.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -72,6 +75,27 @@ Term saturated(Loop& loop, const Value& x, Type to) {
   return minimum(maximum(loop.read(x, Type::i32), lowest), lowest + (1 << narrow.bits) - 1);
 }
 
+struct Cast {
+  Type type;
+  Quantisation quantisation;
+
+  Value lower(Builder& builder, Values x) const {
+    Value result = builder.temporary(type, x[0].shape, quantisation);
+    Loop loop(builder, x[0].shape);
+    loop.store(result, saturated(loop, x[0], type));
+    return result;
+  }
+};
+
+struct CheckedCast {
+  Type type;
+
+  Value lower(Builder& builder, Values x) const {
+    check_total_fits(builder, x[0], type);
+    return builder.copy_as(type, x[0]);
+  }
+};
+
 /// A number meets narrow reals as a float, chosen so that rounding it later gives what one rounding
 /// would. If they can't hold it, a comparison rounds both sides, so that `maximum(x, 0.1) >= 0.1`.
 void meet_narrow_values(Node& node, std::size_t place) {
@@ -90,12 +114,11 @@ void meet_narrow_values(Node& node, std::size_t place) {
 }  // namespace
 
 NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
-                       std::initializer_list<NodeRef> operands) {
-  static const std::shared_ptr<const Rule> rule = std::make_shared<Pointwise>();
-  NodeRef node = make_op(op->name, type, rule, operands);
+                       std::initializer_list<Borrowed> operands) {
+  NodeRef node = make_op(op->name, type, lasting_rule<Pointwise>(), operands);
   node->op = op;
   node->operand_type = operand_type;
-  node->weak = std::ranges::all_of(operands, [](const NodeRef& operand) { return operand->weak; });
+  node->weak = std::ranges::all_of(operands, [](Borrowed operand) { return operand.node->weak; });
   for (std::size_t i = op->selects ? 1 : 0; i < operands.size(); ++i) {
     if (node->inputs[i]->kind != Node::Kind::number) continue;
     check_constant(node->inputs[i]->number, operand_type);
@@ -107,13 +130,8 @@ NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
 
 NodeRef cast_node(const NodeRef& operand, Type type, Quantisation quantisation) {
   check_scale(quantisation);
-  NodeRef node = make_procedure("cast", type, {operand}, {.same_shape = true},
-                                [=](Builder& builder, Values x) {
-                                  Value result = builder.temporary(type, x[0].shape, quantisation);
-                                  Loop loop(builder, x[0].shape);
-                                  loop.store(result, saturated(loop, x[0], type));
-                                  return result;
-                                });
+  NodeRef node =
+      make_procedure("cast", type, {operand}, {.same_shape = true}, Cast{type, quantisation});
   node->rounded = true;
   return node;
 }
@@ -124,21 +142,19 @@ void check_total_fits(Builder& builder, const Value& total, Type type) {
   const Term value = loop.read(total), narrow = loop.cast(value, type);
   // The round trip alone would pass a negative number as a uint64_t.
   const Term fits = loop.cast(narrow, wide) == value && loop.cast(narrow < 0, wide) == (value < 0);
-  loop.check(where(fits, 0, value), 1, [node = builder.origin.node, wide, type](std::int64_t bits) {
-    fail_at(
-        node->where, "the total {} doesn't fit {}; bind it to {}, or wrap it with cast<T>(...)",
-        wide == Type::u64 ? fmt::to_string(static_cast<std::uint64_t>(bits)) : fmt::to_string(bits),
-        facts(type).name, facts(wide).name);
-  });
+  loop.check(where(fits, 0, value), 1,
+             [by = Culprit(builder.origin), wide, type](std::int64_t bits) {
+               fail_at(by.where,
+                       "the total {} doesn't fit {}; bind it to {}, or wrap it with cast<T>(...)",
+                       wide == Type::u64 ? fmt::to_string(static_cast<std::uint64_t>(bits))
+                                         : fmt::to_string(bits),
+                       facts(type).name, facts(wide).name);
+             });
 }
 
 NodeRef fitted_node(const NodeRef& total, Type type) {
   if (type == Type::boolean) return cast_node(total, type);
-  const auto lower = [type](Builder& builder, Values x) {
-    check_total_fits(builder, x[0], type);
-    return builder.copy_as(type, x[0]);
-  };
-  NodeRef node = make_procedure("cast", type, {total}, {.same_shape = true}, lower);
+  NodeRef node = make_procedure("cast", type, {total}, {.same_shape = true}, CheckedCast{type});
   node->rounded = true;
   return node;
 }

@@ -1,6 +1,5 @@
-#include "dsl/graph/inference.hpp"
+#include "dsl/lower/rules/procedure.hpp"
 #include "dsl/lower/lowering.hpp"
-#include "dsl/lower/rules/rules.hpp"
 
 #include <algorithm>
 
@@ -13,7 +12,7 @@ struct Trial {
 };
 
 /// Lowers with a stand-in for each extent that is only a name.
-Trial lower_on_trial(const Procedure::Lower& lower, const Node& node, std::span<const Shape> inputs,
+Trial lower_on_trial(const Procedure& rule, const Node& node, std::span<const Shape> inputs,
                      std::int64_t probe, std::int64_t step) {
   Builder builder;
   builder.probe = probe;
@@ -23,16 +22,16 @@ Trial lower_on_trial(const Procedure::Lower& lower, const Node& node, std::span<
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     operands.push_back(builder.temporary(node.inputs[i]->value_type(), builder.resolve(inputs[i])));
   }
-  Shape shape = lower(builder, operands).shape;
+  Shape shape = rule.emit(builder, operands).shape;
   return {std::move(shape), std::move(builder.bindings)};
 }
 
 /// An extent that differs between two trials depends on the names, and is one that it follows.
-Shape shape_from_trials(const Procedure::Lower& lower, const Node& node,
-                        std::span<const Shape> inputs, std::int64_t probe, std::int64_t step) {
-  const Trial first = lower_on_trial(lower, node, inputs, probe, step);
+Shape shape_from_trials(const Procedure& rule, const Node& node, std::span<const Shape> inputs,
+                        std::int64_t probe, std::int64_t step) {
+  const Trial first = lower_on_trial(rule, node, inputs, probe, step);
   if (first.bindings.empty()) return first.shape;
-  const Trial second = lower_on_trial(lower, node, inputs, 2 * probe, 3 * step);
+  const Trial second = lower_on_trial(rule, node, inputs, 2 * probe, 3 * step);
   Dimensions dimensions = dimensions_of(first.shape);
   for (int i = 0; i < first.shape.rank(); ++i) {
     if (first.shape[i] == second.shape[i]) continue;
@@ -51,13 +50,13 @@ Shape shape_from_trials(const Procedure::Lower& lower, const Node& node,
 
 Shape Procedure::result_shape(const Node& node, std::span<const Shape> inputs) const {
   const bool dynamic = !std::ranges::all_of(inputs, is_static);
-  if (traits_.same_shape && (dynamic || !lower_)) return inputs[0];
+  if (traits_.same_shape && dynamic) return inputs[0];
   // Stand-ins with many divisors: large, then small enough for many axes, then equal to each other.
   constexpr std::pair<std::int64_t, std::int64_t> probes[] = {
       {720720, 720720}, {120, 120}, {5040, 0}};
   for (const auto& [probe, step] : probes) {
     try {
-      return shape_from_trials(lower_, node, inputs, probe, step);
+      return shape_from_trials(*this, node, inputs, probe, step);
     } catch (const Error& error) {
       if (!dynamic) throw;
       if (step == 0) fail("{} (with {} for each extent that is bound later)", error.what(), probe);
@@ -67,24 +66,13 @@ Shape Procedure::result_shape(const Node& node, std::span<const Shape> inputs) c
 }
 
 void Procedure::refine(const Node& node, std::span<Sketch> sides, bool guessing) const {
-  if (!traits_.same_shape) {
-    Rule::refine(node, sides, guessing);
-    if (guessing) guess_operands(node, sides);
-    return;
-  }
-  if (!unify(sides.front(), sides.back())) {
-    fail("the operand has shape {}, but another use needs {}", to_string(sides.front()),
-         to_string(sides.back()));
-  }
+  if (traits_.same_shape) return unify_with_result(sides);
+  Rule::refine(node, sides, guessing);
+  if (guessing) guess_operands(node, sides);
 }
 
 Value Procedure::lower(Lowering& lowering, const Node& /*node*/, Values operands) const {
-  return lower_(lowering, operands);
-}
-
-NodeRef make_procedure(std::string_view name, Type type, std::initializer_list<NodeRef> operands,
-                       Procedure::Traits traits, Procedure::Lower lower) {
-  return make_op(name, type, std::make_shared<Procedure>(traits, std::move(lower)), operands);
+  return emit(lowering, operands);
 }
 
 }  // namespace weft::detail

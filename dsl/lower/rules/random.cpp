@@ -4,7 +4,7 @@
 #include <weft/expr/random.hpp>
 #include "dsl/core/rounding.hpp"
 #include "dsl/ir/views.hpp"
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/lower/rules/procedure.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -51,35 +51,49 @@ Value normal_list(Builder& builder, const Value& key, Type type, std::int64_t co
       radius * cos(2 * std::numbers::pi * loop.read(narrowed(pairs, 0, 1, count, 2))), type);
 }
 
+struct Uniform {
+  Type type;
+  bool all_bits;
+
+  Value lower(Builder& builder, Values bits) const {
+    const Shape& shape = bits[0].shape;
+    const std::int64_t lanes = all_bits ? lanes_of(type) : 1;
+    Value values = split_bits(builder, bits[0], type, lanes);
+    if (!all_bits) return *reshaped(values, shape);
+    if (shape.rank() == 0) return values;
+    return *reshaped(values, with_extent(shape, shape.rank() - 1, shape[-1] * lanes));
+  }
+};
+
+/// Its last operand is the key. One before that gives the shape.
+struct Random {
+  Type type;
+  bool is_normal;
+  Shape wanted;
+
+  Value lower(Builder& builder, Values operands) const {
+    const Shape full = operands.size() > 1 ? operands[0].shape : builder.resolve(wanted);
+    return *reshaped(
+        (is_normal ? normal_list : uniform_list)(builder, operands.back(), type, full.size()),
+        full);
+  }
+};
+
 }  // namespace
 
 NodeRef uniform_node(const NodeRef& bits, Type type, bool all_bits) {
-  NodeRef node = make_procedure(
-      all_bits ? "uniform" : "uniform1", type, {bits}, {.same_shape = !all_bits},
-      [=](Builder& builder, Values operands) {
-        const Shape& shape = operands[0].shape;
-        const std::int64_t lanes = all_bits ? lanes_of(type) : 1;
-        const Value values = split_bits(builder, operands[0], type, lanes);
-        if (!all_bits) return *reshaped(values, shape);
-        return shape.rank() == 0
-                   ? values
-                   : *reshaped(values, with_extent(shape, shape.rank() - 1, shape[-1] * lanes));
-      });
+  NodeRef node = make_procedure(all_bits ? "uniform" : "uniform1", type, {bits},
+                                {.same_shape = !all_bits}, Uniform{type, all_bits});
   node->rounded = true;
   return node;
 }
 
 NodeRef random_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like,
                     const NodeRef& key) {
-  const bool normal = distribution == Distribution::normal;
-  const auto lower = [=](Builder& builder, Values operands) {
-    const Shape full = operands.size() > 1 ? operands[0].shape : builder.resolve(shape);
-    return *reshaped(
-        (normal ? normal_list : uniform_list)(builder, operands.back(), type, full.size()), full);
-  };
-  const std::string_view name = normal ? "random_normal" : "random_uniform";
-  NodeRef node = like ? make_procedure(name, type, {like, key}, {.same_shape = true}, lower)
-                      : make_procedure(name, type, {key}, {}, lower);
+  const Random random{type, distribution == Distribution::normal, shape};
+  const std::string_view name = random.is_normal ? "random_normal" : "random_uniform";
+  NodeRef node = like ? make_procedure(name, type, {like, key}, {.same_shape = true}, random)
+                      : make_procedure(name, type, {key}, {}, random);
   node->rounded = true;
   return node;
 }

@@ -2,13 +2,13 @@
 #include <weft/expr/operators.hpp>
 #include <weft/expr/reductions.hpp>
 #include "dsl/ir/views.hpp"
-#include "dsl/lower/rules/rules.hpp"
+#include "dsl/lower/rules/procedure.hpp"
+#include "dsl/lower/rules/totals.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <optional>
 
 namespace weft::detail {
 namespace {
@@ -128,6 +128,36 @@ Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type,
   return sums;
 }
 
+struct ReduceAxes {
+  Reduction kind;
+  Type type;
+  bool is_of_all, keeps_axes;
+  Axes axes;
+
+  Value lower(Builder& builder, Values x) const {
+    std::vector<int> places(x[0].strides.size());
+    std::iota(places.begin(), places.end(), 0);
+    if (!is_of_all) places = find_axes(x[0].shape, axes);
+    std::ranges::sort(places);
+    const Value result = reduce_value(builder, kind, x[0], compute_type(type), places);
+    return keeps_axes ? result : squeezed(result, places);
+  }
+};
+
+/// Small arrays are summed too often to make a rule each time.
+const Rule* rule_for_all_axes(Reduction kind, Type type) {
+  constexpr std::size_t kinds = static_cast<std::size_t>(Reduction::argmin) + 1;
+  static constinit std::atomic<const Rule*> rules[kinds][static_cast<std::size_t>(Type::none)];
+  std::atomic<const Rule*>& known =
+      rules[static_cast<std::size_t>(kind)][static_cast<std::size_t>(type)];
+  const Rule* rule = known.load(std::memory_order_acquire);
+  if (rule != nullptr) return rule;
+  auto made = std::make_unique<ProcedureOf<ReduceAxes>>(
+      Procedure::Traits{.same_shape = kind == Reduction::cumsum},
+      ReduceAxes{kind, type, true, kind == Reduction::cumsum, std::vector<int>()});
+  return known.compare_exchange_strong(rule, made.get()) ? made.release() : rule;
+}
+
 }  // namespace
 
 Value divide_by_count(Builder& builder, const Value& total, std::span<const Axis> reduced) {
@@ -139,20 +169,15 @@ Value divide_by_count(Builder& builder, const Value& total, std::span<const Axis
 
 NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const Axes* axes,
                        Reduced reduced) {
-  constexpr std::string_view names[] = {"sum",  "prod", "cumsum", "mean",  "logsumexp",
-                                        "amax", "amin", "argmax", "argmin"};
+  static constexpr std::string_view names[] = {"sum",  "prod", "cumsum", "mean",  "logsumexp",
+                                               "amax", "amin", "argmax", "argmin"};
+  const std::string_view name = names[static_cast<int>(kind)];
+  if (axes == nullptr && reduced == Reduced::drop)
+    return make_op(name, type, lasting(rule_for_all_axes(kind, type)), {operand});
   const bool keeps = kind == Reduction::cumsum || reduced == Reduced::keep;
-  const auto lower = [=, chosen = axes != nullptr ? std::optional(*axes) : std::nullopt](
-                         Builder& builder, Values x) {
-    std::vector<int> places(x[0].strides.size());
-    std::iota(places.begin(), places.end(), 0);
-    if (chosen) places = find_axes(x[0].shape, *chosen);
-    std::ranges::sort(places);
-    const Value result = reduce_value(builder, kind, x[0], compute_type(type), places);
-    return keeps ? result : squeezed(result, places);
-  };
-  return make_procedure(names[static_cast<int>(kind)], type, {operand},
-                        {.same_shape = kind == Reduction::cumsum}, lower);
+  return make_procedure(
+      name, type, {operand}, {.same_shape = kind == Reduction::cumsum},
+      ReduceAxes{kind, type, axes == nullptr, keeps, axes != nullptr ? *axes : std::vector<int>()});
 }
 
 }  // namespace weft::detail

@@ -1,8 +1,10 @@
 // The rule of every spec function, and of compose and transpose.
 #include <weft/expr/operators.hpp>
 #include <weft/expr/specs.hpp>
+#include "dsl/graph/signature.hpp"
 #include "dsl/graph/spec_call.hpp"
 #include "dsl/lower/lowering.hpp"
+#include "dsl/lower/rules/totals.hpp"
 #include "dsl/lower/spec_statements.hpp"
 
 #include <algorithm>
@@ -28,7 +30,7 @@ class SpecRule : public Rule {
   Value lower(Lowering& lowering, const Node& node, Values operands) const override {
     std::vector<Sketch> sketches = sides_from(operands, true);
     const Matcher matcher = call_.match_settled(node.all_inputs(), sketches);
-    call_.publish_dims(lowering, matcher);
+    call_.publish_dims(matcher, lowering.dims);
     const Type own = compute_type(node.type),
                type = function_.averages ? averaging_type(operands[0].type, own) : own;
     const bool moves =
@@ -45,6 +47,14 @@ class SpecRule : public Rule {
     }
     lowering.emit_into_cleared(std::move(statements), result, semantics.fold);
     return function_.averages ? lowering.as(own, averaged(lowering, matcher, result)) : result;
+  }
+
+  std::string_view name() const { return function_.name; }
+
+  bool sign(Signature& signature) const override {
+    signature.add(
+        Signature::packed(function_.use, function_.fold, function_.combine, function_.averages));
+    return call_.sign(signature);
   }
 
   std::string title(const Node& node) const override {
@@ -163,7 +173,7 @@ NodeRef spec_node(const SpecFunction& function, std::string_view spec, Type type
 
 NodeRef spec_node_of(const SpecFunction& function, std::string_view spec, Type type,
                      std::span<const Argument> arguments) {
-  std::vector<NodeRef> operands;
+  SmallVector<NodeRef, 3> operands;
   for (const Argument& argument : arguments) {
     if (argument.dim.empty()) operands.push_back(argument.node);
   }
@@ -172,14 +182,21 @@ NodeRef spec_node_of(const SpecFunction& function, std::string_view spec, Type t
   const Message error = check_function(function, type, count);
   if (!error.empty()) fail("{} \"{}\": {}", function.name, spec, error.view());
   return make_op(function.name, type, std::make_shared<SpecRule>(std::move(call), function),
-                 operands);
+                 {operands.data(), operands.size()});
 }
 
-NodeRef meeting_node(Meeting meeting, Type type, std::initializer_list<NodeRef> operands) {
-  static const std::shared_ptr<const Rule> compose = std::make_shared<Compose>(),
-                                           transpose = std::make_shared<Transpose>();
-  if (meeting == Meeting::compose) return make_op("matmul", type, compose, operands);
-  NodeRef node = make_op("transpose", type, transpose, operands);
+const Rule* lasting_spec_rule(const SpecFunction& function, std::string_view spec, int operands) {
+  return new SpecRule(SpecCall(function.name, spec, function.use, operands, {}), function);
+}
+
+NodeRef lasting_spec_node(const Rule* rule, Type type, std::initializer_list<Borrowed> operands) {
+  return make_op(static_cast<const SpecRule*>(rule)->name(), type, lasting(rule), operands);
+}
+
+NodeRef meeting_node(Meeting meeting, Type type, std::initializer_list<Borrowed> operands) {
+  if (meeting == Meeting::compose)
+    return make_op("matmul", type, lasting_rule<Compose>(), operands);
+  NodeRef node = make_op("transpose", type, lasting_rule<Transpose>(), operands);
   node->rounded = true;
   return node;
 }

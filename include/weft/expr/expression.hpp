@@ -49,7 +49,7 @@ namespace detail {
 
 /// The node of an operand that goes on as part of a larger stage.
 template <class X>
-NodeRef continued(const X& operand) {
+decltype(auto) continued(const X& operand) {
   if constexpr (Element<X>) {
     return number_node(operand);
   } else {
@@ -66,7 +66,7 @@ void offer_stage([[maybe_unused]] const NodeRef& node) {
 
 /// The node of an operand whose tree ends here.
 template <class X>
-NodeRef consumed(const X& operand) {
+decltype(auto) consumed(const X& operand) {
   if constexpr (is_stage<TreeOf<X>>) offer_stage<TreeOf<X>>(node_of(operand));
   return continued(operand);
 }
@@ -87,7 +87,7 @@ constexpr bool holds_all_of(Type type, Type other) {
 
 /// As `consumed`, for a value that is about to be stored as a `To`.
 template <Type To, class X>
-NodeRef consumed_as(const X& operand) {
+decltype(auto) consumed_as(const X& operand) {
   if constexpr (TreeOf<X>::total != Total::none && is_whole(To) &&
                 !holds_all_of(To, TreeOf<X>::type)) {
     return fitted_node(consumed(operand), To);

@@ -26,6 +26,13 @@ struct Wrap {
   NodeRef node;
 };
 
+/// An operand in a call. A list of handles would count a reference to each, which takes longer than
+/// the rest of making a node.
+struct Borrowed {
+  Borrowed(const NodeRef& handle) : node(handle) {}
+  const NodeRef& node;
+};
+
 class Handle {
  public:
   Handle() = default;

@@ -19,7 +19,7 @@ concept Operands =
 namespace detail {
 
 NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
-                       std::initializer_list<NodeRef> operands);
+                       std::initializer_list<Borrowed> operands);
 NodeRef cast_node(const NodeRef& operand, Type type, Quantisation quantisation = {});
 
 template <class Whole, class Tree>
@@ -28,7 +28,7 @@ inline constexpr bool joins_stage =
     Whole::operand_count <= static_cast<int>(max_tile_operands);
 
 template <class Whole, class X>
-NodeRef operand_of(const X& operand) {
+decltype(auto) operand_of(const X& operand) {
   if constexpr (joins_stage<Whole, TreeOf<X>>) {
     return continued(operand);
   } else {

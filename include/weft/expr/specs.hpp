@@ -33,7 +33,12 @@ struct SpecFunction {
 
 NodeRef spec_node(const SpecFunction& function, std::string_view spec, Type type,
                   std::initializer_list<Argument> arguments);
-NodeRef meeting_node(Meeting meeting, Type type, std::initializer_list<NodeRef> operands);
+NodeRef meeting_node(Meeting meeting, Type type, std::initializer_list<Borrowed> operands);
+
+/// A spec that the compiler has checked and that is given no dims, parsed once for all its calls.
+class Rule;
+const Rule* lasting_spec_rule(const SpecFunction& function, std::string_view spec, int operands);
+NodeRef lasting_spec_node(const Rule* rule, Type type, std::initializer_list<Borrowed> operands);
 
 template <class X>
 struct ArgumentTraits {
@@ -125,9 +130,16 @@ template <class Function, Text S, class... Xs>
 auto call_spec(const Xs&... arguments) {
   using Check = SpecCheck<Function, S, ArgumentTraits<Xs>...>;
   report<Check>();
+  NodeRef node;
+  if constexpr (Check::operands == sizeof...(Xs)) {
+    static const Rule* const rule = lasting_spec_rule(Function::value, S.view(), Check::operands);
+    node = lasting_spec_node(rule, Check::type, {consumed(arguments)...});
+  } else {
+    node = spec_node(Function::value, S.view(), Check::type,
+                     {ArgumentTraits<Xs>::erase(arguments)...});
+  }
   return opaque<Check::type, Check::family, Check::outcome.layout,
-                total_kind(Check::common, Check::type)>(
-      spec_node(Function::value, S.view(), Check::type, {ArgumentTraits<Xs>::erase(arguments)...}));
+                total_kind(Check::common, Check::type)>(std::move(node));
 }
 
 template <class Function, class... Xs>

@@ -31,9 +31,6 @@ NodeRef assignment_step(const AssignmentCall& call, const NodeRef& left,
                         std::initializer_list<Argument> dims = {});
 void assign_to_array(const AssignmentCall& call, const NodeRef& left, bool is_temporary,
                      std::initializer_list<Argument> dims = {});
-void run_step(const NodeRef& step);
-/// Runs a pointwise assignment without a plan. False unless all of its arrays are short and packed.
-bool assign_to_short_array(std::size_t fold, const NodeRef& left, const NodeRef& right);
 
 /// Whether a logic takes the right side apart. Text that doesn't parse is reported elsewhere.
 constexpr bool logic_splits(std::string_view logic, int arity) {

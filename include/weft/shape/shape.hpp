@@ -14,9 +14,11 @@
 #include <string_view>
 
 namespace weft {
+class Shape;
 namespace detail {
 struct ShapeData;
-}
+const ShapeData* data_of(const Shape& shape);
+}  // namespace detail
 
 /// Immutable, and cheap to copy.
 class Shape {
@@ -48,6 +50,7 @@ class Shape {
   friend bool operator==(const Shape& a, const Shape& b);
 
  private:
+  friend const detail::ShapeData* detail::data_of(const Shape& shape);
   detail::Ref<detail::ShapeData> data_;
 };
 

@@ -203,7 +203,7 @@ void BlockLoops<T>::merge(const T* from, std::int64_t stride, const Destination<
   switch (semiring_) {
     case Semiring::plus_times: return merge_rows<ops::Add>(from, stride, c.base, lines);
     case Semiring::max_plus: return merge_rows<ops::Max>(from, stride, c.base, lines);
-    case Semiring::min_plus: return merge_rows<ops::Min>(from, stride, c.base, lines);
+    default: return merge_rows<ops::Min>(from, stride, c.base, lines);
   }
 }
 

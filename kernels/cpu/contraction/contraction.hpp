@@ -1,6 +1,7 @@
 // c[batch, m, n] = fold over k of combine(a[batch, m, k], b[batch, k, n]), for any strides.
 #pragma once
 #include <weft/core/element.hpp>
+#include "dsl/ir/semiring.hpp"
 #include "kernels/cpu/tiles.hpp"
 
 #include <cstddef>
@@ -10,8 +11,6 @@
 #include <vector>
 
 namespace weft::detail::cpu {
-
-enum class Semiring : std::uint8_t { plus_times, max_plus, min_plus };
 
 /// An axis, with its stride in each operand.
 struct ContractionAxis {

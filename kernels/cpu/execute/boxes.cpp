@@ -18,7 +18,7 @@ Kernel emptied(Kernel kernel) {
   Write& head = *kernel.head;
   const Type type = head.formula[head.value].type;
   head.formula = {};
-  head.value = head.formula.constant(neutral_of(*head.fold, type), type);
+  head.value = head.formula.constant(neutral_of(*head.fold(), type), type);
   head.bounds.clear();
   kernel.space = kernel.store_space();
   return kernel;
@@ -35,7 +35,7 @@ bool keeps_only_taps(const Kernel& kernel) {
     }
     return reduced > 2 * kept;
   };
-  return head.clears && !head.bounds.empty() && !has_lengths(kernel.space) &&
+  return head.clears() && !head.bounds.empty() && !has_lengths(kernel.space) &&
          std::ranges::all_of(head.bounds, reduces_places);
 }
 
@@ -78,7 +78,7 @@ class Splitter {
     // interior.
     const int sign = may_collide(kernel.space, head.target) ? 1 : -1;
     std::ranges::sort(axes, {}, [&](int axis) {
-      return std::pair(head.clears && head.target.strides[axis] == 0,
+      return std::pair(head.clears() && head.target.strides[axis] == 0,
                        sign * kernel.space[axis].extent);
     });
     const int outer = axes.front(), inner = axes.back();
@@ -89,7 +89,7 @@ class Splitter {
     const auto split_part = [&](Kernel part, Range range) {
       if (range != Range())
         return split(restricted(std::move(part), inner, range.first, range.second));
-      return !head.clears || split(emptied(std::move(part)));
+      return !head.clears() || split(emptied(std::move(part)));
     };
     if (outer == inner) return split_part(kernel, range_at(0));
     for (std::int64_t begin = 0, end = 0; begin < kernel.space[outer].extent; begin = end) {
@@ -131,7 +131,7 @@ std::optional<std::vector<Kernel>> split_into_boxes(const Kernel& kernel) {
   Kernel epilogue = pointwise_kernel(kernel.store_space(), std::exchange(sum.formula, {}),
                                      std::exchange(sum.stores, {}));
   splitter.boxes.push_back(emptied(sum));
-  sum.head->clears = false;
+  sum.head->fold_by(sum.head->fold());
   if (!splitter.split(sum)) return std::nullopt;
   if (!epilogue.stores.empty()) splitter.boxes.push_back(std::move(epilogue));
   return std::move(splitter.boxes);

@@ -86,7 +86,7 @@ class ChainExecutor final : public Executor {
   Executors make_executors(const std::vector<Kernel>& kernels) {
     Executors made;
     for (const Kernel& kernel : kernels) {
-      made.push_back(make_cpu_executor(blocks_.plan(), kernel, 1));
+      made.push_back(make_executor(blocks_.plan(), kernel, 1));
       kernel_bytes_ = std::max(kernel_bytes_, in_cache_lines(made.back()->scratch_bytes()));
     }
     return made;
@@ -150,10 +150,9 @@ class ChainExecutor final : public Executor {
 };
 
 }  // namespace
-}  // namespace weft::detail::cpu
 
-std::unique_ptr<weft::detail::Executor> weft::detail::make_cpu_chain(const Plan& plan,
-                                                                     const Chain& chain,
-                                                                     int threads) {
-  return std::make_unique<cpu::ChainExecutor>(plan, chain, threads);
+std::unique_ptr<Executor> make_chain(const Plan& plan, const Chain& chain, int threads) {
+  return std::make_unique<ChainExecutor>(plan, chain, threads);
 }
+
+}  // namespace weft::detail::cpu

@@ -24,7 +24,9 @@ void ChainBlocks::split_sum(Kernel& kernel) {
         pointwise_kernel(kernel.store_space(), std::move(formula), std::move(stores)),
         Visibility::no_columns);
   };
-  if (std::exchange(head.clears, false)) {
+  if (head.clears()) {
+    head.fold_by(head.fold());
+    head.classify(kernel.space);
     Formula zero;
     const int value = zero.number(0, head.formula[head.value].type);
     openers_.push_back(once(std::move(zero), {{head.target, value}}));
@@ -50,7 +52,7 @@ Kernel ChainBlocks::through_views(Kernel kernel, int column_axis) {
     access->buffer = static_cast<int>(known - views_.begin());
     if (known != views_.end()) continue;
     views_.push_back(std::move(view));
-    viewed_.buffers.push_back(std::move(buffer));
+    viewed_.buffers.push_back(buffer);
   }
   std::fill_n(kernel.space.begin(), chain_.row_axis, SpaceAxis());
   return kernel;

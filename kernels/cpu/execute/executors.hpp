@@ -1,6 +1,6 @@
 // The ways that the CPU runs a kernel, and what they share.
 #pragma once
-#include "dsl/run/executable.hpp"
+#include "dsl/run/host_executable.hpp"
 #include "kernels/cpu/execute/tile_program.hpp"
 #include "kernels/cpu/threads/tasks.hpp"
 
@@ -11,6 +11,11 @@
 #include <vector>
 
 namespace weft::detail::cpu {
+
+/// Chooses among those below.
+std::unique_ptr<Executor> make_executor(const Plan& plan, const Kernel& kernel, int threads);
+std::unique_ptr<Executor> make_chain(const Plan& plan, const Chain& chain, int threads);
+std::unique_ptr<Executor> make_check(const Plan& plan, const Statement& check);
 
 std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads);
 /// For these two, the head has no bounds and doesn't collide.

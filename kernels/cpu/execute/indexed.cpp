@@ -24,9 +24,9 @@ class InOrder : public Executor {
     // Only whole rows can share a tile without changing the order.
     grid_ = TileGrid(space, axes, tiling, rank > 0 && columns < space.back().extent ? 1 : rows,
                      columns);
-    const int results[] = {write_.value, write_.index};
+    const int results[] = {write_.value, write_.index()};
     program_.emplace(
-        plan, TileJob{write_.formula, {}, std::span(results, write_.index == no_step ? 1 : 2)},
+        plan, TileJob{write_.formula, {}, std::span(results, write_.index() == no_step ? 1 : 2)},
         tiling);
   }
 
@@ -54,8 +54,8 @@ class Scatter final : public InOrder {
       : InOrder(plan, std::move(kernel.space), std::move(kernel.head.value())),
         size_(size_of(write_.formula[write_.value].type)),
         store_(instruction_set().store(plan.buffers[write_.target.buffer].type)),
-        fold_(write_.fold != nullptr
-                  ? tile_function(*write_.fold, write_.formula[write_.value].type)
+        fold_(write_.fold() != nullptr
+                  ? tile_function(*write_.fold(), write_.formula[write_.value].type)
                   : nullptr) {}
 
   void run(const CallFrame& frame) override {
@@ -99,21 +99,20 @@ class Scatter final : public InOrder {
 class IndexCheck final : public InOrder {
  public:
   IndexCheck(const Plan& plan, const Statement& check)
-      : InOrder(plan, check.space, check), check_(check) {}
+      : InOrder(plan, check.space, check), check_(*check.as<kind::Check>()) {}
 
   void run(const CallFrame& frame) override {
     for_each_tile(frame, [&](const Tile& tile) {
       const auto* indices = static_cast<const std::int64_t*>(program_->result(frame.scratch(0), 0));
-      for (const std::int64_t index : std::span(indices, tile.rows * tile.columns)) {
-        if (index < 0 || index >= check_.limit) check_.complaint(index);
-      }
+      for (const std::int64_t index : std::span(indices, tile.rows * tile.columns))
+        check_.require(index);
     });
   }
 
   std::string describe() const override { return "index check"; }
 
  private:
-  const Statement& check_;
+  const kind::Check& check_;
 };
 
 }  // namespace
@@ -122,9 +121,8 @@ std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel) {
   return std::make_unique<Scatter>(plan, std::move(kernel));
 }
 
-}  // namespace weft::detail::cpu
-
-std::unique_ptr<weft::detail::Executor> weft::detail::make_cpu_check(const Plan& plan,
-                                                                     const Statement& check) {
-  return std::make_unique<cpu::IndexCheck>(plan, check);
+std::unique_ptr<Executor> make_check(const Plan& plan, const Statement& check) {
+  return std::make_unique<IndexCheck>(plan, check);
 }
+
+}  // namespace weft::detail::cpu

@@ -1,4 +1,5 @@
 // Hands a contraction to the matrix kernels, and runs its epilogue on each block that they finish.
+#include "dsl/ir/product.hpp"
 #include "kernels/cpu/contraction/contraction.hpp"
 #include "kernels/cpu/execute/executors.hpp"
 
@@ -10,14 +11,11 @@ namespace {
 enum Group : std::uint8_t { batch, m, n, k };
 using Groups = std::array<std::vector<int>, 4>;
 
-const Access& operand(const Write& head, int i) {
-  return head.formula[head.formula[head.value].operands[i]].access;
-}
+const Access& operand(const Write& head, int i) { return factor_of(head, i).access; }
 
-Group group_of(const Write& head, int axis) {
-  if (head.target.strides[axis] == 0) return k;
-  if (operand(head, 1).strides[axis] == 0) return m;
-  return operand(head, 0).strides[axis] == 0 ? n : batch;
+Groups groups_of(const Kernel& kernel) {
+  ProductAxes axes(kernel.space, *kernel.head);
+  return {std::move(axes.batch), std::move(axes.m), std::move(axes.n), std::move(axes.k)};
 }
 
 /// Within a group, an axis with a run-time length comes first, so that a length is just a count.
@@ -26,16 +24,17 @@ Groups group_axes(Kernel& kernel) {
   const int larger =
       footprint(kernel.space, operand(head, 0)) >= footprint(kernel.space, operand(head, 1)) ? 0
                                                                                              : 1;
-  std::vector<int> order = stride_order(operand(head, larger));
-  std::ranges::stable_sort(order, {}, [&](int axis) {
-    return std::tuple(group_of(head, axis), kernel.space[axis].length == no_buffer,
-                      -std::abs(head.target.strides[axis]));
-  });
+  const auto rank = [&](int axis) {
+    return std::tuple(kernel.space[axis].length == no_buffer, -std::abs(head.target.strides[axis]),
+                      -std::abs(operand(head, larger).strides[axis]), axis);
+  };
+  std::vector<int> order;
+  for (std::vector<int>& axes : groups_of(kernel)) {
+    std::ranges::sort(axes, {}, rank);
+    order.insert(order.end(), axes.begin(), axes.end());
+  }
   rearrange_axes(kernel.space, kernel.accesses(), order);
-  Groups groups;
-  for (int axis = 0; axis < std::ssize(kernel.space); ++axis)
-    groups[group_of(head, axis)].push_back(axis);
-  return groups;
+  return groups_of(kernel);
 }
 
 class Product final : public Executor {
@@ -49,10 +48,8 @@ class Product final : public Executor {
     const Write& head = *kernel.head;
     ContractionProblem problem;
     problem.type = head.formula[head.value].type;
-    problem.semiring = head.fold == op_of<ops::Add>()   ? Semiring::plus_times
-                       : head.fold == op_of<ops::Max>() ? Semiring::max_plus
-                                                        : Semiring::min_plus;
-    problem.accumulates = !head.clears;
+    problem.semiring = head.as<kind::Product>()->semiring;
+    problem.accumulates = !head.clears();
     const std::array lists{&problem.batch, &problem.m, &problem.n, &problem.k};
     for (const Group group : {batch, m, n, k}) {
       for (const int axis : groups_[group])
@@ -168,10 +165,9 @@ class Product final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads) {
-  if (!is_contraction(kernel.space, *kernel.head)) return nullptr;
-  for (const Step& step : kernel.head->formula.steps) {
-    if (step.kind == Step::load && step.stored != step.type) return nullptr;
-  }
+  if (!is_matrix_product(*kernel.head)) return nullptr;
+  const Type type = kernel.head->formula[kernel.head->value].type;
+  if (kernel.head->as<kind::Product>()->stored != std::array{type, type}) return nullptr;
   Groups groups = group_axes(kernel);
   for (const std::vector<int>& axes : groups) {
     if (axes.size() > 1 && kernel.space[axes[1]].length != no_buffer) return nullptr;

@@ -32,13 +32,13 @@ class Reduction final : public Executor {
     rearrange_axes(kernel.space, kernel.accesses(), axis_order(kernel));
     const Write& head = *kernel.head;
     target_ = head.target;
-    clears_ = head.clears;
+    clears_ = head.clears();
     const Type type = head.formula[head.value].type;
-    const auto row = static_cast<std::size_t>(head.fold - builtin_ops.data());
+    const auto row = static_cast<std::size_t>(head.fold() - builtin_ops.data());
     size_ = size_of(type);
     load_ = instruction_set().load(type);
     store_ = instruction_set().store(type);
-    combine_ = tile_function(*head.fold, type);
+    combine_ = tile_function(*head.fold(), type);
 
     choose_tiles(plan, kernel);
     if (sums_columns_ || sums_rows_)
@@ -160,8 +160,8 @@ class Reduction final : public Executor {
              (step.is_plain_load() && stride_along(step.access, tiling_.column_axis) == 1 &&
               (rows_ == 1 || stride_along(step.access, tiling_.row_axis) == columns_));
     };
-    return head.fold == op_of<ops::Add>() && root.is<ops::Mul>() && sums_columns_ && !sums_rows_ &&
-           columns_ > 64 && is_whole(0) && is_whole(1);
+    return head.fold() == op_of<ops::Add>() && root.is<ops::Mul>() && sums_columns_ &&
+           !sums_rows_ && columns_ > 64 && is_whole(0) && is_whole(1);
   }
 
   std::int64_t result_count(const Tile& tile) const {

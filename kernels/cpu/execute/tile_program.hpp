@@ -1,6 +1,6 @@
 // Runs a formula's tile code.
 #pragma once
-#include "dsl/run/executable.hpp"
+#include "dsl/run/host_executable.hpp"
 #include "kernels/cpu/execute/tile_code.hpp"
 
 #include <array>

@@ -13,11 +13,12 @@ class ContractionWriter {
       : writer_(writer),
         head_(*writer.task->kernel.head),
         root_(head_.formula[head_.value]),
-        product_(*product_in(*writer.task)),
+        product_(*tiles_for(*writer.task)),
         type_(type_name(root_.type)) {
-    sums_products_ = head_.fold == op_of<ops::Add>() && root_.is<ops::Mul>();
-    const bool is_tropical = root_.is<ops::Add>() && is_inexact(root_.type) &&
-                             (head_.fold == op_of<ops::Max>() || head_.fold == op_of<ops::Min>());
+    const Semiring semiring = head_.as<kind::Product>()->semiring;
+    sums_products_ = semiring == Semiring::plus_times;
+    const bool is_tropical =
+        !sums_products_ && semiring != Semiring::other && is_inexact(root_.type);
     constexpr std::int64_t deepest_panel = 16;
     const bool skips = count(product_.depth) % deepest_panel != 0 || has_gaps_along(std::nullopt);
     is_masked_ = skips && !sums_products_ && !is_tropical;
@@ -66,7 +67,7 @@ class ContractionWriter {
     });
   }
 
-  Lanes lanes_of(const Product::Side& side, const AxisList& axes) const {
+  Lanes lanes_of(const ProductTiles::Side& side, const AxisList& axes) const {
     if (is_masked_) return {};
     Lanes lanes = choose_lanes(*writer_.task, axes, loads_behind(head_.formula, {side.step}));
     // The operand's own vector must fit too, and it is wider than a narrow load's.
@@ -76,8 +77,8 @@ class ContractionWriter {
   }
 
   /// Gives the type that describes the side.
-  std::string write_fetch(std::string_view name, const Product::Side& side,
-                          const Product::Side& other) {
+  std::string write_fetch(std::string_view name, const ProductTiles::Side& side,
+                          const ProductTiles::Side& other) {
     const Formula& formula = head_.formula;
     const Access* largest = largest_load(writer_.space(), formula, side.step);
     const auto stride = [&](const AxisList& axes) {
@@ -158,7 +159,7 @@ class ContractionWriter {
   Writer& writer_;
   const Write& head_;
   const Step& root_;
-  Product product_;
+  ProductTiles product_;
   std::string type_, operand_;
   bool sums_products_, is_masked_;
 };

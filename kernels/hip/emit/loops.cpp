@@ -28,10 +28,10 @@ void write_items(Writer& writer, std::int64_t items, const std::function<void()>
 /// Whether points that differ along a kept axis never write the same element.
 bool keeps_apart(const Task& task) {
   const Write& head = *task.kernel.head;
-  if (head.index != no_step && task.index_limit == 0) return false;
+  if (head.index() != no_step && head.target.index_limit == 0) return false;
   Space space = task.kernel.space;
   Access target = head.target;
-  space.push_back({head.index != no_step ? task.index_limit : 1});
+  space.push_back({head.index() != no_step ? head.target.index_limit : 1});
   target.strides.push_back(target.index_stride);
   return !may_collide(space, target);
 }
@@ -39,19 +39,19 @@ bool keeps_apart(const Task& task) {
 }  // namespace
 
 std::string fold_of(Writer& writer, std::string_view held, std::string_view value) {
-  const Op& fold = *writer.task->kernel.head->fold;
+  const Op& fold = *writer.task->kernel.head->fold();
   return fmt::format("{}({}, {})", writer.ops.name_of(fold, folded_type(writer)), held, value);
 }
 
 std::string neutral_in(const Writer& writer) {
   const Type type = folded_type(writer);
-  return literal(neutral_of(*writer.task->kernel.head->fold, type), type);
+  return literal(neutral_of(*writer.task->kernel.head->fold(), type), type);
 }
 
 void write_finish(Writer& writer) {
   const Kernel& kernel = writer.task->kernel;
   const Access& target = kernel.head->target;
-  if (!kernel.head->clears)
+  if (!kernel.head->clears())
     writer.line("total = {};", fold_of(writer, writer.load(target, writer.place(target)), "total"));
   const bool is_replaced = std::ranges::any_of(kernel.stores, [&](const Store& store) {
     return same_elements(kernel.space, store.target, target);
@@ -119,7 +119,7 @@ Needs write_reduction(Writer& writer) {
 Needs write_ordered(Writer& writer) {
   const Task& task = *writer.task;
   const Write& head = *task.kernel.head;
-  const bool is_apart = keeps_apart(task), scatters = head.index != no_step;
+  const bool is_apart = keeps_apart(task), scatters = head.index() != no_step;
   AxisList parallel = kept_axes(task), serial = reduced_axes(task);
   if (!is_apart) {
     serial.insert(serial.end(), parallel.begin(), parallel.end());
@@ -130,16 +130,16 @@ Needs write_ordered(Writer& writer) {
   const std::int64_t outputs = count_of(writer.space(), parallel),
                      terms = count_of(writer.space(), serial);
   std::int64_t owners = std::min(threads / outputs, terms / least_points_each);
-  if (is_apart) owners = std::min(owners, scatters ? task.index_limit : 1);
+  if (is_apart) owners = std::min(owners, scatters ? head.target.index_limit : 1);
   owners = std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(owners, 1)));
 
-  const std::string index = scatters ? value_of(head.formula, head.index) : "";
+  const std::string index = scatters ? value_of(head.formula, head.index()) : "";
   const std::string place = writer.place(head.target, -1, index);
-  const std::vector<int> indices = scatters ? std::vector{head.index} : std::vector<int>();
+  const std::vector<int> indices = scatters ? std::vector{head.index()} : std::vector<int>();
   write_items(writer, outputs * owners, [&] {
     writer.coordinates(parallel, owners == 1 ? "item" : fmt::format("item % {}", outputs));
     if (is_apart) write_test(writer, "return", is_for_output);
-    if (head.clears) writer.store(head.target, place, neutral_in(writer));
+    if (head.clears()) writer.store(head.target, place, neutral_in(writer));
     writer.block(fmt::format("for (U term = 0; term < {}; ++term)", terms), [&] {
       writer.coordinates(serial, "term");
       write_test(writer, "continue", is_apart ? is_for_term : is_any);
@@ -154,7 +154,7 @@ Needs write_ordered(Writer& writer) {
       roots.push_back(head.value);
       write_formula(writer, {.formula = head.formula, .roots = roots});
       std::string value = value_of(head.formula, head.value);
-      if (head.fold != nullptr) value = fold_of(writer, writer.load(head.target, place), value);
+      if (head.fold() != nullptr) value = fold_of(writer, writer.load(head.target, place), value);
       writer.store(head.target, place, value);
     });
   });

@@ -143,7 +143,7 @@ std::vector<Condition> conditions_of(Writer& writer) {
     const AxisSet axes = axes_moving(space, bound.position);
     conditions.push_back({axes,
                           fmt::format("U({}) < {}", writer.affine(bound.position), bound.limit),
-                          (axes & reduced) == 0 && !head->clears});
+                          (axes & reduced) == 0 && !head->clears()});
   }
   return conditions;
 }

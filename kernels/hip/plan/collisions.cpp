@@ -93,6 +93,7 @@ bool fold_window(Kernel& kernel, Overlap overlap) {
 bool add_phases(Kernel kernel, std::vector<Kernel>& phases) {
   if (!tighten(kernel)) return true;
   if (!may_collide(kernel.space, kernel.head->target)) {
+    kernel.head->classify(kernel.space);
     phases.push_back(std::move(kernel));
     return phases.size() <= most_phases;
   }
@@ -115,11 +116,8 @@ bool add_phases(Kernel kernel, std::vector<Kernel>& phases) {
 }  // namespace
 
 std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel) {
-  const Write& head = *kernel.head;
   std::vector<Kernel> phases;
-  if (head.fold == nullptr || !head.fold->reassociates || head.index != no_step ||
-      !add_phases(kernel, phases))
-    return std::nullopt;
+  if (!add_phases(kernel, phases)) return std::nullopt;
   return phases;
 }
 

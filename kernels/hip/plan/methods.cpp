@@ -20,12 +20,6 @@ AxisList inner_axes(const Task& task, bool kept) {
   return axes;
 }
 
-bool regroups(const Kernel& kernel) {
-  const Write& head = *kernel.head;
-  return head.fold != nullptr && head.fold->reassociates && head.index == no_step &&
-         !may_collide(kernel.space, head.target);
-}
-
 }  // namespace
 
 AxisSet axes_moving(const Space& space, const Access& access) {
@@ -82,8 +76,8 @@ const Access* largest_load(const Space& space, const Formula& formula, int step)
 
 Method method_of(const Task& task) {
   if (!task.kernel.head) return Method::pointwise;
-  if (!regroups(task.kernel)) return Method::ordered;
-  return product_in(task) ? Method::contraction : Method::reduction;
+  if (!task.kernel.head->reduces()) return Method::ordered;
+  return tiles_for(task) ? Method::contraction : Method::reduction;
 }
 
 bool is_packed_along(const Space& space, const Access& access, Lanes lanes) {

@@ -66,8 +66,8 @@ struct Teams {
 };
 Teams teams_for(const Task& task);
 
-/// A fold of one op on two operands, each of which stands still along some of the kept axes.
-struct Product {
+/// How blocks share out a product.
+struct ProductTiles {
   struct Side {
     AxisList axes;
     int step;
@@ -79,6 +79,7 @@ struct Product {
   Type half;
   std::int64_t tiles;
 };
-std::optional<Product> product_in(const Task& task);
+/// Null unless it is a product that fills enough of a tile.
+std::optional<ProductTiles> tiles_for(const Task& task);
 
 }  // namespace weft::detail::hip

@@ -37,7 +37,7 @@ class RowBlocks {
   /// Makes local the temporaries that only these tasks touch. They are those from `first` on.
   void find_locals(std::size_t first, std::span<const Lifetime> lifetimes) {
     for (const auto& [group, use] : uses_) {
-      if (buffers_[group].storage || use.tasks < 2 || use.share == 0 ||
+      if (buffers_[group].is_argument || use.tasks < 2 || use.share == 0 ||
           lifetimes[group].first < first || lifetimes[group].second >= first + bundle.tasks.size())
         continue;
       bundle.locals.push_back({group, use.share});
@@ -183,7 +183,7 @@ std::optional<Bundle> find_row_blocks(std::span<const Task> all, std::size_t fir
     // Products are faster on their own, so they join only to keep the scores out of memory.
     for (const Access* target : targets_of(task.kernel)) {
       const bool leaves =
-          buffers[target->buffer].storage || lifetimes[target->buffer].second >= first + count;
+          buffers[target->buffer].is_argument || lifetimes[target->buffer].second >= first + count;
       if (has_products && leaves && &task != &tasks.back()) return std::nullopt;
     }
   }

@@ -1,7 +1,6 @@
 #include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace weft::detail::hip {
 namespace {
@@ -34,9 +33,8 @@ Kernel kernel_of_check(Statement check, int verdicts, int number) {
   const Strides still(check.space.size(), 0);
   check.value = check.formula.cast(check.value, Type::u64);
   check.target = {verdicts, 2 * number, still};
-  check.fold = op_of<ops::Max>();
-  check.clears = true;
-  const std::int64_t limit = check.limit;
+  const std::int64_t limit = check.as<kind::Check>()->limit;
+  check.kind = kind::Reduce{op_of<ops::Max>(), true};
   Kernel kernel = kernel_headed_by(std::move(check));
   Formula& formula = kernel.formula;
   const int fails = formula.apply<ops::GreaterEqual>(
@@ -45,28 +43,12 @@ Kernel kernel_of_check(Statement check, int verdicts, int number) {
   return kernel;
 }
 
-/// The op that scatters, or whose gradient does, has had its indices checked.
-void note_index_limits(std::vector<Task>& tasks, const std::vector<Check>& checks) {
-  std::map<const Node*, std::int64_t> limits;
-  for (const Check& check : checks) {
-    std::int64_t& limit = limits[check.statement.origins[0].node];
-    limit = std::max(limit, check.statement.limit);
-  }
-  for (Task& task : tasks) {
-    if (!task.kernel.head || task.kernel.head->index == no_step) continue;
-    for (const Origin& origin : task.kernel.origins)
-      task.index_limit = std::max(task.index_limit, limits[origin.node]);
-  }
-}
-
 std::vector<Kernel> kernels_for(Kernel kernel, const std::vector<Buffer>& buffers) {
   if (!kernel.head) return with_few_stores(std::move(kernel), buffers);
   drop_unit_axes(kernel);
   Write& head = *kernel.head;
-  if (may_collide(kernel.space, head.target))
-    return without_collisions(kernel).value_or(std::vector{kernel});
-  if (head.fold == nullptr && head.index == no_step && head.bounds.empty() &&
-      !stands_still(kernel.space, head.target)) {
+  if (head.is<kind::Windows>()) return without_collisions(kernel).value_or(std::vector{kernel});
+  if (head.is<kind::Map>() && head.bounds.empty()) {
     kernel.formula = std::move(head.formula);
     kernel.stores = {{head.target, head.value}};
     kernel.head.reset();
@@ -86,7 +68,6 @@ std::vector<Task> tasks_of(const Plan& plan, int verdicts) {
     for (Kernel& kernel : kernels_for(plan.kernels[at], plan.buffers))
       tasks.push_back({std::move(kernel), at, checked - 1});
   }
-  note_index_limits(tasks, plan.checks);
   std::ranges::for_each(tasks, tidy);
   return tasks;
 }
@@ -105,24 +86,23 @@ std::vector<Lifetime> lifetimes_in(const std::vector<Task>& tasks, std::size_t b
 }  // namespace
 
 Schedule schedule_of(Plan& plan) {
-  const bool is_fused = plan.places.empty();
   Schedule schedule;
   if (!plan.checks.empty()) {
     const Stored cells = Stored::zeros(Type::u64, Shape{2 * std::ssize(plan.checks)});
-    schedule.verdicts = add_buffer(plan.buffers, {Type::u64, cells.shape.size(), cells.storage});
+    schedule.verdicts = plan.add_own_buffer(cells.storage, cells.shape.size());
   }
   std::vector<Task> tasks = tasks_of(plan, schedule.verdicts);
   const std::vector<Lifetime> lifetimes = lifetimes_in(tasks, plan.buffers.size());
-  for (std::size_t at = 0; is_fused && at < tasks.size(); ++at) {
+  for (std::size_t at = 0; plan.is_fused && at < tasks.size(); ++at) {
     const std::optional<Write>& head = tasks[at].kernel.head;
-    tasks[at].drops_head = head && head->clears && !tasks[at].kernel.stores.empty() &&
-                           !plan.buffers[head->target.buffer].storage &&
+    tasks[at].drops_head = head && head->clears() && !tasks[at].kernel.stores.empty() &&
+                           !plan.buffers[head->target.buffer].is_argument &&
                            lifetimes[head->target.buffer] == Lifetime(at, at);
   }
 
   for (std::size_t at = 0; at < tasks.size();) {
     std::optional<Bundle> rows;
-    if (is_fused) rows = find_row_blocks(tasks, at, plan.buffers, lifetimes);
+    if (plan.is_fused) rows = find_row_blocks(tasks, at, plan.buffers, lifetimes);
     if (rows) {
       at += rows->tasks.size();
       schedule.bundles.push_back(std::move(*rows));

@@ -21,8 +21,6 @@ struct Task {
   int guard = no_check;
   /// The check whose verdict it gives.
   int judges = no_check;
-  /// A scatter's indices are below this; 0 if that isn't known.
-  std::int64_t index_limit = 0;
   /// The first so many axes are the digits of a row block's number.
   int outer = 0;
   /// Only its epilogue reads what its head computes.
@@ -48,15 +46,10 @@ struct Schedule {
   int verdicts = no_buffer;
 };
 
-/// Adds the buffers that it needs to the plan. Only one without places gets row blocks.
+/// Adds the buffers that it needs to the plan. Only one that is fused gets row blocks.
 Schedule schedule_of(Plan& plan);
 
-/// Fuses a program as suits a GPU.
-Plan plan_of(Program program, std::span<const int> virtual_buffers);
-/// So that statements that differ only in their numbers share their compiled kernels.
-void load_constants_from_memory(Plan& plan);
-
-/// Kernels that do the same with one thread for each element that is written, if there are any.
+/// Reductions that do the same as a fold into windows, if there are few enough.
 std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel);
 /// A pointwise kernel in parts that are quick to compile, as far as its stores are independent.
 std::vector<Kernel> with_few_stores(Kernel kernel, const std::vector<Buffer>& buffers);

@@ -12,7 +12,7 @@ std::int64_t parts_wanted(const Task& task) {
   const Method method = method_of(task);
   if (method == Method::contraction) {
     constexpr std::int64_t blocks = 128, least_depth = 512;
-    const Product product = *product_in(task);
+    const ProductTiles product = *tiles_for(task);
     return std::min(blocks / product.tiles,
                     count_of(task.kernel.space, product.depth) / least_depth);
   }
@@ -69,22 +69,24 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   };
   std::for_each(kept.rbegin(), kept.rend(), [&](int axis) { lay_out(axis + added); });
   for (int axis = added; axis-- > 0;) lay_out(axis);
-  partial.buffer = add_buffer(buffers, {type, size});
+  partial.buffer = add_buffer(buffers, {.type = type, .size = size, .reason = Reason::reduced});
 
   Task parts{{kernel.space, kernel.head, {}, {}, kernel.origins}, task.position, task.guard};
   parts.kernel.head->target = partial;
-  parts.kernel.head->clears = true;
+  parts.kernel.head->fold_by(kernel.head->fold(), true);
+  parts.kernel.head->classify(kernel.space);
 
   Write& head = *kernel.head;
   const AxisSet outputs = axes_moving(kernel.space, head.target);
   std::erase_if(head.bounds, [&](const Bound& bound) {
-    return head.clears || (axes_moving(kernel.space, bound.position) & ~outputs) != 0;
+    return head.clears() || (axes_moving(kernel.space, bound.position) & ~outputs) != 0;
   });
   for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
     if (partial.strides[axis] == 0) kernel.space[axis] = {};
   }
   head.formula = {};
   head.value = head.formula.load(partial, type);
+  head.classify(kernel.space);
   return {std::move(parts), std::move(task)};
 }
 

@@ -11,11 +11,13 @@ namespace {
 
 /// Blocks of one launch are at different tasks at once, so all of its buffers are live together.
 void place_temporaries(Plan& plan, const Module& module) {
+  // An observer reads a kernel's result after all of its launches.
+  if (!plan.is_fused) lay_out_arena(plan);
   plan.places.resize(plan.buffers.size(), -1);
   std::vector<const Argument*> last_use(plan.buffers.size());
   for (const Launch& launch : module.launches) {
     for (const Argument& argument : launch.arguments) {
-      if (!plan.buffers[argument.buffer].storage && plan.places[argument.buffer] < 0)
+      if (!plan.buffers[argument.buffer].is_argument && plan.places[argument.buffer] < 0)
         last_use[argument.buffer] = &argument;
     }
   }
@@ -43,7 +45,7 @@ std::map<int, std::int64_t> count_overwritten(const Schedule& schedule) {
     const std::int64_t count = footprint(kernel.space, target);
     const auto [lowest, highest] = reach(kernel.space, target);
     const bool is_sure = task.guard == no_check && !has_lengths(kernel.space) &&
-                         (!kernel.head || kernel.head->clears);
+                         (!kernel.head || kernel.head->clears());
     counts.try_emplace(target.buffer, is_sure && lowest == 0 && highest == count - 1 ? count : 0);
   };
   for (const Bundle& bundle : schedule.bundles) {
@@ -73,7 +75,8 @@ DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module&
   std::map<int, bool> written;
   for (const Launch& launch : module.launches) {
     for (const Argument& argument : launch.arguments) {
-      if (plan.buffers[argument.buffer].storage) written[argument.buffer] |= argument.is_written;
+      if (plan.buffers[argument.buffer].is_argument)
+        written[argument.buffer] |= argument.is_written;
     }
   }
   std::map<int, std::vector<External>> groups;
@@ -84,38 +87,44 @@ DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module&
         facts(own.type).bits < 8 ? 0 : bytes_for(own.type, overwritten[buffer]);
     groups[own.group].push_back({buffer, is_written, bytes});
   }
-  for (auto& [group, members] : groups) add_group(std::move(members));
+  for (auto& [group, members] : groups) {
+    if (members.size() == 1) {
+      externals_.push_back(members[0]);
+    } else {
+      overlapping_.push_back({std::move(members)});
+    }
+  }
 }
 
-void DeviceBuffers::add_group(std::vector<External> members) {
-  if (members.size() == 1) return externals_.push_back(members[0]);
+void DeviceBuffers::upload(Overlapping& group) {
   std::uintptr_t first = UINTPTR_MAX, end = 0;
-  for (const External& member : members) {
+  for (const External& member : group.members) {
     const auto start = reinterpret_cast<std::uintptr_t>(storage_of(member.buffer).lend());
     first = std::min(first, start / 16 * 16);
     end = std::max(end, start + storage_of(member.buffer).byte_count());
   }
-  Block block = gpu_.allocate(end - first);
-  for (const External& member : members) {
-    const auto start = reinterpret_cast<std::uintptr_t>(storage_of(member.buffer).bytes());
-    addresses_[member.buffer] = block.get() + (start - first);
+  if (end - first > group.bytes) {
+    group.block = gpu_.allocate(end - first);
+    group.bytes = end - first;
   }
-  overlapping_.push_back({std::move(members), std::move(block)});
+  for (const External& member : group.members) {
+    const Storage& storage = storage_of(member.buffer);
+    const std::byte* const start = storage.bytes(Intent::read);
+    addresses_[member.buffer] =
+        group.block.get() + (reinterpret_cast<std::uintptr_t>(start) - first);
+    gpu_.upload(addresses_[member.buffer], start, storage.byte_count());
+  }
 }
 
-void DeviceBuffers::prepare(bool runs_to_end) {
+void DeviceBuffers::prepare(const Arguments& arguments, bool runs_to_end) {
+  arguments_ = &arguments;
   for (const External& external : externals_) {
     Storage& storage = storage_of(external.buffer);
     const bool is_replaced = runs_to_end && external.overwritten == storage.byte_count();
     addresses_[external.buffer] =
         bring_to_gpu(storage, gpu_, is_replaced ? Intent::overwrite : Intent::read);
   }
-  for (const Overlapping& group : overlapping_) {
-    for (const External& member : group.members) {
-      const Storage& storage = storage_of(member.buffer);
-      gpu_.upload(addresses_[member.buffer], storage.bytes(Intent::read), storage.byte_count());
-    }
-  }
+  for (Overlapping& group : overlapping_) upload(group);
 }
 
 void DeviceBuffers::publish() {
@@ -139,22 +148,22 @@ void DeviceBuffers::abandon() {
 
 Quantisation DeviceBuffers::quantisation_of(int buffer) const {
   const Buffer& own = plan_.buffers[buffer];
-  return own.storage ? own.storage->memory.quantisation : own.quantisation;
+  return own.is_argument ? storage_of(buffer).memory.quantisation : own.quantisation;
 }
 
-std::uint64_t DeviceBuffers::value_of(const Argument& argument) const {
-  if (argument.is_quantisation)
-    return std::bit_cast<std::uint64_t>(quantisation_of(argument.buffer));
-  return reinterpret_cast<std::uintptr_t>(addresses_[argument.buffer]) + argument.byte_offset;
+std::uint64_t DeviceBuffers::value_of(const Argument& given) const {
+  if (given.is_quantisation) return std::bit_cast<std::uint64_t>(quantisation_of(given.buffer));
+  return reinterpret_cast<std::uintptr_t>(addresses_[given.buffer]) +
+         argument(given.buffer).start_byte() + given.byte_offset;
 }
 
 Memory DeviceBuffers::copy_to_host(int buffer, std::vector<std::byte>& room) const {
   const Buffer& own = plan_.buffers[buffer];
   if (addresses_[buffer] == nullptr)
-    return own.storage ? own.storage->on_host(Intent::read) : Memory();
-  room.resize(own.storage ? own.storage->byte_count() : bytes_for(own.type, own.size));
+    return own.is_argument ? argument(buffer).on_host(Intent::read) : Memory();
+  room.resize(own.is_argument ? storage_of(buffer).byte_count() : bytes_for(own.type, own.size));
   gpu_.download(room.data(), addresses_[buffer], room.size());
-  return {room.data(), quantisation_of(buffer)};
+  return {room.data() + argument(buffer).start_byte(), quantisation_of(buffer)};
 }
 
 }  // namespace weft::detail::hip

@@ -16,13 +16,13 @@ class DeviceBuffers {
 
   /// Makes current on the GPU all that the launches read. Unless they are sure to run to the end,
   /// that includes what they overwrite.
-  void prepare(bool runs_to_end);
+  void prepare(const Arguments& arguments, bool runs_to_end);
   /// After the launches.
   void publish();
   /// Instead, if only some of them may have been given.
   void abandon();
 
-  std::uint64_t value_of(const Argument& argument) const;
+  std::uint64_t value_of(const Argument& given) const;
   /// Waits, and copies.
   Memory copy_to_host(int buffer, std::vector<std::byte>& room) const;
 
@@ -36,18 +36,23 @@ class DeviceBuffers {
   /// Views of the user's memory that overlap share one block, as they do on the host.
   struct Overlapping {
     std::vector<External> members;
-    Block block;
+    Block block{};
+    std::size_t bytes = 0;
   };
 
-  Storage& storage_of(int buffer) const { return *plan_.buffers[buffer].storage; }
+  BufferArgument argument(int buffer) const { return plan_.argument(buffer, *arguments_); }
+  Storage& storage_of(int buffer) const { return *argument(buffer).storage; }
   Quantisation quantisation_of(int buffer) const;
-  void add_group(std::vector<External> members);
+  void upload(Overlapping& group);
 
   const Plan& plan_;
   Gpu& gpu_;
+  /// Those of the call that is being made.
+  const Arguments* arguments_ = nullptr;
   Block arena_;
   std::vector<External> externals_;
   std::vector<Overlapping> overlapping_;
+  /// Of a temporary, or of all of an argument's storage.
   std::vector<std::byte*> addresses_;
 };
 

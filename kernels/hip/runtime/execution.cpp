@@ -6,48 +6,14 @@
 
 namespace weft::detail::hip {
 
-class Execution::SweepExecutor final : public Executor {
- public:
-  SweepExecutor(Execution& whole, std::size_t sweep)
-      : whole_(whole), first_(whole.starts_[sweep]), end_(whole.starts_[sweep + 1]) {}
-
-  void run(const CallFrame& /*frame*/) override {
-    whole_.launch(first_, end_);
-    whole_.gpu_.synchronise();
-    whole_.read_verdicts(first_, end_);
-  }
-
-  std::string describe() const override {
-    std::string text;
-    for (std::size_t at = first_; at < end_; ++at) {
-      const Launch& launch = whole_.module_.launches[at];
-      text += fmt::format("{}{} on {}×{} threads of gpu:{}, {}", at == first_ ? "" : "; then ",
-                          function_name(launch.function), launch.blocks, block_threads,
-                          whole_.gpu_.index(), launch.method);
-    }
-    return text;
-  }
-
-  std::string source() const override {
-    std::string text;
-    for (std::size_t at = first_; at < end_; ++at)
-      text += whole_.module_.functions[whole_.module_.launches[at].function];
-    return text;
-  }
-
- private:
-  Execution& whole_;
-  std::size_t first_, end_;
-};
-
-Execution::Execution(Plan& plan, int index)
-    : gpu_(Gpu::at(index)),
-      is_fused_(plan.places.empty()),
-      checks_(plan.checks),
-      schedule_(schedule_of(plan)),
-      module_(emit_module(schedule_, plan.buffers)),
-      buffers_(plan, schedule_, module_, gpu_) {
-  find_sweeps(plan);
+Execution::Execution(Plan plan, Gpu& gpu)
+    : Executable(std::move(plan)),
+      gpu_(gpu),
+      checks_(plan_.checks),
+      schedule_(schedule_of(plan_)),
+      module_(emit_module(schedule_, plan_.buffers)),
+      buffers_(plan_, schedule_, module_, gpu_) {
+  find_sweeps();
   if (module_.launches.empty()) return;
   loaded_ = gpu_.load(module_.source);
   // Reserved, since the pointers lead into the elements.
@@ -66,30 +32,44 @@ Execution::Execution(Plan& plan, int index)
   }
 }
 
-void Execution::find_sweeps(Plan& plan) {
+void Execution::find_sweeps() {
   const std::vector<Bundle>& bundles = schedule_.bundles;
-  if (!is_fused_) {
-    sweeps_ = plan.sweeps();
+  if (!plan_.is_fused) {
     for (std::size_t sweep = 0, at = 0; sweep <= sweeps_.size(); ++sweep) {
       while (at < bundles.size() && bundles[at].tasks[0].position < sweep) ++at;
       starts_.push_back(at);
     }
     return;
   }
-  plan.kernels.clear();
-  plan.checks.clear();
+  plan_.kernels.clear();
+  plan_.checks.clear();
+  sweeps_.clear();
   for (const Bundle& bundle : bundles) {
     starts_.push_back(sweeps_.size());
     Sweep& sweep = sweeps_.emplace_back();
-    sweep.first = plan.kernels.size();
-    for (const Task& task : bundle.tasks) plan.kernels.push_back(task.kernel);
-    sweep.end = plan.kernels.size();
+    sweep.first = plan_.kernels.size();
+    for (const Task& task : bundle.tasks) plan_.kernels.push_back(task.kernel);
+    sweep.end = plan_.kernels.size();
   }
   starts_.push_back(sweeps_.size());
 }
 
-std::unique_ptr<Executor> Execution::executor(std::size_t sweep) {
-  return std::make_unique<SweepExecutor>(*this, sweep);
+std::string Execution::describe(std::size_t sweep) const {
+  std::string text;
+  for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at) {
+    const Launch& launch = module_.launches[at];
+    text += fmt::format("{}{} on {}×{} threads of gpu:{}, {}", text.empty() ? "" : "; then ",
+                        function_name(launch.function), launch.blocks, block_threads, gpu_.index(),
+                        launch.method);
+  }
+  return text;
+}
+
+std::string Execution::source(std::size_t sweep) const {
+  std::string text;
+  for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at)
+    text += module_.functions[module_.launches[at].function];
+  return text;
 }
 
 void Execution::bind_arguments() {
@@ -122,7 +102,8 @@ void Execution::read_verdicts(std::size_t first, std::size_t end) {
       verdicts =
           static_cast<std::uint64_t*>(buffers_.copy_to_host(schedule_.verdicts, verdicts_).base);
     if (verdicts[2 * check + 1] != 0)
-      checks_[check].statement.complaint(static_cast<std::int64_t>(verdicts[2 * check]));
+      checks_[check].statement.as<kind::Check>()->complaint(
+          static_cast<std::int64_t>(verdicts[2 * check]));
   }
 }
 
@@ -138,9 +119,10 @@ void Execution::launch_all() {
   has_run_ = true;
 }
 
-void Execution::run() {
+void Execution::run(const Arguments& arguments, SweepObserver* observer) {
+  if (observer != nullptr) return run_in_steps(arguments, *observer);
   const Gpu::Entered entered(gpu_);
-  buffers_.prepare(true);
+  buffers_.prepare(arguments, true);
   bind_arguments();
   try {
     launch_all();
@@ -152,13 +134,20 @@ void Execution::run() {
   read_verdicts(0, ready_.size());
 }
 
-void Execution::run_in_steps(const std::function<void(std::size_t)>& step) {
+void Execution::run_in_steps(const Arguments& arguments, SweepObserver& observer) {
   const auto lock = lock_runtime();
-  buffers_.prepare(false);
+  buffers_.prepare(arguments, false);
   bind_arguments();
   gpu_.synchronise();
   try {
-    for (std::size_t sweep = 0; sweep < sweeps_.size(); ++sweep) step(sweep);
+    observer.calling();
+    for (std::size_t sweep = 0; sweep < sweeps_.size(); ++sweep) {
+      observer.starting(sweep);
+      launch(starts_[sweep], starts_[sweep + 1]);
+      gpu_.synchronise();
+      read_verdicts(starts_[sweep], starts_[sweep + 1]);
+      observer.finished(*this, sweep);
+    }
     launch(starts_.back(), ready_.size());
     read_verdicts(starts_.back(), ready_.size());
   } catch (...) {

@@ -4,31 +4,31 @@
 #include "kernels/hip/runtime/buffers.hpp"
 
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
 
 namespace weft::detail::hip {
 
-class Execution {
+class Execution final : public Executable {
  public:
-  /// A plan without places gets the kernels that are really launched, and a sweep for each launch.
-  /// One with places keeps its kernels, and has a sweep for each.
-  Execution(Plan& plan, int index);
+  /// A fused plan gets the kernels that are really launched, and a sweep for each launch. Another
+  /// keeps its kernels, and has a sweep for each.
+  Execution(Plan plan, Gpu& gpu);
 
-  const std::vector<Sweep>& sweeps() const { return sweeps_; }
-  /// Within `run_in_steps`, it launches a sweep and waits for it.
-  std::unique_ptr<Executor> executor(std::size_t sweep);
-
-  /// Doesn't wait, unless indices are checked or the user holds a pointer to a result.
-  void run();
-  void run_in_steps(const std::function<void(std::size_t sweep)>& step);
-  Memory host_memory(int buffer) { return buffers_.copy_to_host(buffer, host_copies_[buffer]); }
+  /// Doesn't wait, unless it is observed, indices are checked or the user holds a pointer to a
+  /// result.
+  void run(const Arguments& arguments, SweepObserver* observer) override;
+  Memory host_memory(int buffer) const override {
+    return buffers_.copy_to_host(buffer, host_copies_[buffer]);
+  }
+  std::string describe(std::size_t sweep) const override;
+  std::string source(std::size_t sweep) const override;
+  std::int64_t held_bytes() const override {
+    return Executable::held_bytes() + plan_.arena_bytes + std::ssize(module_.source);
+  }
 
  private:
-  class SweepExecutor;
-
   struct Ready {
     calls::Handle function;
     std::vector<std::uint64_t> values;
@@ -39,7 +39,8 @@ class Execution {
     std::vector<void*> pointers;
   };
 
-  void find_sweeps(Plan& plan);
+  void find_sweeps();
+  void run_in_steps(const Arguments& arguments, SweepObserver& observer);
   /// Forgets the graph, if any has changed.
   void bind_arguments();
   void launch_all();
@@ -48,7 +49,6 @@ class Execution {
   void read_verdicts(std::size_t first, std::size_t end);
 
   Gpu& gpu_;
-  bool is_fused_;
   std::vector<Check> checks_;
   Schedule schedule_;
   Module module_;
@@ -58,10 +58,9 @@ class Execution {
   /// With the arguments that are bound now.
   bool has_run_ = false;
 
-  std::vector<Sweep> sweeps_;
   /// Each sweep's first launch, and then the end of the last sweep.
   std::vector<std::size_t> starts_;
-  std::map<int, std::vector<std::byte>> host_copies_;
+  mutable std::map<int, std::vector<std::byte>> host_copies_;
   std::vector<std::byte> verdicts_;
 };
 

@@ -1,9 +1,10 @@
 // Chooses how the CPU runs a kernel.
 #include "kernels/cpu/execute/executors.hpp"
+#include "kernels/reference/reference.hpp"
 
 #include <fmt/format.h>
 
-namespace weft::detail {
+namespace weft::detail::cpu {
 namespace {
 
 class Sequence final : public Executor {
@@ -29,43 +30,38 @@ class Sequence final : public Executor {
 };
 
 std::unique_ptr<Executor> make_box(const Plan& plan, Kernel box, int threads) {
-  if (!box.head) return cpu::make_pointwise(plan, std::move(box), threads);
+  if (!box.head) return make_pointwise(plan, std::move(box), threads);
+  box.head->classify(box.space);
   if (box.stores.empty()) unfold_pointwise(box.space, *box.head);
-  if (box.head->fold == nullptr) {
+  if (box.head->is<kind::Map>()) {
     Write& head = *box.head;
-    return cpu::make_pointwise(
+    return make_pointwise(
         plan, pointwise_kernel(box.space, std::move(head.formula), {{head.target, head.value}}),
         threads);
   }
-  std::unique_ptr<Executor> contraction = cpu::make_contraction(plan, box, threads);
-  return contraction ? std::move(contraction) : cpu::make_reduction(plan, std::move(box), threads);
+  std::unique_ptr<Executor> contraction = make_contraction(plan, box, threads);
+  return contraction ? std::move(contraction) : make_reduction(plan, std::move(box), threads);
 }
 
 /// For a fold that must keep its order, or a head of too many boxes.
 std::unique_ptr<Executor> make_point_by_point(const Plan& plan, const Kernel& kernel, int threads) {
-  std::unique_ptr<Executor> head = make_reference_executor(plan, kernel.space, *kernel.head);
+  std::unique_ptr<Executor> head = reference::make_executor(plan, kernel.space, *kernel.head);
   if (kernel.stores.empty()) return head;
   auto sequence = std::make_unique<Sequence>();
   sequence->parts.push_back(std::move(head));
-  sequence->parts.push_back(cpu::make_pointwise(
+  sequence->parts.push_back(make_pointwise(
       plan, pointwise_kernel(kernel.store_space(), kernel.formula, kernel.stores), threads));
   return sequence;
 }
 
 }  // namespace
 
-std::unique_ptr<Executor> make_cpu_executor(const Plan& plan, const Kernel& kernel, int threads) {
-  if (!kernel.head) return cpu::make_pointwise(plan, kernel, threads);
+std::unique_ptr<Executor> make_executor(const Plan& plan, const Kernel& kernel, int threads) {
+  if (!kernel.head) return make_pointwise(plan, kernel, threads);
   const Write& head = *kernel.head;
-  if (head.index != no_step) {
-    return head.bounds.empty() ? cpu::make_scatter(plan, kernel)
-                               : make_point_by_point(plan, kernel, threads);
-  }
-  const bool shares_elements =
-      may_collide(kernel.space, head.target) || stands_still(kernel.space, head.target);
-  const bool is_ordered = shares_elements && (head.fold == nullptr || !head.fold->reassociates);
+  if (head.index() != no_step && head.bounds.empty()) return make_scatter(plan, kernel);
   std::optional<std::vector<Kernel>> boxes =
-      is_ordered ? std::nullopt : cpu::split_into_boxes(kernel);
+      head.is<kind::Scatter>() ? std::nullopt : split_into_boxes(kernel);
   if (!boxes) return make_point_by_point(plan, kernel, threads);
   if (boxes->size() == 1) return make_box(plan, std::move(boxes->front()), threads);
 
@@ -77,6 +73,4 @@ std::unique_ptr<Executor> make_cpu_executor(const Plan& plan, const Kernel& kern
   return sequence;
 }
 
-}  // namespace weft::detail
-
-std::string_view weft::cpu_instruction_set() { return detail::cpu::instruction_set().name; }
+}  // namespace weft::detail::cpu

@@ -1,5 +1,5 @@
 // Numbers as text, and the choice of a notation that suits all of an array's.
-#include "dsl/view/numbers.hpp"
+#include "dsl/core/numbers.hpp"
 #include <weft/view/values.hpp>
 #include "dsl/core/fail.hpp"
 

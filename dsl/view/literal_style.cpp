@@ -1,15 +1,15 @@
 // An array as a literal, with each real in the fewest digits that read back to it.
 #include <weft/text/literal.hpp>
+#include "dsl/core/brackets.hpp"
+#include "dsl/core/numbers.hpp"
 #include "dsl/graph/node.hpp"
-#include "dsl/text/literal.hpp"
-#include "dsl/view/numbers.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <utility>
 
 namespace weft::detail {
-namespace text {
 namespace {
 
 /// fmt knows the shortest forms of floats and doubles only. A narrow type needs at most 5 digits.
@@ -19,8 +19,9 @@ std::string shortest_narrow(float value, Type type) {
     // The nearest decimal may miss at a power of two, where the gap below is half the gap above.
     const double last_place = std::pow(10.0, std::floor(std::log10(std::abs(value))) + 1 - digits);
     for (const double near : {double{value}, value + std::copysign(last_place / 2, value)}) {
-      const auto decimal =
-          read_numeral(format_real(near, Notation::general, digits), Type::f64).as<double>();
+      const std::string rounded = format_real(near, Notation::general, digits);
+      double decimal = 0;
+      std::from_chars(rounded.data(), rounded.data() + rounded.size(), decimal);
       if (round_cell(type, Cell::of(round_to_odd(decimal))).as<float>() != value) continue;
       std::string text = fmt::to_string(decimal);
       return text.size() < exact.size() ? text : exact;
@@ -63,8 +64,6 @@ void write_lists(const Stored& array, std::span<const Dimension> axes, std::int6
 }
 
 }  // namespace
-}  // namespace text
-
 std::string literal_text(const NodeRef& array) {
   const Stored& stored = node_in(array).value;
   const Shape& shape = stored.shape;
@@ -72,7 +71,7 @@ std::string literal_text(const NodeRef& array) {
   const bool labelled =
       std::ranges::any_of(shape.axes(), [](const Axis& axis) { return !axis.label.empty(); });
   std::string text = labelled ? fmt::format("{}: ", shape) : "";
-  text::write_lists(stored, dimensions_of(shape, stored.strides), stored.offset, text);
+  write_lists(stored, dimensions_of(shape, stored.strides), stored.offset, text);
   return text;
 }
 

@@ -1,5 +1,5 @@
 // Measuring text, finding the terminal, and writing to streams.
-#include "dsl/view/terminal.hpp"
+#include "dsl/core/terminal.hpp"
 #include <weft/view/values.hpp>
 
 #include <sys/ioctl.h>

@@ -1,7 +1,8 @@
-#include "dsl/transform/tape.hpp"
+#include "dsl/transform/vjp.hpp"
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
 #include "dsl/ir/notes.hpp"
+#include "dsl/transform/derivatives.hpp"
 
 #include <algorithm>
 
@@ -13,70 +14,47 @@ Access in_buffer(Access access, int buffer) {
   return access;
 }
 
-/// Whether a step is plainly 0 wherever the gradient `g` is, whatever the other values are.
-bool vanishes_with(const Formula& formula, int step, int g) {
-  if (step == g || formula.is_number(step, 0)) return true;
-  const Step& term = formula[step];
-  const auto vanishes = [&](int i) { return vanishes_with(formula, term.operands[i], g); };
-  const auto is_plain_number = [&](int i) {
-    const Step& operand = formula[term.operands[i]];
-    if (operand.kind != Step::constant || is_complex(operand.type)) return false;
-    return std::isnormal(convert_cell(operand.type, Type::f64, operand.value).as<double>());
-  };
-  if (term.is<ops::Neg>() || term.is<ops::Conj>()) return vanishes(0);
-  if (term.is<ops::ReluGate>() || term.is<ops::Sat01Gate>()) return vanishes(1);
-  if (term.is<ops::Where>()) return vanishes(1) && vanishes(2);
-  return (term.is<ops::Mul>() || term.is<ops::Div>()) && is_plain_number(1) && vanishes(0);
-}
+/// Walks statements from last to first, and keeps each buffer's gradient so far.
+class Tape {
+ public:
+  explicit Tape(Builder& builder);
 
-/// The gradient of each of the first `count` steps, given that of `root`. Where `result` is a step,
-/// it has the root's value without computing it.
-std::vector<int> differentiate_steps(Formula& formula, int count, int root, int incoming,
-                                     int result, bool guards) {
-  std::vector<int> gradients(count, no_step);
-  gradients[root] = incoming;
-  const auto add = [&](int step, int gradient) {
-    int& sum = gradients[step];
-    sum = sum == no_step ? gradient : formula.apply<ops::Add>({sum, gradient});
-  };
-  for (int at = count; at-- > 0;) {
-    const int g = gradients[at];
-    if (g == no_step) continue;
-    const Step step = formula[at];
-    if (step.kind == Step::cast && is_inexact(formula[step.operands[0]].type)) {
-      add(step.operands[0], formula.cast(g, formula[step.operands[0]].type));
-    }
-    if (step.kind != Step::apply) continue;
-    const auto seen = [&](int value) {
-      const bool conjugates = is_complex(step.type) && step.op->holomorphic;
-      return formula.term(conjugates ? formula.apply<ops::Conj>({value}) : value);
-    };
-    std::array<Term, 5> terms{formula.term(g), seen(at == root && result != no_step ? result : at)};
-    for (int i = 0; i < step.op->arity; ++i) terms[2 + i] = seen(step.operands[i]);
-    const Partials partials = step.op->derivative(terms.data());
-    for (int i = 0; i < step.op->arity; ++i) {
-      if (Formula::is_nothing(partials[i])) continue;
-      int partial = formula.step_of(partials[i], step.type);
-      if (guards && !vanishes_with(formula, partial, g)) {
-        partial = formula.apply<ops::Where>({g, partial, formula.number(0, step.type)});
-      }
-      add(step.operands[i], partial);
-    }
-  }
-  return gradients;
-}
+  /// An argument receives a gradient only if it is watched.
+  void watch(int buffer);
+  /// Adds `gradient`, which has the same shape, to the gradient of `value`.
+  void add(const Value& value, const Value& gradient);
+  Value gradient_of(const Value& value) const;
+  /// Through the statements from `end` back to `begin`.
+  void propagate(std::size_t begin, std::size_t end);
 
-}  // namespace
+ private:
+  /// The derivative of a fold, as the gradient that each point's value receives.
+  class FoldRule;
+
+  bool receives(int buffer) const;
+  bool has_gradient(const Statement& statement) const;
+  void propagate_through(const Statement& statement, const FoldRule& rule);
+  Term is_last_write(Statement& statement);
+  void clear_overwritten(const Statement& statement);
+  void contribute(int buffer, Statement statement);
+  Value new_gradient(int buffer);
+
+  Builder& builder_;
+  std::vector<int> gradients_;
+  std::vector<bool> watched_;
+  /// A later statement has changed some of what an earlier one wrote there.
+  std::vector<bool> is_amended_;
+};
 
 /// All of one op's statements into one buffer share a rule, since ties and zeros span them.
 class Tape::FoldRule {
  public:
-  FoldRule(Tape& tape, std::span<const Statement> group) : fold_(group.back().fold) {
+  FoldRule(Tape& tape, std::span<const Statement> group) : fold_(group.back().fold()) {
     const auto tally = [&](const Op* fold, auto value_of) {
       const Value total = tape.new_gradient(group.back().target.buffer);
       std::vector<Statement> statements;
       for (Statement statement : group) {
-        if (statement.fold == nullptr) continue;
+        if (statement.fold() == nullptr) continue;
         Formula& formula = statement.formula;
         const Term result = formula.term(formula.load(statement.target, total.type));
         statement.value =
@@ -92,11 +70,12 @@ class Tape::FoldRule {
     } else if (fold_ == op_of<ops::Mul>()) {
       count_ = tally(op_of<ops::Add>(), [](Term x, Term /*result*/) { return x == 0; });
       product_ = tally(op_of<ops::Mul>(), [](Term x, Term /*result*/) { return where(x, x, 1); });
+      zeros_ = tally(op_of<ops::Add>(), [](Term x, Term /*result*/) { return where(x, 0, x); });
     }
   }
 
   Term operator()(Statement& statement, Term g) const {
-    if (count_ == no_buffer || statement.fold == nullptr) return g;
+    if (count_ == no_buffer || statement.fold() == nullptr) return g;
     Formula& formula = statement.formula;
     const Type type = formula[statement.value].type;
     const auto read = [&](int buffer) {
@@ -104,23 +83,32 @@ class Tape::FoldRule {
     };
     const Term x = formula.term(statement.value), count = read(count_);
     if (product_ == no_buffer) return where(x == read(statement.target.buffer), g / count, 0);
-    const Term others =
-        where(x, where(count, 0, read(product_) / x), where(count == 1, read(product_), 0));
+    // Where one other factor is 0, it stays a factor, so that this has a derivative by it.
+    const Term is_zero = x == 0, other_zeros = count - is_zero;
+    const int zero = formula.step_of(read(zeros_) - where(x, 0, x), type);
+    const Term rest = read(product_) / where(x, x, 1);
+    const Term with_zero =
+        formula.term(formula.guard(zero, formula.step_of(formula.term(zero) * rest, type)));
+    const Term others = where(other_zeros, where(other_zeros == 1, with_zero, 0), rest);
     return g * (is_complex(type) ? conj(others) : others);
   }
 
  private:
   const Op* fold_;
-  /// For each element of the result: its ties or its zeros, and the product of the other factors.
-  int count_ = no_buffer, product_ = no_buffer;
+  /// For each element of the result: how many ties or zeros it has, the product of the other
+  /// factors, and the sum of those zeros.
+  int count_ = no_buffer, product_ = no_buffer, zeros_ = no_buffer;
 };
 
 Tape::Tape(Builder& builder)
     : builder_(builder),
       gradients_(builder.program.buffers.size(), no_buffer),
-      watched_(gradients_.size()) {}
+      watched_(gradients_.size()),
+      is_amended_(gradients_.size()) {}
 
-void Tape::watch(int buffer) { watched_[buffer] = true; }
+void Tape::watch(int buffer) {
+  if (buffer != no_buffer) watched_[buffer] = true;
+}
 
 bool Tape::receives(int buffer) const {
   return buffer != no_buffer && buffer < std::ssize(gradients_) &&
@@ -157,8 +145,7 @@ void Tape::contribute(int buffer, Statement statement) {
   const bool covers =
       statement.can_clear() && !has_lengths(statement.space) &&
       footprint(statement.space, statement.target) == builder_.program.buffers[buffer].size;
-  statement.fold = op_of<ops::Add>();
-  statement.clears = false;
+  statement.fold_by(op_of<ops::Add>());
   if (gradient != no_buffer && !covers) {
     statement.target.buffer = gradient;
     return builder_.emit(std::move(statement));
@@ -183,9 +170,8 @@ void Tape::contribute(int buffer, Statement statement) {
 }
 
 bool Tape::has_gradient(const Statement& statement) const {
-  if (statement.role == Statement::Role::effect || statement.role == Statement::Role::check)
-    return false;
-  if (statement.fold == op_of<ops::Or>() || statement.fold == op_of<ops::And>()) return false;
+  if (statement.derivative == Statement::Derivative::none) return false;
+  if (statement.fold() == op_of<ops::Or>() || statement.fold() == op_of<ops::And>()) return false;
   return receives(statement.target.buffer) && gradients_[statement.target.buffer] != no_buffer;
 }
 
@@ -209,19 +195,21 @@ void Tape::propagate(std::size_t begin, std::size_t end) {
 
 void Tape::propagate_through(const Statement& statement, const FoldRule& rule) {
   Statement work = statement;
+  expose_guards(work);
   Formula& formula = work.formula;
   const int count = formula.size();
   const Type type = formula[work.value].type;
   const Term g = formula.term(
-      formula.load(in_buffer(work.target, gradients_[work.target.buffer]), type, work.index));
-  const bool overwrites = statement.role == Statement::Role::overwrite;
+      formula.load(in_buffer(work.target, gradients_[work.target.buffer]), type, work.index()));
+  const bool overwrites = statement.index() != no_step && statement.fold() == nullptr;
   const int incoming =
       formula.step_of(overwrites ? where(is_last_write(work), g, 0) : rule(work, g), type);
-  const bool is_stored =
-      statement.is_pointwise() && builder_.program.buffers[work.target.buffer].type == type;
+  const int target = work.target.buffer;
+  if (!statement.is_pointwise()) is_amended_[target] = true;
+  const bool is_stored = !is_amended_[target] && builder_.program.buffers[target].type == type;
   const std::vector<int> gradients = differentiate_steps(
-      formula, count, work.value, incoming, is_stored ? formula.load(work.target, type) : no_step,
-      statement.role != Statement::Role::contraction);
+      formula, {count, work.value, incoming, is_stored ? formula.load(work.target, type) : no_step,
+                statement.derivative == Statement::Derivative::guarded});
 
   // Leaves come last, so that an optimiser's update, which waits for every read of a parameter,
   // can join the kernel that computes its gradient.
@@ -236,7 +224,8 @@ void Tape::propagate_through(const Statement& statement, const FoldRule& rule) {
       part.space = work.space;
       part.bounds = work.bounds;
       part.target = load.access;
-      part.index = copy(load.operands[0]);
+      part.derivative = work.derivative;
+      part.kind = kind::Scatter{.index = copy(load.operands[0])};
       part.value = copy(gradients[step]);
       contribute(load.access.buffer, std::move(part));
     }
@@ -258,7 +247,7 @@ Term Tape::is_last_write(Statement& statement) {
   scatter.value = number;
   scatter.target = writers;
   builder_.emit(std::move(scatter));
-  return formula.term(formula.load(writers, Type::i64, statement.index)) == formula.term(number);
+  return formula.term(formula.load(writers, Type::i64, statement.index())) == formula.term(number);
 }
 
 void Tape::clear_overwritten(const Statement& statement) {
@@ -269,6 +258,30 @@ void Tape::clear_overwritten(const Statement& statement) {
   zero.value = zero.formula.number(0, rest.type);
   zero.target.buffer = gradient = rest.buffer;
   builder_.emit(std::move(zero));
+}
+
+}  // namespace
+
+std::vector<Value> vjp(Builder& builder, const VjpRequest& request) {
+  Tape tape(builder);
+  for (const Value& input : request.inputs) tape.watch(input.buffer);
+  for (const int buffer : request.passed_buffers) tape.watch(buffer);
+  const Origin outer = builder.origin;
+  builder.origin.backward = true;
+  std::size_t end = builder.program.statements.size();
+  tape.add(request.seed.value, request.seed.gradient);
+  for (auto rule = request.rules.rbegin(); rule != request.rules.rend(); ++rule) {
+    tape.propagate(rule->end, std::exchange(end, rule->end));
+    const Value incoming = tape.gradient_of(rule->result);
+    if (incoming.buffer == no_buffer) continue;
+    for (const auto& [operand, gradient] : rule->pull_back(incoming)) tape.add(operand, gradient);
+  }
+  tape.propagate(request.first, end);
+  builder.origin = outer;
+
+  std::vector<Value> gradients;
+  for (const Value& input : request.inputs) gradients.push_back(tape.gradient_of(input));
+  return gradients;
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,6 @@
-#include "dsl/view/listing.hpp"
-#include "dsl/view/numbers.hpp"
-#include "dsl/view/terminal.hpp"
+#include "dsl/ir/formula_writer.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
 
 #include <fmt/ranges.h>
 
@@ -8,8 +8,8 @@
 
 namespace weft::detail {
 
-FormulaWriter::FormulaWriter(const Space& space, BufferNames& names, const Notes* notes)
-    : space_(space), names_(names), notes_(notes), variables_(space.size()) {
+FormulaWriter::FormulaWriter(const Space& space, NameOf name_of, const Notes* notes)
+    : space_(space), names_(std::move(name_of)), notes_(notes), variables_(space.size()) {
   constexpr std::string_view letters = "ijklmnpqrs";
   std::size_t used = 0;
   for (std::size_t axis = 0; axis < space.size(); ++axis) {
@@ -127,10 +127,10 @@ std::string FormulaWriter::write(const Write& write, bool shows_clearing,
                                  std::vector<std::string>* definitions) {
   is_bounded_ = !write.bounds.empty();
   const std::vector<std::string> texts = steps(write.formula, definitions);
-  const bool overwrites = write.fold == nullptr || (write.clears && shows_clearing);
+  const bool overwrites = write.fold() == nullptr || (write.clears() && shows_clearing);
   std::string text = fmt::format(
-      "{} {}{} {}", element(write.target, write.index == no_step ? "" : texts[write.index]),
-      overwrites ? "=:" : "=", write.fold == nullptr ? "" : write.fold->assigns,
+      "{} {}{} {}", element(write.target, write.index() == no_step ? "" : texts[write.index()]),
+      overwrites ? "=:" : "=", write.fold() == nullptr ? "" : write.fold()->assigns,
       texts[write.value]);
   for (const Bound& bound : write.bounds) {
     text += fmt::format(" {} 0<={}<{}", &bound == write.bounds.data() ? "if" : "and",
@@ -141,8 +141,32 @@ std::string FormulaWriter::write(const Write& write, bool shows_clearing,
 
 std::string FormulaWriter::check(const Statement& check) {
   const std::string all = ranges();
-  return fmt::format("check 0<={}<{}{}{}", steps(check.formula)[check.value], check.limit,
-                     all.empty() ? "" : "  for ", all);
+  return fmt::format("check 0<={}<{}{}{}", steps(check.formula)[check.value],
+                     check.as<kind::Check>()->limit, all.empty() ? "" : "  for ", all);
+}
+
+NameOf names_by_number(const std::vector<Buffer>& buffers) {
+  return [&buffers](int buffer) {
+    return fmt::format("{}{}", buffers[buffer].is_argument ? 'a' : 'v', buffer);
+  };
+}
+
+std::string statements_text(const Program& program, const NameOf& name_of, const Notes* notes) {
+  std::string text;
+  for (const Statement& statement : program.statements) {
+    FormulaWriter writer(statement.space, name_of, notes);
+    const std::string ranges = writer.ranges();
+    std::vector<std::string> definitions;
+    // A fused formula shares its steps, and written out in full it could be exponentially long.
+    std::vector<std::string>* const shared = notes == nullptr ? &definitions : nullptr;
+    const std::string line =
+        statement.is<kind::Check>()
+            ? writer.check(statement)
+            : writer.write(statement, true, shared) + (ranges.empty() ? "" : "  for " + ranges);
+    for (const std::string& definition : definitions) text += definition + "; ";
+    text += line + '\n';
+  }
+  return text;
 }
 
 }  // namespace weft::detail

@@ -1,9 +1,9 @@
-// What is done to a program for a GPU before it is scheduled.
-#include "kernels/hip/plan/schedule.hpp"
+// For a machine whose products widen their operands as they fetch them: nothing is widened first.
+//
+//   v0 =: a1;  a2[i] =:+ v0[i,j] * a3[j]    ->    a2[i] =:+ a1[i,j] * a3[j],  where a1 is narrow
+#include "dsl/plan/passes.hpp"
 
-#include <map>
-
-namespace weft::detail::hip {
+namespace weft::detail {
 
 namespace {
 
@@ -12,7 +12,7 @@ bool widens(const Statement& statement, const std::vector<Buffer>& buffers) {
   const Step& value = statement.formula[statement.value];
   return value.is_plain_load() && value.stored != value.type && statement.is_pointwise() &&
          buffers[statement.target.buffer].type == value.type &&
-         !buffers[statement.target.buffer].storage;
+         !buffers[statement.target.buffer].is_argument;
 }
 
 /// The planner inlines nothing into a padded window, which reaches outside its operand. A widened
@@ -39,6 +39,7 @@ void read_windows_narrow(Program& program) {
       step.stored = narrow.stored;
       step.access.buffer = narrow.access.buffer;
       step.access.offset += narrow.access.offset - copy->target.offset;
+      statement.classify(statement.space);
     }
     const Access& read = statement.formula[statement.value].access;
     sources[target] = {};
@@ -50,40 +51,13 @@ void read_windows_narrow(Program& program) {
 
 }  // namespace
 
-Plan plan_of(Program program, std::span<const int> virtual_buffers) {
+void read_narrow_operands(Program& program) {
   read_windows_narrow(program);
-  std::vector<int> unstored(virtual_buffers.begin(), virtual_buffers.end());
   for (const Statement& statement : program.statements) {
-    // A product widens its operands as it fetches them, or gives them to matrix instructions.
-    if (widens(statement, program.buffers)) unstored.push_back(statement.target.buffer);
+    if (widens(statement, program.buffers))
+      program.buffers[statement.target.buffer].is_virtual = true;
   }
-  return fuse(std::move(program), unstored);
+  remove_dead_statements(program);
 }
 
-void load_constants_from_memory(Plan& plan) {
-  std::map<Type, std::vector<std::pair<Step*, std::size_t>>> constants;
-  const auto collect = [&](Formula& formula, const Space& space) {
-    for (int at = 0; at < formula.size(); ++at) {
-      if (formula[at].kind == Step::constant && !formula.is_number(at, 0) &&
-          !formula.is_number(at, 1))
-        constants[formula[at].type].emplace_back(&formula.steps[at], space.size());
-    }
-  };
-  for (Kernel& kernel : plan.kernels) {
-    collect(kernel.formula, kernel.space);
-    if (kernel.head) collect(kernel.head->formula, kernel.space);
-  }
-  for (const auto& [type, steps] : constants) {
-    const auto storage = make_ref<Storage>(type, std::ssize(steps));
-    const int buffer = add_buffer(plan.buffers, {type, std::ssize(steps), storage});
-    for (std::int64_t place = 0; const auto& [step, rank] : steps) {
-      write_cell(type, storage->memory, place, step->value);
-      *step = {.kind = Step::load,
-               .type = type,
-               .stored = type,
-               .access = {buffer, place++, Strides(rank, 0)}};
-    }
-  }
-}
-
-}  // namespace weft::detail::hip
+}  // namespace weft::detail

@@ -1,0 +1,66 @@
+// The kinds of statement. `Write::classify` chooses one, and passes and back ends go by it.
+#pragma once
+#include "dsl/ir/formula.hpp"
+#include "dsl/ir/semiring.hpp"
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <variant>
+
+namespace weft::detail {
+
+namespace kind {
+
+/// `target = fold(target, value)`, or `target = value`, at each point in row-major order. Any write
+/// can be taken as one, and the other kinds are those that leave a back end more freedom.
+struct Scatter {
+  const Op* fold = nullptr;
+  /// The fold starts from its neutral element. The target then neither moves by an index nor
+  /// collides, and each bound joins one axis that it moves with to one that is reduced.
+  bool clears = false;
+  /// The step that moves the target, if any.
+  int index = no_step;
+};
+
+/// Each point stores to an element of its own.
+struct Map {};
+
+/// A fold in any order, along the axes where the target stands still.
+struct Reduce {
+  const Op* fold;
+  bool clears;
+};
+
+/// A reduction of one op on two operands that share a reduced axis, and of which one is used again
+/// along an axis that is kept. It sums in the type of that op.
+struct Product : Reduce {
+  Semiring semiring;
+  /// What each operand is read as or has been rounded to; `none` if it is computed.
+  std::array<Type, 2> stored;
+  /// Both operands are loads that no index moves.
+  bool reads_plainly;
+};
+
+/// A fold in any order into windows that overlap. Back ends cut it into reductions.
+struct Windows {
+  const Op* fold;
+};
+
+/// Has no target, and throws unless every value is at least 0 and below `limit`.
+struct Check {
+  /// Throws the error, given a value that fails.
+  using Complaint = std::function<void(std::int64_t value)>;
+
+  std::int64_t limit;
+  Complaint complaint;
+
+  void require(std::int64_t value) const {
+    if (value < 0 || value >= limit) complaint(value);
+  }
+};
+
+using Any = std::variant<Scatter, Map, Reduce, Product, Windows, Check>;
+
+}  // namespace kind
+}  // namespace weft::detail

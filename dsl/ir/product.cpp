@@ -1,0 +1,86 @@
+#include "dsl/ir/product.hpp"
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+/// For each axis, a bit for each of the root's two operands that moves along it.
+using Movers = SmallVector<std::uint8_t, 8>;
+constexpr std::uint8_t first_moves = 1, second_moves = 2, both_move = 3;
+
+/// The steps needn't be in order, as they aren't while others are inlined.
+Movers find_movers(const Space& space, const Write& write) {
+  const Formula& formula = write.formula;
+  Movers movers(space.size(), 0);
+  SmallVector<std::uint8_t, 16> seen(formula.steps.size(), 0);
+  for (const std::uint8_t bit : {first_moves, second_moves}) {
+    SmallVector<int, 16> waiting{formula[write.value].operands[bit == first_moves ? 0 : 1]};
+    while (!waiting.empty()) {
+      const int at = waiting.back();
+      waiting.pop_back();
+      if (at == no_step || (seen[at] & bit) != 0) continue;
+      seen[at] |= bit;
+      const Step& step = formula[at];
+      for (const int operand : step.operands) waiting.push_back(operand);
+      for (std::size_t axis = 0; step.has_access() && axis < space.size(); ++axis) {
+        if (step.access.strides[axis] != 0 && space[axis].extent != 1) movers[axis] |= bit;
+      }
+    }
+  }
+  return movers;
+}
+
+Semiring semiring_of(const Op* fold, const Step& root) {
+  if (fold == op_of<ops::Add>() && root.is<ops::Mul>()) return Semiring::plus_times;
+  if (fold == op_of<ops::Max>() && root.is<ops::Add>()) return Semiring::max_plus;
+  if (fold == op_of<ops::Min>() && root.is<ops::Add>()) return Semiring::min_plus;
+  return Semiring::other;
+}
+
+}  // namespace
+
+std::optional<kind::Product> as_product(const Space& space, const Write& write,
+                                        kind::Reduce reduce) {
+  const Step& root = write.formula[write.value];
+  if (root.kind != Step::apply || root.op->arity != 2) return std::nullopt;
+  const Movers movers = find_movers(space, write);
+  bool shares_reduced_axis = false, reuses = false;
+  for (std::size_t axis = 0; axis < space.size(); ++axis) {
+    const bool is_kept = write.target.strides[axis] != 0;
+    if (!is_kept && movers[axis] == both_move) shares_reduced_axis = true;
+    if (is_kept && (movers[axis] == first_moves || movers[axis] == second_moves)) reuses = true;
+  }
+  if (!shares_reduced_axis || !reuses) return std::nullopt;
+  const Step &a = factor_of(write, 0), &b = factor_of(write, 1);
+  return kind::Product{reduce,
+                       semiring_of(reduce.fold, root),
+                       {a.stored, b.stored},
+                       a.is_plain_load() && b.is_plain_load()};
+}
+
+bool is_matrix_product(const Write& write) {
+  const auto* const product = write.as<kind::Product>();
+  if (product == nullptr || !product->reads_plainly || product->semiring == Semiring::other)
+    return false;
+  const Type type = write.formula[write.value].type;
+  return type == Type::f32 || type == Type::f64;
+}
+
+ProductAxes::ProductAxes(const Space& space, const Write& product) {
+  const Movers movers = find_movers(space, product);
+  for (int axis = 0; axis < std::ssize(space); ++axis) {
+    if (space[axis].extent == 1) continue;
+    if (product.target.strides[axis] == 0) {
+      k.push_back(axis);
+    } else if (movers[axis] == first_moves) {
+      m.push_back(axis);
+    } else if (movers[axis] == second_moves) {
+      n.push_back(axis);
+    } else {
+      batch.push_back(axis);
+    }
+  }
+}
+
+}  // namespace weft::detail

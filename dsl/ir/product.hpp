@@ -1,0 +1,36 @@
+// What the planner and every back end know of a product.
+#pragma once
+#include "dsl/ir/statement.hpp"
+
+#include <array>
+#include <optional>
+#include <vector>
+
+namespace weft::detail {
+
+/// The reduction as a product, if it is one.
+std::optional<kind::Product> as_product(const Space& space, const Write& write,
+                                        kind::Reduce reduce);
+
+/// Whether it is a product of two loads of reals in a semiring that has matrix kernels. The planner
+/// keeps these as they are, and stores their operands.
+bool is_matrix_product(const Write& write);
+
+/// The step of a product's operand 0 or 1.
+inline const Step& factor_of(const Write& product, int operand) {
+  return product.formula[product.formula[product.value].operands[operand]];
+}
+
+/// A product's axes that are longer than 1, each list in the order of the space.
+struct ProductAxes {
+  ProductAxes(const Space& space, const Write& product);
+
+  /// Kept axes along which both operands move, or neither.
+  std::vector<int> batch;
+  /// Kept axes along which only the first operand moves, and only the second.
+  std::vector<int> m, n;
+  /// Reduced axes.
+  std::vector<int> k;
+};
+
+}  // namespace weft::detail

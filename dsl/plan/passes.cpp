@@ -1,0 +1,73 @@
+// Runs the passes that suit a machine. WEFT_DUMP=passes prints what each one leaves, and
+// WEFT_VERIFY=1 verifies it.
+#include "dsl/plan/passes.hpp"
+#include "dsl/core/fail.hpp"
+#include "dsl/ir/verifier.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace weft::detail {
+namespace {
+
+/// Whether the variable has the one value that it can have.
+bool is_switched_on(const char* variable, std::string_view on) {
+  const char* const value = std::getenv(variable);
+  if (value == nullptr || *value == '\0') return false;
+  if (value != on) fail("{} is \"{:.80}\": write {}, or unset it", variable, value, on);
+  return true;
+}
+
+std::string text_of(const Program& program) {
+  return statements_text(program, names_by_number(program.buffers));
+}
+
+std::string text_of(const Plan& plan) { return kernels_text(plan, names_by_number(plan.buffers)); }
+
+template <class Form>
+void inspect_after(std::string_view pass, const Form& form) {
+  static const bool verifies = is_switched_on("WEFT_VERIFY", "1"),
+                    dumps = is_switched_on("WEFT_DUMP", "passes");
+  try {
+    if (verifies) verify(form);
+  } catch (const Error& error) {
+    fail("a fault in Weft: after {}, {}", pass, error.what());
+  }
+  if (dumps) fmt::print(stderr, "== after {}\n{}", pass, text_of(form));
+}
+
+template <class Form, class... Given>
+void run_pass(std::string_view name, void (*pass)(Form&, const Given&...), Form& form,
+              const Given&... given) {
+  pass(form, given...);
+  inspect_after(name, form);
+}
+
+}  // namespace
+
+Plan make_plan(Program program, const Machine& machine) {
+  inspect_after("lowering", program);
+  run_pass("removing dead statements", remove_dead_statements, program);
+  if (!machine.fuses) return one_kernel_each(std::move(program));
+
+  run_pass("merging repeats", merge_repeats, program);
+  if (machine.caches) run_pass("recomputing", recompute_for_gradients, program, *machine.caches);
+  if (machine.widens_operands) run_pass("reading narrow operands", read_narrow_operands, program);
+  run_pass("normalising", normalise_statements, program);
+  run_pass("inlining", inline_producers, program);
+  run_pass("hoisting scalar tables", hoist_scalar_tables, program);
+
+  Plan plan = merge_into_kernels(std::move(program));
+  inspect_after("merging", plan);
+  run_pass("removing dead stores", remove_dead_stores, plan);
+  if (!machine.caches) return plan;
+
+  run_pass("forming chains", form_chains, plan, *machine.caches);
+  run_pass("tabulating indices", tabulate_indices, plan);
+  run_pass("overwriting dead values", overwrite_dead_values, plan, *machine.caches);
+  run_pass("marking streamed buffers", mark_streamed_buffers, plan, *machine.caches);
+  return plan;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,26 @@
+// The planner's passes, in the order that passes.cpp runs them. Each file opens with what it does.
+#pragma once
+#include "dsl/plan/plan.hpp"
+
+namespace weft::detail {
+
+// On statements.
+void merge_repeats(Program& program);
+void recompute_for_gradients(Program& program, const Caches& caches);
+void read_narrow_operands(Program& program);
+void normalise_statements(Program& program);
+void inline_producers(Program& program);
+void hoist_scalar_tables(Program& program);
+
+// From statements to kernels.
+Plan merge_into_kernels(Program program);
+Plan one_kernel_each(Program program);
+
+// On kernels.
+void remove_dead_stores(Plan& plan);
+void form_chains(Plan& plan, const Caches& caches);
+void tabulate_indices(Plan& plan);
+void overwrite_dead_values(Plan& plan, const Caches& caches);
+void mark_streamed_buffers(Plan& plan, const Caches& caches);
+
+}  // namespace weft::detail

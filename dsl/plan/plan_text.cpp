@@ -1,0 +1,96 @@
+// A plan as text: the nested loops of each kernel.
+#include "dsl/core/numbers.hpp"
+#include "dsl/core/terminal.hpp"
+#include "dsl/plan/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+class LoopNest {
+ public:
+  LoopNest(const Kernel& kernel, const NameOf& name_of) : writer_(kernel.space, name_of, nullptr) {
+    const bool reduces =
+        kernel.head && kernel.head->fold() != nullptr && kernel.head->index() == no_step;
+    const Access* target = reduces ? &kernel.head->target : nullptr;
+    open(writer_.ranges(target));
+    if (kernel.head) add_head(*kernel.head, reduces ? writer_.ranges(target, false) : "");
+    add_stores(kernel);
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void add(const std::string& line) { text_ += copies("  ", depth_) + line + '\n'; }
+
+  void open(const std::string& ranges) {
+    if (ranges.empty()) return;
+    add(fmt::format("for {}:", ranges));
+    ++depth_;
+  }
+
+  void add_new_definitions() {
+    for (; defined_ < definitions_.size(); ++defined_) add(definitions_[defined_]);
+  }
+
+  void add_head(const Write& head, const std::string& reduced) {
+    if (head.clears()) {
+      const Type type = head.formula[head.value].type;
+      add(fmt::format("{} =: {}", writer_.element(head.target),
+                      format_constant(type, neutral_of(*head.fold(), type))));
+    }
+    const int outer = depth_;
+    open(reduced);
+    const std::string line = writer_.write(head, false, &definitions_);
+    add_new_definitions();
+    add(line);
+    depth_ = outer;
+  }
+
+  void add_stores(const Kernel& kernel) {
+    // Loads see memory as it is before any store, so those of what is stored come first.
+    std::vector<int> pinned;
+    for (int step = 0; kernel.stores.size() > 1 && step < kernel.formula.size(); ++step) {
+      const auto is_loaded = [&](const Store& store) {
+        return store.target.buffer == kernel.formula[step].access.buffer;
+      };
+      if (std::ranges::any_of(kernel.stores, is_loaded)) pinned.push_back(step);
+    }
+    const std::vector<std::string> texts = writer_.steps(kernel.formula, &definitions_, pinned);
+    add_new_definitions();
+    for (const Store& store : kernel.stores)
+      add(fmt::format("{} =: {}", writer_.element(store.target), texts[store.value]));
+  }
+
+  FormulaWriter writer_;
+  std::vector<std::string> definitions_;
+  std::size_t defined_ = 0;
+  std::string text_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+std::string kernels_text(const Plan& plan, const NameOf& name_of) {
+  std::string text;
+  auto check = plan.checks.begin();
+  auto chain = plan.chains.begin();
+  for (std::size_t at = 0; at <= plan.kernels.size(); ++at) {
+    for (; check != plan.checks.end() && check->position == at; ++check) {
+      const Statement& statement = check->statement;
+      text += FormulaWriter(statement.space, name_of, nullptr).check(statement) + '\n';
+    }
+    if (chain != plan.chains.end() && chain->first == at) {
+      text += fmt::format("the next {} kernels run in blocks of {} rows:\n", chain->end - at,
+                          chain->block_rows);
+      ++chain;
+    }
+    if (at < plan.kernels.size()) text += LoopNest(plan.kernels[at], name_of).text();
+  }
+  return text;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,163 @@
+#include "dsl/run/statement_key.hpp"
+#include "dsl/run/backend.hpp"
+
+#include <algorithm>
+#include <typeinfo>
+
+namespace weft::detail {
+namespace {
+
+/// Bounds the recursion and the searches. So large a statement takes long to build anyway.
+constexpr int most_nodes = 256;
+
+/// No node has these kinds.
+constexpr int seen_before = 255, an_assignment = 254;
+
+std::uint64_t joined(std::uint32_t high, std::uint32_t low) {
+  return std::uint64_t{high} << 32U | low;
+}
+
+/// Formulas are simpler with a factor of 1 or a power of 2 or 3, and a zero is often a mask's.
+bool is_part_of_plan(const Number& number, bool is_exponent) {
+  if (!is_whole(number.type) && number.type != Type::f64) return false;
+  const double value =
+      is_whole(number.type) ? static_cast<double>(number.whole[0]) : number.parts[0];
+  return value == 0 || value == 1 || (is_exponent && (value == 2 || value == 3));
+}
+
+/// Null for a scalar.
+bool is_row_major(const ShapeData* shape, const Strides& strides) {
+  std::int64_t expected = 1;
+  for (std::size_t axis = strides.size(); axis-- > 0; expected *= shape->axes[axis].extent) {
+    if (strides[axis] != expected) return false;
+  }
+  return true;
+}
+
+std::int64_t lowest_element(const Stored& array) {
+  std::int64_t lowest = array.offset;
+  for (std::size_t axis = 0; axis < array.strides.size(); ++axis) {
+    if (array.strides[axis] < 0 && array.shape.size() > 0)
+      lowest += array.strides[axis] * (array.shape.axes()[axis].extent - 1);
+  }
+  return lowest;
+}
+
+}  // namespace
+
+Device device_for(std::span<const BufferArgument> storages) {
+  int home = Storage::on_no_gpu;
+  for (const auto& [storage, start] : storages) {
+    if (storage == nullptr || storage->home == Storage::on_no_gpu) continue;
+    if (home != Storage::on_no_gpu && home != storage->home) {
+      fail("one statement has arrays on gpu:{} and on gpu:{}; move one with to_device", home,
+           storage->home);
+    }
+    home = storage->home;
+  }
+  return home == Storage::on_no_gpu ? default_device() : Device::gpu(home);
+}
+
+StatementKey::StatementKey(const Node& root, Where where) {
+  add(root);
+  finish(where);
+}
+
+StatementKey::StatementKey(const AssignmentCall& call, const Node& left,
+                           std::span<const Argument> dims) {
+  signature_.add(Signature::packed(dims.size(), call.assignment.fold, call.assignment.clears,
+                                   call.splits, call.is_operator, an_assignment));
+  signature_.add(call.logic);
+  for (const Argument& dim : dims) {
+    signature_.add(dim.dim);
+    signature_.add(dim.extent);
+    is_complete_ = is_complete_ && !dim.node;
+  }
+  add(left);
+  add(node_in(call.right), call.assignment.fold == row_index<ops::Pow>);
+  finish(call.where);
+}
+
+void StatementKey::add(const Node& node, bool is_exponent) {
+  if (++nodes_ > most_nodes) {
+    is_complete_ = false;
+    return;
+  }
+  if (node.kind == Node::Kind::array) return add_array(node.value);
+  const bool is_shared = node.is_shared();
+  if (is_shared) {
+    const auto known = std::ranges::find(shared_, &node);
+    if (known != shared_.end())
+      return signature_.add(Signature::packed(known - shared_.begin(), seen_before));
+    shared_.push_back(&node);
+  }
+  signature_.add(Signature::packed(node.inputs.size(), node.type, node.operand_type, node.rounded,
+                                   is_shared, node.stage != nullptr, node.kind));
+  if (node.kind == Node::Kind::number) return add_number(node, is_exponent);
+  if (node.kind != Node::Kind::op) {
+    is_complete_ = false;
+    return;
+  }
+  const Rule& rule = *node.rule;
+  if (is_lasting(node.rule)) {
+    signature_.add(&rule, node.op);
+  } else {
+    signature_.add(&typeid(rule), node.op);
+    is_complete_ = rule.sign(signature_) && is_complete_;
+  }
+  if (node.stage != nullptr) signature_.add(node.stage->function);
+  for (const NodeRef& input : node.inputs) add(*input, node.op == op_of<ops::Pow>());
+}
+
+void StatementKey::add_number(const Node& node, bool is_exponent) {
+  const bool is_fixed = is_part_of_plan(node.number, is_exponent);
+  signature_.add(is_fixed ? node.number.whole[0] : -1);
+  if (!is_fixed) numbers_.push_back(&node);
+}
+
+void StatementKey::add_array(const Stored& array) {
+  Storage& storage = *array.storage;
+  std::size_t slot = 0;
+  for (; slot < storages_.size() && storages_[slot].storage != &storage; ++slot) {
+    const Storage& other = *storages_[slot].storage;
+    if ((storage.borrowed() || other.borrowed()) && storage.overlaps(other)) is_complete_ = false;
+  }
+  const bool is_packed = is_row_major(data_of(array.shape), array.strides),
+             is_first = slot == storages_.size();
+  signature_.add(Signature::packed(slot, storage.type, storage.read_only, is_packed,
+                                   storage.home != Storage::on_no_gpu, Node::Kind::array));
+  signature_.add(array.shape);
+  if (!is_packed) signature_.add(std::span(array.strides.data(), array.strides.size()));
+  if (is_quantised(storage.type)) signature_.add(storage.memory.quantisation);
+
+  const std::int64_t lowest = is_packed ? array.offset : lowest_element(array);
+  if (is_first) {
+    storages_.push_back({&storage, lowest});
+    first_offsets_.push_back(array.offset);
+    return;
+  }
+  signature_.add(array.offset - first_offsets_[slot]);
+  storages_[slot].start = std::min(storages_[slot].start, lowest);
+}
+
+/// A check in the plan names the user's line.
+void StatementKey::finish(Where where) {
+  const Device device = device_for(storages());
+  signature_.add(where.file_name(), joined(where.line(), static_cast<int>(device.kind())),
+                 joined(device.threads(), device.index()));
+  // A part's device may not be the whole's, so its buffers start where their storages do.
+  if (!is_complete_) {
+    for (BufferArgument& each : storages_) each.start = 0;
+    return;
+  }
+  const std::int64_t alignment_bits = 8 * backend_of(device).machine().argument_alignment;
+  for (auto& [storage, start] : storages_) {
+    const std::int64_t bits = facts(storage->type).bits;
+    if (bits >= alignment_bits) continue;
+    const std::int64_t excess = start % (alignment_bits / bits);
+    signature_.add(excess);
+    start -= excess;
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,81 @@
+#include "kernels/cpu/backend.hpp"
+#include <weft/run/cores.hpp>
+#include "dsl/core/fail.hpp"
+#include "kernels/cpu/execute/executors.hpp"
+
+#include <algorithm>
+
+namespace weft::detail::cpu {
+namespace {
+
+/// Counting the cores takes a system call, which a small statement would notice and never repay.
+bool could_use_threads(const Kernel& kernel) {
+  // A thin product spends about this many steps on each point.
+  constexpr int product_steps = 8;
+  const int steps = is_product(kernel) ? product_steps
+                    : kernel.head      ? kernel.head->formula.size() + 1
+                                       : 1;
+  return threads_for(point_count(kernel.space), steps + kernel.formula.size(), 2) > 1;
+}
+
+class CpuExecutable final : public HostExecutable {
+ public:
+  CpuExecutable(Plan plan, int chosen_threads, Workspace workspace)
+      : HostExecutable(std::move(plan), std::move(workspace)),
+        follows_cores_(chosen_threads == 0 &&
+                       std::ranges::any_of(plan_.kernels, could_use_threads)),
+        streams_(std::ranges::any_of(plan_.buffers, &Buffer::bypasses_cache)),
+        threads_(follows_cores_ ? default_threads() : std::max(chosen_threads, 1)) {
+    Executors kernels, checks;
+    for (const Sweep& sweep : sweeps_) {
+      kernels.push_back(sweep.chain != nullptr
+                            ? make_chain(plan_, *sweep.chain, threads_)
+                            : make_executor(plan_, plan_.kernels[sweep.first], threads_));
+    }
+    for (const Check& check : plan_.checks) checks.push_back(make_check(plan_, check.statement));
+    take_executors(std::move(kernels), std::move(checks), threads_);
+  }
+
+  void run(const Arguments& arguments, SweepObserver* observer) override {
+    HostExecutable::run(arguments, observer);
+    if (streams_) publish_streamed_stores();
+  }
+
+  bool is_outdated() const override { return follows_cores_ && threads_ != default_threads(); }
+
+ private:
+  bool follows_cores_, streams_;
+  int threads_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  /// Those of a recent server core. They are fixed, since the caches decide where sums are cut, and
+  /// a result mustn't change with the core that a thread lands on.
+  Machine machine() const override {
+    return {.caches = Caches{.own_bytes = 1 << 20, .shared_bytes = 32 << 20}};
+  }
+
+  std::unique_ptr<Executable> compile(Plan plan, Device device,
+                                      Workspace workspace) const override {
+    if (device.threads() < 0) fail("a device can't have {} threads", device.threads());
+    return std::make_unique<CpuExecutable>(std::move(plan), device.threads(), std::move(workspace));
+  }
+
+  DeviceList devices() const override {
+    const int threads = default_threads();
+    return {{{Device::cpu(), fmt::format("{} thread{}, {}", threads, threads == 1 ? "" : "s",
+                                         cpu_instruction_set())}}};
+  }
+};
+
+}  // namespace
+
+const Backend& backend() {
+  static constexpr CpuBackend only;
+  return only;
+}
+
+}  // namespace weft::detail::cpu
+
+std::string_view weft::cpu_instruction_set() { return detail::cpu::instruction_set().name; }

@@ -1,0 +1,236 @@
+// Each of the planner's passes alone, on a few statements.
+#include "dsl/ir/product.hpp"
+#include "dsl/ir/views.hpp"
+#include "plan/sample_program.hpp"
+#include "support/checks.hpp"
+
+namespace plan_checks {
+namespace {
+
+using weft::Term;
+
+constexpr auto same = [](Term x) { return x; };
+constexpr auto twice = [](Term x) { return x * 2; };
+constexpr auto exponential = [](Term x) { return exp(x); };
+constexpr auto times = [](Term x, Term y) { return x * y; };
+constexpr auto over = [](Term x, Term y) { return x / y; };
+
+/// A value of 64×64 floats is large for these.
+constexpr Caches small_caches{.own_bytes = 16 << 10, .shared_bytes = 64 << 10};
+
+Plan kernels_of(SampleProgram& sample) {
+  Plan plan = merge_into_kernels(std::move(sample.program));
+  remove_dead_stores(plan);
+  return plan;
+}
+
+TEST_CASE("statements that lead to no argument are dropped") {
+  SampleProgram sample;
+  const Value x = sample.argument({4}), y = sample.argument({4});
+  sample.map(twice, sample.map(exponential, x));
+  sample.set(y, same, sample.map(twice, x));
+  remove_dead_statements(sample.program);
+  CHECK(sample.text() == R"(
+v4[i] =: a0[i] * 2  for i<4
+a1[i] =: v4[i]  for i<4
+)");
+}
+
+TEST_CASE("a dear value is computed once, unless what it reads has changed in between") {
+  SampleProgram sample;
+  const Value x = sample.argument({4}), y = sample.argument({4});
+  const auto again = [&] { return sample.map(exponential, sample.map(twice, x)); };
+  const Value first = again(), second = again();
+  sample.set(x, times, first, second);
+  sample.set(y, same, again());
+  merge_repeats(sample.program);
+  CHECK(sample.text() == R"(
+v2[i] =: a0[i] * 2  for i<4
+v3[i] =: exp(v2[i])  for i<4
+a0[i] =: v3[i] * v3[i]  for i<4
+v6[i] =: a0[i] * 2  for i<4
+v7[i] =: exp(v6[i])  for i<4
+a1[i] =: v7[i]  for i<4
+)");
+}
+
+TEST_CASE("a sum of a pointwise product becomes a product, whose operands are then stored") {
+  SampleProgram sample;
+  const Value grown = sample.map(exponential, sample.argument({1, 3}));
+  const Value sums = sample.row_sums(sample.map(times, sample.argument({2, 3}), grown));
+  sample.set(sample.argument({2, 1}), same, sums);
+  inline_producers(sample.program);
+  const Statement& product = sample.program.statements[1];
+  REQUIRE(is_matrix_product(product));
+  CHECK(product.as<kind::Product>()->stored == std::array{Type::f32, Type::f32});
+  CHECK(ProductAxes(product.space, product).m == std::vector{0});
+  CHECK(sample.program.buffers[grown.buffer].reason == Reason::product_operand);
+  CHECK(sample.program.buffers[sums.buffer].reason == Reason::reduced);
+}
+
+TEST_CASE("normalising drops stop_gradient, and unfolds a fold that reduces nothing") {
+  SampleProgram sample;
+  const Value x = sample.argument({4}), y = sample.argument({4});
+  Loop loop(sample, {4});
+  loop.accumulate(y, stop_gradient(loop.read(x)), op_of<ops::Add>());
+  normalise_statements(sample.program);
+  CHECK(sample.text() == "\na1[i] =: a1[i] + a0[i]  for i<4\n");
+}
+
+TEST_CASE("a value with one reader is inlined, even into a reduction") {
+  SampleProgram sample;
+  const Value x = sample.argument({2, 3}), y = sample.argument({2, 1});
+  sample.set(y, same, sample.row_sums(sample.map(exponential, sample.map(twice, x))));
+  inline_producers(sample.program);
+  CHECK(sample.text() == R"(
+v4[i] =:+ exp(a0[3*i+j] * 2)  for i<2, j<3
+a1[i] =: v4[i]  for i<2
+)");
+}
+
+TEST_CASE("a cheap value is computed for each reader, and a dear one once unless it is virtual") {
+  const auto inlined = [](auto formula, bool is_virtual) {
+    SampleProgram sample;
+    const Value value = sample.map(formula, sample.argument({4}));
+    sample.program.buffers[value.buffer].is_virtual = is_virtual;
+    for (int reader = 0; reader < 2; ++reader) sample.set(sample.argument({4}), same, value);
+    inline_producers(sample.program);
+    return sample.program.statements.size() == 2;
+  };
+  CHECK(inlined(twice, false));
+  CHECK(!inlined(exponential, false));
+  CHECK(inlined(exponential, true));
+}
+
+TEST_CASE("a value isn't inlined past a write to what it reads") {
+  SampleProgram sample;
+  const Value x = sample.argument({4}), y = sample.argument({4}), doubled = sample.map(twice, x);
+  sample.fill(x, {});
+  sample.set(y, same, doubled);
+  const std::string before = sample.text();
+  inline_producers(sample.program);
+  CHECK(sample.text() == before);
+  CHECK(sample.program.buffers[doubled.buffer].reason == Reason::operands_change);
+}
+
+TEST_CASE("a table that is read one element at a time moves to the front") {
+  SampleProgram sample;
+  const Value x = sample.argument({4}), rates = sample.argument({2});
+  sample.set(x, twice, x);
+  sample.set(x, times, x, selected(sample.map(exponential, rates), 0, 1));
+  hoist_scalar_tables(sample.program);
+  CHECK(sample.text() == R"(
+v2[i] =: exp(a1[i])  for i<2
+a0[i] =: a0[i] * 2  for i<4
+a0[i] =: a0[i] * v2[1]  for i<4
+)");
+}
+
+TEST_CASE("a narrow operand is read where it lies, by a machine that can widen it") {
+  SampleProgram sample;
+  const Value x = sample.argument({4}, Type::bf16), wide = sample.as(Type::f32, x);
+  sample.set(sample.argument({4}), exponential, wide);
+  read_narrow_operands(sample.program);
+  CHECK(sample.program.buffers[wide.buffer].is_virtual);
+}
+
+TEST_CASE("the backward pass computes again the large values that follow from one") {
+  SampleProgram sample;
+  const Value x = sample.argument({64, 64}), y = sample.argument({64, 64});
+  const Value doubled = sample.map(twice, x), grown = sample.map(exponential, doubled);
+  sample.origin.backward = true;
+  sample.set(y, times, doubled, grown);
+  const std::string before = sample.text();
+  recompute_for_gradients(sample.program, {1 << 20, 32 << 20});
+  CHECK(sample.text() == before);
+  recompute_for_gradients(sample.program, small_caches);
+  CHECK(sample.text() == R"(
+v4[64*i+j] =: a0[64*i+j] * 2  for i<64, j<64
+v5[64*i+j] =: exp(v4[64*i+j])  for i<64, j<64
+a1[64*i+j] =: v4[64*i+j] * v5[64*i+j]  for i<64, j<64
+)");
+}
+
+TEST_CASE("what follows a reduction point by point is its epilogue, and works in its own result") {
+  SampleProgram sample;
+  const Value x = sample.argument({2, 3}), y = sample.argument({2, 1});
+  sample.set(y, exponential, sample.row_sums(x));
+  Plan plan = merge_into_kernels(std::move(sample.program));
+  CHECK(text_of(plan) == R"(
+for i<2:
+  v2[i] =: 0
+  for j<3:
+    v2[i] =+ a0[3*i+j]
+  a1[i] =: exp(v2[i])
+)");
+  remove_dead_stores(plan);
+  CHECK(text_of(plan) == R"(
+for i<2:
+  a1[i] =: 0
+  for j<3:
+    a1[i] =+ a0[3*i+j]
+  a1[i] =: exp(a1[i])
+)");
+}
+
+TEST_CASE("a statement that reads in another order starts a kernel of its own") {
+  SampleProgram sample;
+  const Value x = sample.argument({4}), y = sample.argument({4});
+  sample.set(x, twice, x);
+  sample.set(y, same, sliced(x, 0, {.step = -1}));
+  CHECK(kernels_of(sample).kernels.size() == 2);
+}
+
+TEST_CASE("kernels that pass large rows to each other become a chain, whose values are per block") {
+  SampleProgram sample;
+  const Value x = sample.argument({64, 64}), y = sample.argument({64, 64});
+  const Value grown = sample.map(exponential, x);
+  sample.set(y, over, grown, sample.row_sums(grown));
+  Plan plan = kernels_of(sample);
+  form_chains(plan, {1 << 20, 32 << 20});
+  CHECK(plan.chains.empty());
+  form_chains(plan, small_caches);
+  REQUIRE(plan.chains.size() == 1);
+  CHECK(plan.chains[0].end == 3);
+  CHECK(plan.chains[0].block_rows == 4);
+  CHECK(plan.buffers[grown.buffer].is_per_block);
+}
+
+TEST_CASE("a mask compares floats from a table of indices") {
+  SampleProgram sample;
+  const Value y = sample.argument({32, 32});
+  Loop loop(sample, y.shape);
+  const Term row = loop.index({1, 0});
+  loop.store(y, row < loop.index({0, 1}));
+  Plan plan = kernels_of(sample);
+  tabulate_indices(plan);
+  CHECK(text_of(plan) == "\nfor i<32, j<32:\n  a0[32*i+j] =: a1[i] < a1[j]\n");
+  CHECK(read_cell(Type::f32, plan.own_arguments[1].storage->memory, 31).as<float>() == 31);
+}
+
+TEST_CASE("a large value takes the place of the one that it is the last to read") {
+  SampleProgram sample;
+  const Value x = sample.argument({64, 64}), y = sample.argument({64, 1});
+  const Value grown = sample.map(exponential, x);
+  sample.set(y, same, sample.row_sums(sample.map(over, grown, sample.row_sums(grown))));
+  Plan plan = kernels_of(sample), apart = plan;
+  overwrite_dead_values(plan, small_caches);
+  lay_out_arena(plan);
+  lay_out_arena(apart);
+  CHECK(plan.arena_bytes < 2 * 64 * 64 * 4);
+  CHECK(apart.arena_bytes > 2 * 64 * 64 * 4);
+}
+
+TEST_CASE("a large result goes past the caches, unless its kernel reads it too") {
+  SampleProgram sample;
+  const Value x = sample.argument({64, 64}), y = sample.argument({64, 64});
+  sample.set(y, twice, x);
+  sample.set(x, exponential, x);
+  Plan plan = kernels_of(sample);
+  mark_streamed_buffers(plan, small_caches);
+  CHECK(plan.buffers[y.buffer].bypasses_cache);
+  CHECK(!plan.buffers[x.buffer].bypasses_cache);
+}
+
+}  // namespace
+}  // namespace plan_checks

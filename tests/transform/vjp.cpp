@@ -1,0 +1,103 @@
+// What `vjp` emits can be differentiated again.
+#include "dsl/transform/vjp.hpp"
+#include "dsl/graph/inference.hpp"
+#include "dsl/lower/lowering.hpp"
+#include "dsl/run/backend.hpp"
+#include "support/checks.hpp"
+
+using namespace weft;
+using namespace checks;
+
+namespace {
+
+/// The gradient of the sum of `y` by `x`, or with directions that of its derivative along each.
+Array<double> derivative(const Tensor<double>& y, const Tensor<double>& x,
+                         std::initializer_list<Array<double>> directions, Device device) {
+  using namespace detail;
+  settle({&node_of(y), 1});
+  Lowering lowering;
+  const Value result = lowering.value_of(*node_of(y)), input = lowering.value_of(*node_of(x));
+  Value gradient = vjp(lowering, {0, {result, Value::number(1)}, {&input, 1}})[0];
+  for (const Array<double>& direction : directions) {
+    const Value seed = lowering.external(node_of(direction)->value);
+    gradient = vjp(lowering, {0, {gradient, seed}, {&input, 1}})[0];
+  }
+  Array<double> found(x.shape());
+  lowering.copy(gradient, lowering.external(node_of(found)->value));
+  const Backend& backend = backend_of(device);
+  backend.compile(make_plan(std::move(lowering.program), backend.machine()), device, {})
+      ->run(lowering.arguments, nullptr);
+  return found;
+}
+
+Doubles derivative_at(const Doubles& point, auto function,
+                      std::initializer_list<Array<double>> directions) {
+  const Tensor<double> x = param("x", Array<double>({point.size()}, point)), y = function(x);
+  Doubles found = derivative(y, x, directions, Device::cpu()).to_vector();
+  CHECK(found == derivative(y, x, directions, Device::reference()).to_vector());
+  return found;
+}
+
+/// The distance of a second derivative from central differences of the first.
+double second_derivative_error(const Tensor<double>& y, const Tensor<double>& x) {
+  constexpr double step = 1e-6;
+  const Array<double> start = x.value(), direction = random_array(x.shape(), 7);
+  const auto gradient_at = [&](double distance) {
+    x.set(Array<double>(start + distance * direction));
+    return derivative(y, x, {}, Device::reference());
+  };
+  const Array<double> ahead = gradient_at(step), behind = gradient_at(-step);
+  x.set(start);
+  const Array<double> expected = (ahead - behind) / (2 * step);
+  return std::max(distance(derivative(y, x, {direction}, Device::cpu()), expected),
+                  distance(derivative(y, x, {direction}, Device::reference()), expected));
+}
+
+}  // namespace
+
+TEST_CASE("higher derivatives don't vanish where a lower one does") {
+  const Array<double> one = ones<double>({1});
+  const auto squared_sine = [](const auto& x) { return pow(sin(x), 2); };
+  CHECK(derivative_at({0}, squared_sine, {one}) == Doubles{2});
+  CHECK(derivative_at({0}, squared_sine, {one, one, one}) == Doubles{-8});
+  CHECK(derivative_at({0}, [](const auto& x) { return pow(sin(x), 3); }, {one, one}) == Doubles{6});
+}
+
+TEST_CASE("a product has its mixed partials at its zeros") {
+  const auto product = [](const auto& x) { return prod(x); };
+  const auto along = [](const Doubles& values) { return Array<double>({values.size()}, values); };
+  CHECK(derivative_at({0, 3}, product, {along({1, 0})}) == Doubles{0, 1});
+  CHECK(derivative_at({0, 3}, product, {along({0, 1})}) == Doubles{1, 0});
+  CHECK(derivative_at({0, 0, 5}, product, {along({1, 0, 0})}) == Doubles{0, 5, 0});
+  CHECK(derivative_at({0, 2, 5}, product, {along({0, 1, 0})}) == Doubles{5, 0, 0});
+}
+
+TEST_CASE("a branch that isn't taken has no second derivative, even where it has no value") {
+  const auto root = [](const auto& x) { return where(x > 0, sqrt(x), mul(x, x)); };
+  CHECK(derivative_at({-1, 0, 4}, root, {ones<double>({3})}) == Doubles{2, 2, -1.0 / 32});
+}
+
+TEST_CASE("second derivatives agree with differences of the first") {
+  const Tensor<double> x = param("x", random_array({4, 6}, 1)), positive = abs(x) + 0.5;
+  const Tensor<int> rows = constant(Array<int>({5}, {3, 0, 3, 1, 0}));
+  const Tensor<int> places = constant(Array<int>({4}, {2, 2, 0, 5}));
+  const Tensor<double> first = select(x, 0, 0), taps = slice(first, 0, {0, 3});
+  const std::vector<Tensor<double>> values{
+      exp(x) + exp2(x) + expm1(x) + sin(x) + cos(x) + tanh(x) + sigmoid(x) + erf(x),
+      log(positive) + log2(positive) + log1p(positive) + sqrt(positive) + recip_sqrt(positive),
+      relu(x) + sat01(x) + maximum(x, -x) + minimum(x, 0.3) + recip(positive) + x / positive,
+      pow(positive, x) + pow(x, 3),
+      prod(x, 1) + amax(x, 1) + logsumexp(x, 1) + mean(x, 1),
+      cumsum(x, 1),
+      einsum<"ij;kj=>ik">(x, sin(x)),
+      einsum<"o+k;k=>o">(first, taps),
+      take(x, 0, rows),
+      scatter(sin(first), 0, places, exp(slice(first, 0, {1, 5}))),
+      scatter_add(first, 0, places, slice(first, 0, {1, 5})),
+      pad(exp(x), 1, 1, 2),
+      exp(first) + select(exp(x) / positive, 0, 0) + sum(log(positive), 0)};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    CAPTURE(i);
+    CHECK(second_derivative_error(sin(values[i]), x) < 1e-6);
+  }
+}
