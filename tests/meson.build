@@ -52,6 +52,7 @@ suites = executable(
     'plan/chains.cpp',
     'plan/passes.cpp',
     'plan/random_graphs.cpp',
+    'plan/tuples.cpp',
     'plan/verifier.cpp',
     'run/array_statements.cpp',
     'run/routines.cpp',

@@ -77,6 +77,8 @@ class Formula {
   void prune(std::span<int* const> roots);
 
   Term term(int step);
+  /// The term is no bare number.
+  static int step_in(const Term& term) { return term.index_; }
   /// A bare number takes this compute type; any other term is cast to it.
   int step_of(const Term& term, Type type);
   /// The same, by `cast_for_store`.

@@ -1,6 +1,7 @@
 #include "dsl/ir/formula_writer.hpp"
 #include "dsl/core/numbers.hpp"
 #include "dsl/core/terminal.hpp"
+#include "dsl/ir/tuples.hpp"
 
 #include <fmt/ranges.h>
 
@@ -127,6 +128,15 @@ std::string FormulaWriter::write(const Write& write, bool shows_clearing,
                                  std::vector<std::string>* definitions) {
   is_bounded_ = !write.bounds.empty();
   const std::vector<std::string> texts = steps(write.formula, definitions);
+  if (const auto* tuples = write.as<kind::Tuples>()) {
+    std::vector<std::string> targets, values;
+    for (const auto& [target, value] : write.parts()) {
+      targets.push_back(element(target));
+      values.push_back(texts[value]);
+    }
+    return fmt::format("{} =:{} {}", fmt::join(targets, ", "), name_of(tuples->fold),
+                       fmt::join(values, ", "));
+  }
   const bool overwrites = write.fold() == nullptr || (write.clears() && shows_clearing);
   std::string text = fmt::format(
       "{} {}{} {}", element(write.target, write.index() == no_step ? "" : texts[write.index()]),

@@ -2,13 +2,21 @@
 #pragma once
 #include "dsl/ir/formula.hpp"
 #include "dsl/ir/semiring.hpp"
+#include "dsl/ir/tuple_fold.hpp"
 
 #include <array>
 #include <cstdint>
 #include <functional>
 #include <variant>
+#include <vector>
 
 namespace weft::detail {
+
+/// A step of a formula, and where it goes.
+struct Store {
+  Access target;
+  int value;
+};
 
 namespace kind {
 
@@ -42,6 +50,15 @@ struct Product : Reduce {
   bool reads_plainly;
 };
 
+/// A reduction that carries several values, from their neutral ones. The write's own target and
+/// value are the first part.
+struct Tuples {
+  TupleFold fold;
+  /// Their targets are temporaries, laid out as the first's is. No statement reads them unless one
+  /// reads the first too, so passes can follow that alone.
+  std::vector<Store> others;
+};
+
 /// A fold in any order into windows that overlap. Back ends cut it into reductions.
 struct Windows {
   const Op* fold;
@@ -60,7 +77,7 @@ struct Check {
   }
 };
 
-using Any = std::variant<Scatter, Map, Reduce, Product, Windows, Check>;
+using Any = std::variant<Scatter, Map, Reduce, Product, Tuples, Windows, Check>;
 
 }  // namespace kind
 }  // namespace weft::detail

@@ -52,6 +52,18 @@ void Loop::reduce(const Value& target, const Term& term, const Op* fold) {
   builder_.emit_into_cleared({finish(target, term, fold)}, target, fold);
 }
 
+void Loop::reduce_tuples(const Value& target, std::initializer_list<Term> parts, TupleFold fold) {
+  kind::Tuples tuples{fold, {}};
+  for (const Term& part : std::span(parts).subspan(1)) {
+    const int value = Formula::step_in(part);
+    const Value other = builder_.temporary(formula()[value].type, target.shape);
+    tuples.others.push_back({other.access(shape_), value});
+  }
+  Statement finished = finish(target, *parts.begin(), nullptr);
+  finished.kind = std::move(tuples);
+  builder_.emit(std::move(finished));
+}
+
 void Loop::accumulate(const Value& target, const Term& term, const Op* fold) {
   builder_.emit(finish(target, term, fold));
 }

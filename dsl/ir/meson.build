@@ -9,6 +9,7 @@ layers += {'ir': files(
   'op_table.cpp',
   'product.cpp',
   'statement.cpp',
+  'tuples.cpp',
   'verifier.cpp',
   'views.cpp',
   'windows.cpp',

@@ -15,11 +15,32 @@ kind::Scatter Write::in_order() const {
   if (const auto* reduce = as<kind::Reduce>()) return {reduce->fold, reduce->clears};
   if (const auto* product = as<kind::Product>()) return {product->fold, product->clears};
   if (const auto* windows = as<kind::Windows>()) return {windows->fold};
-  return {};
+  return {.clears = is<kind::Tuples>()};
+}
+
+SmallVector<Store, 1> Write::parts() const {
+  SmallVector<Store, 1> all{{target, value}};
+  if (const auto* tuples = as<kind::Tuples>())
+    all.insert(all.end(), tuples->others.begin(), tuples->others.end());
+  return all;
+}
+
+const Access* Write::target_in(int buffer) const {
+  if (const auto* tuples = as<kind::Tuples>()) {
+    for (const Store& other : tuples->others) {
+      if (other.target.buffer == buffer) return &other.target;
+    }
+  }
+  return target.buffer == buffer ? &target : nullptr;
+}
+
+int Write::operand() const {
+  const auto* const tuples = as<kind::Tuples>();
+  return tuples != nullptr && finds_place(tuples->fold) ? tuples->others[0].value : value;
 }
 
 void Write::classify(const Space& space) {
-  if (is<kind::Check>()) return;
+  if (is<kind::Check>() || is<kind::Tuples>()) return;
   const kind::Scatter general = in_order();
   kind = general;
   if (general.index != no_step) return;
@@ -40,11 +61,17 @@ void Write::classify(const Space& space) {
 SmallVector<int*, 2> Write::roots() {
   SmallVector<int*, 2> all{&value};
   if (auto* scatter = std::get_if<kind::Scatter>(&kind)) all.push_back(&scatter->index);
+  if (auto* tuples = std::get_if<kind::Tuples>(&kind)) {
+    for (Store& other : tuples->others) all.push_back(&other.value);
+  }
   return all;
 }
 
 std::vector<Access*> Write::accesses() {
   std::vector<Access*> all{&target};
+  if (auto* tuples = std::get_if<kind::Tuples>(&kind)) {
+    for (Store& other : tuples->others) all.push_back(&other.target);
+  }
   for (Step& step : formula.steps) {
     if (step.has_access()) all.push_back(&step.access);
   }

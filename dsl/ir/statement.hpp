@@ -65,10 +65,16 @@ struct Write {
   const Kind* as() const {
     return std::get_if<Kind>(&kind);
   }
-  /// Whether it is a reduction or a product.
-  bool reduces() const { return is<kind::Reduce>() || is<kind::Product>(); }
+  /// Whether it folds in any order, along the axes where its target stands still.
+  bool reduces() const { return is<kind::Reduce>() || is<kind::Product>() || is<kind::Tuples>(); }
+  /// Each target and its value. Only tuples have more than one.
+  SmallVector<Store, 1> parts() const;
+  /// Where it writes to this buffer, or null.
+  const Access* target_in(int buffer) const;
+  /// The value; or of tuples, the x that each is made from.
+  int operand() const;
 
-  /// The same write, in the kind that can say any.
+  /// The same write, in the kind that can say any. Tuples have no one op to fold by.
   kind::Scatter in_order() const;
   const Op* fold() const { return in_order().fold; }
   bool clears() const { return in_order().clears; }

@@ -79,12 +79,24 @@ void Verifier::store(const Space& space, const Formula& formula, int value, cons
   is_written_[target.buffer] = true;
 }
 
+void Verifier::tuples(const Space& space, const Write& write) {
+  require(write.bounds.empty() && !may_collide(space, write.target),
+          "tuples have bounds, or collide");
+  for (const auto& [target, value] : write.parts()) {
+    store(space, write.formula, value, target);
+    require(target.strides == write.target.strides, "a tuple's parts are laid out differently");
+    require(buffers_[target.buffer].type == write.formula[value].type,
+            "a fold's target is narrower than what it folds");
+  }
+}
+
 void Verifier::write(const Space& space, const Write& write) {
   const bool is_bounded = !write.bounds.empty();
   formula(space, write.formula, is_bounded);
   require(is_step_of(write.formula, write.value), "what is stored is no step");
   for (const Bound& bound : write.bounds)
     require(bound.position.strides.size() == space.size(), "a bound lacks a stride for each axis");
+  if (write.is<kind::Tuples>()) return tuples(space, write);
   const bool scatters = write.index() != no_step;
   require(!scatters || (is_step_of(write.formula, write.index()) &&
                         write.formula[write.index()].type == Type::i64),

@@ -26,6 +26,7 @@ class Verifier {
  private:
   void step(const Space& space, const Formula& formula, int at, bool is_bounded) const;
   void access(const Space& space, const Access& access, bool may_reach_outside) const;
+  void tuples(const Space& space, const Write& write);
   bool has_value(int buffer) const;
 
   const std::vector<Buffer>& buffers_;

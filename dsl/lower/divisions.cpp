@@ -86,7 +86,7 @@ class DivisionChecker {
       if (statement.is<kind::Check>() || !buffers_[statement.target.buffer].is_kept) continue;
       const Formula& formula = statement.formula;
       std::vector<bool> is_kept(formula.steps.size());
-      is_kept[statement.value] = true;
+      is_kept[statement.operand()] = true;
       if (statement.index() != no_step) is_kept[statement.index()] = true;
       for (int place = formula.size(); place-- > 0;) {
         const Step& step = formula[place];
@@ -133,6 +133,8 @@ class DivisionChecker {
     statement.derivative = Statement::Derivative::none;
     if (target.faults == no_buffer) return emit_check(std::move(statement));
     statement.target.buffer = target.faults;
+    // The other parts are still the original's to write.
+    if (statement.is<kind::Tuples>()) statement.fold_by(op_of<ops::Max>(), true);
     if (statement.fold() != nullptr) statement.fold_by(op_of<ops::Max>(), statement.clears());
     builder_.emit(std::move(statement));
   }
@@ -172,7 +174,7 @@ class DivisionChecker {
       }
       faults[at] = either(fault_of(a), own);
     }
-    const int all = either(faults[statement.value], fault_of(statement.index()));
+    const int all = either(faults[statement.operand()], fault_of(statement.index()));
     const bool folds_quotients =
         statement.fold() == op_of<ops::Div>() && is_whole(formula[statement.value].type);
     return folds_quotients ? either(all, division(*statement.fold(), no_step, statement.value))

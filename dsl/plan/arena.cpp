@@ -38,7 +38,7 @@ int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store
   const Buffer& stored = plan.buffers[store.target.buffer];
   const Space space = kernel.store_space();
   if (is_quantised(stored.type) ||
-      (kernel.head && kernel.head->target.buffer == store.target.buffer))
+      (kernel.head && kernel.head->target_in(store.target.buffer) != nullptr))
     return no_buffer;
   for (const Step& step : kernel.formula.steps) {
     if (step.kind != Step::load) continue;

@@ -14,6 +14,10 @@ constexpr int max_steps = 256;
 /// A value is computed more than once only in formulas shorter than this.
 constexpr int max_steps_to_recompute = 96;
 
+bool folds(const Statement& statement) {
+  return statement.reduces() || statement.fold() != nullptr;
+}
+
 struct Reader {
   int statement, step;
 };
@@ -31,7 +35,7 @@ class Inliner {
       for (int step = 0; step < statement.formula.size(); ++step) note_use({at, step});
       if (statement.target.buffer == no_buffer) continue;
       facts_[buffers_[statement.target.buffer].group].writes.push_back(at);
-      facts_[statement.target.buffer].is_reduced = statement.fold() != nullptr;
+      facts_[statement.target.buffer].is_reduced = folds(statement);
     }
     for (const Statement& statement : statements_) {
       for (const Step& step : statement.formula.steps) {
@@ -108,7 +112,7 @@ class Inliner {
     const int target = statements_[at].target.buffer;
     if (!is_producer(at)) {
       if (facts_[target].writes.size() > 1) return Reason::written_in_parts;
-      if (statements_[at].fold() != nullptr) return Reason::reduced;
+      if (folds(statements_[at])) return Reason::reduced;
       return is_quantised(buffers_[target].type) ? Reason::quantised : Reason::written_in_parts;
     }
     const Buffer& buffer = buffers_[target];
@@ -183,8 +187,7 @@ class Inliner {
     }
     // What a reduction's kernel can finish off for free isn't worth repeating.
     if (repeats && points > 1 && is_epilogue) return Reason::epilogue;
-    if (repeats && points > 1 && !cheap && consumer.fold() != nullptr)
-      return Reason::read_repeatedly;
+    if (repeats && points > 1 && !cheap && folds(consumer)) return Reason::read_repeatedly;
 
     const BufferFacts& facts = facts_[producer.target.buffer];
     const bool is_free_to_repeat = cheap && !facts.replaces_reduced && new_streams <= 1 &&

@@ -20,6 +20,8 @@ struct Machine {
   /// With these, kernels run in blocks that stay in the caches, and values that would spill from
   /// them are computed again.
   std::optional<Caches> caches{};
+  /// A longer row doesn't stay in the cache from one pass over it to the next.
+  std::int64_t longest_row_bytes = 256 << 10;
   /// Kernels take every argument to start at a multiple of this many bytes of its storage.
   std::int64_t argument_alignment = 1;
 };

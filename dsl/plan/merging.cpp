@@ -32,7 +32,7 @@ class Merger {
     if (statement.phase == Statement::Phase::recomputed) latest = std::max(latest, next - 1);
     if (!statement.is_pointwise()) {
       note_reads(statement.formula, next);
-      note_write(statement.target, next, no_store);
+      for (const Store& part : statement.parts()) note_write(part.target, next, no_store);
       return plan_.kernels.push_back(kernel_headed_by(std::move(statement)));
     }
     statement.tidy_axes();
@@ -90,8 +90,10 @@ class Merger {
     const Accessed& accessed = group(buffer);
     if (accessed.written != at) return nullptr;
     const Kernel& kernel = plan_.kernels[at];
-    return accessed.store == no_store ? &kernel.head->target
-                                      : &kernel.stores[accessed.store].target;
+    if (accessed.store != no_store) return &kernel.stores[accessed.store].target;
+    // If the head writes another buffer of the group, its access matches none to this one.
+    const Access* const own = kernel.head->target_in(buffer);
+    return own != nullptr ? own : &kernel.head->target;
   }
 
   std::optional<AxisMap> find_map(const Statement& statement, int at, const Space& space) {

@@ -8,6 +8,7 @@ layers += {'plan': files(
   'inlining.cpp',
   'merging.cpp',
   'narrow_operands.cpp',
+  'pairing.cpp',
   'passes.cpp',
   'plan.cpp',
   'plan_text.cpp',

@@ -56,6 +56,7 @@ Plan make_plan(Program program, const Machine& machine) {
   if (machine.widens_operands) run_pass("reading narrow operands", read_narrow_operands, program);
   run_pass("normalising", normalise_statements, program);
   run_pass("inlining", inline_producers, program);
+  run_pass("pairing reductions", pair_reductions, program, machine);
   run_pass("hoisting scalar tables", hoist_scalar_tables, program);
 
   Plan plan = merge_into_kernels(std::move(program));

@@ -10,6 +10,7 @@ void recompute_for_gradients(Program& program, const Caches& caches);
 void read_narrow_operands(Program& program);
 void normalise_statements(Program& program);
 void inline_producers(Program& program);
+void pair_reductions(Program& program, const Machine& machine);
 void hoist_scalar_tables(Program& program);
 
 // From statements to kernels.

@@ -22,7 +22,7 @@ const Access* Kernel::write_to(int buffer) const {
   for (const Store& store : stores) {
     if (store.target.buffer == buffer) return &store.target;
   }
-  return head && head->target.buffer == buffer ? &head->target : nullptr;
+  return head ? head->target_in(buffer) : nullptr;
 }
 
 Space Kernel::store_space() const {

@@ -16,11 +16,6 @@
 
 namespace weft::detail {
 
-struct Store {
-  Access target;
-  int value;
-};
-
 /// A statement that isn't pointwise, or pointwise stores, or the first and
 /// then the second on each element that it has finished.
 struct Kernel {

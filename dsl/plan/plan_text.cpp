@@ -13,8 +13,8 @@ namespace {
 class LoopNest {
  public:
   LoopNest(const Kernel& kernel, const NameOf& name_of) : writer_(kernel.space, name_of, nullptr) {
-    const bool reduces =
-        kernel.head && kernel.head->fold() != nullptr && kernel.head->index() == no_step;
+    const bool reduces = kernel.head && kernel.head->index() == no_step &&
+                         (kernel.head->reduces() || kernel.head->fold() != nullptr);
     const Access* target = reduces ? &kernel.head->target : nullptr;
     open(writer_.ranges(target));
     if (kernel.head) add_head(*kernel.head, reduces ? writer_.ranges(target, false) : "");
@@ -37,7 +37,7 @@ class LoopNest {
   }
 
   void add_head(const Write& head, const std::string& reduced) {
-    if (head.clears()) {
+    if (head.clears() && head.fold() != nullptr) {
       const Type type = head.formula[head.value].type;
       add(fmt::format("{} =: {}", writer_.element(head.target),
                       format_constant(type, neutral_of(*head.fold(), type))));

@@ -152,6 +152,7 @@ class MaskReader {
       const int axis = found_.column_axes[at];
       if (axis == Visibility::no_columns) continue;
       if (const std::optional<Write>& head = kernel.head) {
+        if (head->is<kind::Tuples>()) return false;
         const bool folds_columns = head->target.strides[axis] == 0;
         const bool goes_on = accumulates_along(kernel, chain_.row_axis);
         if (is_matrix(head->target)) {

@@ -36,7 +36,8 @@ double count_operations(const Kernel& kernel) {
   const double stored = point_count(kernel.store_space()) * count_ops(kernel.formula);
   if (!kernel.head) return stored;
   return stored + point_count(kernel.space) *
-                      (count_ops(kernel.head->formula) + (kernel.head->fold() != nullptr ? 1 : 0));
+                      (count_ops(kernel.head->formula) +
+                       (kernel.head->reduces() || kernel.head->fold() != nullptr ? 1 : 0));
 }
 
 std::string list_loops(const Kernel& kernel) {

@@ -32,6 +32,7 @@ std::span<const Form> list_forms();
 FoldFunction find_row_fold(std::size_t row, Type compute);
 FoldFunction find_column_fold(std::size_t row, Type compute);
 DotFunction find_row_dot(Type compute);
+TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
 extern const MatrixKernels matrix_kernels;
 
 }  // namespace WEFT_DETAIL_ISA

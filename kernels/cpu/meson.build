@@ -18,6 +18,7 @@ layers += {'cpu': files(
   'execute/tile_grid.cpp',
   'execute/tile_program.cpp',
   'execute/tile_slots.cpp',
+  'execute/tuple_tiles.cpp',
   'threads/cores.cpp',
   'threads/quota.cpp',
   'threads/team.cpp',
@@ -31,6 +32,7 @@ isa_sources = files(
   'isa/matrix.cpp',
   'isa/pointwise.cpp',
   'isa/transfers.cpp',
+  'isa/tuples.cpp',
 )
 plain_sources = files('plain/pointwise.cpp', 'plain/transfers.cpp')
 

@@ -3,6 +3,7 @@
 #pragma once
 #include <weft/ops/row.hpp>
 #include "dsl/core/convert.hpp"
+#include "dsl/ir/tuple_fold.hpp"
 #include "kernels/cpu/forms.hpp"
 
 #include <cstddef>
@@ -29,6 +30,11 @@ using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t 
 using DotFunction = void (*)(const void* a, const void* b, std::int64_t rows, std::int64_t columns,
                              void* result);
 
+/// Given the extreme or the sum of each line of a tile, gives the line's first place of it as an
+/// i64, its squared distances from the mean, or its exponentials.
+using TupleFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
+                               std::int64_t row_stride, const void* leading, void* result);
+
 struct MatrixKernels;
 
 struct InstructionSet {
@@ -49,6 +55,8 @@ struct InstructionSet {
   FoldFunction (*fold_each_column)(std::size_t row, Type compute);
   /// For f32 and f64: the sum of each row of the product of two packed tiles.
   DotFunction (*dot_each_row)(Type compute);
+  /// The lines are the tile's rows, or else its columns.
+  TupleFunction (*complete_tuples)(TupleFold fold, Type compute, bool each_row);
   /// The longest first.
   std::span<const Form> (*forms)();
   const MatrixKernels* matrix;

@@ -1,4 +1,5 @@
 #include "kernels/reference/reference.hpp"
+#include "dsl/ir/tuples.hpp"
 
 #include <algorithm>
 
@@ -45,6 +46,9 @@ class Walker : public Executor {
     op.scalar(type)(operands.data(), &result, 1);
     return result;
   }
+
+  /// After `evaluate`.
+  const Cell& cell(int step) const { return cells_[step]; }
 
   Space space_;
   Write write_;
@@ -105,6 +109,57 @@ class ReferenceWrite final : public Walker {
   Type type_;
 };
 
+/// Joins two tuples, whose parts are a frame's buffers, into the first.
+class Joiner final : public Walker {
+ public:
+  explicit Joiner(TupleRule rule)
+      : Walker({}, {rule.formula, rule.parts[0].joined, {}, {}, {}}),
+        parts(std::move(rule.parts)) {}
+
+  void run(const CallFrame& frame) override {
+    evaluate(frame);
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      write_cell(parts[i].type, frame.memory[i], 0, cell(parts[i].joined));
+  }
+
+  const std::vector<TupleRule::Part> parts;
+};
+
+class ReferenceTuples final : public Walker {
+ public:
+  ReferenceTuples(Space space, Write write)
+      : Walker(std::move(space), std::move(write)), parts_(write_.parts()), joiner_({write_, {}}) {}
+
+  void run(const CallFrame& frame) override {
+    const std::size_t count = parts_.size();
+    const auto held = [&](std::size_t i) {
+      const Access& target = parts_[i].target;
+      return Memory{static_cast<std::byte*>(frame.memory[target.buffer].base) +
+                        place(target, no_step) * size_of(joiner_.parts[i].type),
+                    {}};
+    };
+    for_each_point(frame, [&] {
+      for (std::size_t i = 0; i < count; ++i)
+        write_cell(joiner_.parts[i].type, held(i), 0, joiner_.parts[i].neutral);
+    });
+    for_each_point(frame, [&] {
+      evaluate(frame);
+      Cell given[most_tuple_parts];
+      Memory both[2 * most_tuple_parts];
+      for (std::size_t i = 0; i < count; ++i) {
+        given[i] = cell(parts_[i].value);
+        both[i] = held(i);
+        both[count + i] = {&given[i], {}};
+      }
+      joiner_.run({both, nullptr, 0});
+    });
+  }
+
+ private:
+  SmallVector<Store, 1> parts_;
+  Joiner joiner_;
+};
+
 class ReferenceCheck final : public Walker {
  public:
   explicit ReferenceCheck(const Statement& check) : Walker(check.space, check) {}
@@ -145,6 +200,8 @@ const Backend& backend() {
 }
 
 std::unique_ptr<Executor> make_executor(const Plan& plan, Space space, Write write) {
+  if (write.is<kind::Tuples>())
+    return std::make_unique<ReferenceTuples>(std::move(space), std::move(write));
   return std::make_unique<ReferenceWrite>(plan, std::move(space), std::move(write));
 }
 

@@ -45,6 +45,13 @@ Batch reduction_cases() {
   batch.add("long columns", sum(abs(given({5, 131, 40})), {0, 1}) + 1);
   batch.add("integers", prod(indices_below(3, {6, 40}) * 2 + 1, 1), 0);
   batch.add("places", argmax(given({13, 50}), 1), 0);
+  batch.add("the first of many equal places", argmin(floor(given({70'001}))), 0);
+  batch.add("places in columns", argmax(cast<int>(given({300, 5}) * 9), 0), 0);
+  const Tensor<float> wide = given({3, 70'001}), tall = given({900, 7});
+  batch.add("variances", mean(pow(tall - mean(tall, 0, Reduced::keep), 2), 0));
+  const Tensor<double> precise = given<double>({3, 70'001});
+  batch.add("a long variance", mean(pow(precise - mean(precise), 2)), 1e-12);
+  batch.add("a softmax of long rows", nn::softmax(wide) * 70'001);
   batch.add("complex",
             abs(sum(given<std::complex<double>>({4, 300}) * std::complex<double>(1, 2), 1)), 1e-13);
   batch.add("the mean of many halves", mean(constant(ones<f16>({100'000}))), 0);

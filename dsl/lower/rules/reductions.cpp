@@ -69,17 +69,16 @@ class Reducer {
                        type);
   }
 
-  Value place_of_extreme(const Op* op) const {
+  Value place_of_extreme(TupleFold fold) const {
     Strides weights(x_.strides.size(), 0);
     std::int64_t count = 1;
     for (std::size_t i = axes_.size(); i-- > 0; count *= reduced_[i].extent)
       weights[axes_[i]] = count;
     if (count == 0) fail("an empty axis of shape {} has no extreme", x_.shape);
-    const Value extreme = fold(op, compute_type(x_.type));
-    return fold(op_of<ops::Min>(), Type::i64, [&](Loop& loop) {
-      const Term x = loop.read(x_);
-      return where(x == loop.read(extreme) || x != x, loop.index(weights), count);
-    });
+    Value places = builder_.temporary(Type::i64, shape_);
+    Loop loop(builder_, x_.shape);
+    loop.reduce_tuples(places, {loop.index(weights), loop.read(x_)}, fold);
+    return places;
   }
 
  private:
@@ -119,8 +118,8 @@ Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type,
     case Reduction::logsumexp: return reducer.logsumexp(type);
     case Reduction::amax: return reducer.fold(op_of<ops::Max>(), type);
     case Reduction::amin: return reducer.fold(op_of<ops::Min>(), type);
-    case Reduction::argmax: return reducer.place_of_extreme(op_of<ops::Max>());
-    case Reduction::argmin: return reducer.place_of_extreme(op_of<ops::Min>());
+    case Reduction::argmax: return reducer.place_of_extreme(TupleFold::first_maximum);
+    case Reduction::argmin: return reducer.place_of_extreme(TupleFold::first_minimum);
     case Reduction::cumsum: break;
   }
   Value sums = builder.as(type, x);

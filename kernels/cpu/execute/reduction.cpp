@@ -1,6 +1,7 @@
-// Any reduction whose fold reassociates. Tiles are folded and then combined pairwise, in an order
+// Any reduction, of values or of tuples. Tiles are folded and then combined pairwise, in an order
 // that depends on the shape alone, so errors grow like log n and threads change nothing.
 #include "kernels/cpu/execute/executors.hpp"
+#include "kernels/cpu/execute/tuple_tiles.hpp"
 
 #include <fmt/format.h>
 
@@ -33,30 +34,27 @@ class Reduction final : public Executor {
     const Write& head = *kernel.head;
     target_ = head.target;
     clears_ = head.clears();
-    const Type type = head.formula[head.value].type;
-    const auto row = static_cast<std::size_t>(head.fold() - builtin_ops.data());
-    size_ = size_of(type);
-    load_ = instruction_set().load(type);
-    store_ = instruction_set().store(type);
-    combine_ = tile_function(*head.fold(), type);
-
+    size_ = size_of(head.formula[head.operand()].type);
+    const int operand = head.operand();
     choose_tiles(plan, kernel);
-    if (sums_columns_ || sums_rows_)
-      fold_ = (sums_columns_ ? instruction_set().fold_each_row
-                             : instruction_set().fold_each_column)(row, type);
-    if (sums_products(head)) dot_ = instruction_set().dot_each_row(type);
-    const std::span<const int> results =
-        dot_ != nullptr ? std::span(head.formula[head.value].operands.data(), 2)
-                        : std::span(&head.value, 1);
-    if (!source_) program_.emplace(plan, TileJob{head.formula, {}, results}, tiling_);
     const Tiling kept{
         sums_rows_ ? no_axis : tiling_.row_axis, sums_columns_ ? no_axis : tiling_.column_axis,
         (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_), sums_columns_ ? 1 : columns_};
+    if (head.is<kind::Tuples>()) {
+      tuples_.emplace(head, sums_columns_, kept.capacity);
+    } else {
+      choose_functions(head);
+    }
+    const std::span<const int> results = dot_ != nullptr
+                                             ? std::span(head.formula[operand].operands.data(), 2)
+                                             : std::span(&operand, 1);
+    if (!source_) program_.emplace(plan, TileJob{head.formula, {}, results}, tiling_);
     if (!kernel.stores.empty())
       epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, target_.buffer}, kept);
-    partial_bytes_ = in_cache_lines(kept.capacity * size_);
-    program_bytes_ = std::max(program_ ? program_->scratch_bytes() : 0,
-                              epilogue_ ? epilogue_->scratch_bytes() : 0);
+    partial_bytes_ = tuples_ ? tuples_->partial_bytes() : in_cache_lines(kept.capacity * size_);
+    program_bytes_ = std::max({program_ ? program_->scratch_bytes() : 0,
+                               epilogue_ ? epilogue_->scratch_bytes() : 0,
+                               tuples_ ? tuples_->scratch_bytes() : 0});
 
     // Too few results to share out: cut the reduced tiles into segments, whatever the thread count.
     constexpr std::int64_t enough_parts = 32;
@@ -103,8 +101,9 @@ class Reduction final : public Executor {
   }
 
   std::string describe() const override {
-    return fmt::format("pairwise reduction in tiles of {}×{} on {} thread{}{}", rows_, columns_,
-                       threads_, threads_ == 1 ? "" : "s",
+    return fmt::format("pairwise reduction{} in tiles of {}×{} on {} thread{}{}",
+                       tuples_ ? " of tuples" : "", rows_, columns_, threads_,
+                       threads_ == 1 ? "" : "s",
                        epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
   }
 
@@ -123,6 +122,19 @@ class Reduction final : public Executor {
     return order;
   }
 
+  void choose_functions(const Write& head) {
+    const InstructionSet& instructions = instruction_set();
+    const Type type = head.formula[head.value].type;
+    const auto row = static_cast<std::size_t>(head.fold() - builtin_ops.data());
+    load_ = instructions.load(type);
+    store_ = instructions.store(type);
+    combine_ = tile_function(*head.fold(), type);
+    if (sums_columns_ || sums_rows_)
+      fold_ =
+          (sums_columns_ ? instructions.fold_each_row : instructions.fold_each_column)(row, type);
+    if (sums_products(head)) dot_ = instructions.dot_each_row(type);
+  }
+
   void choose_tiles(const Plan& plan, const Kernel& kernel) {
     std::vector<int> kept, reduced, ranked;
     for (int axis = 0; axis < std::ssize(kernel.space); ++axis) {
@@ -135,17 +147,25 @@ class Reduction final : public Executor {
                tile_capacity(formula)};
     sums_columns_ = tiling_.column_axis != no_axis && target_.strides[tiling_.column_axis] == 0;
     sums_rows_ = tiling_.row_axis != no_axis && target_.strides[tiling_.row_axis] == 0;
+    const auto* const tuples = kernel.head->as<kind::Tuples>();
+    if (sums_columns_ && sums_rows_ && tuples != nullptr && finds_place(tuples->fold)) {
+      // The first in a tile of both might not have the lowest place.
+      tiling_.row_axis = no_axis;
+      sums_rows_ = false;
+    }
 
     // A plain load is folded where it lies, in tiles that need no room.
-    const Step& root = formula[kernel.head->value];
+    const int operand = kernel.head->operand();
+    const Step& root = formula[operand];
     if (root.is_plain_load() && root.stored == root.type && sums_columns_ != sums_rows_ &&
         stride_along(root.access, tiling_.column_axis) == 1) {
       source_ = root.access;
-      tiling_.capacity *= 8;
+      // Tuples look at a tile twice, so it stays within L1.
+      tiling_.capacity *= tuples != nullptr ? 2 : 8;
     }
-    std::tie(rows_, columns_) = source_ ? shape_tiles(kernel.space, tiling_, sums_rows_)
-                                        : shape_tiles(plan, {formula, {}, {&kernel.head->value, 1}},
-                                                      kernel.space, tiling_, false);
+    std::tie(rows_, columns_) =
+        source_ ? shape_tiles(kernel.space, tiling_, sums_rows_)
+                : shape_tiles(plan, {formula, {}, {&operand, 1}}, kernel.space, tiling_, false);
     sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;
     outer_ = TileGrid(kernel.space, kept, tiling_, rows_, columns_);
     inner_ = TileGrid(kernel.space, reduced, tiling_, rows_, columns_);
@@ -168,31 +188,38 @@ class Reduction final : public Executor {
     return (sums_rows_ ? 1 : tile.rows) * (sums_columns_ ? 1 : tile.columns);
   }
 
-  void merge(std::byte* into, const void* other, std::int64_t count) const {
+  void merge(std::byte* into, const void* other, std::int64_t count, std::byte* scratch) const {
+    if (tuples_) return tuples_->merge(into, static_cast<const std::byte*>(other), count, scratch);
     const void* const operands[] = {into, other};
     combine_(operands, into, count);
+  }
+
+  /// A tile's values. Unless just one of its axes is reduced, they are all one row.
+  TileLines compute_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
+    if (source_) {
+      const TileLayout layout = layout_of(*source_, tiling_, tile);
+      const auto* const start = static_cast<const std::byte*>(frame.memory[source_->buffer].base);
+      return {start + layout.offset * size_, tile.rows, tile.columns, layout.row_stride};
+    }
+    program_->run(frame, scratch, tile);
+    const bool is_one_row = sums_rows_ == sums_columns_;
+    return {program_->result(scratch, 0), is_one_row ? 1 : tile.rows,
+            is_one_row ? tile.rows * tile.columns : tile.columns, tile.columns};
   }
 
   /// One tile's contribution: in `room`, unless it needs no folding.
   const void* fold_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile,
                         std::byte* room) const {
-    if (source_) {
-      const TileLayout layout = layout_of(*source_, tiling_, tile);
-      fold_(
-          static_cast<const std::byte*>(frame.memory[source_->buffer].base) + layout.offset * size_,
-          tile.rows, tile.columns, layout.row_stride, room);
-      return room;
+    const TileLines lines = compute_tile(frame, scratch, tile);
+    if (tuples_) {
+      tuples_->fold(lines, tile, sums_columns_ ? tiling_.column_axis : tiling_.row_axis, room);
+    } else if (dot_ != nullptr) {
+      dot_(lines.values, program_->result(scratch, 1), lines.rows, lines.columns, room);
+    } else if (fold_ != nullptr) {
+      fold_(lines.values, lines.rows, lines.columns, lines.row_stride, room);
+    } else {
+      return lines.values;
     }
-    program_->run(frame, scratch, tile);
-    const void* values = program_->result(scratch, 0);
-    if (fold_ == nullptr) return values;
-    if (dot_ != nullptr) {
-      dot_(values, program_->result(scratch, 1), tile.rows, tile.columns, room);
-      return room;
-    }
-    const bool sums_all = sums_rows_ && sums_columns_;
-    fold_(values, sums_all ? 1 : tile.rows, sums_all ? tile.rows * tile.columns : tile.columns,
-          tile.columns, room);
     return room;
   }
 
@@ -212,14 +239,14 @@ class Reduction final : public Executor {
         top += partial_bytes_;
         continue;
       }
-      merge(top - partial_bytes_, partial, count);
+      merge(top - partial_bytes_, partial, count, scratch);
       for (std::int64_t carry = done / 2; carry % 2 == 1; carry /= 2) {
         top -= partial_bytes_;
-        merge(top - partial_bytes_, top, count);
+        merge(top - partial_bytes_, top, count, scratch);
       }
     }
     for (top -= partial_bytes_; top != bottom; top -= partial_bytes_)
-      merge(top - partial_bytes_, top, count);
+      merge(top - partial_bytes_, top, count, scratch);
     return bottom;
   }
 
@@ -231,9 +258,13 @@ class Reduction final : public Executor {
     if (!clears_) {
       std::byte* const held = scratch + program_bytes_ + partial_bytes_;
       load_(frame.memory[target_.buffer], layout, held);
-      merge(result, held, tile.rows * tile.columns);
+      merge(result, held, tile.rows * tile.columns, scratch);
     }
-    store_(frame.memory[target_.buffer], layout, result);
+    if (tuples_) {
+      tuples_->store(frame, tiling_, tile, result);
+    } else {
+      store_(frame.memory[target_.buffer], layout, result);
+    }
     if (epilogue_) epilogue_->run(frame, scratch, tile);
     tile.rows = rows;
     tile.columns = columns;
@@ -246,7 +277,8 @@ class Reduction final : public Executor {
       std::byte* const first = partials_->bytes() + at * segments_ * partial_bytes_;
       for (std::int64_t gap = 1; gap < segments_; gap *= 2) {
         for (std::int64_t i = 0; i + gap < segments_; i += 2 * gap) {
-          merge(first + i * partial_bytes_, first + (i + gap) * partial_bytes_, result_count(tile));
+          merge(first + i * partial_bytes_, first + (i + gap) * partial_bytes_, result_count(tile),
+                frame.scratch(0));
         }
       }
       finish(frame, frame.scratch(0), tile, first);
@@ -261,6 +293,8 @@ class Reduction final : public Executor {
   /// The tiles of the axes that are kept, and of those that are reduced.
   TileGrid outer_, inner_;
   std::optional<TileProgram> program_, epilogue_;
+  /// Or else the functions below fold plain values.
+  std::optional<TupleTiles> tuples_;
   LoadFunction load_ = nullptr;
   StoreFunction store_ = nullptr;
   TileFunction combine_ = nullptr;

@@ -123,6 +123,7 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_row_fold,
                                             find_column_fold,
                                             find_row_dot,
+                                            find_tuple_function,
                                             list_forms,
                                             &matrix_kernels};
 

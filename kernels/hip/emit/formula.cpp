@@ -64,8 +64,8 @@ std::string step_text(Writer& writer, const Evaluation& evaluation, int at) {
                ? converted
                : fmt::format("decode(encode<{}>({}))", type_name(step.stored), converted);
   }
-  if (evaluation.held != nullptr && same_elements(writer.space(), step.access, *evaluation.held))
-    return "total";
+  if (std::string variable = evaluation.held ? evaluation.held(step.access) : ""; !variable.empty())
+    return variable;
   if (writer.has_vectors(step.access, evaluation.lanes))
     return writer.decoded(step.access.buffer, fmt::format("in{}.at[lane]", at));
   return writer.load(step.access, writer.place(step.access, evaluation.lanes.axis,

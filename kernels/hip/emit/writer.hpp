@@ -109,8 +109,8 @@ struct Evaluation {
   std::vector<int> roots{};
   std::span<const Store> stores{};
   Lanes lanes{};
-  /// A load of this gives the variable `total`.
-  const Access* held = nullptr;
+  /// The variable that holds what a load would give, or nothing.
+  std::function<std::string(const Access&)> held{};
 };
 /// Computes the roots and makes the stores. `use` writes what is done with the roots, at each lane.
 void write_formula(Writer& writer, const Evaluation& evaluation,

@@ -120,11 +120,11 @@ Teams teams_for(const Task& task) {
   const Space& space = task.kernel.space;
   const Write& head = *task.kernel.head;
   const AxisList kept = kept_axes(task), reduced = reduced_axes(task);
-  const Access* largest = largest_load(space, head.formula, head.value);
+  const Access* largest = largest_load(space, head.formula, head.operand());
   const bool along_kept = is_unit_along(largest, kept) && !is_unit_along(largest, reduced);
   Teams teams{{}, 1, !along_kept, count_of(space, kept), count_of(space, reduced), 0};
   if (teams.are_neighbours)
-    teams.lanes = choose_lanes(task, reduced, loads_behind(head.formula, {head.value}));
+    teams.lanes = choose_lanes(task, reduced, loads_behind(head.formula, {head.operand()}));
   teams.terms /= teams.lanes.width;
 
   // Teams that aren't neighbours leave room for 32 outputs side by side, so that loads coalesce.

@@ -95,7 +95,8 @@ class RowBlocks {
   /// Blocks that divide the finest axis of a reduction's operand would have columns, not rows.
   static bool is_reduced_or_finest(const Kernel& kernel, int axis) {
     if (!kernel.head) return false;
-    const Access* largest = largest_load(kernel.space, kernel.head->formula, kernel.head->value);
+    const Access* largest =
+        largest_load(kernel.space, kernel.head->formula, kernel.head->operand());
     return kernel.head->target.strides[axis] == 0 ||
            (largest != nullptr && std::abs(largest->strides[axis]) == 1);
   }

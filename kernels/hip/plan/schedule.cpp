@@ -19,7 +19,8 @@ void tidy(Task& task) {
   const Access& target = *targets_of(kernel).front();
   std::vector<int> order = stride_order(target);
   const Access* largest =
-      kernel.head ? largest_load(kernel.space, kernel.head->formula, kernel.head->value) : nullptr;
+      kernel.head ? largest_load(kernel.space, kernel.head->formula, kernel.head->operand())
+                  : nullptr;
   if (largest != nullptr) {
     const auto is_reduced = [&](int axis) { return target.strides[axis] == 0; };
     std::erase_if(order, is_reduced);
@@ -95,9 +96,12 @@ Schedule schedule_of(Plan& plan) {
   const std::vector<Lifetime> lifetimes = lifetimes_in(tasks, plan.buffers.size());
   for (std::size_t at = 0; plan.is_fused && at < tasks.size(); ++at) {
     const std::optional<Write>& head = tasks[at].kernel.head;
-    tasks[at].drops_head = head && head->clears() && !tasks[at].kernel.stores.empty() &&
-                           !plan.buffers[head->target.buffer].is_argument &&
-                           lifetimes[head->target.buffer] == Lifetime(at, at);
+    if (!head || !head->clears() || !head->reduces()) continue;
+    for (const Store& part : head->parts()) {
+      const int buffer = part.target.buffer;
+      if (!plan.buffers[buffer].is_argument && lifetimes[buffer] == Lifetime(at, at))
+        tasks[at].unstored.push_back(buffer);
+    }
   }
 
   for (std::size_t at = 0; at < tasks.size();) {
@@ -116,7 +120,10 @@ Schedule schedule_of(Plan& plan) {
 
 std::vector<const Access*> targets_of(const Kernel& kernel) {
   std::vector<const Access*> targets;
-  if (kernel.head) targets.push_back(&kernel.head->target);
+  if (kernel.head) {
+    for (const Store& part : kernel.head->parts())
+      targets.push_back(kernel.head->target_in(part.target.buffer));
+  }
   for (const Store& store : kernel.stores) targets.push_back(&store.target);
   return targets;
 }

@@ -23,8 +23,8 @@ struct Task {
   int judges = no_check;
   /// The first so many axes are the digits of a row block's number.
   int outer = 0;
-  /// Only its epilogue reads what its head computes.
-  bool drops_head = false;
+  /// The buffers of its head that only its epilogue reads.
+  std::vector<int> unstored{};
 };
 
 /// A buffer of which a block needs only the part for its own rows.

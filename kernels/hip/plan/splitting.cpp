@@ -61,7 +61,6 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   if (added == 0) return {std::move(task)};
 
   Kernel& kernel = task.kernel;
-  const Type type = buffers[kernel.head->target.buffer].type;
   Access partial{.strides = Strides(kernel.space.size(), 0)};
   std::int64_t size = 1;
   const auto lay_out = [&](int axis) {
@@ -69,14 +68,22 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   };
   std::for_each(kept.rbegin(), kept.rend(), [&](int axis) { lay_out(axis + added); });
   for (int axis = added; axis-- > 0;) lay_out(axis);
-  partial.buffer = add_buffer(buffers, {.type = type, .size = size, .reason = Reason::reduced});
 
   Task parts{{kernel.space, kernel.head, {}, {}, kernel.origins}, task.position, task.guard};
-  parts.kernel.head->target = partial;
-  parts.kernel.head->fold_by(kernel.head->fold(), true);
-  parts.kernel.head->classify(kernel.space);
+  Write &first = *parts.kernel.head, &head = *kernel.head;
+  if (!first.clears()) first.fold_by(first.fold(), true);
+  // A tuple's targets and values come first among these, and in the same order.
+  const std::vector<Access*> targets = first.accesses();
+  const SmallVector<int*, 2> values = head.roots();
+  head.formula = {};
+  for (std::size_t i = 0, count = first.parts().size(); i < count; ++i) {
+    const Type type = buffers[targets[i]->buffer].type;
+    partial.buffer = add_buffer(buffers, {.type = type, .size = size, .reason = Reason::reduced});
+    *targets[i] = partial;
+    *values[i] = head.formula.load(partial, type);
+  }
+  first.classify(kernel.space);
 
-  Write& head = *kernel.head;
   const AxisSet outputs = axes_moving(kernel.space, head.target);
   std::erase_if(head.bounds, [&](const Bound& bound) {
     return head.clears() || (axes_moving(kernel.space, bound.position) & ~outputs) != 0;
@@ -84,8 +91,6 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
     if (partial.strides[axis] == 0) kernel.space[axis] = {};
   }
-  head.formula = {};
-  head.value = head.formula.load(partial, type);
   head.classify(kernel.space);
   return {std::move(parts), std::move(task)};
 }

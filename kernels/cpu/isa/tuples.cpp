@@ -1,0 +1,168 @@
+// The second look at a tile that a tuple needs, while the tile is still in L1.
+#include "kernels/cpu/isa/exponentials.hpp"
+#include "kernels/cpu/isa/shuffles.hpp"
+#include "kernels/cpu/isa_parts.hpp"
+
+namespace weft::detail::cpu::WEFT_DETAIL_ISA {
+namespace {
+
+struct Squares {
+  static auto centre(auto sum, auto count) { return sum / count; }
+  static auto term(auto x, auto mean) { return (x - mean) * (x - mean); }
+  static auto total(auto sum, auto /*mean*/) { return sum; }
+};
+
+struct Exponentials {
+  static auto centre(auto highest, auto /*count*/) { return highest; }
+  static auto term(auto x, auto highest) { return exp(x - highest); }
+  template <class V>
+  static V total(V sum, V highest) {
+    // NOLINTNEXTLINE(misc-redundant-expression): tests for a finite number.
+    return highest - highest == 0 ? sum : V{} + 1;
+  }
+};
+
+/// Four rows go together, as a bundle, and share the work across lanes.
+template <class T, class Rule>
+void sum_along_short_rows(const T* tile, std::int64_t rows, std::int64_t columns,
+                          std::int64_t row_stride, const T* leading, T* result) {
+  using V = Vector<T>;
+  for (std::int64_t first = 0; first < rows; first += bundle_size) {
+    const T* lines[bundle_size];
+    Bundle<V> centres, sums(V{});
+    WEFT_UNROLLED_FOR(r, bundle_size) {
+      const std::int64_t row = at_most(first + r, rows - 1);
+      lines[r] = tile + row * row_stride;
+      centres.parts[r] = splat(Rule::centre(leading[row], static_cast<T>(columns)));
+    }
+    for (std::int64_t i = 0; i < columns; i += lanes<T>) {
+      const std::int64_t count = at_most(columns - i, lanes<T>);
+      const auto is_inside = first_lanes<T>(count);
+      Bundle<V> x;
+      WEFT_UNROLLED_FOR(r, bundle_size)
+      x.parts[r] = is_inside ? load_first(lines[r] + i, count) : centres.parts[r];
+      const Bundle<V> terms = Rule::term(x, centres);
+      WEFT_UNROLLED_FOR(r, bundle_size) sums.parts[r] += is_inside ? terms.parts[r] : V{};
+    }
+    const Four<T> totals = fold_lanes_of_four(sums.parts, ops::Add::simd);
+    WEFT_UNROLLED_FOR(r, bundle_size) {
+      if (first + r < rows) result[first + r] = Rule::total(totals.values[r], centres.parts[r][0]);
+    }
+  }
+}
+
+template <class T, class Rule>
+[[gnu::flatten]] void sum_along_rows(const void* tile, std::int64_t rows, std::int64_t columns,
+                                     std::int64_t row_stride, const void* leading, void* result) {
+  using V = Vector<T>;
+  if (columns <= 8 * lanes<T>) {
+    return sum_along_short_rows<T, Rule>(static_cast<const T*>(tile), rows, columns, row_stride,
+                                         static_cast<const T*>(leading), static_cast<T*>(result));
+  }
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const T* const row = static_cast<const T*>(tile) + r * row_stride;
+    const T centre = Rule::centre(static_cast<const T*>(leading)[r], static_cast<T>(columns));
+    Bundle<V> sums(V{});
+    std::int64_t i = 0;
+    for (; i + bundle_size * lanes<T> <= columns; i += bundle_size * lanes<T>) {
+      Bundle<V> x;
+      WEFT_UNROLLED_FOR(v, bundle_size) x.parts[v] = load(row + i + v * lanes<T>);
+      sums = sums + Rule::term(x, splat(centre));
+    }
+    V sum = (sums.parts[0] + sums.parts[1]) + (sums.parts[2] + sums.parts[3]);
+    for (; i < columns; i += lanes<T>) {
+      const std::int64_t count = at_most(columns - i, lanes<T>);
+      const V x = first_lanes<T>(count) ? load_first(row + i, count) : splat(centre);
+      sum += first_lanes<T>(count) ? Rule::term(x, splat(centre)) : V{};
+    }
+    static_cast<T*>(result)[r] = Rule::total(fold_lanes(sum, ops::Add::simd), centre);
+  }
+}
+
+template <class T, class Rule>
+[[gnu::flatten]] void sum_along_columns(const void* tile, std::int64_t rows, std::int64_t columns,
+                                        std::int64_t row_stride, const void* leading,
+                                        void* result) {
+  using V = Vector<T>;
+  for (std::int64_t i = 0; i < columns; i += lanes<T>) {
+    const std::int64_t count = at_most(columns - i, lanes<T>);
+    const V centre =
+        Rule::centre(load_first(static_cast<const T*>(leading) + i, count), static_cast<T>(rows));
+    V sum{};
+    for (std::int64_t r = 0; r < rows; ++r)
+      sum +=
+          Rule::term(load_first(static_cast<const T*>(tile) + r * row_stride + i, count), centre);
+    store_first(Rule::total(sum, centre), static_cast<T*>(result) + i, count);
+  }
+}
+
+template <class T>
+Vector<T> lane_numbers() {
+  return []<std::size_t... I>(std::index_sequence<I...>) {
+    return Vector<T>{I...};
+  }(std::make_index_sequence<lanes<T>>{});
+}
+
+/// An extreme is NaN if any element is.
+template <class X>
+auto is_extreme(X x, X extreme) {
+  return (x == extreme) | (x != x);  // NOLINT(misc-redundant-expression)
+}
+
+template <class T>
+[[gnu::flatten]] void find_along_rows(const void* tile, std::int64_t rows, std::int64_t columns,
+                                      std::int64_t row_stride, const void* leading, void* result) {
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const T* const row = static_cast<const T*>(tile) + r * row_stride;
+    const T extreme = static_cast<const T*>(leading)[r];
+    std::int64_t i = 0;
+    while (i + lanes<T> < columns && !any(is_extreme(load(row + i), splat(extreme)))) i += lanes<T>;
+    // Without a branch, which would be mispredicted for each row. Lanes past the row come too late.
+    const Vector<T> x = load_first(row + i, at_most(columns - i, lanes<T>));
+    const Vector<T> places = is_extreme(x, splat(extreme)) ? lane_numbers<T>() : splat(T{lanes<T>});
+    const T lane = fold_lanes(places, [](auto a, auto b) { return a < b ? a : b; });
+    static_cast<std::int64_t*>(result)[r] = i + static_cast<std::int64_t>(lane);
+  }
+}
+
+template <class T>
+[[gnu::flatten]] void find_along_columns(const void* tile, std::int64_t rows, std::int64_t columns,
+                                         std::int64_t row_stride, const void* leading,
+                                         void* result) {
+  for (std::int64_t i = 0; i < columns; i += lanes<T>) {
+    const std::int64_t count = at_most(columns - i, lanes<T>);
+    const Vector<T> extreme = load_first(static_cast<const T*>(leading) + i, count);
+    decltype(extreme < extreme) places{};
+    for (std::int64_t r = rows; r-- > 0;) {
+      const Vector<T> x = load_first(static_cast<const T*>(tile) + r * row_stride + i, count);
+      places = is_extreme(x, extreme) ? decltype(places){} + static_cast<std::int32_t>(r) : places;
+    }
+    for (std::int64_t lane = 0; lane < count; ++lane)
+      static_cast<std::int64_t*>(result)[i + lane] = places[lane];
+  }
+}
+
+template <class T>
+TupleFunction finder(bool each_row) {
+  return each_row ? find_along_rows<T> : find_along_columns<T>;
+}
+
+template <class T>
+TupleFunction for_reals(TupleFold fold, bool each_row) {
+  if (finds_place(fold)) return finder<T>(each_row);
+  if (fold == TupleFold::moments)
+    return each_row ? sum_along_rows<T, Squares> : sum_along_columns<T, Squares>;
+  return each_row ? sum_along_rows<T, Exponentials> : sum_along_columns<T, Exponentials>;
+}
+
+}  // namespace
+
+TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row) {
+  if (compute == Type::f32) return for_reals<float>(fold, each_row);
+  if (compute == Type::f64) return for_reals<double>(fold, each_row);
+  // Integers are only searched, and their signs make no difference to that.
+  const bool is_narrow = compute == Type::i32 || compute == Type::u32;
+  return is_narrow ? finder<std::int32_t>(each_row) : finder<std::int64_t>(each_row);
+}
+
+}  // namespace weft::detail::cpu::WEFT_DETAIL_ISA
