@@ -8,7 +8,7 @@
 namespace weft::detail {
 namespace {
 
-using Terms = std::array<Term, most_tuple_parts>;
+using Terms = TupleTerms;
 
 template <bool IsMaximum>
 Terms join_extremes(const Terms& a, const Terms& b) {
@@ -20,10 +20,13 @@ Terms join_extremes(const Terms& a, const Terms& b) {
           IsMaximum ? maximum(a[1], b[1]) : minimum(a[1], b[1])};
 }
 
-/// By the formula of Chan, Golub and LeVeque.
 Terms join_moments(const Terms& a, const Terms& b) {
-  const Term count = a[2] + b[2], pairs = a[2] * b[2], gap = b[0] / b[2] - a[0] / a[2];
-  return {a[0] + b[0], a[1] + b[1] + where(pairs, gap * gap * (pairs / count), 0), count};
+  const Term sum = a[0] + b[0], count = a[3] + b[3], centre = sum / count;
+  const auto squares = [&](const Terms& x) { return where(x[3], squares_about(x, centre), 0); };
+  const auto distances = [&](const Terms& x) {
+    return where(x[3], x[2] + x[3] * (x[0] / x[3] - centre), 0);
+  };
+  return {sum, squares(a) + squares(b), distances(a) + distances(b), count};
 }
 
 Terms join_exponentials(const Terms& a, const Terms& b) {
@@ -43,12 +46,19 @@ const TupleRow& row_for(TupleFold fold) {
   static constexpr TupleRow rows[] = {
       {"first_maximum", row_index<ops::Max>, {endless, -endless}, join_extremes<true>},
       {"first_minimum", row_index<ops::Min>, {endless, endless}, join_extremes<false>},
-      {"moments", row_index<ops::Add>, {0, 0, 0}, join_moments},
+      {"moments", row_index<ops::Add>, {0, 0, 0, 0}, join_moments},
       {"exponentials", row_index<ops::Max>, {-endless, 0}, join_exponentials}};
   return rows[static_cast<std::size_t>(fold)];
 }
 
 }  // namespace
+
+Term squares_about(const TupleTerms& moments, Term centre) {
+  const auto& [sum, squares, distances, count] = moments;
+  const Term gap = sum / count - centre;
+  // Rounding mustn't make the variance of equal values negative.
+  return maximum(squares + gap * (2 * distances + count * gap), 0);
+}
 
 std::string_view name_of(TupleFold fold) { return row_for(fold).name; }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "dsl/ir/statement.hpp"
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -11,6 +12,11 @@ std::string_view name_of(TupleFold fold);
 
 /// The plain fold that gives a tuple's extreme or its sum.
 const Op* leading_fold(TupleFold fold);
+
+using TupleTerms = std::array<Term, most_tuple_parts>;
+
+/// Σ (x - centre)², from the parts of `TupleFold::moments`.
+Term squares_about(const TupleTerms& moments, Term centre);
 
 /// How two tuples join.
 struct TupleRule {

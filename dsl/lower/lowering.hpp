@@ -114,6 +114,7 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates);
 /// Makes a finished program throw where it divides an integer by 0, unless a `where` discards that.
 void check_divisions(Builder& builder);
 
+bool is_custom_op(const Node& node);
 /// What stands for a custom op's result in its own code.
 inline const Node& placeholder_of(const Node& custom) {
   return *custom.inputs[custom.operand_count];

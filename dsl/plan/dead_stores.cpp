@@ -9,6 +9,8 @@ namespace {
 /// Lets a reduction whose result only its epilogue reads write where the epilogue will store.
 void reduce_in_place(Kernel& kernel, const std::vector<Buffer>& buffers) {
   Write& head = *kernel.head;
+  // Their parts keep one layout.
+  if (head.is<kind::Tuples>()) return;
   const auto is_free = [&](const Store& store) {
     const Buffer& buffer = buffers[store.target.buffer];
     const auto reads = [&](const Step& step) {

@@ -1,8 +1,8 @@
 // Makes one pass of two reductions, where the second only waits for a shift from the first. For any
-// shift c that is the same along a row of n elements, with the sum s and the maximum m:
+// shift c that is the same along a row, and the row's mean p or its maximum m:
 //
-//   Σ (x - c)²     =  Σ (x - s / n)²  +  n (s / n - c)²
-//   Σ exp(x - c)   =  Σ exp(x - m)    ×  exp(m - c)
+//   Σ (x - c)²     =  Σ (x - p)²  +  2 (p - c) Σ (x - p)  +  n (p - c)²
+//   Σ exp(x - c)   =  Σ exp(x - m)  ×  exp(m - c)
 //
 //   m =:@^ x;  l =:+ exp(x - m)    ->    m, t =:exponentials x, 1;  l =: t * exp(m - m)
 #include <weft/expr/functions.hpp>
@@ -176,41 +176,32 @@ class Pairer {
 
     // Equal steps are shared, so in one formula the same value has the same number.
     Formula& formula = found.formula;
-    const int folded = FormulaCopy(first.formula, formula)(first.value);
-    Term shift = formula.term(found.shift);
-    if (folded != found.x) {
-      // The first sum may have a shift of its own, to keep it small.
-      const Step step = formula[folded];
-      if (!is_moments || !step.is<ops::Sub>() || step.operands[0] != found.x ||
-          !is_shift(first, formula, step.operands[1]))
-        return false;
-      shift = shift - formula.term(step.operands[1]);
-    }
+    if (FormulaCopy(first.formula, formula)(first.value) != found.x) return false;
 
-    const std::vector<Term> parts = carry_tuples(first, found.fold, formula);
-    const Term gap = is_moments ? parts[0] / parts[2] - shift : parts[0] - shift;
-    const Term total = is_moments ? parts[1] + parts[2] * (gap * gap) : parts[1] * exp(gap);
+    const TupleTerms parts = carry_tuples(first, found.fold, formula);
+    const Term shift = formula.term(found.shift);
+    const Term total = is_moments ? squares_about(parts, shift) : parts[1] * exp(parts[0] - shift);
     first.origins.insert(first.origins.end(), second.origins.begin(), second.origins.end());
     replace_by(second, std::move(formula), Formula::step_in(total));
     return true;
   }
 
   /// Makes a reduction carry tuples, and gives their parts as loads in another formula.
-  std::vector<Term> carry_tuples(Statement& reduction, TupleFold fold, Formula& reader) {
+  TupleTerms carry_tuples(Statement& reduction, TupleFold fold, Formula& reader) {
     const Type type = reduction.formula[reduction.value].type;
     const Buffer like{.type = type,
                       .size = reach(reduction.space, reduction.target).second + 1,
                       .reason = Reason::reduced};
     kind::Tuples tuples{fold, {}};
-    for (const int number : fold == TupleFold::moments ? std::vector{0, 1} : std::vector{1}) {
+    for (const int number : fold == TupleFold::moments ? std::vector{0, 0, 1} : std::vector{1}) {
       Access target = reduction.target;
       target.buffer = add_buffer(program_.buffers, like);
       tuples.others.push_back({target, reduction.formula.number(number, type)});
     }
     reduction.kind = std::move(tuples);
-    std::vector<Term> parts;
-    for (const Store& part : reduction.parts())
-      parts.push_back(reader.term(reader.load(part.target, type)));
+    TupleTerms parts;
+    for (std::size_t i = 0; const Store& part : reduction.parts())
+      parts[i++] = reader.term(reader.load(part.target, type));
     return parts;
   }
 

@@ -2,6 +2,7 @@
 #include "dsl/run/backend.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <typeinfo>
 
 namespace weft::detail {
@@ -17,12 +18,15 @@ std::uint64_t joined(std::uint32_t high, std::uint32_t low) {
   return std::uint64_t{high} << 32U | low;
 }
 
-/// Formulas are simpler with a factor of 1 or a power of 2 or 3, and a zero is often a mask's.
+/// Formulas are simpler with a factor of 1 or a power of 2 or 3, and a mask's 0 or infinity lets
+/// blocks be skipped.
 bool is_part_of_plan(const Number& number, bool is_exponent) {
-  if (!is_whole(number.type) && number.type != Type::f64) return false;
+  if (number.type == Type::u4x32 || (number.type == Type::c64 && number.whole[1] != 0))
+    return false;
   const double value =
       is_whole(number.type) ? static_cast<double>(number.whole[0]) : number.parts[0];
-  return value == 0 || value == 1 || (is_exponent && (value == 2 || value == 3));
+  return value == 0 || value == 1 || std::isinf(value) ||
+         (is_exponent && (value == 2 || value == 3));
 }
 
 /// Null for a scalar.

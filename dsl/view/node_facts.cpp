@@ -33,7 +33,7 @@ Node& node_to_print(const NodeRef& handle, Where where) {
 
 std::vector<Node*> children_of(const Node& node) {
   std::vector<Node*> children;
-  const bool has_steps = node.op_name == "custom_op" || node.carries_steps;
+  const bool has_steps = is_custom_op(node) || node.carries_steps;
   for (const NodeRef& input : has_steps ? node.operands() : node.all_inputs())
     children.push_back(input.get());
   return children;

@@ -1,7 +1,7 @@
 // A traced plan: unfused, and after each op a probe, which copies its result for the tracer.
 // A copy works alike for views, for constants, and on every device.
-#include "dsl/graph/node.hpp"
 #include "dsl/ir/notes.hpp"
+#include "dsl/lower/lowering.hpp"
 #include "dsl/view/trace_log.hpp"
 
 #include <algorithm>
@@ -22,7 +22,7 @@ struct Probes {
 };
 
 std::string traced_name(const Node& node) {
-  if (node.op_name == "custom_op") return node.label;
+  if (is_custom_op(node)) return node.label;
   if (node.effect == Node::Effect::assign && node.op != nullptr)
     return fmt::format("assign({})", node.op->name);
   return std::string(node.op_name);

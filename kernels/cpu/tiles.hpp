@@ -31,9 +31,10 @@ using DotFunction = void (*)(const void* a, const void* b, std::int64_t rows, st
                              void* result);
 
 /// Given the extreme or the sum of each line of a tile, gives the line's first place of it as an
-/// i64, its squared distances from the mean, or its exponentials.
+/// i64, or the sum of its exponentials, or the two sums of its moments, `plane_bytes` apart.
 using TupleFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
-                               std::int64_t row_stride, const void* leading, void* result);
+                               std::int64_t row_stride, const void* leading, void* result,
+                               std::size_t plane_bytes);
 
 struct MatrixKernels;
 

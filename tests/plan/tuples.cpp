@@ -82,6 +82,25 @@ TEST_CASE("tuples agree with two passes, along any axes and behind any strides")
   });
 }
 
+TEST_CASE("a variance about a large mean is as accurate in one pass as in two") {
+  for (const auto& [shape, axis] :
+       {std::pair(Shape{2, 100'000}, 1), std::pair(Shape{1000, 40}, 0)}) {
+    const Array<double> place = cast<double>(axis_index(zeros(shape), axis));
+    const Array<float> x =
+        cast<float>(1e5 + 3 * place / shape[axis] + 0.1 * random_array(shape, 3));
+    const Array<float> centre = mean(x, axis, Reduced::keep);
+    const Array<double> exact = mean(pow(cast<double>(x) - cast<double>(centre), 2), axis);
+    CHECK(distance(eval(cast<double>(variance(x, axis))), exact) < 1e-4);
+    CHECK(distance(eval(cast<double>(variance(x, axis))), variance(cast<double>(x), axis)) < 1e-3);
+  }
+  CHECK(variance(full({100'001}, 1e5F / 3), 0).item() >= 0);
+}
+
+TEST_CASE("a variance may be stored in another order") {
+  const Array<double> x = random_array({30, 20, 20}, 1), apart = variance(x, 2);
+  CHECK(distance(einsum<"ij->ji">(variance(x, 2)) + 0.5, permute(apart, {1, 0}) + 0.5) < 1e-14);
+}
+
 TEST_CASE("tuples keep infinities and NaNs across tiles") {
   constexpr int count = 20'000;
   for (const Device device : {Device::cpu(), Device::reference()}) {

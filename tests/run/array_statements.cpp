@@ -41,6 +41,15 @@ TEST_CASE("array statements give the bits of a planned routine, at any length an
   });
 }
 
+TEST_CASE("a number that is an argument gives what a constant does") {
+  const Array<float> x = reshape(sin(arange(64'000)), {64, 1000});
+  CHECK(sum(x * 0.1).item() == sum(constant(x) * 0.1).item());
+  CHECK(sum(x * 0.1, 0).to_vector() == sum(constant(x) * 0.1, 0).to_vector());
+  using Complex = std::complex<float>;
+  const Array<Complex> z({1}, {Complex(inf, 1)});
+  CHECK((z * Complex(1, 0)).item() == Complex(inf, 1));
+}
+
 TEST_CASE("an assignment reads all of an overlapping operand before it writes") {
   const Array<int> all = arange<int>(600);
   Array<int>(slice(all, 0, {1})) += Array<int>(slice(all, 0, {0, 599}));

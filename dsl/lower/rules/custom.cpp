@@ -77,10 +77,14 @@ NodeRef custom_node(const NodeRef& self, const Code& forward, const Code& gradie
   return node;
 }
 
+bool is_custom_op(const Node& node) {
+  const Rule* const rule = node.rule.get();
+  return rule != nullptr && typeid(*rule) == typeid(CustomOp);
+}
+
 std::span<const NodeRef> gradient_steps(const Node& custom) {
-  const Rule* const rule = custom.rule.get();
-  if (rule == nullptr || typeid(*rule) != typeid(CustomOp)) return {};
-  const std::size_t forward_steps = static_cast<const CustomOp&>(*rule).forward_steps;
+  if (!is_custom_op(custom)) return {};
+  const std::size_t forward_steps = static_cast<const CustomOp&>(*custom.rule).forward_steps;
   return custom.all_inputs().subspan(custom.operand_count + 1 + forward_steps);
 }
 

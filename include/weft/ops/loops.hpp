@@ -130,10 +130,6 @@ constexpr const Op* op_of() {
   if constexpr (row_index<Row> < op_count) {
     return &builtin_ops[row_index<Row>];
   } else {
-    constexpr std::string_view name = Row::name;
-    static_assert(
-        name != "assign" && name != "forward" && name != "backprop" && name != "custom_op",
-        "an op can't be named assign, forward, backprop or custom_op");
     return &user_op<Row>;
   }
 }

@@ -207,10 +207,22 @@ TileFunction tile_function(const Op& op, Type type) {
 }
 
 std::int64_t tile_capacity(const Formula& formula) {
-  std::int64_t widest = 4;
-  for (const Step& step : formula.steps) widest = std::max(widest, size_of(step.type));
+  // A number that is given in each call counts as the constant that it stands for.
+  std::vector<bool> is_number(formula.steps.size());
+  for (const Step& step : formula.steps) {
+    if (step.kind != Step::cast) continue;
+    const Step& from = formula[step.operands[0]];
+    is_number[step.operands[0]] =
+        from.is_plain_load() && std::ranges::none_of(from.access.strides, std::identity());
+  }
+  std::int64_t widest = 4, count = 0;
+  for (int at = 0; at < formula.size(); ++at) {
+    if (is_number[at]) continue;
+    widest = std::max(widest, size_of(formula[at].type));
+    ++count;
+  }
   // Few values are live at once, and they get half of a 32 KB L1.
-  const std::int64_t bytes = formula.size() <= 12 ? 8192 : formula.size() <= 80 ? 4096 : 2048;
+  const std::int64_t bytes = count <= 12 ? 8192 : count <= 80 ? 4096 : 2048;
   return std::max<std::int64_t>(bytes / widest, 128);
 }
 

@@ -34,7 +34,7 @@ void TupleTiles::fold(const TileLines& lines, const Tile& tile, int axis,
   std::byte* const leading = partial + (finds_place(kind_) ? plane_bytes_ : 0);
   std::byte* const following = partial + (finds_place(kind_) ? 0 : plane_bytes_);
   fold_leading_(values, rows, columns, row_stride, leading);
-  complete_(values, rows, columns, row_stride, leading, following);
+  complete_(values, rows, columns, row_stride, leading, following, plane_bytes_);
 
   const std::int64_t count = each_row_ ? rows : columns, length = each_row_ ? columns : rows;
   if (finds_place(kind_)) {
@@ -42,8 +42,8 @@ void TupleTiles::fold(const TileLines& lines, const Tile& tile, int axis,
     for (std::int64_t& place : std::span(reinterpret_cast<std::int64_t*>(following), count))
       place = first + place * step;
   } else if (kind_ == TupleFold::moments) {
-    std::byte* const counts = partial + 2 * plane_bytes_;
-    if (parts_[2].type == Type::f32) {
+    std::byte* const counts = partial + (parts_.size() - 1) * plane_bytes_;
+    if (parts_.back().type == Type::f32) {
       std::fill_n(reinterpret_cast<float*>(counts), count, static_cast<float>(length));
     } else {
       std::fill_n(reinterpret_cast<double*>(counts), count, static_cast<double>(length));

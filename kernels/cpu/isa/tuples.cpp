@@ -6,10 +6,14 @@
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {
 
-struct Squares {
+struct Distances {
   static auto centre(auto sum, auto count) { return sum / count; }
-  static auto term(auto x, auto mean) { return (x - mean) * (x - mean); }
+  static auto term(auto x, auto mean) { return x - mean; }
   static auto total(auto sum, auto /*mean*/) { return sum; }
+};
+
+struct Squares : Distances {
+  static auto term(auto x, auto mean) { return (x - mean) * (x - mean); }
 };
 
 struct Exponentials {
@@ -142,17 +146,32 @@ template <class T>
   }
 }
 
+/// Each loop fills the next plane.
+template <auto... Loops>
+void fill_planes(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
+                 const void* leading, void* result, std::size_t plane_bytes) {
+  std::size_t plane = 0;
+  (Loops(tile, rows, columns, row_stride, leading,
+         static_cast<std::byte*>(result) + plane_bytes * plane++),
+   ...);
+}
+
 template <class T>
 TupleFunction finder(bool each_row) {
-  return each_row ? find_along_rows<T> : find_along_columns<T>;
+  return each_row ? fill_planes<find_along_rows<T>> : fill_planes<find_along_columns<T>>;
+}
+
+template <class T, class... Rules>
+TupleFunction adder(bool each_row) {
+  return each_row ? fill_planes<sum_along_rows<T, Rules>...>
+                  : fill_planes<sum_along_columns<T, Rules>...>;
 }
 
 template <class T>
 TupleFunction for_reals(TupleFold fold, bool each_row) {
   if (finds_place(fold)) return finder<T>(each_row);
-  if (fold == TupleFold::moments)
-    return each_row ? sum_along_rows<T, Squares> : sum_along_columns<T, Squares>;
-  return each_row ? sum_along_rows<T, Exponentials> : sum_along_columns<T, Exponentials>;
+  return fold == TupleFold::moments ? adder<T, Squares, Distances>(each_row)
+                                    : adder<T, Exponentials>(each_row);
 }
 
 }  // namespace
