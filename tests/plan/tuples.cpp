@@ -88,10 +88,13 @@ TEST_CASE("a variance about a large mean is as accurate in one pass as in two") 
     const Array<double> place = cast<double>(axis_index(zeros(shape), axis));
     const Array<float> x =
         cast<float>(1e5 + 3 * place / shape[axis] + 0.1 * random_array(shape, 3));
-    const Array<float> centre = mean(x, axis, Reduced::keep);
-    const Array<double> exact = mean(pow(cast<double>(x) - cast<double>(centre), 2), axis);
-    CHECK(distance(eval(cast<double>(variance(x, axis))), exact) < 1e-4);
-    CHECK(distance(eval(cast<double>(variance(x, axis))), variance(cast<double>(x), axis)) < 1e-3);
+    const Tensor<float> values = constant(x), centre = mean(values, axis, Reduced::keep);
+    const Tensor<float> found = mean(pow(values - centre, 2), axis);
+    const Routine routine = compile({forward(centre), forward(found)}, Device::cpu());
+    CHECK(routine.kernel_count() == 1);
+    routine();
+    const Array<double> exact = mean(pow(cast<double>(x) - cast<double>(centre.value()), 2), axis);
+    CHECK(distance(eval(cast<double>(found.value())), exact) < 1e-6);
   }
   CHECK(variance(full({100'001}, 1e5F / 3), 0).item() >= 0);
 }
