@@ -165,7 +165,9 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
     if (is_new) {
       // Asked for two blocks at once, the compiler keeps to 128 registers, and doesn't spill for
       // less.
-      const bool is_long = has_panels(bundle) || bundle.row_blocks > 0;
+      const std::optional<Write>& head = bundle.tasks[0].kernel.head;
+      const bool is_long =
+          has_panels(bundle) || bundle.row_blocks > 0 || (head && head->is<kind::Tuples>());
       module.functions.push_back(fmt::format(
           "// {}\nextern \"C\" __global__ __launch_bounds__({}{}) void {}{}", needs.method,
           block_threads, is_long ? ", 2" : "", function_name(entry->second), text));
