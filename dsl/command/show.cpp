@@ -13,10 +13,6 @@
 namespace weft::detail::command {
 namespace {
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
-}
-
 void show_values(const NodeRef& array, const ShowOptions& options) {
   std::cout << (options.literals ? literal_text(array) : values_text(array, print_options()))
             << '\n';

@@ -48,6 +48,10 @@ std::string format_constant(Type compute, const Cell& value) {
                      part(number.imag()));
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_count(std::int64_t count) {
   std::string text = fmt::to_string(count);
   const std::size_t sign = count < 0 ? 1 : 0;

@@ -24,6 +24,8 @@ std::string format_real(double value, Notation notation, int precision);
 std::string format_constant(Type compute, const Cell& value);
 /// `12'000`
 std::string format_count(std::int64_t count);
+/// `1 thread`, or `2 threads`.
+std::string counted(std::int64_t count, std::string_view noun);
 /// Throws unless `precision` is one that printers accept.
 void require_precision(std::string_view option, int precision);
 

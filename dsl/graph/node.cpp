@@ -139,8 +139,6 @@ NodeRef number_node(const Number& number) {
   return node;
 }
 
-void attach_stage(const NodeRef& node, const Stage* stage) { node_in(node).stage = stage; }
-
 std::vector<Node*> reachable(std::span<const NodeRef> roots) {
   std::vector<Node*> nodes;
   boost::unordered_flat_set<const Node*> seen;

@@ -1,7 +1,6 @@
 // A node of the run-time graph, and the rule that says what it computes.
 #pragma once
 #include <weft/expr/handle.hpp>
-#include <weft/expr/stage.hpp>
 #include <weft/graph/code.hpp>
 #include <weft/graph/leaves.hpp>
 #include "dsl/core/fail.hpp"
@@ -146,7 +145,6 @@ struct Node final : Counted {
   SmallVector<NodeRef, 3> inputs;
   std::shared_ptr<const Rule> rule;
   const Op* op = nullptr;
-  const Stage* stage = nullptr;
   Number number;
   /// What a `Dim` has captured.
   Axis captured;

@@ -62,6 +62,36 @@ bool same_elements(const Space& space, const Access& a, const Access& b) {
   return a.buffer == b.buffer && a.offset == b.offset && a.index_stride == 0 && b.index_stride == 0;
 }
 
+bool same_lengths(const Space& first, const Access& a, const Space& second, const Access& b) {
+  const auto lengths_of = [](const Space& space, const Access& access) {
+    SmallVector<std::pair<int, std::int64_t>, 2> lengths;
+    for (std::size_t axis = 0; axis < space.size(); ++axis) {
+      if (space[axis].length != no_buffer && space[axis].extent != 1 && access.strides[axis] != 0)
+        lengths.emplace_back(space[axis].length, access.strides[axis]);
+    }
+    return lengths;
+  };
+  return std::ranges::is_permutation(lengths_of(first, a), lengths_of(second, b));
+}
+
+Space moving_space(Space space, const Access& access) {
+  for (std::size_t axis = 0; axis < space.size(); ++axis) {
+    if (access.strides[axis] == 0) space[axis] = {};
+  }
+  return space;
+}
+
+Access packed_like(const Space& space, const Access& access, int buffer) {
+  Access packed{buffer, 0, Strides(space.size(), 0)};
+  std::int64_t size = 1;
+  const std::vector<int> order = stride_order(access);
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    if (access.strides[*axis] != 0 && space[*axis].extent != 1)
+      packed.strides[*axis] = std::exchange(size, size * space[*axis].extent);
+  }
+  return packed;
+}
+
 std::vector<int> stride_order(const Access& access) {
   std::vector<int> order(access.strides.size());
   std::iota(order.begin(), order.end(), 0);

@@ -59,6 +59,13 @@ bool may_collide(const Space& space, const Access& access);
 /// Whether both reach the same element at every point.
 bool same_elements(const Space& space, const Access& a, const Access& b);
 
+/// Whether two accesses, each in its own space, have the same run-time lengths at the same strides.
+bool same_lengths(const Space& first, const Access& a, const Space& second, const Access& b);
+/// The space with only the axes that the access moves with.
+Space moving_space(Space space, const Access& access);
+/// A packed layout of those axes, in the order that the access has them.
+Access packed_like(const Space& space, const Access& access, int buffer);
+
 /// Gives each axis of one space as an affine function of the axes of another.
 class AxisMap {
  public:

@@ -230,6 +230,20 @@ bool is_exact_cast(const Formula& formula, const Step& cast) {
          (to == Type::i32 || to == Type::i64 || to == Type::f32 || to == Type::f64);
 }
 
+const Access* largest_load(const Space& space, const Formula& formula, int step) {
+  std::vector<bool> needed(formula.steps.size(), step == no_step);
+  if (step != no_step) needed[step] = true;
+  formula.mark_operands(needed);
+  const Access* largest = nullptr;
+  for (int at = 0; at < formula.size(); ++at) {
+    const Access& access = formula[at].access;
+    if (needed[at] && formula[at].kind == Step::load &&
+        (largest == nullptr || footprint(space, access) > footprint(space, *largest)))
+      largest = &access;
+  }
+  return largest;
+}
+
 int copy_access(Formula& to, const Step& step, const Access& access) {
   return step.kind == Step::index ? to.index(access)
                                   : to.load(access, step.stored, step.operands[0]);

@@ -118,6 +118,9 @@ bool divides_integers(const Op& op, Type type);
 /// Whether a cast keeps every whole number of a magnitude below 2²⁴.
 bool is_exact_cast(const Formula& formula, const Step& cast);
 
+/// The load that reaches the most elements, or null. With a step, of those that it depends on.
+const Access* largest_load(const Space& space, const Formula& formula, int step = no_step);
+
 /// The step as it is, or with another access.
 int copy_access(Formula& to, const Step& step, const Access& access);
 

@@ -8,6 +8,7 @@ layers += {'ir': files(
   'op_loops.cpp',
   'op_table.cpp',
   'product.cpp',
+  'softmax.cpp',
   'statement.cpp',
   'tuples.cpp',
   'verifier.cpp',

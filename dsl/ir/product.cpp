@@ -67,6 +67,17 @@ bool is_matrix_product(const Write& write) {
   return type == Type::f32 || type == Type::f64;
 }
 
+bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers) {
+  if (!write.clears() || !write.bounds.empty() || !is_matrix_product(write)) return false;
+  const Access &a = factor_of(write, 0).access, &b = factor_of(write, 1).access;
+  const auto [smaller, larger] = std::minmax({footprint(space, a), footprint(space, b)});
+  const std::int64_t growth = footprint(space, write.target) / (smaller + larger);
+  if (growth < 2) return false;
+  const bool has_weights =
+      (buffers[a.buffer].is_argument || buffers[b.buffer].is_argument) && larger >= 16 * smaller;
+  return growth >= (has_weights ? 64 : 8) || !ProductAxes(space, write).batch.empty();
+}
+
 ProductAxes::ProductAxes(const Space& space, const Write& product) {
   const Movers movers = find_movers(space, product);
   for (int axis = 0; axis < std::ssize(space); ++axis) {

@@ -16,6 +16,10 @@ std::optional<kind::Product> as_product(const Space& space, const Write& write,
 /// keeps these as they are, and stores their operands.
 bool is_matrix_product(const Write& write);
 
+/// Whether it is a product of each row with each other, as attention's scores are, and so is much
+/// larger than its operands. A layer's weights make no such thing.
+bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers);
+
 /// The step of a product's operand 0 or 1.
 inline const Step& factor_of(const Write& product, int operand) {
   return product.formula[product.formula[product.value].operands[operand]];

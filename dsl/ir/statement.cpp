@@ -2,6 +2,7 @@
 #include "dsl/ir/product.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace weft::detail {
 
@@ -118,6 +119,13 @@ bool Statement::can_clear() const {
     if (moving != 1 || reduced != 1) return false;
   }
   return true;
+}
+
+Term finite_shift(Formula& formula, int maximum) {
+  const Type type = formula[maximum].type;
+  const double lowest = type == Type::f32 ? std::numeric_limits<float>::lowest()
+                                          : std::numeric_limits<double>::lowest();
+  return formula.term(formula.apply<ops::Max>({maximum, formula.number(lowest, type)}));
 }
 
 Cell neutral_of(const Op& fold, Type compute) { return cell_of(fold.neutral, compute); }

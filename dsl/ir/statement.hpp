@@ -1,6 +1,5 @@
 // A program of statements on buffers: what every op, spec, assignment and gradient lowers to.
 #pragma once
-#include <weft/expr/stage.hpp>
 #include "dsl/core/storage.hpp"
 #include "dsl/ir/access.hpp"
 #include "dsl/ir/kinds.hpp"
@@ -9,6 +8,8 @@
 #include <vector>
 
 namespace weft::detail {
+
+struct Node;
 
 /// Why a temporary is stored. The pass that gives up on computing it where it is read says so.
 enum class Reason : std::uint8_t {
@@ -37,8 +38,11 @@ struct Buffer {
   Quantisation quantisation{};
   /// It is to be computed wherever it is read, whatever that costs.
   bool is_virtual = false;
-  /// It exists only within each block of a chain, and `size` is that of one block.
+  /// It exists only within each block of a region, and `size` is that of one block.
   bool is_per_block = false;
+  /// It holds exp(x - m), where m is a row's maximum in this buffer, and is only summed along its
+  /// rows. So the maximum so far will do, if the sums are rescaled whenever that grows.
+  int shifted_by = no_buffer;
   /// It is too large to stay in the caches, so its stores go past them.
   bool bypasses_cache = false;
   Reason reason = Reason::unfused;
@@ -139,7 +143,6 @@ struct Statement : Write {
 struct Program {
   std::vector<Buffer> buffers;
   std::vector<Statement> statements;
-  std::vector<const Stage*> stages;
 };
 
 /// Rewrites a sum into overlapping windows as one over them, where their stride is 1.
@@ -152,6 +155,9 @@ void for_each_load(const Formula& formula, Visit visit) {
     if (step.kind == Step::load) visit(step.access.buffer);
   }
 }
+
+/// What `Buffer::shifted_by` subtracts: never -∞, so that a hidden score's exponential is 0.
+Term finite_shift(Formula& formula, int maximum);
 
 Cell neutral_of(const Op& fold, Type compute);
 

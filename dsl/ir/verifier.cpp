@@ -31,9 +31,9 @@ bool Verifier::has_value(int buffer) const {
 void Verifier::access(const Space& space, const Access& access, bool may_reach_outside) const {
   require(access.strides.size() == space.size(), "an access lacks a stride for each axis");
   require(access.buffer >= 0 && access.buffer < std::ssize(buffers_), "an access has no buffer");
-  // An argument's size is only that of its first view.
+  // An argument's size is only that of its first view, and a region's own buffer has one block.
   const Buffer& buffer = buffers_[access.buffer];
-  if (buffer.is_argument || may_reach_outside) return;
+  if (buffer.is_argument || buffer.is_per_block || may_reach_outside) return;
   const auto [lowest, highest] = reach(space, access);
   const std::int64_t by_index =
       access.index_stride * std::max<std::int64_t>(access.index_limit - 1, 0);

@@ -60,7 +60,6 @@ Value Lowering::lower_node(Node& node) {
   for (std::size_t i = 0; i < node.operand_count; ++i)
     operands.push_back(values_.at(node.inputs[i].get()).value);
   if (node.is_noise && is_routine_) operands.back() = advance_noise_key(node);
-  if (node.stage != nullptr) program.stages.push_back(node.stage);
   // A tensor is differentiable even where an assignment is the first to need it.
   const bool outer = std::exchange(differentiable, local_gradients == nullptr);
   const std::size_t first_new_buffer = program.buffers.size();

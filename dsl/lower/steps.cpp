@@ -41,8 +41,6 @@ void Lowering::lower_code(std::span<const NodeRef> steps) {
     note_gradient_use(step);
   }
   check_divisions(*this);
-  std::ranges::sort(program.stages);
-  program.stages.erase(std::ranges::unique(program.stages).begin(), program.stages.end());
 }
 
 void Lowering::lower_step(Node& step) {

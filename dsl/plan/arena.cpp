@@ -77,7 +77,7 @@ void overwrite_dead_values(Plan& plan, const Caches& caches) {
         access->buffer = access->buffer == no_buffer ? no_buffer : names[access->buffer];
       for (Store& store : kernel.stores) {
         const int old = store.target.buffer;
-        if (sweep.chain != nullptr || is_taken[old] || !is_large(plan.buffers[old])) continue;
+        if (sweep.region != nullptr || is_taken[old] || !is_large(plan.buffers[old])) continue;
         const int heir = find_overwritable(plan, kernel, store, [&](int buffer) {
           return is_large(plan.buffers[buffer]) && last_use[buffer] == at;
         });

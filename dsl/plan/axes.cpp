@@ -22,6 +22,12 @@ void split_axis(Kernel& kernel, std::size_t axis, std::int64_t inner) {
   kernel.space.insert(kernel.space.begin() + axis + 1, {inner});
 }
 
+void insert_axis(Kernel& kernel, std::size_t place, SpaceAxis axis) {
+  for (Access* access : kernel.accesses())
+    access->strides.insert(access->strides.begin() + place, 0);
+  kernel.space.insert(kernel.space.begin() + place, axis);
+}
+
 void move_axis_forward(Kernel& kernel, std::size_t from, std::size_t to) {
   const auto move = [&](auto& list) {
     std::rotate(list.begin() + to, list.begin() + from, list.begin() + from + 1);

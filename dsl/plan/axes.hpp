@@ -14,6 +14,9 @@ void restrict_axis(Kernel& kernel, std::size_t axis, std::int64_t first, std::in
 /// Makes one axis two, of which the second has the extent `inner`.
 void split_axis(Kernel& kernel, std::size_t axis, std::int64_t inner);
 
+/// Nothing moves along the new axis.
+void insert_axis(Kernel& kernel, std::size_t place, SpaceAxis axis);
+
 void move_axis_forward(Kernel& kernel, std::size_t from, std::size_t to);
 
 }  // namespace weft::detail

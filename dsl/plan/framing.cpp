@@ -1,6 +1,7 @@
 #include "dsl/plan/framing.hpp"
 #include "dsl/ir/product.hpp"
 #include "dsl/plan/axes.hpp"
+#include "dsl/plan/traffic.hpp"
 
 #include <algorithm>
 #include <map>
@@ -8,8 +9,8 @@
 namespace weft::detail {
 namespace {
 
-/// Fewer blocks can't be shared between threads.
-constexpr std::int64_t least_blocks = 8;
+/// These two bound the time that it takes to plan a region, and to compile it for a GPU.
+constexpr std::size_t most_kernels = 24, most_stores = 32;
 
 /// Whether the index along this axis is a digit of the element's number: then accesses with the
 /// same stride there meet only at the same index.
@@ -24,32 +25,38 @@ bool owns_digit(const Space& space, const Access& access, std::size_t axis) {
   return lowest >= 0 && highest < stride;
 }
 
-bool is_batched_product(const Kernel& kernel) {
-  return is_product(kernel) && !ProductAxes(kernel.space, *kernel.head).batch.empty();
+/// Whether blocks along this axis would give a reduction columns, and so a sliver of each line.
+bool cuts_lines(const Kernel& kernel, std::size_t axis) {
+  if (!kernel.head || multiplies_matrices(kernel)) return false;
+  const Access* const largest = largest_load(kernel.space, kernel.head->formula);
+  return largest != nullptr && std::abs(largest->strides[axis]) == 1;
 }
 
-bool can_run_in_blocks(const Plan& plan, const Kernel& kernel, const Caches& caches) {
-  if (has_lengths(kernel.space)) return false;
-  if (kernel.head && (!kernel.head->reduces() || !kernel.head->bounds.empty())) return false;
-  // Each block packs the weights again, which pays only where the whole would spill from the
-  // caches.
-  const std::int64_t least_product_bytes = caches.shared_bytes / 2;
-  if (is_product(kernel) && !is_batched_product(kernel) &&
-      largest_bytes(plan, kernel) < least_product_bytes)
-    return false;
-  return std::ranges::all_of(kernel.accesses(), [&](const Access* access) {
-    return access->buffer == no_buffer ? fits_index_table(kernel.space, *access)
-                                       : facts(plan.buffers[access->buffer].type).bits >= 8;
-  });
+/// Puts first the axes of a quadratic product's batch and then its rows, and gives their number.
+/// The rows are the side that isn't the finest in memory.
+std::size_t put_rows_first(Kernel& kernel) {
+  const auto frame = [&] {
+    const Strides& strides = kernel.head->target.strides;
+    const ProductAxes axes(kernel.space, *kernel.head);
+    const bool m_is_finer = strides[axes.m.back()] < strides[axes.n.back()];
+    const std::vector<int>&rows = m_is_finer ? axes.n : axes.m,
+          &columns = m_is_finer ? axes.m : axes.n;
+    std::vector<int> order;
+    std::ranges::copy_if(axes.batch, std::back_inserter(order),
+                         [&](int axis) { return strides[axis] > strides[columns.front()]; });
+    order.insert(order.end(), rows.begin(), rows.end());
+    return order;
+  }();
+  for (std::size_t at = 0; at < frame.size(); ++at) {
+    // Each axis that has been moved past this one has put it a place further back.
+    const auto passed = std::count_if(frame.begin(), frame.begin() + at,
+                                      [&](int moved) { return moved > frame[at]; });
+    move_axis_forward(kernel, frame[at] + passed, at);
+  }
+  return frame.size();
 }
 
 }  // namespace
-
-bool accumulates_along(const Kernel& kernel, std::size_t axis) {
-  return kernel.head && kernel.head->target.strides[axis] == 0;
-}
-
-bool is_product(const Kernel& kernel) { return kernel.head && is_matrix_product(*kernel.head); }
 
 std::int64_t largest_bytes(const Plan& plan, const Kernel& kernel) {
   std::int64_t largest = 0;
@@ -61,59 +68,120 @@ std::int64_t largest_bytes(const Plan& plan, const Kernel& kernel) {
   return largest;
 }
 
-FramedKernels::FramedKernels(const Plan& plan, const Caches& caches)
-    : plan_(plan), caches_(caches) {
-  kernels_.reserve(most_kernels);
+bool multiplies_matrices(const Kernel& kernel) {
+  if (!kernel.head || !kernel.head->is<kind::Product>()) return false;
+  const ProductAxes axes(kernel.space, *kernel.head);
+  return !axes.m.empty() && !axes.n.empty();
 }
 
-bool FramedKernels::add(const Kernel& original) {
-  if (size() == most_kernels || !can_run_in_blocks(plan_, original, caches_)) return false;
-  Kernel& kernel = kernels_.emplace_back(original);
-  const Pivot pivot = find_pivot(kernel);
+bool makes_scores(const Plan& plan, const Kernel& kernel) {
+  return kernel.head && is_quadratic(kernel.space, *kernel.head, plan.buffers);
+}
+
+bool FramedKernels::Link::can_defer() const {
+  return has_scores && kernel.head && kernel.head->fold() == op_of<ops::Add>() &&
+         kernel.stores.empty();
+}
+
+FramedKernels::FramedKernels(const Plan& plan, const Blocking& blocking,
+                             std::span<const int> accesses)
+    : plan_(plan), blocking_(blocking), accesses_(accesses) {}
+
+bool FramedKernels::add(const Kernel& kernel) {
+  if (size() == most_kernels || !can_run_in_blocks(kernel)) return false;
+  links_.push_back({kernel});
   const std::int64_t largest_before =
       std::exchange(largest_, std::max(largest_, largest_bytes(plan_, kernel)));
-  std::size_t depth = 0;
-  if (pivot.own != nullptr) {
-    rearrange_axes(kernel.space, kernel.accesses(), stride_order(*pivot.own));
-    depth = size() == 1 ? kernel.space.size() - std::ranges::count(pivot.own->strides, 0)
-                        : align(kernel, pivot);
-    depth = independent_depth(depth);
+  if (const std::optional<std::size_t> aligned = frame_newest()) {
+    std::size_t depth = 0;
+    while (depth < *aligned && keeps_apart(depth)) ++depth;
+    if (pays(depth)) {
+      depth_ = depth;
+      return true;
+    }
   }
-  // Rows that run in turn are what lets a mask skip blocks, so a later kernel may not undo them.
-  const auto sums_rows = [&](const Kernel& earlier) {
-    return accumulates_along(earlier, depth_ - 1);
-  };
-  if (depth < depth_ && std::ranges::any_of(std::span(kernels_).first(size() - 1), sums_rows))
-    depth = 0;
-  // The blocks of several cores, with several values each, must stay in the last cache.
-  const std::int64_t largest_block_bytes = caches_.shared_bytes / 8;
-  if (points(depth) >= least_blocks && largest_ / points(depth) <= largest_block_bytes) {
-    depth_ = depth;
-    return true;
-  }
-  kernels_.pop_back();
+  links_.pop_back();
   largest_ = largest_before;
   return false;
 }
 
-/// The kernel's largest access to what an earlier one wrote.
-FramedKernels::Pivot FramedKernels::find_pivot(Kernel& kernel) {
-  if (size() == 1) return {&kernel.first_target()};
-  Pivot best;
-  for (const Access* access : kernel.accesses()) {
-    for (const Kernel& earlier : std::span(kernels_).first(size() - 1)) {
-      const Access* written = earlier.write_to(access->buffer);
-      if (written != nullptr && (best.own == nullptr || footprint(kernel.space, *access) >
-                                                            footprint(kernel.space, *best.own)))
-        best = {access, written};
+bool FramedKernels::can_run_in_blocks(const Kernel& kernel) const {
+  if (kernel.head && (!kernel.head->reduces() || !kernel.head->bounds.empty())) return false;
+  const auto has_nibbles = [&](const Access* access) {
+    return access->buffer != no_buffer && is_nibble(plan_.buffers[access->buffer].type);
+  };
+  return kernel.stores.size() <= most_stores &&
+         std::ranges::none_of(kernel.accesses(), has_nibbles);
+}
+
+std::optional<std::size_t> FramedKernels::frame_newest() {
+  Link& link = links_.back();
+  Kernel& kernel = link.kernel;
+  const bool is_quadratic = makes_scores(plan_, kernel);
+  if (size() == 1) scores_ = is_quadratic ? footprint(kernel.space, kernel.head->target) : 0;
+  Pivot pivot = size() == 1 ? Pivot{&kernel.first_target()} : find_pivot(kernel);
+  const auto is_of_scores = [&](const Access* access) {
+    return scores_ > 0 && access != nullptr && 2 * footprint(kernel.space, *access) >= scores_;
+  };
+  if (is_quadratic && !is_of_scores(pivot.own)) {
+    // It starts a region of its own, unless it is the gradient of scores that are still waiting.
+    if (footprint(kernel.space, kernel.head->target) != scores_ || !has_open_scores())
+      return std::nullopt;
+    pivot = {&kernel.head->target, &links_[0].kernel.head->target};
+  }
+  link.has_scores = is_of_scores(pivot.own);
+  const bool has_weights = !link.has_scores && multiplies_matrices(kernel) &&
+                           ProductAxes(kernel.space, *kernel.head).batch.empty();
+  if (pivot.own == nullptr ||
+      (has_weights && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
+    return std::nullopt;
+
+  rearrange_axes(kernel.space, kernel.accesses(), stride_order(*pivot.own));
+  if (size() > 1) return align(kernel, pivot);
+  if (is_quadratic) return put_rows_first(kernel);
+  return kernel.space.size() - std::ranges::count(pivot.own->strides, 0);
+}
+
+bool FramedKernels::pays(std::size_t depth) const {
+  // Whole rows of scores are what keeps memory linear. Only a fold that can't be deferred, as in a
+  // softmax down their columns, may take that away.
+  const Link& newest = links_.back();
+  const bool must_fold =
+      newest.has_scores && newest.kernel.head && newest.kernel.head->fold() != op_of<ops::Add>();
+  if (scores_ > 0 && depth < depth_ && !must_fold) return false;
+  std::int64_t points = 1;
+  for (std::size_t axis = 0; axis < depth; ++axis) points *= links_[0].kernel.space[axis].extent;
+  return largest_ / points <=
+         (points >= blocking_.least_blocks ? blocking_.largest_block_bytes : blocking_.quick_bytes);
+}
+
+bool FramedKernels::has_open_scores() const {
+  std::map<int, int> outside;
+  for (const Link& link : links_) {
+    for (const Access* access : link.kernel.accesses()) {
+      const int buffer = access->buffer;
+      if (buffer == no_buffer || plan_.buffers[buffer].is_argument) continue;
+      if (link.has_scores && link.kernel.write_to(buffer) != nullptr &&
+          2 * plan_.buffers[buffer].size >= scores_)
+        outside.try_emplace(buffer, accesses_[buffer]);
+      if (outside.contains(buffer)) --outside[buffer];
     }
   }
-  // Two products that make matrices of one size, such as scores and their gradient, are siblings.
-  const Kernel& last = kernels_[size() - 2];
-  if (best.own == nullptr && is_batched_product(kernel) && is_batched_product(last) &&
-      plan_.buffers[kernel.head->target.buffer].size ==
-          plan_.buffers[last.head->target.buffer].size)
-    return {&kernel.head->target, &last.head->target};
+  return std::ranges::any_of(outside, [](const auto& entry) { return entry.second > 0; });
+}
+
+/// The kernel's largest access to what an earlier one wrote.
+FramedKernels::Pivot FramedKernels::find_pivot(const Kernel& kernel) const {
+  Pivot best;
+  std::int64_t most = 0;
+  for (const Access* access : kernel.accesses()) {
+    for (const Link& link : std::span(links_).first(size() - 1)) {
+      const Access* written = link.kernel.write_to(access->buffer);
+      if (written == nullptr || footprint(kernel.space, *access) <= most) continue;
+      best = {access, written};
+      most = footprint(kernel.space, *access);
+    }
+  }
   return best;
 }
 
@@ -122,21 +190,29 @@ FramedKernels::Pivot FramedKernels::find_pivot(Kernel& kernel) {
 std::size_t FramedKernels::align(Kernel& kernel, const Pivot& pivot) {
   const Strides &own = pivot.own->strides, &theirs = pivot.earlier->strides;
   for (std::size_t at = 0; at < depth_; ++at) {
-    const std::int64_t step = theirs[at], top = step * kernels_[0].space[at].extent;
+    const SpaceAxis framed = links_[0].kernel.space[at];
+    const std::int64_t step = theirs[at], top = step * framed.extent;
     const auto own_top = [&](std::size_t axis) { return own[axis] * kernel.space[axis].extent; };
+    const auto holds_top = [&](std::size_t axis) {
+      return own[axis] > 0 && own[axis] < top && own_top(axis) >= top;
+    };
     std::size_t axis = at;
-    while (axis < own.size() && (own[axis] <= 0 || own[axis] >= top || own_top(axis) < top)) ++axis;
-    if (step <= 0 || axis == own.size() || top % own[axis] != 0 || own_top(axis) % top != 0 ||
-        std::max(step, own[axis]) % std::min(step, own[axis]) != 0)
-      return at;
+    while (axis < own.size() && !holds_top(axis)) ++axis;
+    if (step <= 0 || axis == own.size()) return at;
+    const bool divides = top % own[axis] == 0 && own_top(axis) % top == 0 &&
+                         std::max(step, own[axis]) % std::min(step, own[axis]) == 0;
+    // An axis with a run-time length can't be split.
+    const bool has_length = framed.length != no_buffer || kernel.space[axis].length != no_buffer;
+    if (has_length ? kernel.space[axis] != framed || own[axis] != step : !divides) return at;
+
     if (own_top(axis) > top) {
       split_axis(kernel, axis, top / own[axis]);
       ++axis;
     }
     if (own[axis] < step) split_axis(kernel, axis, step / own[axis]);
     if (own[axis] > step) {
-      for (Kernel& earlier : std::span(kernels_).first(size() - 1))
-        split_axis(earlier, at, own[axis] / step);
+      const std::int64_t inner = own[axis] / step;
+      for (Link& link : earlier()) split_axis(link.kernel, at, inner);
       ++depth_;
     }
     move_axis_forward(kernel, axis, at);
@@ -144,83 +220,63 @@ std::size_t FramedKernels::align(Kernel& kernel, const Pivot& pivot) {
   return depth_;
 }
 
-std::size_t FramedKernels::independent_depth(std::size_t depth) {
-  for (std::size_t axis = 0; axis < depth; ++axis) {
-    bool in_turn = false, all_are_sums = true;
-    for (const Kernel& kernel : kernels_) {
-      if (!accumulates_along(kernel, axis)) continue;
-      in_turn = true;
-      all_are_sums = all_are_sums && is_product(kernel) && kernel.head->fold() == op_of<ops::Add>();
-    }
-    // Summing block by block is only for products that would otherwise need large blocks.
-    const std::int64_t small_block_bytes = caches_.own_bytes / 64;
-    // With this much at stake, one thread is better than storing it all.
-    const std::int64_t vast_bytes = 8 * caches_.shared_bytes;
-    const bool pays = all_are_sums && largest_ / points(axis) > small_block_bytes &&
-                      (points(axis) >= least_blocks || largest_ >= vast_bytes);
-    if ((in_turn && !pays) || !keeps_apart(axis, in_turn)) return axis;
-    if (in_turn) return axis + 1;
-  }
-  return depth;
-}
-
-bool FramedKernels::keeps_apart(std::size_t axis, bool in_turn) {
+bool FramedKernels::keeps_apart(std::size_t axis) const {
   struct Use {
     const Kernel* kernel;
     const Access* access;
   };
   std::map<int, std::vector<Use>> groups;
-  for (Kernel& kernel : kernels_) {
+  for (const Link& link : links_) {
+    const Kernel& kernel = link.kernel;
+    if (kernel.folds_along(axis) ? !link.can_defer() : cuts_lines(kernel, axis)) return false;
     for (const Access* access : kernel.accesses()) {
       if (access->buffer != no_buffer)
         groups[plan_.buffers[access->buffer].group].push_back({&kernel, access});
     }
   }
-  return std::ranges::all_of(groups, [&](const auto& group) {
-    const std::vector<Use>& uses = group.second;
-    const auto all = [&](auto holds) { return std::ranges::all_of(uses, holds); };
-    const auto only_reads = [](Use use) { return !use.kernel->write_to(use.access->buffer); };
+  const auto only_reads = [](Use use) { return !use.kernel->write_to(use.access->buffer); };
+  const auto adds = [](Use use) { return only_adds(*use.kernel, use.access); };
+  const auto is_deferred = [&](Use use) { return use.kernel->folds_along(axis); };
+  return std::ranges::all_of(groups, [&](auto& group) {
+    std::vector<Use>& uses = group.second;
+    if (std::ranges::all_of(uses, adds)) std::erase_if(uses, is_deferred);
     // Within one kernel, the planner has already made reads and writes meet point by point.
     const auto is_first_kernel = [&](Use use) { return use.kernel == uses[0].kernel; };
-    const auto only_adds = [](Use use) {
-      const std::optional<Write>& head = use.kernel->head;
-      return head && use.access == &head->target && head->fold() == op_of<ops::Add>() &&
-             !head->clears();
-    };
     const auto stays_in_block = [&](Use use) {
       return use.access->buffer == uses[0].access->buffer &&
              use.access->strides[axis] == uses[0].access->strides[axis] &&
              owns_digit(use.kernel->space, *use.access, axis);
     };
-    return all(only_reads) || all(is_first_kernel) || (in_turn && all(only_adds)) ||
-           all(stays_in_block);
+    return std::ranges::all_of(uses, only_reads) || std::ranges::all_of(uses, is_first_kernel) ||
+           std::ranges::all_of(uses, stays_in_block);
   });
 }
 
-std::int64_t FramedKernels::points(std::size_t depth) const {
-  std::int64_t count = 1;
-  for (std::size_t axis = 0; axis < depth; ++axis) count *= kernels_[0].space[axis].extent;
-  return count;
-}
-
 std::pair<std::vector<Kernel>, std::size_t> FramedKernels::release() {
+  std::vector<Kernel> kernels;
+  for (Link& link : links_) kernels.push_back(std::move(link.kernel));
+  if (depth_ == 0) {
+    for (Kernel& kernel : kernels) insert_axis(kernel, 0, {});
+    return {std::move(kernels), 1};
+  }
   std::vector<Access*> accesses;
-  for (Kernel& kernel : kernels_)
-    std::ranges::copy(kernel.accesses(), std::back_inserter(accesses));
+  for (Kernel& kernel : kernels) std::ranges::copy(kernel.accesses(), std::back_inserter(accesses));
   for (std::size_t axis = depth_; axis-- > 1;) {
-    const std::int64_t extent = kernels_[0].space[axis].extent;
+    const SpaceAxis outer = kernels[0].space[axis - 1], inner = kernels[0].space[axis];
     const auto walks_as_one = [&](const Access* access) {
-      return access->strides[axis - 1] == access->strides[axis] * extent;
+      return access->strides[axis - 1] == access->strides[axis] * inner.extent;
     };
-    if (!std::ranges::all_of(accesses, walks_as_one)) continue;
+    if (outer.length != no_buffer || inner.length != no_buffer ||
+        !std::ranges::all_of(accesses, walks_as_one))
+      continue;
     for (Access* access : accesses) access->strides.erase(access->strides.begin() + axis - 1);
-    for (Kernel& kernel : kernels_) {
-      kernel.space[axis - 1].extent *= extent;
+    for (Kernel& kernel : kernels) {
+      kernel.space[axis - 1].extent *= inner.extent;
       kernel.space.erase(kernel.space.begin() + axis);
     }
     --depth_;
   }
-  return {std::move(kernels_), depth_};
+  return {std::move(kernels), depth_};
 }
 
 }  // namespace weft::detail

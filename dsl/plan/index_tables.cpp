@@ -1,5 +1,5 @@
 // Turns an axis's own index into a load from a table of 0, 1, 2… A mask then compares floats, which
-// is several times faster, and a chain can move from block to block by moving buffers alone.
+// is several times faster.
 #include "dsl/plan/passes.hpp"
 
 #include <algorithm>
@@ -40,15 +40,6 @@ class Tabulator {
     formula = std::move(changed);
   }
 
-  void load_indices(const Space& space, Formula& formula) {
-    for (Step& step : formula.steps) {
-      if (step.kind != Step::index) continue;
-      step.access = in_table(space, step.access, Type::i64);
-      step.kind = Step::load;
-      step.stored = Type::i64;
-    }
-  }
-
   void fill_tables() {
     for (const auto& [type, buffer] : tables_) {
       const std::int64_t size = plan_.buffers[buffer].size;
@@ -58,7 +49,7 @@ class Tabulator {
         std::iota(static_cast<T*>(table.memory.base), static_cast<T*>(table.memory.base) + size,
                   zero);
       };
-      type == Type::f32 ? fill(0.0F) : type == Type::f64 ? fill(0.0) : fill(std::int64_t{0});
+      type == Type::f32 ? fill(0.0F) : fill(0.0);
     }
   }
 
@@ -75,8 +66,9 @@ class Tabulator {
                    is_ordering(step) || (step.kind == Step::cast && is_exact_cast(formula, step));
       if (step.kind == Step::index) {
         // A table pays only if it is read many times.
-        suits = fits_index_table(space, step.access) &&
-                16.0 * static_cast<double>(reach(space, step.access).second) <= point_count(space);
+        const auto [lowest, highest] = reach(space, step.access);
+        suits = lowest >= 0 && highest < longest_table &&
+                16.0 * static_cast<double>(highest) <= point_count(space);
       } else if (step.kind == Step::constant && is_whole(step.type)) {
         const double value = convert_cell(step.type, Type::f64, step.value).as<double>();
         suits = std::abs(value) <= longest_table;
@@ -116,31 +108,21 @@ bool has_indices(const Formula& formula) {
 
 }  // namespace
 
-bool fits_index_table(const Space& space, const Access& index) {
-  const auto [lowest, highest] = reach(space, index);
-  return lowest >= 0 && highest < longest_table;
-}
-
 void tabulate_indices(Plan& plan) {
   Tabulator tabulator(plan);
-  for (const Sweep& sweep : plan.sweeps()) {
-    for (std::size_t at = sweep.first; at < sweep.end; ++at) {
-      Kernel& kernel = plan.kernels[at];
-      if (kernel.head && has_indices(kernel.head->formula)) {
-        Write& head = *kernel.head;
-        const SmallVector<int*, 2> roots = head.roots();
-        tabulator.compare_as_reals(kernel.space, head.formula, {roots.data(), roots.size()});
-        head.prune();
-        if (sweep.chain != nullptr) tabulator.load_indices(kernel.space, head.formula);
-        head.classify(kernel.space);
-      }
-      if (!has_indices(kernel.formula)) continue;
-      std::vector<int*> roots;
-      for (Store& store : kernel.stores) roots.push_back(&store.value);
-      tabulator.compare_as_reals(kernel.store_space(), kernel.formula, roots);
-      kernel.prune();
-      if (sweep.chain != nullptr) tabulator.load_indices(kernel.space, kernel.formula);
+  for (Kernel& kernel : plan.kernels) {
+    if (kernel.head && has_indices(kernel.head->formula)) {
+      Write& head = *kernel.head;
+      const SmallVector<int*, 2> roots = head.roots();
+      tabulator.compare_as_reals(kernel.space, head.formula, {roots.data(), roots.size()});
+      head.prune();
+      head.classify(kernel.space);
     }
+    if (!has_indices(kernel.formula)) continue;
+    std::vector<int*> roots;
+    for (Store& store : kernel.stores) roots.push_back(&store.value);
+    tabulator.compare_as_reals(kernel.store_space(), kernel.formula, roots);
+    kernel.prune();
   }
   tabulator.fill_tables();
 }

@@ -5,6 +5,25 @@
 
 namespace weft::detail {
 
+/// What it costs to run kernels a block at a time, where one core or one group of threads takes
+/// each block through all of them.
+struct Blocking {
+  /// A smaller value is as well stored whole.
+  std::int64_t least_bytes;
+  /// What one value of a block should take, and the most that it may.
+  std::int64_t block_bytes, largest_block_bytes;
+  /// What a block of a matrix between two products should take. Longer rows are cut.
+  std::int64_t matrix_bytes;
+  /// Fewer blocks leave the machine idle, which is borne only if each has at most `quick_bytes`.
+  std::int64_t least_blocks, quick_bytes;
+  /// Blocks shrink, to a quarter at most, so that there are this many.
+  std::int64_t busy_blocks;
+  /// The rows that it takes for a product to use well an operand that they all share.
+  std::int64_t product_rows;
+  /// A product with weights reads them again for each block, which pays only from this size.
+  std::int64_t least_product_bytes;
+};
+
 struct Caches {
   /// The largest that a core has to itself.
   std::int64_t own_bytes;
@@ -15,11 +34,14 @@ struct Caches {
 struct Machine {
   /// Whether a kernel may do the work of several statements.
   bool fuses = true;
+  /// With this, kernels may form regions.
+  std::optional<Blocking> blocking{};
   /// Whether a product widens narrow operands as it fetches them.
   bool widens_operands = false;
-  /// With these, kernels run in blocks that stay in the caches, and values that would spill from
-  /// them are computed again.
+  /// With these, large values reuse memory that is in the caches, or go past them.
   std::optional<Caches> caches{};
+  /// From this size, the backward pass may compute a value again instead of having it stored.
+  std::int64_t least_recomputed_bytes = 512 << 10;
   /// A longer row doesn't stay in the cache from one pass over it to the next.
   std::int64_t longest_row_bytes = 256 << 10;
   /// Kernels take every argument to start at a multiple of this many bytes of its storage.

@@ -10,8 +10,10 @@ namespace weft::detail {
 namespace {
 
 bool finishes_elements(const Kernel& kernel) {
-  return !kernel.head ||
-         (kernel.head->reduces() && (kernel.head->clears() || kernel.head->bounds.empty()));
+  if (!kernel.head) return true;
+  // Bounds cut a kernel into boxes, by its extents.
+  return kernel.head->reduces() &&
+         (kernel.head->bounds.empty() || (kernel.head->clears() && !has_lengths(kernel.space)));
 }
 
 class Merger {
@@ -133,13 +135,14 @@ class Merger {
 
   bool try_to_join(const Statement& statement, int at) {
     const Kernel& kernel = plan_.kernels[at];
-    if (!finishes_elements(kernel) || has_lengths(kernel.space) || has_lengths(statement.space))
-      return false;
+    if (!finishes_elements(kernel)) return false;
     // Two 4-bit elements share a byte, which threads can't share.
     if (kernel.head && is_nibble(plan_.buffers[statement.target.buffer].type)) return false;
     const Space space = kernel.store_space();
     const std::optional<AxisMap> map = find_map(statement, at, space);
-    if (!map || !keeps_order(statement, at, space, *map)) return false;
+    if (!map || !same_lengths(statement.space, statement.target, space, (*map)(statement.target)) ||
+        !keeps_order(statement, at, space, *map))
+      return false;
     join(statement, at, *map);
     return true;
   }
@@ -174,7 +177,6 @@ class Merger {
 Plan without_kernels(Program& program) {
   Plan plan;
   plan.buffers = std::move(program.buffers);
-  plan.stages = std::move(program.stages);
   return plan;
 }
 

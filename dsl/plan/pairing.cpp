@@ -103,6 +103,7 @@ class Pairer {
                              static_cast<double>(size_of(load.type));
     if (writer == no_statement || !statements_[writer].is_pointwise() ||
         program_.buffers[load.access.buffer].is_argument ||
+        program_.buffers[load.access.buffer].shifted_by != no_buffer ||
         row_bytes <= static_cast<double>(machine_.longest_row_bytes) ||
         !stays_unchanged(statements_[writer].formula, writer, now))
       return step;
@@ -211,9 +212,7 @@ class Pairer {
     reduction.value = value;
     reduction.kind = kind::Map();
     reduction.prune();
-    for (std::size_t axis = 0; axis < reduction.space.size(); ++axis) {
-      if (reduction.target.strides[axis] == 0) reduction.space[axis] = {};
-    }
+    reduction.space = moving_space(reduction.space, reduction.target);
   }
 
   Program& program_;

@@ -52,8 +52,9 @@ Plan make_plan(Program program, const Machine& machine) {
   if (!machine.fuses) return one_kernel_each(std::move(program));
 
   run_pass("merging repeats", merge_repeats, program);
-  if (machine.caches) run_pass("recomputing", recompute_for_gradients, program, *machine.caches);
-  if (machine.widens_operands) run_pass("reading narrow operands", read_narrow_operands, program);
+  run_pass("recomputing", recompute_for_gradients, program, machine);
+  run_pass("dividing after products", divide_after_products, program);
+  if (!machine.widens_operands) run_pass("widening operands", widen_operands, program);
   run_pass("normalising", normalise_statements, program);
   run_pass("inlining", inline_producers, program);
   run_pass("pairing reductions", pair_reductions, program, machine);
@@ -62,9 +63,9 @@ Plan make_plan(Program program, const Machine& machine) {
   Plan plan = merge_into_kernels(std::move(program));
   inspect_after("merging", plan);
   run_pass("removing dead stores", remove_dead_stores, plan);
+  if (machine.blocking) run_pass("forming regions", form_regions, plan, *machine.blocking);
   if (!machine.caches) return plan;
 
-  run_pass("forming chains", form_chains, plan, *machine.caches);
   run_pass("tabulating indices", tabulate_indices, plan);
   run_pass("overwriting dead values", overwrite_dead_values, plan, *machine.caches);
   run_pass("marking streamed buffers", mark_streamed_buffers, plan, *machine.caches);

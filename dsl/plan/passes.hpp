@@ -6,8 +6,9 @@ namespace weft::detail {
 
 // On statements.
 void merge_repeats(Program& program);
-void recompute_for_gradients(Program& program, const Caches& caches);
-void read_narrow_operands(Program& program);
+void recompute_for_gradients(Program& program, const Machine& machine);
+void divide_after_products(Program& program);
+void widen_operands(Program& program);
 void normalise_statements(Program& program);
 void inline_producers(Program& program);
 void pair_reductions(Program& program, const Machine& machine);
@@ -19,7 +20,7 @@ Plan one_kernel_each(Program program);
 
 // On kernels.
 void remove_dead_stores(Plan& plan);
-void form_chains(Plan& plan, const Caches& caches);
+void form_regions(Plan& plan, const Blocking& blocking);
 void tabulate_indices(Plan& plan);
 void overwrite_dead_values(Plan& plan, const Caches& caches);
 void mark_streamed_buffers(Plan& plan, const Caches& caches);

@@ -25,12 +25,13 @@ const Access* Kernel::write_to(int buffer) const {
   return head ? head->target_in(buffer) : nullptr;
 }
 
-Space Kernel::store_space() const {
-  Space kept = space;
-  for (std::size_t axis = 0; head && axis < kept.size(); ++axis) {
-    if (head->target.strides[axis] == 0) kept[axis] = {};
-  }
-  return kept;
+Space Kernel::store_space() const { return head ? moving_space(space, head->target) : space; }
+
+Kernel Kernel::split_off_stores() {
+  Kernel rest =
+      pointwise_kernel(store_space(), std::exchange(formula, {}), std::exchange(stores, {}));
+  rest.origins = origins;
+  return rest;
 }
 
 void Kernel::prune() {
@@ -41,9 +42,9 @@ void Kernel::prune() {
 
 std::vector<Sweep> Plan::sweeps() const {
   std::vector<Sweep> all;
-  auto chain = chains.begin();
+  auto region = regions.begin();
   for (std::size_t at = 0; at < kernels.size(); at = all.back().end) {
-    const Chain* own = chain != chains.end() && chain->first == at ? &*chain++ : nullptr;
+    const Region* own = region != regions.end() && region->first == at ? &*region++ : nullptr;
     all.push_back({at, own != nullptr ? own->end : at + 1, own});
   }
   return all;

@@ -3,8 +3,8 @@
 #include "dsl/ir/arguments.hpp"
 #include "dsl/ir/formula_writer.hpp"
 #include "dsl/ir/statement.hpp"
-#include "dsl/plan/chain.hpp"
 #include "dsl/plan/machine.hpp"
+#include "dsl/plan/region.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -33,6 +33,12 @@ struct Kernel {
   const Access* write_to(int buffer) const;
   /// The points at which the stores happen: the space without the reduced axes.
   Space store_space() const;
+  /// Whether its head folds several points of this axis into one element.
+  bool folds_along(std::size_t axis) const {
+    return head && head->target.strides[axis] == 0 && space[axis].extent != 1;
+  }
+  /// Takes its stores away, as a kernel of their own.
+  Kernel split_off_stores();
   /// Drops the steps that no store needs.
   void prune();
 };
@@ -43,18 +49,17 @@ struct Check {
   Statement statement;
 };
 
-/// One pass over memory: a kernel, or the kernels of a chain.
+/// One pass over memory: a kernel, or the kernels of a region.
 struct Sweep {
   std::size_t first, end;
-  const Chain* chain;
+  const Region* region;
 };
 
 struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Kernel> kernels;
   std::vector<Check> checks;
-  std::vector<Chain> chains;
-  std::vector<const Stage*> stages;
+  std::vector<Region> regions;
   bool is_fused = false;
   /// The arguments that the plan has added to its program's, and gives itself.
   Arguments own_arguments;
@@ -63,6 +68,9 @@ struct Plan {
   std::int64_t arena_bytes = 0;
 
   std::vector<Sweep> sweeps() const;
+  std::span<const Kernel> kernels_of(const Region& region) const {
+    return std::span(kernels).subspan(region.first, region.end - region.first);
+  }
   /// Roughly, and without its arena.
   std::int64_t held_bytes() const;
   /// Adds a buffer that every call finds in this storage.
@@ -89,7 +97,9 @@ Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> 
 void lay_out_arena(Plan& plan);
 void remove_dead_statements(Program& program);
 
-bool fits_index_table(const Space& space, const Access& index);
+/// The blocks, and what a mask hides, in a few words.
+std::string describe(const Region& region);
+
 /// A buffer that `is_dead` after the kernel, and that this store could replace element by element.
 int find_overwritable(const Plan& plan, const Kernel& kernel, const Store& store,
                       const std::function<bool(int buffer)>& is_dead);

@@ -74,19 +74,31 @@ class LoopNest {
 
 }  // namespace
 
+std::string describe(const Region& region) {
+  std::string text = "blocks of " + counted(region.rows.block, "row");
+  if (region.columns && region.columns->blocks() > 1) {
+    text += fmt::format(" and {}{}", counted(region.columns->block, "column"),
+                        region.columns->shifts != no_buffer ? ", with a running maximum" : "");
+  }
+  if (!region.columns || region.columns->visible.empty()) return text;
+  double seen = 0;
+  for (const auto [begin, end] : region.columns->visible) seen += static_cast<double>(end - begin);
+  const auto all = static_cast<double>(region.rows.blocks() * region.columns->whole.extent);
+  return fmt::format("{}, skipping the {:.0f}% that a mask hides", text, 100 * (1 - seen / all));
+}
+
 std::string kernels_text(const Plan& plan, const NameOf& name_of) {
   std::string text;
   auto check = plan.checks.begin();
-  auto chain = plan.chains.begin();
+  auto region = plan.regions.begin();
   for (std::size_t at = 0; at <= plan.kernels.size(); ++at) {
     for (; check != plan.checks.end() && check->position == at; ++check) {
       const Statement& statement = check->statement;
       text += FormulaWriter(statement.space, name_of, nullptr).check(statement) + '\n';
     }
-    if (chain != plan.chains.end() && chain->first == at) {
-      text += fmt::format("the next {} kernels run in blocks of {} rows:\n", chain->end - at,
-                          chain->block_rows);
-      ++chain;
+    if (region != plan.regions.end() && region->first == at) {
+      text += fmt::format("the next {} kernels run in {}:\n", region->end - at, describe(*region));
+      ++region;
     }
     if (at < plan.kernels.size()) text += LoopNest(plan.kernels[at], name_of).text();
   }

@@ -34,14 +34,20 @@ void verify(const Plan& plan) {
   }
   Verifier::require(check == plan.checks.end(), "the checks are out of order");
   std::size_t end = 0;
-  for (const Chain& chain : plan.chains) {
+  for (const Region& region : plan.regions) {
     Verifier::require(
-        end <= chain.first && chain.first < chain.end && chain.end <= plan.kernels.size(),
-        "the chains overlap, or are out of order");
-    end = chain.end;
-    const auto next = std::ranges::upper_bound(plan.checks, chain.first, {}, &Check::position);
+        end <= region.first && region.first < region.end && region.end <= plan.kernels.size(),
+        "the regions overlap, or are out of order");
+    end = region.end;
+    const auto next = std::ranges::upper_bound(plan.checks, region.first, {}, &Check::position);
     Verifier::require(next == plan.checks.end() || next->position >= end,
-                      "a check is inside a chain");
+                      "a check is inside a region");
+    for (const Kernel& kernel : plan.kernels_of(region)) {
+      Verifier::require(kernel.space[region.row_axis] == region.rows.whole,
+                        "a region's kernels have different rows");
+      Verifier::require(!kernel.folds_along(region.row_axis) || kernel.stores.empty(),
+                        "a sum over a region's rows has an epilogue");
+    }
   }
 }
 

@@ -1,8 +1,8 @@
 // Has the backward pass compute values again, where storing them all would cost more: attention's
 // scores, and the steps of a norm or an activation, which all follow from one stored value.
 //
-//   s =:+ q * k;  p =: exp(s);  …;  ds =: dp * p    ->    …;  s2 =:+ q * k;  p2 =: exp(s2);  ds =:
-//   dp * p2
+//   s =:+ q * k;  p =: exp(s);  …;  ds =: dp * p
+//     ->    …;  s2 =:+ q * k;  p2 =: exp(s2);  ds =: dp * p2
 #include "dsl/ir/product.hpp"
 #include "dsl/plan/passes.hpp"
 
@@ -14,14 +14,15 @@ namespace {
 constexpr int longest_recomputation = 32;
 
 /// A smaller value stays in the cache, and costs little memory.
-bool is_worth_recomputing(const Buffer& buffer, const Caches& caches) {
-  return !buffer.is_argument && bytes_for(buffer.type, buffer.size) >= caches.own_bytes / 2;
+bool is_worth_recomputing(const Buffer& buffer, const Machine& machine) {
+  return !buffer.is_argument &&
+         bytes_for(compute_type(buffer.type), buffer.size) >= machine.least_recomputed_bytes;
 }
 
 class Recomputer {
  public:
-  Recomputer(Program& program, const Caches& caches)
-      : caches_(caches),
+  Recomputer(Program& program, const Machine& machine)
+      : machine_(machine),
         buffers_(program.buffers),
         statements_(program.statements),
         facts_(buffers_.size()) {
@@ -35,11 +36,7 @@ class Recomputer {
         find_source(statement);
         continue;
       }
-      // A product may round differently the second time, and the gradient of a maximum looks for
-      // the very value that won.
-      const bool compares = std::ranges::any_of(statement.formula.steps, &Step::is<ops::Equal>);
       for_each_load(statement.formula, [&](int buffer) {
-        if (compares) facts_[source_of(buffer)].is_quadratic = false;
         if (!std::exchange(facts_[buffer].is_wanted, true)) ++facts_[source_of(buffer)].wanted;
       });
     }
@@ -53,10 +50,7 @@ class Recomputer {
     // The forward ones stay where they are, to be copied.
     for (int at = 0; at < std::ssize(statements_); ++at) {
       Statement statement = statements_[at];
-      for (Step& step : statement.formula.steps) {
-        if (is_backward(statement) && step.kind == Step::load && pays(step.access.buffer))
-          step.access.buffer = recomputed(step.access.buffer, at);
-      }
+      if (is_backward(statement)) read_copies(statement, at);
       done_.push_back(std::move(statement));
     }
     statements_ = std::move(done_);
@@ -70,6 +64,13 @@ class Recomputer {
     /// Of the values that have this one as their source, how many the backward pass reads.
     int wanted = 0, readers = 0;
     bool is_wanted = false, is_quadratic = false;
+    /// It is made of broadcast values alone, as a mask is of indices; and it meets scores.
+    bool is_free = false, meets_scores = false;
+  };
+
+  struct Sources {
+    SmallVector<int, 3> large;
+    int depth = 0;
   };
 
   int source_of(int buffer) const {
@@ -79,47 +80,76 @@ class Recomputer {
   void find_source(const Statement& statement) {
     const int target = statement.target.buffer;
     if (target == no_buffer || facts_[target].writes.size() != 1 ||
-        !is_worth_recomputing(buffers_[target], caches_))
+        !is_worth_recomputing(buffers_[target], machine_))
       return;
-    facts_[target].is_quadratic = is_quadratic(statement);
+    facts_[target].is_quadratic = is_quadratic(statement.space, statement, buffers_);
     if (!statement.is_pointwise()) return;
-    int source = no_buffer, depth = 0;
-    for (const Step& step : statement.formula.steps) {
-      if (step.kind != Step::load ||
-          (step.is_plain_load() && stands_still(statement.space, step.access)))
-        continue;
-      if (!step.is_plain_load() || (source != no_buffer && source != source_of(step.access.buffer)))
-        return;
-      source = source_of(step.access.buffer);
-      depth = std::max(depth, facts_[step.access.buffer].depth + 1);
-    }
-    if (source == no_buffer || depth > longest_recomputation) return;
-    // What nothing else reads need not be kept: this value takes its place.
-    if (facts_[source].readers == 1 && !facts_[source].is_quadratic &&
-        !buffers_[source].is_argument)
+    const std::optional<Sources> found = sources_of(statement);
+    if (!found || found->depth > longest_recomputation) return;
+    const auto& [large, depth] = *found;
+    if (large.empty()) {
+      facts_[target].is_free = true;
+      facts_[target].depth = depth;
       return;
-    facts_[target].source = source;
+    }
+    const BufferFacts& source = facts_[large[0]];
+    // What nothing else reads need not be kept: this value takes its place.
+    const bool takes_its_place =
+        source.readers == 1 && !source.is_quadratic && !buffers_[large[0]].is_argument;
+    if (takes_its_place || std::ranges::count(large, large[0]) != std::ssize(large)) return;
+    facts_[target].source = large[0];
     facts_[target].depth = depth;
+    for_each_load(statement.formula, [&](int buffer) {
+      if (source.is_quadratic && facts_[buffer].is_free) facts_[buffer].meets_scores = true;
+    });
   }
 
-  /// A product of each row with each other, which is larger than its operands. A layer's weights
-  /// make no such thing.
-  bool is_quadratic(const Statement& statement) const {
-    if (!statement.clears() || !statement.bounds.empty() || !is_matrix_product(statement))
-      return false;
-    const Access &a = factor_of(statement, 0).access, &b = factor_of(statement, 1).access;
-    const bool is_batched = !ProductAxes(statement.space, statement).batch.empty();
-    const std::int64_t operands = footprint(statement.space, a) + footprint(statement.space, b);
-    const bool has_weights = buffers_[a.buffer].is_argument || buffers_[b.buffer].is_argument;
-    return buffers_[statement.target.buffer].size >= operands * (is_batched    ? 2
-                                                                 : has_weights ? 64
-                                                                               : 8);
+  /// Of a pointwise statement that gathers nothing.
+  std::optional<Sources> sources_of(const Statement& statement) const {
+    Sources found;
+    auto& [large, depth] = found;
+    for (const Step& step : statement.formula.steps) {
+      if (step.kind != Step::load) continue;
+      if (!step.is_plain_load()) return std::nullopt;
+      if (stands_still(statement.space, step.access)) continue;
+      depth = std::max(depth, facts_[step.access.buffer].depth + 1);
+      if (!facts_[step.access.buffer].is_free) large.push_back(source_of(step.access.buffer));
+    }
+    // Beside scores, an argument such as a bias costs nothing more to keep.
+    if (std::ranges::any_of(large, [&](int buffer) { return facts_[buffer].is_quadratic; })) {
+      const auto is_argument = [&](int buffer) { return buffers_[buffer].is_argument; };
+      large.erase(std::ranges::remove_if(large, is_argument).begin(), large.end());
+    }
+    return found;
+  }
+
+  /// A product may round differently the second time, and the gradient of a maximum looks for the
+  /// very value that won. So an extreme that is compared with scores is found again among them.
+  bool is_extreme_of_scores(int buffer) const {
+    if (buffer >= std::ssize(facts_) || facts_[buffer].writes.size() != 1) return false;
+    const Statement& fold = statements_[facts_[buffer].writes[0]];
+    bool has_scores = false;
+    for_each_load(fold.formula, [&](int operand) {
+      has_scores = has_scores || facts_[source_of(operand)].is_quadratic;
+    });
+    return has_scores && fold.clears() && !is_backward(fold) &&
+           (fold.fold() == op_of<ops::Max>() || fold.fold() == op_of<ops::Min>());
+  }
+
+  void read_copies(Statement& statement, int now) {
+    const bool compares = std::ranges::any_of(statement.formula.steps, &Step::is<ops::Equal>);
+    for (Step& step : statement.formula.steps) {
+      int& buffer = step.access.buffer;
+      if (step.kind == Step::load && (pays(buffer) || (compares && is_extreme_of_scores(buffer))))
+        buffer = recomputed(buffer, now);
+    }
   }
 
   bool pays(int buffer) const {
     if (buffer >= std::ssize(facts_)) return false;
     const BufferFacts& source = facts_[source_of(buffer)];
-    return source.is_quadratic || (facts_[buffer].source != no_buffer && source.wanted > 1);
+    return source.is_quadratic || facts_[buffer].meets_scores ||
+           (facts_[buffer].source != no_buffer && source.wanted > 1);
   }
 
   /// A buffer that holds the same at this point: a new one, unless what it was made of has changed.
@@ -135,17 +165,20 @@ class Recomputer {
     });
     if (changed) return facts_[buffer].copy = buffer;
     for (Step& step : again.formula.steps) {
-      if (step.kind == Step::load && source_of(step.access.buffer) == source_of(buffer) &&
-          pays(step.access.buffer))
-        step.access.buffer = recomputed(step.access.buffer, now);
+      int& operand = step.access.buffer;
+      if (step.kind != Step::load) continue;
+      const bool is_with_it = again.is<kind::Reduce>() || facts_[operand].is_free ||
+                              source_of(operand) == source_of(buffer);
+      if ((is_with_it && pays(operand)) || (facts_[buffer].is_free && facts_[operand].is_free))
+        operand = recomputed(operand, now);
     }
     again.target.buffer = add_buffer(buffers_, buffers_[buffer]);
-    buffers_.back().is_virtual = false;
+    buffers_.back().is_virtual = buffers_.back().is_argument = false;
     again.phase = Statement::Phase::recomputed;
     return facts_[buffer].copy = done_.emplace_back(std::move(again)).target.buffer;
   }
 
-  Caches caches_;
+  const Machine& machine_;
   std::vector<Buffer>& buffers_;
   std::vector<Statement>& statements_;
   std::vector<BufferFacts> facts_;
@@ -154,12 +187,12 @@ class Recomputer {
 
 }  // namespace
 
-void recompute_for_gradients(Program& program, const Caches& caches) {
-  const auto is_large = [&](const Buffer& buffer) { return is_worth_recomputing(buffer, caches); };
+void recompute_for_gradients(Program& program, const Machine& machine) {
+  const auto is_large = [&](const Buffer& buffer) { return is_worth_recomputing(buffer, machine); };
   if (std::ranges::none_of(program.buffers, is_large) ||
       std::ranges::none_of(program.statements, Recomputer::is_backward))
     return;
-  Recomputer(program, caches).run();
+  Recomputer(program, machine).run();
   remove_dead_statements(program);
 }
 

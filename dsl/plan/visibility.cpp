@@ -1,7 +1,7 @@
-// Finds the columns that a mask hides from each block of a chain. It follows constants, such as the
-// -∞ of a hidden score and the 0 of its exponential, until they are folded away.
+// Finds the columns that a mask hides from each block of a region. It follows constants, such as
+// the -∞ of a hidden score and the 0 of its exponential, until they are folded away.
 #include "dsl/core/rounding.hpp"
-#include "dsl/plan/plan.hpp"
+#include "dsl/plan/block_shapes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -69,20 +69,27 @@ Possible applied(const Step& step, std::span<const Possible> operands) {
   return is_ordering(step) ? compared(step, a, b) : Possible();
 }
 
+/// Every real type has 0, and those of 16 bits or more have the infinities.
+Possible rounded(Possible value, Type stored) {
+  if (stored == compute_type(stored)) return value;
+  const bool is_kept = value.is(0) || (value.is(-endless) && facts(stored).bits >= 16);
+  return is_kept && facts(stored).category == Category::real ? value : Possible();
+}
+
 class MaskReader {
  public:
-  MaskReader(const Plan& plan, const Chain& chain)
-      : plan_(plan), chain_(chain), links_(&plan.kernels[chain.first], chain.end - chain.first) {}
+  MaskReader(const Plan& plan, const Region& region)
+      : plan_(plan), region_(region), kernels_(plan.kernels_of(region)) {}
 
-  std::optional<Visibility> find() {
-    if (!find_column_axes()) return std::nullopt;
-    const std::int64_t rows = links_[0].space[chain_.row_axis].extent, columns = found_.columns;
+  std::vector<ColumnRange> find() {
+    const std::int64_t rows = region_.rows.whole.extent, columns = region_.columns->whole.extent;
+    std::vector<ColumnRange> ranges;
     // Whole cache lines, and few enough widths to plan for.
     const std::int64_t unit = round_up(divide_up(columns, 64), 16),
                        units = divide_up(columns, unit);
     std::int64_t visible = 0;
-    for (std::int64_t row = 0; row < rows; row += chain_.block_rows) {
-      rows_ = {row, std::min(row + chain_.block_rows, rows)};
+    for (std::int64_t row = 0; row < rows; row += region_.rows.block) {
+      rows_ = {row, std::min(row + region_.rows.block, rows)};
       const std::int64_t end = unit * first_to_pass(1, units, [&](std::int64_t at) {
                                  return is_hidden({at * unit, columns});
                                });
@@ -90,10 +97,11 @@ class MaskReader {
           unit * (first_to_pass(1, end / unit,
                                 [&](std::int64_t at) { return !is_hidden({0, at * unit}); }) -
                   1);
-      found_.ranges.push_back({begin, std::min(end, columns)});
-      visible += (rows_.end - rows_.begin) * (found_.ranges.back().end - begin);
+      ranges.push_back({begin, std::min(end, columns)});
+      visible += (rows_.end - rows_.begin) * (ranges.back().end - begin);
     }
-    return 5 * visible <= 4 * rows * columns ? std::optional(found_) : std::nullopt;
+    if (5 * visible > 4 * rows * columns) ranges.clear();
+    return ranges;
   }
 
  private:
@@ -110,66 +118,31 @@ class MaskReader {
     return begin;
   }
 
-  bool is_matrix(const Access& access) const {
-    return access.buffer != no_buffer && plan_.buffers[access.buffer].is_per_block &&
-           access.strides[chain_.row_axis] == found_.columns;
-  }
-
-  /// The columns are those of an index. Every access to a matrix must walk them plainly.
-  bool find_column_axes() {
-    for (const Kernel& kernel : links_) {
-      for (const Access* access : kernel.accesses()) {
-        for (std::size_t axis = chain_.row_axis + 1; axis < kernel.space.size(); ++axis) {
-          if (access->buffer == no_buffer && access->strides[axis] != 0)
-            found_.columns = kernel.space[axis].extent;
-        }
-      }
-    }
-    for (const Kernel& kernel : links_) {
-      int& column_axis = found_.column_axes.emplace_back(Visibility::no_columns);
-      for (const Access* access : kernel.accesses()) {
-        if (!is_matrix(*access)) continue;
-        for (int axis = static_cast<int>(chain_.row_axis) + 1; axis < std::ssize(kernel.space);
-             ++axis) {
-          if (access->strides[axis] == 0) continue;
-          if (access->strides[axis] != 1 || kernel.space[axis].extent != found_.columns ||
-              (column_axis != Visibility::no_columns && column_axis != axis))
-            return false;
-          column_axis = axis;
-        }
-        if (column_axis == Visibility::no_columns || access->strides[column_axis] != 1)
-          return false;
-      }
-    }
-    return found_.columns > 16;
-  }
-
-  /// Whether leaving these columns out changes nothing that the chain keeps.
+  /// Whether leaving these columns out changes nothing that the region keeps.
   bool is_hidden(ColumnRange columns) {
     matrices_.clear();
-    for (std::size_t at = 0; at < links_.size(); ++at) {
-      const Kernel& kernel = links_[at];
-      const int axis = found_.column_axes[at];
-      if (axis == Visibility::no_columns) continue;
+    for (std::size_t at = 0; at < kernels_.size(); ++at) {
+      const Kernel& kernel = kernels_[at];
+      const int axis = region_.columns->uses[at].axis;
+      if (axis == Columns::none) continue;
       if (const std::optional<Write>& head = kernel.head) {
         if (head->is<kind::Tuples>()) return false;
         const bool folds_columns = head->target.strides[axis] == 0;
-        const bool goes_on = accumulates_along(kernel, chain_.row_axis);
-        if (is_matrix(head->target)) {
+        const bool goes_on = kernel.folds_along(region_.row_axis);
+        if (is_matrix(plan_, head->target, axis)) {
           matrices_.erase(head->target.buffer);
         } else if (!evaluate(kernel, head->formula, axis, columns)[head->value].is(
                        head->fold()->neutral) ||
-                   (head->clears() && !folds_columns && !goes_on)) {
+                   (!folds_columns && !goes_on)) {
           return false;
         }
         if (folds_columns || goes_on) continue;
       }
       const std::vector<Possible> values = evaluate(kernel, kernel.formula, axis, columns);
       for (const Store& store : kernel.stores) {
-        if (!is_matrix(store.target)) return false;
+        if (!is_matrix(plan_, store.target, axis)) return false;
         const Type stored = plan_.buffers[store.target.buffer].type;
-        matrices_[store.target.buffer] =
-            stored == compute_type(stored) ? values[store.value] : Possible();
+        matrices_[store.target.buffer] = rounded(values[store.value], stored);
       }
     }
     return true;
@@ -178,7 +151,7 @@ class MaskReader {
   std::vector<Possible> evaluate(const Kernel& kernel, const Formula& formula, int column_axis,
                                  ColumnRange columns) const {
     Space box = kernel.space;
-    box[chain_.row_axis].extent = rows_.end - rows_.begin;
+    box[region_.row_axis].extent = rows_.end - rows_.begin;
     box[column_axis].extent = columns.end - columns.begin;
     std::vector<Possible> values;
     for (const Step& step : formula.steps) {
@@ -193,15 +166,18 @@ class MaskReader {
         if (!value.is_known() || (is_whole(step.type) && !value.is_small())) value = {};
       } else if (step.kind == Step::index) {
         Access moved = step.access;
-        moved.offset += rows_.begin * moved.strides[chain_.row_axis] +
+        moved.offset += rows_.begin * moved.strides[region_.row_axis] +
                         columns.begin * moved.strides[column_axis];
         const auto [lowest, highest] = reach(box, moved);
         value = {static_cast<double>(lowest), static_cast<double>(highest)};
       } else if (step.kind == Step::apply) {
         value = applied(step, {operands.data(), operands.size()});
       } else if (step.kind == Step::cast) {
-        if (is_exact_cast(formula, step) && operands[0].is_small()) value = operands[0];
-      } else if (is_matrix(step.access) && matrices_.contains(step.access.buffer)) {
+        if (is_exact_cast(formula, step) && operands[0].is_small())
+          value = operands[0];
+        else if (formula[step.operands[0]].type == step.type)
+          value = rounded(operands[0], step.stored);
+      } else if (matrices_.contains(step.access.buffer)) {
         value = matrices_.at(step.access.buffer);
       }
     }
@@ -209,9 +185,8 @@ class MaskReader {
   }
 
   const Plan& plan_;
-  const Chain& chain_;
-  std::span<const Kernel> links_;
-  Visibility found_;
+  const Region& region_;
+  std::span<const Kernel> kernels_;
   ColumnRange rows_{};
   /// What each matrix holds in the hidden columns.
   std::map<int, Possible> matrices_;
@@ -219,8 +194,12 @@ class MaskReader {
 
 }  // namespace
 
-std::optional<Visibility> find_visibility(const Plan& plan, const Chain& chain) {
-  return MaskReader(plan, chain).find();
+std::vector<ColumnRange> find_visible_columns(const Plan& plan, const Region& region) {
+  const auto has_indices = [](const Kernel& kernel) {
+    return std::ranges::count(kernel.accesses(), no_buffer, &Access::buffer) > 0;
+  };
+  if (std::ranges::none_of(plan.kernels_of(region), has_indices)) return {};
+  return MaskReader(plan, region).find();
 }
 
 }  // namespace weft::detail

@@ -96,7 +96,7 @@ void StatementKey::add(const Node& node, bool is_exponent) {
     shared_.push_back(&node);
   }
   signature_.add(Signature::packed(node.inputs.size(), node.type, node.operand_type, node.rounded,
-                                   is_shared, node.stage != nullptr, node.kind));
+                                   is_shared, node.kind));
   if (node.kind == Node::Kind::number) return add_number(node, is_exponent);
   if (node.kind != Node::Kind::op) {
     is_complete_ = false;
@@ -109,7 +109,6 @@ void StatementKey::add(const Node& node, bool is_exponent) {
     signature_.add(&typeid(rule), node.op);
     is_complete_ = rule.sign(signature_) && is_complete_;
   }
-  if (node.stage != nullptr) signature_.add(node.stage->function);
   for (const NodeRef& input : node.inputs) add(*input, node.op == op_of<ops::Pow>());
 }
 

@@ -1,5 +1,6 @@
 #include <weft/text/literal.hpp>
 #include <weft/view/values.hpp>
+#include "dsl/core/numbers.hpp"
 #include "dsl/graph/inference.hpp"
 #include "dsl/text/call.hpp"
 #include "dsl/text/program.hpp"
@@ -52,8 +53,7 @@ Operand call_function(std::string_view name, const Call& call) {
   }
   const Callable& function = found->second;
   if (call.size() < function.fewest || call.size() > function.most) {
-    fail("{} takes ({}), but has {} argument{}", name, function.parameters, call.size(),
-         call.size() == 1 ? "" : "s");
+    fail("{} takes ({}), but has {}", name, function.parameters, counted(call.size(), "argument"));
   }
   Operand result = function.apply(call);
   if (result.kind == Operand::Kind::tensor) {

@@ -1,5 +1,6 @@
 #include "dsl/text/literal.hpp"
 #include <weft/text/literal.hpp>
+#include "dsl/core/numbers.hpp"
 #include "dsl/graph/node.hpp"
 #include "dsl/text/source.hpp"
 
@@ -79,8 +80,8 @@ void LiteralBuilder::close(std::string_view token) {
   }
   if (dimension.axis.extent == Axis::unknown) dimension.axis.extent = list.count;
   if (dimension.axis.extent != list.count) {
-    fail_in(list.token, "the literal is ragged: this list has {} item{}, but the first has {}",
-            list.count, list.count == 1 ? "" : "s", dimension.axis.extent);
+    fail_in(list.token, "the literal is ragged: this list has {}, but the first has {}",
+            counted(list.count, "item"), dimension.axis.extent);
   }
 }
 

@@ -1,4 +1,5 @@
 layers += {'transform': files(
   'derivatives.cpp',
+  'softmax_rule.cpp',
   'vjp.cpp',
 )}

@@ -3,6 +3,8 @@
 #include <weft/expr/operators.hpp>
 #include "dsl/ir/notes.hpp"
 #include "dsl/transform/derivatives.hpp"
+#include "dsl/transform/softmax_rule.hpp"
+#include "dsl/transform/writers.hpp"
 
 #include <algorithm>
 
@@ -17,7 +19,8 @@ Access in_buffer(Access access, int buffer) {
 /// Walks statements from last to first, and keeps each buffer's gradient so far.
 class Tape {
  public:
-  explicit Tape(Builder& builder);
+  /// Of the statements from `first` on.
+  Tape(Builder& builder, std::size_t first);
 
   /// An argument receives a gradient only if it is watched.
   void watch(int buffer);
@@ -34,13 +37,18 @@ class Tape {
   bool receives(int buffer) const;
   bool has_gradient(const Statement& statement) const;
   void propagate_through(const Statement& statement, const FoldRule& rule);
+  bool try_as_softmax(const Statement& statement);
+  bool covers(int buffer, const Statement& statement) const;
   Term is_last_write(Statement& statement);
   void clear_overwritten(const Statement& statement);
   void contribute(int buffer, Statement statement);
   Value new_gradient(int buffer);
 
   Builder& builder_;
-  std::vector<int> gradients_;
+  Writers writers_;
+  std::optional<SoftmaxRule> softmax_rule_;
+  /// For each buffer: its gradient, and how many statements have added to that.
+  std::vector<int> gradients_, contributions_;
   std::vector<bool> watched_;
   /// A later statement has changed some of what an earlier one wrote there.
   std::vector<bool> is_amended_;
@@ -100,11 +108,22 @@ class Tape::FoldRule {
   int count_ = no_buffer, product_ = no_buffer, zeros_ = no_buffer;
 };
 
-Tape::Tape(Builder& builder)
+Tape::Tape(Builder& builder, std::size_t first)
     : builder_(builder),
+      writers_(builder.program, first),
       gradients_(builder.program.buffers.size(), no_buffer),
+      contributions_(gradients_.size()),
       watched_(gradients_.size()),
-      is_amended_(gradients_.size()) {}
+      is_amended_(gradients_.size()) {
+  if (!has_exponentials(std::span(builder.program.statements).subspan(first))) return;
+  // The rule passes over the values in between, which then receive nothing from it.
+  softmax_rule_.emplace(builder, [this](int buffer) {
+    const Statement* const writer = writers_.sole_writer(buffer);
+    const bool is_plain = writer != nullptr && !builder_.is_external(buffer) && !watched_[buffer] &&
+                          writer->derivative != Statement::Derivative::none;
+    return is_plain ? writer : nullptr;
+  });
+}
 
 void Tape::watch(int buffer) {
   if (buffer != no_buffer) watched_[buffer] = true;
@@ -139,14 +158,24 @@ void Tape::add(const Value& value, const Value& gradient) {
   contribute(value.buffer, std::move(loop.statement));
 }
 
+/// Past a run-time length, a buffer has no values, and needs no gradients.
+bool Tape::covers(int buffer, const Statement& statement) const {
+  if (!statement.can_clear() ||
+      footprint(statement.space, statement.target) != builder_.program.buffers[buffer].size)
+    return false;
+  if (!has_lengths(moving_space(statement.space, statement.target))) return true;
+  const Statement* const writer = writers_.sole_writer(buffer);
+  return writer != nullptr &&
+         same_lengths(writer->space, writer->target, statement.space, statement.target);
+}
+
 void Tape::contribute(int buffer, Statement statement) {
   int& gradient = gradients_[buffer];
+  ++contributions_[buffer];
   turn_windows_around(statement);
-  const bool covers =
-      statement.can_clear() && !has_lengths(statement.space) &&
-      footprint(statement.space, statement.target) == builder_.program.buffers[buffer].size;
-  statement.fold_by(op_of<ops::Add>());
-  if (gradient != no_buffer && !covers) {
+  const bool is_whole = covers(buffer, statement);
+  statement.fold_by(op_of<ops::Add>(), is_whole);
+  if (gradient != no_buffer && !is_whole) {
     statement.target.buffer = gradient;
     return builder_.emit(std::move(statement));
   }
@@ -154,14 +183,15 @@ void Tape::contribute(int buffer, Statement statement) {
   const Value part = new_gradient(buffer);
   statement.target.buffer = part.buffer;
   Statement sum;
-  sum.space = statement.space;
+  sum.space = moving_space(statement.space, statement.target);
   sum.target = statement.target;
-  builder_.emit_into_cleared({std::move(statement)}, part, op_of<ops::Add>());
+  if (is_whole && point_count(statement.space) > 0) {
+    builder_.emit(std::move(statement));
+  } else {
+    builder_.emit_into_cleared({std::move(statement)}, part, op_of<ops::Add>());
+  }
   const int earlier = std::exchange(gradient, part.buffer);
   if (earlier == no_buffer) return;
-  for (std::size_t axis = 0; axis < sum.space.size(); ++axis) {
-    if (sum.target.strides[axis] == 0) sum.space[axis] = {};
-  }
   sum.value =
       sum.formula.apply<ops::Add>({sum.formula.load(in_buffer(sum.target, earlier), part.type),
                                    sum.formula.load(sum.target, part.type)});
@@ -186,11 +216,25 @@ void Tape::propagate(std::size_t begin, std::size_t end) {
       // A copy, because emitting moves the statements.
       const std::vector<Statement> group(&statements[first], &statements[first] + (end - first));
       builder_.origin = {group.back().origins[0].node, true};
-      const FoldRule rule(*this, group);
-      for (std::size_t i = group.size(); i-- > 0;) propagate_through(group[i], rule);
+      if (group.size() > 1 || !try_as_softmax(group[0])) {
+        const FoldRule rule(*this, group);
+        for (std::size_t i = group.size(); i-- > 0;) propagate_through(group[i], rule);
+      }
     }
     end = first;
   }
+}
+
+bool Tape::try_as_softmax(const Statement& statement) {
+  const int target = statement.target.buffer;
+  if (!softmax_rule_ || writers_.sole_writer(target) == nullptr) return false;
+  softmax_rule_->note_if_weighted_sum(statement, gradients_[target]);
+  std::optional<Statement> part =
+      softmax_rule_->pull_back(statement, gradients_[target], contributions_);
+  if (!part) return false;
+  const int scores = part->target.buffer;
+  if (receives(scores)) contribute(scores, std::move(*part));
+  return true;
 }
 
 void Tape::propagate_through(const Statement& statement, const FoldRule& rule) {
@@ -263,7 +307,7 @@ void Tape::clear_overwritten(const Statement& statement) {
 }  // namespace
 
 std::vector<Value> vjp(Builder& builder, const VjpRequest& request) {
-  Tape tape(builder);
+  Tape tape(builder, request.first);
   for (const Value& input : request.inputs) tape.watch(input.buffer);
   for (const int buffer : request.passed_buffers) tape.watch(buffer);
   const Origin outer = builder.origin;

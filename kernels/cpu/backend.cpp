@@ -1,6 +1,8 @@
 #include "kernels/cpu/backend.hpp"
 #include <weft/run/cores.hpp>
 #include "dsl/core/fail.hpp"
+#include "dsl/core/numbers.hpp"
+#include "dsl/ir/product.hpp"
 #include "kernels/cpu/execute/executors.hpp"
 
 #include <algorithm>
@@ -12,9 +14,9 @@ namespace {
 bool could_use_threads(const Kernel& kernel) {
   // A thin product spends about this many steps on each point.
   constexpr int product_steps = 8;
-  const int steps = is_product(kernel) ? product_steps
-                    : kernel.head      ? kernel.head->formula.size() + 1
-                                       : 1;
+  const int steps = kernel.head && is_matrix_product(*kernel.head) ? product_steps
+                    : kernel.head                                  ? kernel.head->formula.size() + 1
+                                                                   : 1;
   return threads_for(point_count(kernel.space), steps + kernel.formula.size(), 2) > 1;
 }
 
@@ -28,8 +30,8 @@ class CpuExecutable final : public HostExecutable {
         threads_(follows_cores_ ? default_threads() : std::max(chosen_threads, 1)) {
     Executors kernels, checks;
     for (const Sweep& sweep : sweeps_) {
-      kernels.push_back(sweep.chain != nullptr
-                            ? make_chain(plan_, *sweep.chain, threads_)
+      kernels.push_back(sweep.region != nullptr
+                            ? make_region(plan_, *sweep.region, threads_)
                             : make_executor(plan_, plan_.kernels[sweep.first], threads_));
     }
     for (const Check& check : plan_.checks) checks.push_back(make_check(plan_, check.statement));
@@ -53,7 +55,22 @@ class CpuBackend final : public Backend {
   /// Those of a recent server core. They are fixed, since the caches decide where sums are cut, and
   /// a result mustn't change with the core that a thread lands on.
   Machine machine() const override {
-    return {.caches = Caches{.own_bytes = 1 << 20, .shared_bytes = 32 << 20}};
+    constexpr Caches caches{.own_bytes = 1 << 20, .shared_bytes = 32 << 20};
+    constexpr Blocking blocking{
+        .least_bytes = caches.own_bytes,
+        // Three or four values of this size leave most of a core's cache to what all blocks read.
+        .block_bytes = caches.own_bytes / 16,
+        // The blocks of several cores, with several values each, must stay in the last cache.
+        .largest_block_bytes = caches.shared_bytes / 8,
+        // A backward pass has two such matrices, beside the keys and values.
+        .matrix_bytes = 3 * caches.own_bytes / 8,
+        .least_blocks = 8,
+        .quick_bytes = 0,
+        .busy_blocks = 16,
+        // A multiple of a tile's rows and of a cache line.
+        .product_rows = 48,
+        .least_product_bytes = caches.shared_bytes / 2};
+    return {.blocking = blocking, .caches = caches};
   }
 
   std::unique_ptr<Executable> compile(Plan plan, Device device,
@@ -63,9 +80,8 @@ class CpuBackend final : public Backend {
   }
 
   DeviceList devices() const override {
-    const int threads = default_threads();
-    return {{{Device::cpu(), fmt::format("{} thread{}, {}", threads, threads == 1 ? "" : "s",
-                                         cpu_instruction_set())}}};
+    return {{{Device::cpu(),
+              fmt::format("{}, {}", counted(default_threads(), "thread"), cpu_instruction_set())}}};
   }
 };
 

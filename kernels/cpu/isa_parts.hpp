@@ -28,7 +28,7 @@ TileFunction find_convert(Type from, Type to);
 LoadFunction find_load(Type stored);
 StoreFunction find_store(Type stored);
 StoreFunction find_stream(Type stored);
-std::span<const Form> list_forms();
+const LoopKit& find_loop_kit(Type real);
 FoldFunction find_row_fold(std::size_t row, Type compute);
 FoldFunction find_column_fold(std::size_t row, Type compute);
 DotFunction find_row_dot(Type compute);

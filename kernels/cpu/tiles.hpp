@@ -4,7 +4,7 @@
 #include <weft/ops/row.hpp>
 #include "dsl/core/convert.hpp"
 #include "dsl/ir/tuple_fold.hpp"
-#include "kernels/cpu/forms.hpp"
+#include "kernels/cpu/register_loop.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -58,8 +58,8 @@ struct InstructionSet {
   DotFunction (*dot_each_row)(Type compute);
   /// The lines are the tile's rows, or else its columns.
   TupleFunction (*complete_tuples)(TupleFold fold, Type compute, bool each_row);
-  /// The longest first.
-  std::span<const Form> (*forms)();
+  /// For f32 and f64.
+  const LoopKit& (*loops)(Type real);
   const MatrixKernels* matrix;
 };
 

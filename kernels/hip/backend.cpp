@@ -5,13 +5,33 @@
 
 #include <fmt/format.h>
 
+#include <limits>
+
 namespace weft::detail::hip {
 namespace {
 
 class HipBackend final : public Backend {
  public:
   Machine machine() const override {
-    return {.widens_operands = true, .argument_alignment = vector_bytes};
+    constexpr Blocking blocking{
+        // Even small values gain, since a region is one launch.
+        .least_bytes = 0,
+        // Up to four vectors for each thread, which stay in L1 from one kernel to the next.
+        .block_bytes = 4 * vector_bytes * block_threads,
+        .largest_block_bytes = 4 << 20,
+        // One tile of a product.
+        .matrix_bytes = 32 << 10,
+        .least_blocks = 64,
+        // A block takes about as long over this as a launch does.
+        .quick_bytes = 32 << 10,
+        .busy_blocks = 512,
+        .product_rows = 64,
+        // Products with weights are always faster on their own.
+        .least_product_bytes = std::numeric_limits<std::int64_t>::max()};
+    return {.blocking = blocking,
+            .widens_operands = true,
+            .least_recomputed_bytes = 256 << 10,
+            .argument_alignment = vector_bytes};
   }
 
   std::unique_ptr<Executable> compile(Plan plan, Device device,

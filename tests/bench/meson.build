@@ -6,7 +6,7 @@ bench_dependencies = [
   dependency('nlohmann_json'),
 ]
 
-# Weft's stages and Eigen are both built for this machine, as a user who wants speed would build them.
+# Eigen and xtensor are built for this machine, as a user who wants speed would build them.
 executable(
   'bench',
   files(

@@ -85,7 +85,7 @@ Batch contraction_cases();
 Batch window_cases();
 Batch half_cases();
 Batch large_tile_cases();
-Batch row_block_cases();
+Batch region_cases();
 /// Every row of the op table at every type, and every conversion.
 std::string source_of_every_op();
 

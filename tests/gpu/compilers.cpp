@@ -70,7 +70,7 @@ void check_compiler(const Target& target) {
   compile_within("contractions", contraction_cases(), 256);
   compile_within("windows", window_cases(), 256);
   compile_within("halves", half_cases(), 256);
-  compile_within("row blocks", row_block_cases(), 256);
+  compile_within("regions", region_cases(), 256);
   compile_within("reductions", reduction_cases(), 128);
   for (const std::string& source :
        {hip_source(pointwise_cases().code), hip_source(ordered_cases().code), source_of_every_op()})

@@ -98,7 +98,7 @@ TEST_CASE("every kind of kernel gives the same bits on 1 to 64 threads") {
   }
   for (const char* kernel :
        {"pointwise", "pairwise reduction", "tiles, blocks", "dots, blocks", "slices", "buffers c",
-        "epilogue", "blocks on", "scatter", "64 threads"}) {
+        "epilogue", "in blocks of", "scatter", "64 threads"}) {
     CHECK_MESSAGE(listings.find(kernel) != std::string::npos, std::string(kernel));
   }
 }

@@ -1,6 +1,7 @@
 // Each of the planner's passes alone, on a few statements.
 #include "dsl/ir/product.hpp"
 #include "dsl/ir/views.hpp"
+#include "dsl/plan/blocks.hpp"
 #include "plan/sample_program.hpp"
 #include "support/checks.hpp"
 
@@ -13,10 +14,21 @@ constexpr auto same = [](Term x) { return x; };
 constexpr auto twice = [](Term x) { return x * 2; };
 constexpr auto exponential = [](Term x) { return exp(x); };
 constexpr auto times = [](Term x, Term y) { return x * y; };
+constexpr auto minus = [](Term x, Term y) { return x - y; };
 constexpr auto over = [](Term x, Term y) { return x / y; };
 
 /// A value of 64×64 floats is large for these.
 constexpr Caches small_caches{.own_bytes = 16 << 10, .shared_bytes = 64 << 10};
+
+constexpr Blocking small_blocks{.least_bytes = 16 << 10,
+                                .block_bytes = 1 << 10,
+                                .largest_block_bytes = 8 << 10,
+                                .matrix_bytes = 4 << 10,
+                                .least_blocks = 8,
+                                .quick_bytes = 0,
+                                .busy_blocks = 16,
+                                .product_rows = 16,
+                                .least_product_bytes = 1 << 20};
 
 Plan kernels_of(SampleProgram& sample) {
   Plan plan = merge_into_kernels(std::move(sample.program));
@@ -126,12 +138,61 @@ a0[i] =: a0[i] * v2[1]  for i<4
 )");
 }
 
-TEST_CASE("a narrow operand is read where it lies, by a machine that can widen it") {
+TEST_CASE("a narrow operand is widened once for all the products that read it") {
   SampleProgram sample;
-  const Value x = sample.argument({4}, Type::bf16), wide = sample.as(Type::f32, x);
-  sample.set(sample.argument({4}), exponential, wide);
-  read_narrow_operands(sample.program);
-  CHECK(sample.program.buffers[wide.buffer].is_virtual);
+  const Value x = sample.argument({2, 3}, Type::bf16), y = sample.argument({1, 3});
+  sample.set(sample.argument({2, 1}), times, sample.product({2, 3}, {2, 1}, x, y),
+             sample.product({2, 3}, {2, 1}, y, x));
+  widen_operands(sample.program);
+  CHECK(sample.text().starts_with(R"(
+v5[i] =: a0[i]  for i<6
+v2[i] =:+ a1[j] * v5[3*i+j]  for i<2, j<3
+v3[i] =:+ v5[3*i+j] * a1[j]  for i<2, j<3
+)"));
+}
+
+/// Attention of one head, in a space of queries, keys and features.
+Value attend_in(SampleProgram& sample, std::int64_t length) {
+  const weft::Shape space{length, length, 2}, rows{length, 1, 2}, columns{1, length, 2};
+  const Value q = sample.argument(rows), k = sample.argument(columns);
+  const Value scores = sample.product(space, {length, length, 1}, q, k);
+  const Value top = sample.fold(op_of<ops::Max>(), {length, 1, 1}, scores);
+  const Value powers = sample.map(exponential, sample.map(minus, scores, top));
+  const Value total = sample.fold(op_of<ops::Add>(), {length, 1, 1}, powers);
+  return sample.product(space, rows, sample.map(over, powers, total), k);
+}
+
+TEST_CASE("a softmax-weighted sum divides after its product") {
+  SampleProgram sample;
+  const Value mixed = attend_in(sample, 4);
+  sample.place(mixed.buffer, make_ref<Storage>(Type::f32, 0));
+  divide_after_products(sample.program);
+  CHECK(sample.text() == R"(
+v2[4*i+j] =:+ a0[2*i+k] * a1[2*j+k]  for i<4, j<4, k<2
+v3[i] =:@^ v2[4*i+j]  for i<4, j<4
+v9[4*i+j] =: exp(v2[4*i+j] - (v3[i] @^ -3.402823e+38))  for i<4, j<4
+v10[i] =:+ v9[4*i+j]  for i<4, j<4
+v6[i] =: v10[i] * exp((v3[i] @^ -3.402823e+38) - v3[i])  for i<4
+v11[2*i+k] =:+ v9[4*i+j] * a1[2*j+k]  for i<4, j<4, k<2
+a8[2*i+j] =: v11[2*i+j] * (exp((v3[i] @^ -3.402823e+38) - v3[i]) / v6[i])  for i<4, j<2
+)");
+}
+
+TEST_CASE("its long rows run in blocks of columns, with a running maximum") {
+  SampleProgram sample;
+  const Value mixed = attend_in(sample, 128);
+  sample.place(mixed.buffer, make_ref<Storage>(Type::f32, 0));
+  Plan plan = make_plan(std::move(sample.program), {.blocking = small_blocks});
+  REQUIRE(plan.regions.size() == 1);
+  CHECK(describe(plan.regions[0]) == "blocks of 16 rows and 64 columns, with a running maximum");
+  std::vector<Stage> stages;
+  for (const BlockKernel& each : cut_into_blocks(plan, plan.regions[0]))
+    stages.push_back(each.stage);
+  // The maximum, its shift and two sums start. Each sum is rescaled before a block adds to it.
+  CHECK(std::ranges::count(stages, Stage::before_columns) == 4);
+  CHECK(std::ranges::count(stages, Stage::each_block) == 7);
+  lay_out_arena(plan);
+  CHECK(plan.arena_bytes == 0);
 }
 
 TEST_CASE("the backward pass computes again the large values that follow from one") {
@@ -141,9 +202,9 @@ TEST_CASE("the backward pass computes again the large values that follow from on
   sample.origin.backward = true;
   sample.set(y, times, doubled, grown);
   const std::string before = sample.text();
-  recompute_for_gradients(sample.program, {1 << 20, 32 << 20});
+  recompute_for_gradients(sample.program, Machine());
   CHECK(sample.text() == before);
-  recompute_for_gradients(sample.program, small_caches);
+  recompute_for_gradients(sample.program, {.least_recomputed_bytes = 8 << 10});
   CHECK(sample.text() == R"(
 v4[64*i+j] =: a0[64*i+j] * 2  for i<64, j<64
 v5[64*i+j] =: exp(v4[64*i+j])  for i<64, j<64
@@ -181,18 +242,21 @@ TEST_CASE("a statement that reads in another order starts a kernel of its own") 
   CHECK(kernels_of(sample).kernels.size() == 2);
 }
 
-TEST_CASE("kernels that pass large rows to each other become a chain, whose values are per block") {
+TEST_CASE(
+    "kernels that pass large rows to each other become a region, whose values are per block") {
   SampleProgram sample;
   const Value x = sample.argument({64, 64}), y = sample.argument({64, 64});
   const Value grown = sample.map(exponential, x);
   sample.set(y, over, grown, sample.row_sums(grown));
   Plan plan = kernels_of(sample);
-  form_chains(plan, {1 << 20, 32 << 20});
-  CHECK(plan.chains.empty());
-  form_chains(plan, small_caches);
-  REQUIRE(plan.chains.size() == 1);
-  CHECK(plan.chains[0].end == 3);
-  CHECK(plan.chains[0].block_rows == 4);
+  Blocking large_blocks = small_blocks;
+  large_blocks.least_bytes = 1 << 20;
+  form_regions(plan, large_blocks);
+  CHECK(plan.regions.empty());
+  form_regions(plan, small_blocks);
+  REQUIRE(plan.regions.size() == 1);
+  CHECK(plan.regions[0].end == 3);
+  CHECK(plan.regions[0].rows.block == 4);
   CHECK(plan.buffers[grown.buffer].is_per_block);
 }
 

@@ -32,11 +32,26 @@ class SampleProgram : public Builder {
     return result;
   }
 
+  /// Along the axes where the result's extent is 1.
+  Value fold(const Op* op, const weft::Shape& result, const Value& operand) {
+    Value folded = temporary(Type::f32, result);
+    Loop loop(*this, operand.shape);
+    loop.reduce(folded, loop.read(operand), op);
+    return folded;
+  }
+
   /// A column with the sum of each row of a matrix.
   Value row_sums(const Value& matrix) {
-    Value sums = temporary(Type::f32, {matrix.shape[0], 1});
-    Loop loop(*this, matrix.shape);
-    loop.reduce(sums, loop.read(matrix), op_of<ops::Add>());
+    return fold(op_of<ops::Add>(), {matrix.shape[0], 1}, matrix);
+  }
+
+  /// All three are broadcast to the space.
+  Value product(const weft::Shape& space, const weft::Shape& result, const Value& a,
+                const Value& b) {
+    Value sums = temporary(Type::f32, result);
+    Loop loop(*this, space);
+    const weft::Term first = loop.read(a);
+    loop.reduce(sums, first * loop.read(b), op_of<ops::Add>());
     return sums;
   }
 

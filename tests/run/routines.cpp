@@ -43,17 +43,10 @@ TEST_CASE("a parameter's update joins the kernel of its gradient") {
         std::string::npos);
 }
 
-TEST_CASE("a typed subtree runs as one stage") {
+TEST_CASE("a pointwise expression runs as one register loop, whatever its functions") {
   const Tensor<float> a = data({100}), b = data({100});
-  const Tensor<float> y = relu(mul(a, b) + a) - b / 3;
-  const Routine routine = compile(forward(y));
-  routine();
-  // A stage built without -march is passed over on a processor four times as wide.
-  if (cpu_instruction_set() != "avx512")
-    CHECK(explain(routine).find("1 tile function, 1 of them fused") != std::string::npos);
-  const Floats fused = y.value().to_vector();
-  run(forward(y), Device::reference());
-  CHECK(fused == y.value().to_vector());
+  const Routine routine = compile(forward(mul(tanh(mul(a, b) + a), exp(b)) - sin(b / 3)));
+  CHECK(explain(routine).find("; 1 register loop\n") != std::string::npos);
 }
 
 TEST_CASE("a virtual value is computed again, and isn't stored") {

@@ -244,7 +244,6 @@ NodeRef step_for(const AssignmentCall& call, const NodeRef& left, std::span<cons
     // The only op that is split and isn't pointwise is a `*` of tensors.
     step->op = right.op != nullptr ? right.op : op_of<ops::Mul>();
     step->operand_type = right.op != nullptr ? right.operand_type : right.type;
-    step->stage = right.stage;
   }
   seal(*step, left->kind == Node::Kind::array ? Family::array : Family::tensor, call.where);
   return step;

@@ -39,7 +39,9 @@ class SpecRule : public Rule {
                               &builtin_ops[function_.combine], type};
 
     std::vector<Value> sides;
-    for (const Value& operand : operands) sides.push_back(lowering.as(type, operand));
+    // A narrow operand is read as it is stored.
+    for (const Value& operand : operands)
+      sides.push_back(compute_type(operand.type) == type ? operand : lowering.as(type, operand));
     const Value result = sides.emplace_back(lowering.temporary(type, shape_from(sketches.back())));
     std::vector<Statement> statements;
     for (Indexing& indexing : index_spec(lowering, call_.spec(), matcher, sides)) {

@@ -1,7 +1,7 @@
 // An expression that has not been bound yet, and the steps that consume and bind one.
 #pragma once
 #include <weft/expr/handle.hpp>
-#include <weft/expr/stage.hpp>
+
 #include <weft/expr/tree.hpp>
 #include <weft/spec/diagnostic.hpp>
 
@@ -47,28 +47,15 @@ class Expression : public detail::Handle {
 
 namespace detail {
 
-/// The node of an operand that goes on as part of a larger stage.
+/// The node of an operand, whose layouts have been checked.
 template <class X>
-decltype(auto) continued(const X& operand) {
+decltype(auto) consumed(const X& operand) {
   if constexpr (Element<X>) {
     return number_node(operand);
   } else {
     if constexpr (X::Tree::has_layout) report<Checked<typename X::Tree>>();
     return node_of(operand);
   }
-}
-
-/// The library's own loops do as well on shorter trees.
-template <class Tree>
-void offer_stage([[maybe_unused]] const NodeRef& node) {
-  if constexpr (is_stage<Tree> && Tree::op_count > 3) attach_stage(node, &stage_of<Tree>);
-}
-
-/// The node of an operand whose tree ends here.
-template <class X>
-decltype(auto) consumed(const X& operand) {
-  if constexpr (is_stage<TreeOf<X>>) offer_stage<TreeOf<X>>(node_of(operand));
-  return continued(operand);
 }
 
 /// `Tag` is the node's type.

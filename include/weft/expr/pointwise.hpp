@@ -22,20 +22,6 @@ NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
                        std::initializer_list<Borrowed> operands);
 NodeRef cast_node(const NodeRef& operand, Type type, Quantisation quantisation = {});
 
-template <class Whole, class Tree>
-inline constexpr bool joins_stage =
-    is_stage<Whole> && is_stage<Tree> && Tree::type == Whole::type && Tree::op_count < 32 &&
-    Whole::operand_count <= static_cast<int>(max_tile_operands);
-
-template <class Whole, class X>
-decltype(auto) operand_of(const X& operand) {
-  if constexpr (joins_stage<Whole, TreeOf<X>>) {
-    return continued(operand);
-  } else {
-    return consumed(operand);
-  }
-}
-
 }  // namespace detail
 
 template <OpRow Op, class... Xs>
@@ -46,18 +32,17 @@ auto pointwise(const Xs&... operands) {
   if constexpr ((std::same_as<Xs, Term> || ...)) {
     return apply_to_terms(*op_of<Op>(), {Term(operands)...});
   } else {
-    using Whole = Apply<Op, TreeOf<Xs>...>;
-    constexpr Type type = Whole::operand_type;
+    // Only the outermost op stays in the type, so that long expressions compile quickly.
+    using Tree = Apply<Op, Collapsed<TreeOf<Xs>>...>;
+    constexpr Type type = Tree::operand_type;
     static_assert(type != Type::none,
                   "these element types don't mix, such as an integer operand and a floating-point "
                   "number; convert one with cast<T>(...)");
     static_assert(type == Type::none || (domain_of(type) & Op::domain) != 0,
                   "the op isn't defined on this element type");
-    // Only a stage's own ops stay in the type, which keeps it shallow.
-    using Tree = Apply<Op, std::conditional_t<joins_stage<Whole, TreeOf<Xs>>, TreeOf<Xs>,
-                                              Collapsed<TreeOf<Xs>>>...>;
+
     return Expression<Tree>(
-        Wrap{pointwise_node(op_of<Op>(), type, Tree::type, {operand_of<Whole>(operands)...})});
+        Wrap{pointwise_node(op_of<Op>(), type, Tree::type, {consumed(operands)...})});
   }
 }
 

@@ -78,13 +78,13 @@ auto random_normal(const Shape& shape, const Key& key = {}) {
 template <Shaped X, class Key = detail::NoKey>
 auto random_uniform_like(const X& x, const Key& key = {}) {
   using namespace detail;
-  return random_values<Distribution::uniform, ValueOf<X>, X::Tree::family>({}, continued(x), key);
+  return random_values<Distribution::uniform, ValueOf<X>, X::Tree::family>({}, consumed(x), key);
 }
 
 template <Shaped X, class Key = detail::NoKey>
 auto random_normal_like(const X& x, const Key& key = {}) {
   using namespace detail;
-  return random_values<Distribution::normal, ValueOf<X>, X::Tree::family>({}, continued(x), key);
+  return random_values<Distribution::normal, ValueOf<X>, X::Tree::family>({}, consumed(x), key);
 }
 
 }  // namespace weft

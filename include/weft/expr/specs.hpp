@@ -200,7 +200,6 @@ struct Composition {
   static constexpr Family family = Pointwise::family;
   static constexpr Total total = total_kind(Pointwise::type, type);
   static constexpr bool has_layout = Pointwise::has_layout;
-  static constexpr int operand_count = 1, op_count = 0;
 };
 template <class W, class X>
 struct Checked<Composition<W, X>> : MeetingCheck<Meeting::compose, W, X> {};

@@ -28,7 +28,6 @@ struct Leaf {
   static constexpr Total total = Sum;
   static constexpr Layout layout = Known;
   static constexpr bool has_layout = !Known.empty();
-  static constexpr int operand_count = 1, op_count = 0;
 };
 
 struct Typed {
@@ -88,8 +87,6 @@ struct Apply {
                                      ? Total::widened
                                      : Total::none;
   static constexpr bool has_layout = (Operands::has_layout || ...);
-  static constexpr int operand_count = (Operands::operand_count + ...),
-                       op_count = (Operands::op_count + ... + 1);
 };
 
 template <class Tree>

@@ -124,7 +124,7 @@ AssignmentCall assignment_call(const R& right, Where where) {
 
   NodeRef value;
   if constexpr (splits) {
-    offer_stage<Right>(value = node_of(right));
+    value = node_of(right);
   } else {
     value = consumed_as<Left::type>(right);
   }

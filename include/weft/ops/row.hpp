@@ -78,7 +78,7 @@ namespace detail {
 
 /// Computes `count` results from contiguous operands. The result may be one of the operands.
 using TileFunction = void (*)(const void* const* operands, void* result, std::int64_t count);
-inline constexpr std::size_t max_tile_operands = 16;
+inline constexpr std::size_t max_tile_operands = 3;
 
 template <class Row>
 concept HasSimdRule = requires { Row::simd; };
@@ -90,7 +90,7 @@ struct OpFacts {
   unsigned domain;
   double neutral;
   bool reassociates, holomorphic, selects;
-  /// It has a SIMD rule of a few instructions, so computing it again beats storing it.
+  /// It takes a few instructions, so computing it again beats storing it.
   bool cheap;
   bool wraps, gives_real, gives_truth, compares;
 };

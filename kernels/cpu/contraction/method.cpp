@@ -1,4 +1,5 @@
 #include "kernels/cpu/contraction/method.hpp"
+#include "dsl/core/numbers.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -205,15 +206,15 @@ Grid choose_grid(const Method& method, const TileShape& tile, const ContractionC
 }
 
 std::string describe(const Method& method, const TileShape& tile, bool swapped, int threads) {
-  return fmt::format("{}x{} {}, blocks of {}x{}x{}{}{}{}{}{}, {} thread{}",
+  return fmt::format("{}x{} {}, blocks of {}x{}x{}{}{}{}{}{}, {}",
                      method.dots ? dot_rows : tile_rows, method.dots ? dot_columns : tile.columns,
                      method.dots ? "dots" : "tiles", method.block_rows, method.block_columns,
                      method.block_depth, swapped ? ", swapped" : "",
                      (swapped ? method.packs_b : method.packs_a) ? ", packs a" : "",
                      (swapped ? method.packs_a : method.packs_b) ? ", packs b" : "",
                      method.buffers_c ? ", buffers c" : "",
-                     method.slices > 1 ? fmt::format(", {} slices", method.slices) : "", threads,
-                     threads == 1 ? "" : "s");
+                     method.slices > 1 ? fmt::format(", {} slices", method.slices) : "",
+                     counted(threads, "thread"));
 }
 
 }  // namespace weft::detail::cpu

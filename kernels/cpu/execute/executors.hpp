@@ -14,7 +14,7 @@ namespace weft::detail::cpu {
 
 /// Chooses among those below.
 std::unique_ptr<Executor> make_executor(const Plan& plan, const Kernel& kernel, int threads);
-std::unique_ptr<Executor> make_chain(const Plan& plan, const Chain& chain, int threads);
+std::unique_ptr<Executor> make_region(const Plan& plan, const Region& region, int threads);
 std::unique_ptr<Executor> make_check(const Plan& plan, const Statement& check);
 
 std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads);
@@ -62,7 +62,7 @@ class TileGrid {
 std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling,
                                                   bool transposes);
 
-/// The same for a job, with more rows if it has room for them.
+/// The same for a job, but larger if it has room.
 std::pair<std::int64_t, std::int64_t> shape_tiles(const Plan& plan, const TileJob& job,
                                                   const Space& space, Tiling& tiling,
                                                   bool transposes);

@@ -1,3 +1,4 @@
+#include "dsl/core/numbers.hpp"
 #include "kernels/cpu/execute/executors.hpp"
 
 #include <fmt/format.h>
@@ -60,9 +61,9 @@ class Pointwise final : public Executor {
   std::size_t scratch_bytes() const override { return program_->scratch_bytes(); }
 
   std::string describe() const override {
-    return fmt::format("pointwise in tiles of {}×{} on {} thread{}{}; {}", rows_, columns_,
-                       threads_, threads_ == 1 ? "" : "s",
-                       streams_ ? ", storing past the caches" : "", program_->describe());
+    return fmt::format("pointwise in tiles of {}×{} on {}{}; {}", rows_, columns_,
+                       counted(threads_, "thread"), streams_ ? ", storing past the caches" : "",
+                       program_->describe());
   }
 
  private:

@@ -142,9 +142,7 @@ class Product final : public Executor {
     for (std::int64_t column = first_column; column < end_column; column += tile.columns) {
       tile.columns =
           std::min({seek(columns_are_n_ ? n : m, column, tile), end_column - column, capacity});
-      const std::int64_t most_rows =
-          capacity /
-          std::max(tile.columns, epilogue_->tiling().is_wide() ? Tiling::least_width : 1);
+      const std::int64_t most_rows = capacity / tile.columns;
       for (std::int64_t row = first_row; row < end_row; row += tile.rows) {
         tile.rows = std::min({seek(columns_are_n_ ? m : n, row, tile), end_row - row, most_rows});
         epilogue_->run(frame, frame.scratch(thread) + workspace_bytes_, tile);

@@ -1,5 +1,6 @@
 // Any reduction, of values or of tuples. Tiles are folded and then combined pairwise, in an order
 // that depends on the shape alone, so errors grow like log n and threads change nothing.
+#include "dsl/core/numbers.hpp"
 #include "kernels/cpu/execute/executors.hpp"
 #include "kernels/cpu/execute/tuple_tiles.hpp"
 
@@ -101,22 +102,16 @@ class Reduction final : public Executor {
   }
 
   std::string describe() const override {
-    return fmt::format("pairwise reduction{} in tiles of {}×{} on {} thread{}{}",
-                       tuples_ ? " of tuples" : "", rows_, columns_, threads_,
-                       threads_ == 1 ? "" : "s",
+    return fmt::format("pairwise reduction{} in tiles of {}×{} on {}{}",
+                       tuples_ ? " of tuples" : "", rows_, columns_, counted(threads_, "thread"),
                        epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
   }
 
  private:
   /// The target's axes as it is laid out, then the reduced ones as the largest load is.
   static std::vector<int> axis_order(const Kernel& kernel) {
-    const Access* largest = &kernel.head->target;
-    std::int64_t most = 0;
-    for (const Step& step : kernel.head->formula.steps) {
-      const std::int64_t size = step.kind == Step::load ? footprint(kernel.space, step.access) : 0;
-      if (size > most) largest = &step.access, most = size;
-    }
-    std::vector<int> order = stride_order(*largest);
+    const Access* const largest = largest_load(kernel.space, kernel.head->formula);
+    std::vector<int> order = stride_order(largest != nullptr ? *largest : kernel.head->target);
     std::ranges::stable_sort(
         order, {}, [&](int axis) { return -std::abs(kernel.head->target.strides[axis]); });
     return order;

@@ -1,4 +1,5 @@
-// A formula as instructions, each of which runs over one tile that stays in L1.
+// A formula as instructions over one tile, which stays in L1. Its arithmetic on reals is gathered
+// into register loops, and the other instructions take a pass each.
 #pragma once
 #include "dsl/core/rounding.hpp"
 #include "dsl/plan/plan.hpp"
@@ -21,10 +22,15 @@ struct Tiling {
   /// The columns of most tiles.
   std::int64_t width = 1;
 
-  /// Whether rows are long enough for forms to go through them one by one, where they lie. A tile
-  /// then has at most `capacity / least_width` rows.
-  bool is_wide() const { return width >= least_width && (width % 8 == 0 || width >= 128); }
-  static constexpr std::int64_t least_width = splat_bytes / sizeof(float);
+  /// Whether rows are long enough for a loop to go through them one by one, where they lie.
+  bool is_wide() const { return width >= 32 && (width % 8 == 0 || width >= 128); }
+};
+
+/// Where the rows of a value lie.
+struct Rows {
+  std::byte* base;
+  /// In bytes.
+  std::int64_t stride;
 };
 
 inline std::int64_t stride_along(const Access& access, int axis) {
@@ -36,36 +42,36 @@ struct TileInstruction {
     constant,
     index,
     load,
-    /// Gives the rows where they lie, for forms.
-    point,
+
     gather,
     call,
-    form,
+    /// An op of a register loop.
+    in_loop,
     round,
     spread,
     store
   };
   /// The axes of the tile that a value changes along. It holds one element for the others.
   enum Varies : std::uint8_t { never = 0, by_row = 1, by_column = 2, fully = 3 };
-  /// Whether a load gives, or a call or a form writes to, the buffer itself.
+  /// Whether a load gives, or an op writes to, the buffer itself.
   enum class Direct : std::uint8_t { no, if_one_run, always };
 
   Kind kind = Kind::call;
   Varies varies = never;
   /// It is the same for every tile of a call, so it is computed once, and fills a whole tile.
   bool invariant = false;
-  /// It holds `splat_bytes` of copies for each row, for forms.
-  bool splats = false;
-  /// A form or a call whose operands are all packed runs over them as one row.
+  /// Its operands and its result are packed, so that it can run over them as one row.
   bool is_flat = true;
+  /// Only its own loop reads it, so it needs no tile.
+  bool stays_in_loop = false;
   Direct direct = Direct::no;
   bool bypasses_cache = false;
   Type type = Type::f32;
-  SmallVector<int, 5> operands{};
+  SmallVector<int, max_tile_operands> operands{};
   Access access{};
   Cell value{};
   TileFunction function = nullptr;
-  FormFunction form = nullptr;
+  const Op* op = nullptr;
   LoadFunction load = nullptr;
   StoreFunction store = nullptr;
   GatherFunction gather = nullptr;
@@ -73,11 +79,16 @@ struct TileInstruction {
   std::size_t slot = 0;
 };
 
+/// The instructions from `first` up to `end`.
+struct InstructionRange {
+  int first, end;
+};
+
 struct TileCode {
   std::vector<TileInstruction> instructions;
+  std::vector<InstructionRange> loops;
   std::vector<int> results;
   std::size_t scratch_bytes = 0, invariant_bytes = 0;
-  int stages = 0;
 };
 
 struct TileJob {
@@ -100,6 +111,9 @@ std::int64_t room_to_grow(const Plan& plan, const TileJob& job, const Tiling& ti
 
 /// Chooses the instructions. The stores come last.
 TileCode compile_tiles(const Plan& plan, const TileJob& job, const Tiling& tiling);
+/// Orders the instructions so that they make few loops. Each part starts at one of `starts`, and
+/// has loops of its own.
+void gather_loops(TileCode& code, std::span<const int> starts);
 /// Says where each value goes: straight to the buffer that stores it, or to a slot.
 void place_values(TileCode& code, const Plan& plan, const Tiling& tiling);
 

@@ -1,5 +1,5 @@
 // Turns a formula into tile instructions.
-#include "kernels/cpu/execute/tile_facts.hpp"
+#include "kernels/cpu/execute/tile_code.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 
 #include <algorithm>
@@ -19,36 +19,69 @@ class TileCompiler {
         job_(job),
         formula_(job.formula),
         tiling_(tiling),
-        facts_(plan, job, tiling),
-        made_(formula_.steps.size()) {}
+        full_(static_cast<Varies>((tiling.row_axis != no_axis ? Varies::by_row : 0) |
+                                  (tiling.column_axis != no_axis ? Varies::by_column : 0))),
+        facts_(formula_.steps.size()) {
+    for (int at = 0; at < formula_.size(); ++at) analyse(at);
+  }
 
   TileCode compile() {
     emit_deep_steps();
     std::vector<Instruction> stores;
     for (const Store& store : job_.stores) {
       const Buffer& buffer = plan_.buffers[store.target.buffer];
+      end_part_of(usual_part);
       stores.push_back({.kind = Kind::store,
-                        .varies = facts_.full(),
+                        .varies = full_,
                         .type = buffer.type,
-                        .operands = {value_of(store.value, facts_.full())},
+                        .operands = {value_of(store.value, full_)},
                         .access = store.target,
                         .store = (buffer.bypasses_cache ? instructions_.stream
                                                         : instructions_.store)(buffer.type)});
     }
-    for (const int step : job_.results) code_.results.push_back(value_of(step, facts_.full()));
+    for (const int step : job_.results) code_.results.push_back(value_of(step, full_));
+    end_part_of(1);
     std::ranges::move(stores, std::back_inserter(code_.instructions));
+    gather_loops(code_, part_starts_);
     return std::move(code_);
   }
 
  private:
-  using Steps = TileFacts::Steps;
+  /// A part that has this many instructions takes no further store, so that a loop has no more
+  /// streams than a processor prefetches. At four times that it ends anywhere.
+  static constexpr int usual_part = 32;
 
-  struct Made {
-    /// The instruction that gives it for each way of varying.
+  struct StepFacts {
+    Varies varies = Varies::never;
+    bool invariant = true;
+    /// The instruction that gives it for each way of varying, and the one that points to it.
     std::array<int, 4> values{-1, -1, -1, -1};
-    /// The one that gives it to forms as a splat, or where it lies.
-    int for_forms = -1;
+    int pointer = -1;
   };
+
+  void analyse(int at) {
+    const Step& step = formula_[at];
+    StepFacts& facts = facts_[at];
+    unsigned varies = 0;
+    if (step.has_access()) {
+      varies = (stride_along(step.access, tiling_.row_axis) != 0 ? Varies::by_row : 0) |
+               (stride_along(step.access, tiling_.column_axis) != 0 ? Varies::by_column : 0);
+      facts.invariant = full_ != Varies::never &&
+                        std::ranges::none_of(step.access.strides, std::identity()) &&
+                        (step.kind == Step::index || step.access.buffer != job_.changing);
+    }
+    for (const int operand : step.operands) {
+      if (operand == no_step) continue;
+      varies |= facts_[operand].varies;
+      facts.invariant = facts.invariant && facts_[operand].invariant;
+    }
+    facts.varies = static_cast<Varies>(varies);
+  }
+
+  void end_part_of(int instructions) {
+    const auto next = static_cast<int>(code_.instructions.size());
+    if (next - part_starts_.back() >= instructions) part_starts_.push_back(next);
+  }
 
   /// Bounds the recursion of `value_of`.
   void emit_deep_steps() {
@@ -66,6 +99,7 @@ class TileCompiler {
   }
 
   int emit(Instruction instruction) {
+    end_part_of(4 * usual_part);
     code_.instructions.push_back(std::move(instruction));
     return static_cast<int>(code_.instructions.size()) - 1;
   }
@@ -73,19 +107,20 @@ class TileCompiler {
   /// Each value is computed with as few elements as it has, and spread where more are needed.
   int value_of(int at, Varies wanted) {
     const Step& step = formula_[at];
-    const TileFacts::StepFacts& facts = facts_[at];
+    StepFacts& facts = facts_[at];
     const Varies varies = facts.invariant && wanted != Varies::never ? Varies::fully : wanted;
-    if (made_[at].values[varies] >= 0) return made_[at].values[varies];
-    const int made =
-        make_value(at, {.varies = varies, .invariant = facts.invariant, .type = step.type});
-    return made_[at].values[varies] = made;
+    if (facts.values[varies] < 0) {
+      facts.values[varies] =
+          make_value(at, {.varies = varies, .invariant = facts.invariant, .type = step.type});
+    }
+    return facts.values[varies];
   }
 
   int make_value(int at, Instruction instruction) {
     const Step& step = formula_[at];
     const bool spreads_itself =
         step.kind == Step::constant || step.kind == Step::index || step.is_plain_load();
-    if ((instruction.varies == facts_[at].varies && !instruction.splats) || spreads_itself) {
+    if (instruction.varies == facts_[at].varies || spreads_itself) {
       translate(at, instruction);
     } else {
       instruction.kind = Kind::spread;
@@ -95,57 +130,38 @@ class TileCompiler {
     return emit(std::move(instruction));
   }
 
-  int value_for_forms(int at) {
+  /// A loop reads an operand where it lies, and as few elements as it has, if the rows are long.
+  int operand_of(const Instruction& op, int at) {
     const Step& step = formula_[at];
-    const TileFacts::StepFacts& facts = facts_[at];
-    if (made_[at].for_forms >= 0) return made_[at].for_forms;
-    Instruction instruction{
-        .varies = facts.varies, .invariant = facts.invariant, .type = step.type};
-    instruction.splats = (facts.varies & Varies::by_column) == 0;
-    if (!instruction.splats && !facts_.can_point_at(step)) return value_of(at, facts.varies);
-    if (!instruction.splats) {
-      instruction.kind = Kind::point;
-      instruction.access = step.access;
+    StepFacts& facts = facts_[at];
+    if (op.is_flat) return value_of(at, facts.varies == Varies::never ? facts.varies : op.varies);
+    if (!step.is_plain_load() || step.stored != step.type ||
+        stride_along(step.access, tiling_.column_axis) != 1)
+      return value_of(at, facts.varies);
+    if (facts.pointer < 0) {
+      facts.pointer = emit({.kind = Kind::load,
+                            .varies = facts.varies,
+                            .direct = Instruction::Direct::always,
+                            .type = step.type,
+                            .access = step.access});
     }
-    const int made = instruction.splats ? make_value(at, instruction) : emit(instruction);
-    return made_[at].for_forms = made;
-  }
-
-  void translate_form(const Form& form, const Steps& operands, Instruction& instruction) {
-    instruction.kind = Kind::form;
-    instruction.form = instruction.type == Type::f32 ? form.f32 : form.f64;
-    instruction.is_flat = !tiling_.is_wide() || (instruction.varies & Varies::by_column) == 0;
-    for (const int operand : operands) {
-      instruction.operands.push_back(facts_.suits_forms(operand, instruction.varies)
-                                         ? value_for_forms(operand)
-                                         : value_of(operand, instruction.varies));
-    }
-  }
-
-  void translate_by_rows(const Step& step, const Steps& operands, Instruction& instruction) {
-    instruction.is_flat = false;
-    if (instruction.function == nullptr) instruction.function = tile_function(*step.op, step.type);
-    for (const int at : operands) {
-      instruction.operands.push_back((facts_[at].varies & Varies::by_column) != 0
-                                         ? value_for_forms(at)
-                                         : value_of(at, Varies::fully));
-    }
+    return facts.pointer;
   }
 
   void translate(int at, Instruction& instruction) {
     const Step& step = formula_[at];
-    Steps operands;
-    if (const Stage* stage = facts_.find_stage(at, operands)) {
-      instruction.function = stage->function;
-      ++code_.stages;
-    } else if (const Form* form = facts_.find_form(at, operands)) {
-      return translate_form(*form, operands, instruction);
-    } else {
-      std::ranges::copy_if(step.operands, std::back_inserter(operands),
-                           [](int operand) { return operand != no_step; });
+    SmallVector<int, max_tile_operands> operands;
+    std::ranges::copy_if(step.operands, std::back_inserter(operands),
+                         [](int operand) { return operand != no_step; });
+    if (step.kind == Step::apply && (step.type == Type::f32 || step.type == Type::f64) &&
+        instruction.varies != Varies::never) {
+      instruction.kind = Kind::in_loop;
+      instruction.op = step.op;
+      instruction.is_flat = !tiling_.is_wide() || (instruction.varies & Varies::by_column) == 0;
+      for (const int operand : operands)
+        instruction.operands.push_back(operand_of(instruction, operand));
+      return;
     }
-    if (step.kind == Step::apply && facts_.goes_by_rows(operands, instruction.varies))
-      return translate_by_rows(step, operands, instruction);
     // A gather that takes whole rows is a load for each.
     const bool takes_rows = step.kind == Step::load && !operands.empty() &&
                             (facts_[operands[0]].varies & Varies::by_column) == 0;
@@ -163,12 +179,11 @@ class TileCompiler {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
       instruction.load = instructions_.load(step.stored);
       if (!operands.empty() && !takes_rows) instruction.gather = instructions_.gather(step.stored);
-      if (operands.empty() && step.stored == step.type && !instruction.invariant &&
-          !instruction.splats)
+      if (operands.empty() && step.stored == step.type && !instruction.invariant)
         instruction.direct = Instruction::Direct::if_one_run;
     } else if (step.kind == Step::cast) {
       translate_cast(step, instruction);
-    } else if (instruction.function == nullptr) {
+    } else {
       instruction.function = tile_function(*step.op, step.type);
     }
   }
@@ -192,8 +207,10 @@ class TileCompiler {
   const TileJob& job_;
   const Formula& formula_;
   Tiling tiling_;
-  TileFacts facts_;
-  std::vector<Made> made_;
+  /// How a value that changes along every axis of the tile varies.
+  Varies full_;
+  std::vector<StepFacts> facts_;
+  std::vector<int> part_starts_{0};
   TileCode code_;
 };
 
@@ -227,12 +244,12 @@ std::int64_t tile_capacity(const Formula& formula) {
 }
 
 std::int64_t room_to_grow(const Plan& plan, const TileJob& job, const Tiling& tiling) {
-  const auto is_whole_tile = [](const Instruction& instruction) {
-    return instruction.varies == Varies::fully && !instruction.splats &&
-           instruction.kind != Kind::point && instruction.kind != Kind::store &&
-           instruction.direct != Instruction::Direct::always;
+  const auto is_whole_tile = [&](const Instruction& instruction) {
+    const Varies full = tiling.row_axis == no_axis ? Varies::by_column : Varies::fully;
+    return (instruction.varies & full) == full && !instruction.stays_in_loop &&
+           instruction.kind != Kind::store && instruction.direct != Instruction::Direct::always;
   };
-  if (tiling.row_axis == no_axis) return 1;
+
   std::set<std::pair<bool, std::size_t>> held;
   for (const Instruction& instruction : compile_tiles(plan, job, tiling).instructions) {
     if (is_whole_tile(instruction)) held.emplace(instruction.invariant, instruction.slot);

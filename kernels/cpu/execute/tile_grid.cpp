@@ -73,12 +73,20 @@ std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& ti
 std::pair<std::int64_t, std::int64_t> shape_tiles(const Plan& plan, const TileJob& job,
                                                   const Space& space, Tiling& tiling,
                                                   bool transposes) {
+  Tiling larger = tiling;
   auto [rows, columns] = shape_tiles(space, tiling, transposes);
   // Few tiles aren't worth compiling twice.
-  constexpr std::int64_t least_tiles = 6;
-  if (tiling.row_axis == no_axis || point_count(space) < least_tiles * tiling.capacity)
-    return {rows, columns};
-  rows = std::min(rows * room_to_grow(plan, job, tiling), space[tiling.row_axis].extent);
+  constexpr std::int64_t least_tiles = 6, shared_tiles = 32;
+  const double tiles = point_count(space) / static_cast<double>(tiling.capacity);
+  if (tiles < least_tiles) return {rows, columns};
+  const std::int64_t growth = room_to_grow(plan, job, tiling);
+  if (tiling.row_axis == no_axis) {
+    // Enough are left for threads to share.
+    larger.capacity *= static_cast<std::int64_t>(
+        std::clamp(tiles / shared_tiles, 1.0, static_cast<double>(growth)));
+    return shape_tiles(space, tiling = larger, transposes);
+  }
+  rows = std::min(rows * growth, space[tiling.row_axis].extent);
   tiling.capacity = rows * columns;
   return {rows, columns};
 }

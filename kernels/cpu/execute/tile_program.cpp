@@ -1,9 +1,9 @@
 #include "kernels/cpu/execute/tile_program.hpp"
+#include "dsl/core/numbers.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace weft::detail::cpu {
 namespace {
@@ -42,22 +42,25 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       table_bytes_(in_cache_lines(std::ssize(code_.instructions) * sizeof(Rows))),
       invariant_values_(code_.instructions.size()) {
   if (code_.invariant_bytes > 0) invariants_ = make_ref<Storage>(Type::u8, code_.invariant_bytes);
+  for (const InstructionRange range : code_.loops)
+    loop_bytes_ = std::max(loop_bytes_, loops_.emplace_back(code_, range).scratch_bytes());
+  std::size_t loop = 0;
   const auto borrow = [&](int at) {
     if (code_.instructions[at].invariant) borrowed_.push_back(at);
   };
   for (int at = 0; at < std::ssize(code_.instructions); ++at) {
     const TileInstruction& instruction = code_.instructions[at];
     const bool moves = !instruction.access.strides.empty();
-    const Ready ready{&instruction, at, size_of(instruction.type),
-                      moves ? stride_along(instruction.access, tiling.row_axis) : 0,
-                      moves ? stride_along(instruction.access, tiling.column_axis) : 0};
+    Ready ready{&instruction, at, size_of(instruction.type),
+                moves ? stride_along(instruction.access, tiling.row_axis) : 0,
+                moves ? stride_along(instruction.access, tiling.column_axis) : 0};
+    if (loop < loops_.size() && code_.loops[loop].end == at + 1) ready.loop = &loops_[loop++];
     if (instruction.kind == Kind::constant) {
       run_invariant(ready, {});
     } else if (instruction.invariant) {
       each_call_.push_back(ready);
     } else if (instruction.kind != Kind::store || instruction.direct != Direct::always) {
-      varying_.push_back(ready);
-
+      if (!instruction.stays_in_loop) varying_.push_back(ready);
       std::ranges::for_each(instruction.operands, borrow);
     }
   }
@@ -71,59 +74,40 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
   const bool by_row = (instruction.varies & TileInstruction::by_row) != 0;
   const std::int64_t rows = by_row ? tile.rows : 1;
   const std::int64_t columns =
-      instruction.splats ? splat_bytes >> std::countr_zero(std::uint64_t(ready.size))
-      : (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns
-                                                               : 1;
+      (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns : 1;
   const Access& access = instruction.access;
-  const auto layout = [&] {
-    return TileLayout{access.at(tile.point.data()), rows, columns, ready.row_stride,
-                      ready.column_stride};
-  };
-  const auto start = [&](const TileLayout& place) {
-    return static_cast<std::byte*>(frame.memory[access.buffer].base) + place.offset * ready.size;
-  };
-  const auto operand = [&] { return values[instruction.operands[0]].base; };
+  TileLayout layout{access.at(tile.point.data()), rows, columns, ready.row_stride,
+                    ready.column_stride};
   Rows& result = values[ready.at];
-  result = {own, by_row && !instruction.invariant ? columns * ready.size : 0,
-            instruction.splats ? 0 : 1, instruction.bypasses_cache};
-  // Aims the result at the buffer, if it may be there.
-  const auto go_direct = [&] {
-    if (instruction.direct == Direct::no) return false;
-    const TileLayout place = layout();
-    if (instruction.direct == Direct::always) {
-      result.stride = place.row_stride * ready.size;
-    } else if (!is_one_run(place)) {
-      return false;
-    }
-    result.base = start(place);
-    return true;
-  };
+  result = {own, by_row && !instruction.invariant ? columns * ready.size : 0};
+  const bool is_direct = instruction.direct == Direct::always ||
+                         (instruction.direct == Direct::if_one_run && is_one_run(layout));
+  if (is_direct) {
+    result.base =
+        static_cast<std::byte*>(frame.memory[access.buffer].base) + layout.offset * ready.size;
+  }
+  if (instruction.direct == Direct::always) result.stride = layout.row_stride * ready.size;
+  const auto operand = [&] { return values[instruction.operands[0]].base; };
 
   switch (instruction.kind) {
-    case Kind::point: result = {start(layout()), ready.row_stride * ready.size, 1}; break;
-    case Kind::form:
-      go_direct();
-      instruction.form(values, instruction.operands.data(), result, instruction.is_flat ? 1 : rows,
-                       instruction.is_flat ? rows * columns : columns);
+    case Kind::in_loop:
+      if (ready.loop == nullptr) break;
+      ready.loop->run(values,
+                      reinterpret_cast<std::byte*>(values) + table_bytes_ + code_.scratch_bytes,
+                      rows, columns);
       break;
     case Kind::call: {
       const void* operands[max_tile_operands];
-      go_direct();
-      for (std::int64_t row = 0; row < (instruction.is_flat ? 1 : rows); ++row) {
-        for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
-          const Rows& from = values[instruction.operands[i]];
-          operands[i] = from.base + row * from.stride;
-        }
-        instruction.function(operands, result.base + row * result.stride,
-                             instruction.is_flat ? rows * columns : columns);
-      }
+      for (std::size_t i = 0; i < instruction.operands.size(); ++i)
+        operands[i] = values[instruction.operands[i]].base;
+      instruction.function(operands, result.base, rows * columns);
       break;
     }
     case Kind::load:
-      if (!go_direct()) instruction.load(frame.memory[access.buffer], layout(), own);
+      if (!is_direct) instruction.load(frame.memory[access.buffer], layout, own);
       break;
     case Kind::store:
-      if (!go_direct()) instruction.store(frame.memory[access.buffer], layout(), operand());
+      if (!is_direct) instruction.store(frame.memory[access.buffer], layout, operand());
       break;
     case Kind::spread: {
       const TileInstruction::Varies from = code_.instructions[instruction.operands[0]].varies;
@@ -135,10 +119,9 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
     case Kind::gather: {
       const auto* indices = reinterpret_cast<const std::int64_t*>(operand());
       if (instruction.gather != nullptr) {
-        instruction.gather(frame.memory[access.buffer], layout(), indices, access.index_stride,
-                           own);
+        instruction.gather(frame.memory[access.buffer], layout, indices, access.index_stride, own);
       } else {
-        gather_rows(instruction, frame.memory[access.buffer], layout(), indices, own);
+        gather_rows(instruction, frame.memory[access.buffer], layout, indices, own);
       }
       break;
     }
@@ -148,7 +131,12 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       instruction.load(narrow, {0, 1, rows * columns, 0, 1}, own);
       break;
     }
-    case Kind::index: write_indices(layout(), reinterpret_cast<std::int64_t*>(own)); break;
+    case Kind::index:
+      // In a region, a cell has how far the block has moved it.
+      if (access.buffer != no_buffer)
+        layout.offset += *static_cast<const std::int64_t*>(frame.memory[access.buffer].base);
+      write_indices(layout, reinterpret_cast<std::int64_t*>(own));
+      break;
     case Kind::constant:
       instruction.load({const_cast<Cell*>(&instruction.value), {}}, {0, rows, columns, 0, 0}, own);
       break;
@@ -181,11 +169,12 @@ const void* TileProgram::result(const std::byte* scratch, std::size_t which) con
 }
 
 std::string TileProgram::describe() const {
-  const auto calls = std::ranges::count_if(varying_, [](const Ready& ready) {
-    return ready.instruction->kind == Kind::call || ready.instruction->kind == Kind::form;
-  });
-  return fmt::format("{} tile function{}, {} of them fused stages", calls, calls == 1 ? "" : "s",
-                     code_.stages);
+  const auto calls = std::ranges::count_if(
+      varying_, [](const Ready& ready) { return ready.instruction->kind == Kind::call; });
+  const std::string loops = counted(std::ssize(loops_), "register loop"),
+                    others = counted(calls, "tile function");
+  if (calls == 0) return loops_.empty() ? "no arithmetic" : loops;
+  return loops_.empty() ? others : fmt::format("{} and {}", loops, others);
 }
 
 }  // namespace weft::detail::cpu

@@ -1,7 +1,7 @@
 // Runs a formula's tile code.
 #pragma once
 #include "dsl/run/host_executable.hpp"
-#include "kernels/cpu/execute/tile_code.hpp"
+#include "kernels/cpu/execute/assembled_loop.hpp"
 
 #include <array>
 #include <cstddef>
@@ -35,7 +35,7 @@ class TileProgram {
   const void* result(const std::byte* scratch, std::size_t which) const;
 
   /// Whole cache lines.
-  std::size_t scratch_bytes() const { return table_bytes_ + code_.scratch_bytes; }
+  std::size_t scratch_bytes() const { return table_bytes_ + code_.scratch_bytes + loop_bytes_; }
   const Tiling& tiling() const { return tiling_; }
   std::string describe() const;
 
@@ -45,6 +45,8 @@ class TileProgram {
     const TileInstruction* instruction;
     int at;
     std::int64_t size, row_stride, column_stride;
+    /// The loop that it ends, if any.
+    const AssembledLoop* loop = nullptr;
   };
 
   void execute(const Ready& ready, const CallFrame& frame, Rows* values, std::byte* own,
@@ -54,11 +56,13 @@ class TileProgram {
 
   Tiling tiling_;
   TileCode code_;
+  std::vector<AssembledLoop> loops_;
   /// The instructions that run for each tile, and the invariant ones that run for each call.
   std::vector<Ready> varying_, each_call_;
   /// The invariant ones that each tile reads.
   std::vector<int> borrowed_;
-  std::size_t table_bytes_;
+  /// A thread's scratch has the rows of each instruction, their slots, and what a loop needs.
+  std::size_t table_bytes_, loop_bytes_ = 0;
   Ref<Storage> invariants_;
   std::vector<Rows> invariant_values_;
 };

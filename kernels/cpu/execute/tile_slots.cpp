@@ -52,17 +52,15 @@ class ValuePlacer {
     for (Instruction& store : stores) {
       const int at = store.operands[0];
       Instruction& maker = instructions_[at];
-      if ((maker.kind != Kind::call && maker.kind != Kind::form) || maker.invariant ||
+      if ((maker.kind != Kind::call && maker.kind != Kind::in_loop) || maker.invariant ||
           maker.direct != Direct::no || maker.type != store.type ||
-
           last_read[store.access.buffer] > static_cast<std::size_t>(at))
         continue;
       const bool by_rows = !maker.is_flat && packed_uses_[at] == 1 &&
                            stride_along(store.access, tiling_.column_axis) == 1;
       maker.bypasses_cache = plan_.buffers[store.access.buffer].bypasses_cache;
       // Rows that may be out of line, or that are read again, are left to the store.
-      if (maker.bypasses_cache &&
-          !(by_rows && maker.kind == Kind::form && uses_[at] == 1 && has_whole_lines(store))) {
+      if (maker.bypasses_cache && !(by_rows && uses_[at] == 1 && has_whole_lines(store))) {
         maker.bypasses_cache = false;
         continue;
       }
@@ -77,9 +75,9 @@ class ValuePlacer {
       widest = std::max(widest, size_of(compute_type(instruction.type)));
     const auto room = [&](const Instruction& instruction, std::int64_t bytes) {
       // A rounding keeps the narrow values in the second half of its slot.
-      return in_cache_lines(
-          std::max(instruction.kind == Kind::round ? 2 * bytes : bytes, splat_bytes));
+      return in_cache_lines(instruction.kind == Kind::round ? 2 * bytes : bytes);
     };
+    auto loop = code_.loops.begin();
     for (std::size_t at = 0; at < instructions_.size(); ++at) {
       Instruction& instruction = instructions_[at];
       release_operands(at, true);
@@ -94,14 +92,21 @@ class ValuePlacer {
         instruction.slot = code_.scratch_bytes;
         code_.scratch_bytes += room(instruction, tiling_.capacity * widest);
       }
-      release_operands(at, false);
+      if (instruction.kind != Kind::in_loop) {
+        release_operands(at, false);
+      } else if (static_cast<int>(at) + 1 == loop->end) {
+        // A loop's ops take turns, so what one reads is in use until the last has finished.
+        for (int member = loop->first; member < loop->end; ++member)
+          release_operands(member, false);
+        ++loop;
+      }
     }
   }
 
  private:
   static bool has_slot(const Instruction& instruction) {
     return !instruction.invariant && instruction.kind != Kind::store &&
-           instruction.kind != Kind::point && instruction.direct != Direct::always;
+           !instruction.stays_in_loop && instruction.direct != Direct::always;
   }
 
   bool has_whole_lines(const Instruction& store) const {
@@ -118,9 +123,8 @@ class ValuePlacer {
     const Instruction& user = instructions_[at];
     for (const int operand : user.operands) {
       const Instruction& value = instructions_[operand];
-      const bool is_overwritable = (user.kind == Kind::call || user.kind == Kind::form) &&
-                                   value.type == user.type && value.varies == user.varies &&
-                                   !value.splats;
+      const bool is_overwritable = (user.kind == Kind::call || user.kind == Kind::in_loop) &&
+                                   value.type == user.type && value.varies == user.varies;
       if (last_use_[operand] != at || !has_slot(value) || (only_overwritable && !is_overwritable))
         continue;
       free_.push_back(value.slot);

@@ -101,6 +101,10 @@ void stream(Vector<T> value, T* to) {
   hn::Stream(to_highway(value), hn::ScalableTag<T>(), to);
 }
 
+/// Code for narrow vectors is slow while wide ones are in use. A compiler ends that use itself, but
+/// not after a call that passed some.
+inline void leave_wide_vectors() { _mm256_zeroupper(); }
+
 /// Rounds once where the processor can.
 template <NativeVector V>
 V mul_add(V a, V b, V c) {
@@ -140,6 +144,8 @@ template <class T>
 void stream(Vector<T> value, T* to) {
   store(value, to);
 }
+
+inline void leave_wide_vectors() {}
 
 template <class V>
 V fused_mul_add(V a, V b, V c) {

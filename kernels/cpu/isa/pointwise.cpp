@@ -1,60 +1,22 @@
 // The rows of the op table, and the conversions, as loops over tiles.
-#include "kernels/cpu/isa/vector_math.hpp"
+#include "kernels/cpu/isa/vector_rules.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {
-
-template <class Row>
-concept HasLibraryRule = requires { Row::library; };
-
-template <class Row, class T>
-concept IsVectorised =
-    (Row::domain & on::reals) != 0 && (HasSimdRule<Row> || HasLibraryRule<Row> ||
-                                       (std::is_same_v<Row, ops::Pow> && std::is_same_v<T, float>));
-
-template <class Row>
-auto apply(auto... operands) {
-  if constexpr (HasSimdRule<Row>) {
-    return Row::simd(operands...);
-  } else if constexpr (HasLibraryRule<Row>) {
-    return Row::library(VectorMath{}, operands...);
-  } else {
-    return VectorMath::pow(operands...);
-  }
-}
-
-template <class Row, class... Rows>
-constexpr bool is_one_of = (std::is_same_v<Row, Rows> || ...);
-
-/// The long chains that networks spend their time in.
-template <class Row>
-constexpr bool is_bundled = is_one_of<Row, ops::Exp, ops::Log, ops::Tanh, ops::Sigmoid, ops::Erf>;
 
 /// The tail is a masked vector, so results don't depend on where a tile ends.
 template <class T, class Row, std::size_t... I>
 [[gnu::flatten]] void real_loop(const void* const* operands, void* result, std::int64_t count) {
   const T* const from[] = {static_cast<const T*>(operands[I])...};
   T* const to = static_cast<T*>(result);
-  constexpr std::int64_t width = lanes<T>, stride = bundle_size * width;
   std::int64_t i = 0;
-  if constexpr (is_bundled<Row>) {
-    for (; i + stride <= count; i += stride) {
-      Bundle<Vector<T>> values;
-      WEFT_UNROLLED_FOR(v, bundle_size) values.parts[v] = load(from[0] + i + v * width);
-      values = apply<Row>(values);
-      WEFT_UNROLLED_FOR(v, bundle_size) store(values.parts[v], to + i + v * width);
-    }
-  } else if constexpr (HasSimdRule<Row> || std::is_same_v<Row, ops::Fma>) {
-    // The loop's own instructions would slow these rules.
-    for (; i + stride <= count; i += stride) {
-      WEFT_UNROLLED_FOR(v, bundle_size) {
-        store(apply<Row>(load(from[I] + i + v * width)...), to + i + v * width);
-      }
-    }
+  // Reductions join their partial results by these. Formulas use register loops.
+  if constexpr (Row::reassociates) {
+    for (; i + lanes<T> <= count; i += lanes<T>) store(apply<Row>(load(from[I] + i)...), to + i);
   }
-  for (; i < count; i += width) {
-    const std::int64_t used = at_most(count - i, width);
+  for (; i < count; i += lanes<T>) {
+    const std::int64_t used = at_most(count - i, lanes<T>);
     store_first(apply<Row>(load_first(from[I] + i, used)...), to + i, used);
   }
 }
@@ -124,7 +86,7 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_column_fold,
                                             find_row_dot,
                                             find_tuple_function,
-                                            list_forms,
+                                            find_loop_kit,
                                             &matrix_kernels};
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

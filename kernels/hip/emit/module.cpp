@@ -16,12 +16,9 @@ namespace {
 
 /// CUDA's limit on a block's static shared memory. HIP's is 64 KiB.
 constexpr std::int64_t shared_limit = 48 << 10;
-/// Larger locals would leave room for too few blocks on a multiprocessor.
+/// More for a region's own buffers would leave room for too few blocks on a multiprocessor.
 constexpr std::int64_t local_limit = 20 << 10;
-/// HIP counts a grid's threads in 32 bits. Blocks loop over what is left.
-constexpr std::int64_t most_blocks = 1 << 20;
-/// When each block has memory of its own in the arena.
-constexpr std::int64_t most_resident_blocks = 256;
+constexpr std::int64_t largest_panels = 40 << 10;
 
 /// Division is several times slower in 64 bits, so those are used only where they are needed.
 bool needs_wide_indices(const Bundle& bundle) {
@@ -47,17 +44,6 @@ bool has_panels(const Bundle& bundle) {
   return std::ranges::count(bundle.tasks, Method::contraction, method_of) > 0;
 }
 
-Needs write_task(Writer& writer, const Task& task) {
-  writer.task = &task;
-  switch (method_of(task)) {
-    case Method::pointwise: return write_pointwise(writer);
-    case Method::reduction: return write_reduction(writer);
-    case Method::contraction: return write_contraction(writer);
-    case Method::ordered: break;
-  }
-  return write_ordered(writer);
-}
-
 void write_guard(Writer& writer, const Task& task, int verdicts) {
   if (task.guard == no_check) return;
   const auto verdict = [&](int check, bool is_written) {
@@ -71,52 +57,13 @@ void write_guard(Writer& writer, const Task& task, int verdicts) {
   writer.line("if (*{}) return;  // An index was out of range.", failed);
 }
 
-/// Locals go in shared memory while they fit, smallest first, and the rest in the arena. Gives the
-/// grid's size, and the shared bytes taken.
-Needs place_locals(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers) {
-  constexpr std::int64_t whole_vectors = 16, largest_panels = 40 << 10;
-  const std::int64_t room = has_panels(bundle) ? shared_limit - largest_panels : local_limit;
-  std::vector<Local> locals = bundle.locals;
-  std::ranges::stable_sort(locals, {}, &Local::size);
-  Needs needs{std::min(bundle.row_blocks, most_blocks), 0, {}};
-  for (const Local& local : locals) {
-    const std::int64_t size = round_up(local.size, whole_vectors),
-                       bytes = bytes_for(buffers[local.buffer].type, size);
-    if (needs.shared_bytes + bytes <= room) {
-      writer.define_pointer(local.buffer, fmt::format("locals + {}", needs.shared_bytes));
-      needs.shared_bytes += bytes;
-      continue;
-    }
-    needs.tiles = std::min(needs.tiles, most_resident_blocks);
-    buffers[local.buffer].size = needs.tiles * size;
-    const std::string all = writer.add_parameter({.buffer = local.buffer, .is_written = true});
-    writer.define_pointer(local.buffer, fmt::format("{} + u64(blockIdx.x) * {}", all, size));
+Needs write_bundle(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers) {
+  if (bundle.region) {
+    return write_region(writer, bundle, buffers,
+                        has_panels(bundle) ? shared_limit - largest_panels : local_limit);
   }
-  return needs;
-}
-
-Needs write_row_blocks(Writer& writer, const Bundle& bundle, std::int64_t blocks) {
-  Needs needs{
-      blocks, 0,
-      fmt::format("{} block{} of rows: ", bundle.row_blocks, bundle.row_blocks == 1 ? "" : "s")};
-  writer.line("const Share share = own_rows();");
-  writer.block(
-      fmt::format("for (U rows = blockIdx.x; rows < {}; rows += gridDim.x)", bundle.row_blocks),
-      [&] {
-        for (const Task& task : bundle.tasks) {
-          writer.block("", [&] {
-            writer.task = &task;
-            AxisList digits(task.outer);
-            std::iota(digits.begin(), digits.end(), 0);
-            writer.coordinates(digits, "rows");
-            const Needs own = write_task(writer, task);
-            needs.shared_bytes = std::max(needs.shared_bytes, own.shared_bytes);
-            needs.method += (&task == bundle.tasks.data() ? "" : "; ") + own.method;
-          });
-          writer.line("__syncthreads();");
-        }
-      });
-  return needs;
+  writer.line("const Share share = grid_share();");
+  return write_task(writer, bundle.tasks[0]);
 }
 
 /// From the opening parenthesis to the end of the declarations.
@@ -138,6 +85,17 @@ std::string shared_array(std::string_view name, std::int64_t bytes) {
 
 }  // namespace
 
+Needs write_task(Writer& writer, const Task& task) {
+  writer.task = &task;
+  switch (method_of(task)) {
+    case Method::pointwise: return write_pointwise(writer);
+    case Method::reduction: return write_reduction(writer);
+    case Method::contraction: return write_contraction(writer);
+    case Method::ordered: break;
+  }
+  return write_ordered(writer);
+}
+
 std::string function_name(int function) { return fmt::format("kernel{}", function); }
 
 Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
@@ -149,17 +107,14 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
   for (const Bundle& bundle : schedule.bundles) {
     Writer writer(buffers, group_sizes, ops);
     write_guard(writer, bundle.tasks[0], schedule.verdicts);
-    const Needs locals = place_locals(writer, bundle, buffers);
-    if (bundle.row_blocks == 0) writer.line("const Share share = grid_share();");
-    const Needs needs = bundle.row_blocks == 0 ? write_task(writer, bundle.tasks[0])
-                                               : write_row_blocks(writer, bundle, locals.tiles);
+    const Needs needs = write_bundle(writer, bundle, buffers);
 
     std::string text = opening_of(writer);
     text +=
         fmt::format("  using I = i{0};\n  using U = u{0};\n", needs_wide_indices(bundle) ? 64 : 32);
     text += needs.shared_bytes > 0 ? shared_array("shared", needs.shared_bytes)
                                    : "  u8* const shared = nullptr;\n";
-    if (locals.shared_bytes > 0) text += shared_array("locals", locals.shared_bytes);
+    if (needs.local_bytes > 0) text += shared_array("locals", needs.local_bytes);
     text += writer.text + "}\n";
     const auto [entry, is_new] = known.try_emplace(text, static_cast<int>(known.size()));
     if (is_new) {
@@ -167,7 +122,7 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
       // less.
       const std::optional<Write>& head = bundle.tasks[0].kernel.head;
       const bool is_long =
-          has_panels(bundle) || bundle.row_blocks > 0 || (head && head->is<kind::Tuples>());
+          has_panels(bundle) || bundle.region || (head && head->is<kind::Tuples>());
       module.functions.push_back(fmt::format(
           "// {}\nextern \"C\" __global__ __launch_bounds__({}{}) void {}{}", needs.method,
           block_threads, is_long ? ", 2" : "", function_name(entry->second), text));

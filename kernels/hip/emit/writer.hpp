@@ -127,10 +127,21 @@ void write_finish(Writer& writer);
 struct Needs {
   std::int64_t tiles = 1, shared_bytes = 0;
   std::string method;
+  /// For a region's own buffers.
+  std::int64_t local_bytes = 0;
 };
+
+/// HIP counts a grid's threads in 32 bits. Blocks loop over what is left.
+inline constexpr std::int64_t most_blocks = 1 << 20;
+
+/// By one of the four below.
+Needs write_task(Writer& writer, const Task& task);
 Needs write_pointwise(Writer& writer);
 Needs write_reduction(Writer& writer);
 Needs write_ordered(Writer& writer);
 Needs write_contraction(Writer& writer);
+/// It resizes the buffers of a block that don't fit in `shared_room` bytes, to hold every block's.
+Needs write_region(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers,
+                   std::int64_t shared_room);
 
 }  // namespace weft::detail::hip

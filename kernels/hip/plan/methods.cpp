@@ -68,12 +68,6 @@ std::vector<std::pair<const Access*, Type>> loads_behind(const Formula& formula,
   return loads;
 }
 
-const Access* largest_load(const Space& space, const Formula& formula, int step) {
-  const auto loads = loads_behind(formula, {step});
-  const auto size = [&](const auto& load) { return footprint(space, *load.first); };
-  return loads.empty() ? nullptr : std::ranges::max(loads, {}, size).first;
-}
-
 Method method_of(const Task& task) {
   if (!task.kernel.head) return Method::pointwise;
   if (!task.kernel.head->reduces()) return Method::ordered;

@@ -24,11 +24,10 @@ std::int64_t count_of(const Space& space, const AxisList& axes);
 /// Whether there is an access, and it has the stride 1 along one of the axes.
 bool is_unit_along(const Access* access, const AxisList& axes);
 
-/// Without the axes that number the row block.
+/// Without the axes that say which block of a region it is at.
 AxisList kept_axes(const Task& task);
 AxisList reduced_axes(const Task& task);
-/// Of the loads that a step depends on, the one that reaches the most elements; or null.
-const Access* largest_load(const Space& space, const Formula& formula, int step);
+
 /// Marks the steps that these depend on, and these.
 std::vector<bool> steps_behind(const Formula& formula, const std::vector<int>& roots);
 

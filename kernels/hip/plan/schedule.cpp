@@ -1,3 +1,4 @@
+#include "dsl/plan/blocks.hpp"
 #include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
@@ -29,6 +30,54 @@ void tidy(Task& task) {
   rearrange_axes(kernel.space, kernel.accesses(), order);
 }
 
+/// The same for the axes of a block, which keep their run-time lengths only if blocks differ.
+Task task_of_block(BlockKernel block, const Region& region) {
+  const auto outer = static_cast<int>(BlockAxes(region).count);
+  Task task{std::move(block.kernel)};
+  Space& space = task.kernel.space;
+  const Space leading(space.begin(), space.begin() + outer);
+  space.erase(space.begin(), space.begin() + outer);
+  for (const BlockedAxis& cut : {region.rows, region.column_axis()}) {
+    for (SpaceAxis& axis : space)
+      axis.length = axis.length == cut.cell && cut.has_equal_blocks() ? no_buffer : axis.length;
+  }
+  std::vector<Strides> steps;
+  for (Access* access : task.kernel.accesses()) {
+    Strides& strides = access->strides;
+    steps.emplace_back(strides.begin(), strides.begin() + outer);
+    strides.erase(strides.begin(), strides.begin() + outer);
+  }
+  if (task.kernel.head && !task.kernel.head->is<kind::Tuples>()) task.kernel.head->classify(space);
+  tidy(task);
+  space.insert(space.begin(), leading.begin(), leading.end());
+  for (auto step = steps.begin(); Access * access : task.kernel.accesses()) {
+    access->strides.insert(access->strides.begin(), step->begin(), step->end());
+    ++step;
+  }
+  task.outer = outer;
+  task.stage = block.stage;
+  return task;
+}
+
+Bundle bundle_of(Plan& plan, const Region& region, int guard) {
+  const std::span<const Kernel> whole = plan.kernels_of(region);
+  Bundle bundle{{}, region, {whole.begin(), whole.end()}};
+  for (BlockKernel& block : cut_into_blocks(plan, region)) {
+    Task& task = bundle.tasks.emplace_back(task_of_block(std::move(block), region));
+    task.position = region.first;
+    task.guard = guard;
+  }
+  if (!region.columns || region.columns->visible.empty()) return bundle;
+  const Stored table = Stored::zeros(Type::i64, Shape{2 * region.rows.blocks()});
+  auto* entry = static_cast<std::int64_t*>(table.storage->on_host(Intent::write).base);
+  for (const auto [begin, end] : region.columns->visible) {
+    *entry++ = begin / region.columns->block;
+    *entry++ = divide_up(end, region.columns->block);
+  }
+  bundle.visible = plan.add_own_buffer(table.storage, table.shape.size());
+  return bundle;
+}
+
 /// A check is a maximum, in which negative indices count as the largest.
 Kernel kernel_of_check(Statement check, int verdicts, int number) {
   const Strides still(check.space.size(), 0);
@@ -57,31 +106,55 @@ std::vector<Kernel> kernels_for(Kernel kernel, const std::vector<Buffer>& buffer
   return {std::move(kernel)};
 }
 
-std::vector<Task> tasks_of(const Plan& plan, int verdicts) {
-  std::vector<Task> tasks;
+std::vector<Bundle> bundles_of(Plan& plan, int verdicts) {
+  std::vector<Bundle> bundles;
+  const auto add = [&](Task task) {
+    tidy(task);
+    bundles.push_back({{std::move(task)}});
+  };
   int checked = 0;
-  for (std::size_t at = 0; at <= plan.kernels.size(); ++at) {
-    for (; checked < std::ssize(plan.checks) && plan.checks[checked].position == at; ++checked) {
-      tasks.push_back({kernel_of_check(plan.checks[checked].statement, verdicts, checked), at,
-                       checked - 1, checked});
+  const auto add_checks_before = [&](std::size_t at) {
+    for (; checked < std::ssize(plan.checks) && plan.checks[checked].position == at; ++checked)
+      add({kernel_of_check(plan.checks[checked].statement, verdicts, checked), at, checked - 1,
+           checked});
+  };
+  for (const Sweep& sweep : plan.sweeps()) {
+    add_checks_before(sweep.first);
+    if (sweep.region != nullptr) {
+      bundles.push_back(bundle_of(plan, *sweep.region, checked - 1));
+      continue;
     }
-    if (at == plan.kernels.size()) break;
-    for (Kernel& kernel : kernels_for(plan.kernels[at], plan.buffers))
-      tasks.push_back({std::move(kernel), at, checked - 1});
+    for (Kernel& kernel : kernels_for(plan.kernels[sweep.first], plan.buffers))
+      add({std::move(kernel), sweep.first, checked - 1});
   }
-  std::ranges::for_each(tasks, tidy);
-  return tasks;
+  add_checks_before(plan.kernels.size());
+  return bundles;
 }
 
-std::vector<Lifetime> lifetimes_in(const std::vector<Task>& tasks, std::size_t buffers) {
-  std::vector<Lifetime> lifetimes(buffers, {tasks.size(), 0});
-  for (std::size_t at = 0; at < tasks.size(); ++at) {
-    for (const Access* access : tasks[at].kernel.accesses()) {
-      if (access->buffer != no_buffer)
-        lifetimes[access->buffer] = {std::min(lifetimes[access->buffer].first, at), at};
+/// What a head folds and only its own epilogue reads stays in a register.
+void mark_unstored(std::vector<Bundle>& bundles, const std::vector<Buffer>& buffers) {
+  std::vector<std::pair<const Task*, const Task*>> users(buffers.size());
+  for (const Bundle& bundle : bundles) {
+    for (const Task& task : bundle.tasks) {
+      for (const Access* access : task.kernel.accesses()) {
+        if (access->buffer == no_buffer) continue;
+        auto& [first, last] = users[access->buffer];
+        first = first != nullptr ? first : &task;
+        last = &task;
+      }
     }
   }
-  return lifetimes;
+  for (Bundle& bundle : bundles) {
+    for (Task& task : bundle.tasks) {
+      const std::optional<Write>& head = task.kernel.head;
+      if (!head || !head->clears() || !head->reduces()) continue;
+      for (const Store& part : head->parts()) {
+        const int buffer = part.target.buffer;
+        if (!buffers[buffer].is_argument && users[buffer].first == users[buffer].second)
+          task.unstored.push_back(buffer);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -92,27 +165,14 @@ Schedule schedule_of(Plan& plan) {
     const Stored cells = Stored::zeros(Type::u64, Shape{2 * std::ssize(plan.checks)});
     schedule.verdicts = plan.add_own_buffer(cells.storage, cells.shape.size());
   }
-  std::vector<Task> tasks = tasks_of(plan, schedule.verdicts);
-  const std::vector<Lifetime> lifetimes = lifetimes_in(tasks, plan.buffers.size());
-  for (std::size_t at = 0; plan.is_fused && at < tasks.size(); ++at) {
-    const std::optional<Write>& head = tasks[at].kernel.head;
-    if (!head || !head->clears() || !head->reduces()) continue;
-    for (const Store& part : head->parts()) {
-      const int buffer = part.target.buffer;
-      if (!plan.buffers[buffer].is_argument && lifetimes[buffer] == Lifetime(at, at))
-        tasks[at].unstored.push_back(buffer);
-    }
-  }
-
-  for (std::size_t at = 0; at < tasks.size();) {
-    std::optional<Bundle> rows;
-    if (plan.is_fused) rows = find_row_blocks(tasks, at, plan.buffers, lifetimes);
-    if (rows) {
-      at += rows->tasks.size();
-      schedule.bundles.push_back(std::move(*rows));
+  std::vector<Bundle> bundles = bundles_of(plan, schedule.verdicts);
+  if (plan.is_fused) mark_unstored(bundles, plan.buffers);
+  for (Bundle& bundle : bundles) {
+    if (bundle.region) {
+      schedule.bundles.push_back(std::move(bundle));
       continue;
     }
-    for (Task& task : split_if_long(std::move(tasks[at++]), plan.buffers))
+    for (Task& task : split_if_long(std::move(bundle.tasks[0]), plan.buffers))
       schedule.bundles.push_back({{std::move(task)}});
   }
   return schedule;

@@ -21,23 +21,24 @@ struct Task {
   int guard = no_check;
   /// The check whose verdict it gives.
   int judges = no_check;
-  /// The first so many axes are the digits of a row block's number.
+  /// In a region: the first so many axes say which block it is at, and where it is in the loops.
   int outer = 0;
+  Stage stage = Stage::each_block;
   /// The buffers of its head that only its epilogue reads.
   std::vector<int> unstored{};
 };
 
-/// A buffer of which a block needs only the part for its own rows.
-struct Local {
-  int buffer;
-  std::int64_t size;
-};
-
-/// What one launch runs: one task, or several that each block takes its rows through.
+/// What one launch runs: one task, or those of a region.
 struct Bundle {
   std::vector<Task> tasks;
-  std::int64_t row_blocks = 0;
-  std::vector<Local> locals{};
+  std::optional<Region> region{};
+  /// The region's kernels, before they were cut into blocks.
+  std::vector<Kernel> whole{};
+  /// A table with the first and the end of the blocks of columns that each block of rows sees.
+  int visible = no_buffer;
+
+  /// The kernels that it is the work of.
+  std::vector<Kernel> kernels() const { return region ? whole : std::vector{tasks[0].kernel}; }
 };
 
 struct Schedule {
@@ -46,7 +47,7 @@ struct Schedule {
   int verdicts = no_buffer;
 };
 
-/// Adds the buffers that it needs to the plan. Only one that is fused gets row blocks.
+/// Adds the buffers that it needs to the plan.
 Schedule schedule_of(Plan& plan);
 
 /// Reductions that do the same as a fold into windows, if there are few enough.
@@ -55,12 +56,6 @@ std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel);
 std::vector<Kernel> with_few_stores(Kernel kernel, const std::vector<Buffer>& buffers);
 /// Itself, or one task for partial results and one to fold those, if that fills the GPU better.
 std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers);
-/// The first and the last task to touch a buffer.
-using Lifetime = std::pair<std::size_t, std::size_t>;
-/// Tasks from `first` on that run well a block of rows at a time, if there are two or more.
-std::optional<Bundle> find_row_blocks(std::span<const Task> tasks, std::size_t first,
-                                      const std::vector<Buffer>& buffers,
-                                      std::span<const Lifetime> lifetimes);
 
 std::vector<const Access*> targets_of(const Kernel& kernel);
 

@@ -40,22 +40,21 @@ void place_temporaries(Plan& plan, const Module& module) {
 std::map<int, std::int64_t> count_overwritten(const Schedule& schedule) {
   std::map<int, std::int64_t> counts;
   const auto note_read = [&](int buffer) { counts.try_emplace(buffer, 0); };
-  const auto note_write = [&](const Task& task, const Access& target) {
-    const Kernel& kernel = task.kernel;
+  const auto note_write = [&](const Bundle& bundle, const Kernel& kernel, const Access& target) {
     const std::int64_t count = footprint(kernel.space, target);
     const auto [lowest, highest] = reach(kernel.space, target);
-    const bool is_sure = task.guard == no_check && !has_lengths(kernel.space) &&
+    const bool is_sure = bundle.tasks[0].guard == no_check && !has_lengths(kernel.space) &&
                          (!kernel.head || kernel.head->clears());
     counts.try_emplace(target.buffer, is_sure && lowest == 0 && highest == count - 1 ? count : 0);
   };
   for (const Bundle& bundle : schedule.bundles) {
-    for (const Task& task : bundle.tasks) {
-      if (const std::optional<Write>& head = task.kernel.head) {
-        for_each_load(head->formula, note_read);
-        note_write(task, head->target);
+    for (const Kernel& kernel : bundle.kernels()) {
+      if (kernel.head) {
+        for_each_load(kernel.head->formula, note_read);
+        note_write(bundle, kernel, kernel.head->target);
       }
-      for_each_load(task.kernel.formula, note_read);
-      for (const Store& store : task.kernel.stores) note_write(task, store.target);
+      for_each_load(kernel.formula, note_read);
+      for (const Store& store : kernel.stores) note_write(bundle, kernel, store.target);
     }
   }
   return counts;

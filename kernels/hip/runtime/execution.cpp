@@ -43,12 +43,13 @@ void Execution::find_sweeps() {
   }
   plan_.kernels.clear();
   plan_.checks.clear();
+  plan_.regions.clear();
   sweeps_.clear();
   for (const Bundle& bundle : bundles) {
     starts_.push_back(sweeps_.size());
     Sweep& sweep = sweeps_.emplace_back();
     sweep.first = plan_.kernels.size();
-    for (const Task& task : bundle.tasks) plan_.kernels.push_back(task.kernel);
+    std::ranges::move(bundle.kernels(), std::back_inserter(plan_.kernels));
     sweep.end = plan_.kernels.size();
   }
   starts_.push_back(sweeps_.size());

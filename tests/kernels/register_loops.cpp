@@ -1,4 +1,5 @@
-// Forms take operands where they lie: whole, with gaps between rows, or broadcast either way.
+// Register loops take operands where they lie: whole, with gaps between rows, or broadcast either
+// way.
 #include "support/checks.hpp"
 
 using namespace weft;
@@ -6,13 +7,20 @@ using namespace checks;
 
 namespace {
 
+/// A loop calls a user's row.
+struct Slope : Row<3> {
+  static constexpr std::string_view name = "slope", hip = "a < b ? c : a - c";
+  static constexpr auto scalar = [](auto a, auto b, auto c) { return a < b ? c : a - c; };
+  static constexpr auto simd = scalar;
+};
+
 template <class T>
 class RandomFormula {
  public:
   Tensor<T> tree(int depth) {
     if (depth == 0 || pick(0, 4) == 0) return operand();
     const Tensor<T> a = tree(depth - 1), b = pick(0, 5) == 0 ? a : tree(depth - 1);
-    switch (pick(0, 13)) {
+    switch (pick(0, 17)) {
       case 0: return a - b;
       case 1: return a / (1 + abs(b));
       case 2: return where(a, b, operand());
@@ -21,9 +29,13 @@ class RandomFormula {
       case 5: return relu(a + b);
       case 6: return maximum(a, -b);
       case 7: return floor(a) + (a == b);
-      case 8:
-      case 9:
-      case 10: return a + b;
+      case 8: return pointwise<Slope>(operand(), a, b);
+      case 9: return a % (1 + abs(b));
+      case 10: return fma(operand(), b, a);
+      case 11: return cast<T>(cast<bf16>(a)) + sqrt(abs(b));
+      case 12:
+      case 13:
+      case 14: return a + b;
       default: return mul(a, b);
     }
   }
@@ -46,8 +58,8 @@ class RandomFormula {
     }
   }
 
-  static constexpr int widths[] = {1, 7, 32, 33, 40, 96, 128, 133, 300};
-  int rows_ = pick(1, 9), columns_ = widths[pick(0, 8)];
+  static constexpr int widths[] = {1, 7, 32, 33, 40, 96, 128, 133, 255, 300};
+  int rows_ = pick(1, 9), columns_ = widths[pick(0, 9)];
   std::uint64_t seed_ = 0;
 };
 
@@ -68,7 +80,7 @@ void check_random_formula() {
 
 }  // namespace
 
-TEST_CASE("random cheap formulas give the reference's bits, however their operands lie") {
+TEST_CASE("random formulas give the reference's bits, however their operands lie") {
   for_all(200, check_random_formula<float>);
   for_all(100, check_random_formula<double>);
 }

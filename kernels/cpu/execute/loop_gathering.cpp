@@ -1,0 +1,78 @@
+// Orders tile instructions so that ops of one type and one variation follow each other. Each goes
+// as late as it can, which lets it join the loop of the op that reads it.
+//
+//   a * b;  cast(c);  +    ->    cast(c);  loop { a * b;  + }
+#include "kernels/cpu/execute/tile_code.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace weft::detail::cpu {
+namespace {
+
+using Instruction = TileInstruction;
+
+/// Ops of one family can share a loop. Other instructions have none.
+std::optional<std::pair<Type, Instruction::Varies>> family_of(const Instruction& instruction) {
+  if (instruction.kind != Instruction::Kind::in_loop) return std::nullopt;
+  return std::pair(instruction.type, instruction.varies);
+}
+
+void reorder(TileCode& code, const std::vector<int>& order) {
+  std::vector<int> places(order.size());
+  std::vector<Instruction> ordered;
+  ordered.reserve(order.size());
+  for (const int old : order) {
+    places[old] = static_cast<int>(ordered.size());
+    for (int& operand : ordered.emplace_back(std::move(code.instructions[old])).operands)
+      operand = places[operand];
+  }
+  for (int& result : code.results) result = places[result];
+  code.instructions = std::move(ordered);
+}
+
+void mark_what_stays(TileCode& code) {
+  std::vector<Instruction>& all = code.instructions;
+  std::vector<int> loop_ends(all.size());
+  for (const InstructionRange loop : code.loops) {
+    std::fill(loop_ends.begin() + loop.first, loop_ends.begin() + loop.end, loop.end);
+    for (int at = loop.first; at < loop.end; ++at) all[at].stays_in_loop = true;
+  }
+  for (int at = 0; at < std::ssize(all); ++at) {
+    for (const int operand : all[at].operands) {
+      if (at >= loop_ends[operand]) all[operand].stays_in_loop = false;
+    }
+  }
+  for (const int result : code.results) all[result].stays_in_loop = false;
+}
+
+}  // namespace
+
+void gather_loops(TileCode& code, std::span<const int> starts) {
+  const std::vector<Instruction>& all = code.instructions;
+  const auto count = static_cast<int>(all.size());
+  // How many passes must follow each instruction in its part.
+  std::vector<int> passes(count), parts(count);
+  for (int at = count; at-- > 0;) {
+    parts[at] = static_cast<int>(std::ranges::upper_bound(starts, at) - starts.begin());
+    for (const int operand : all[at].operands) {
+      if (operand < starts[parts[at] - 1]) continue;
+      const bool joins = family_of(all[at]) && family_of(all[at]) == family_of(all[operand]);
+      passes[operand] = std::max(passes[operand], passes[at] + (joins ? 0 : 1));
+    }
+  }
+  const auto rank = [&](int at) { return std::tuple(parts[at], -passes[at], family_of(all[at])); };
+  std::vector<int> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int at) { return std::pair(rank(at), at); });
+  for (int at = 0; at < count; ++at) {
+    if (!family_of(all[order[at]])) continue;
+    if (at == 0 || rank(order[at]) != rank(order[at - 1])) code.loops.push_back({at, at});
+    ++code.loops.back().end;
+  }
+  reorder(code, order);
+  mark_what_stays(code);
+}
+
+}  // namespace weft::detail::cpu
