@@ -11,6 +11,10 @@ Value Value::number(const Number& number) {
   return {no_buffer, number.type, {}, 0, {}, cell_of(number, number.type)};
 }
 
+Value Value::hollow(const Shape& shape) {
+  return {.shape = shape, .strides = Strides(shape.axes().size(), 0)};
+}
+
 Value Value::viewed(const Dimensions& dimensions, std::int64_t skipped) const {
   Value view{buffer, type, shape_from(dimensions), offset + skipped, {}, constant};
   for (const Dimension& dimension : dimensions) view.strides.push_back(dimension.stride);
@@ -106,10 +110,10 @@ Shape Builder::resolve(const Shape& shape) {
     if (axis.extent >= 0) continue;
     auto bound = std::ranges::find(bindings, axis.name, &Bindings::value_type::first);
     if (bound == bindings.end()) {
-      if (probe == 0)
+      if (!assumed_extent)
         fail("no input gives an extent to {} in shape {}", axis.name.empty() ? "_" : axis.name,
              shape);
-      bound = bindings.emplace(bound, axis.name, probe + probe_step * std::ssize(bindings));
+      bound = bindings.emplace(bound, axis.name, *assumed_extent);
     }
     axis = {bound->second, axis.label};
   }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -24,6 +25,8 @@ struct Value {
   Cell constant{};
 
   static Value number(const Number& number);
+  /// It has no elements, and serves to find the shapes of its views. Extents may be bound later.
+  static Value hollow(const Shape& shape);
 
   Dimensions dimensions() const { return dimensions_of(shape, strides); }
   /// Another view of the same buffer.
@@ -50,8 +53,8 @@ class Builder {
   /// views that lie elsewhere too.
   std::span<const BufferArgument> starts;
   Bindings bindings;
-  /// For inference: a name that isn't bound takes this plus `probe_step` for each name before it.
-  std::int64_t probe = 0, probe_step = 0;
+  /// What a name that isn't bound stands for, in a program that is only looked at.
+  std::optional<std::int64_t> assumed_extent;
   std::vector<LengthCell> lengths;
   /// What the next statements are marked with.
   Origin origin;

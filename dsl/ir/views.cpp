@@ -2,9 +2,44 @@
 #include "dsl/core/fail.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 namespace weft::detail {
+namespace {
+
+struct Cut {
+  std::int64_t first, count, step;
+};
+
+Cut cut_of(const Range& range, std::int64_t extent) {
+  const std::int64_t step = std::clamp(range.step, -max_extent, max_extent);
+  const std::int64_t lowest = step > 0 ? 0 : -1, highest = lowest + extent;
+  const auto place = [&](std::int64_t given, std::int64_t open) {
+    return given == Range::open ? open
+                                : std::clamp(given < 0 ? given + extent : given, lowest, highest);
+  };
+  const std::int64_t begin = place(range.begin, step > 0 ? lowest : highest);
+  const std::int64_t end = place(range.end, step > 0 ? highest : lowest);
+  return {begin, std::max<std::int64_t>((end - begin + step + (step > 0 ? -1 : 1)) / step, 0),
+          step};
+}
+
+/// An axis that is bound later is taken to hold a range whose limits both count from one end.
+Value sliced_before_binding(const Value& x, int axis, const Range& range) {
+  // People write such a limit to mean the far end.
+  constexpr std::int64_t far = std::numeric_limits<int>::max();
+  const auto follows_end = [](std::int64_t limit, bool if_open) {
+    return limit == Range::open ? if_open : limit >= far || (limit < 0 && limit > -far);
+  };
+  const std::int64_t count = cut_of(range, far).count;
+  if (count == far) return x;
+  const bool is_fixed =
+      follows_end(range.begin, range.step < 0) == follows_end(range.end, range.step > 0);
+  return narrowed(x, axis, 0, is_fixed ? count : Axis::dynamic);
+}
+
+}  // namespace
 
 Value narrowed(const Value& x, int axis, std::int64_t first, std::int64_t count,
                std::int64_t step) {
@@ -20,22 +55,15 @@ Value sliced(const Value& x, int axis, const Range& range) {
   if (range.step == 0) fail("a slice's step can't be 0");
   const auto is_from_end = [](std::int64_t given) { return given < 0 && given != Range::open; };
   const bool needs_end = range.step < 0 || is_from_end(range.begin) || is_from_end(range.end);
-  const std::int64_t extent = needs_end ? fixed_extent(x.shape, axis) : x.shape[axis];
-  const std::int64_t step = std::clamp(range.step, -max_extent, max_extent);
-  const std::int64_t lowest = step > 0 ? 0 : -1, highest = lowest + extent;
-  const auto place = [&](std::int64_t given, std::int64_t open) {
-    return given == Range::open ? open
-                                : std::clamp(given < 0 ? given + extent : given, lowest, highest);
-  };
-  const std::int64_t begin = place(range.begin, step > 0 ? lowest : highest);
-  const std::int64_t end = place(range.end, step > 0 ? highest : lowest);
-  const std::int64_t count = (end - begin + step + (step > 0 ? -1 : 1)) / step;
-  return narrowed(x, axis, begin, std::max<std::int64_t>(count, 0), step);
+  const std::int64_t extent = needs_end ? fixed_extent(x.shape, axis) : x.shape.axes()[axis].extent;
+  if (extent < 0) return sliced_before_binding(x, axis, range);
+  const auto [first, count, step] = cut_of(range, extent);
+  return narrowed(x, axis, first, count, step);
 }
 
 Value selected(const Value& x, int axis, std::int64_t index) {
-  const std::int64_t extent = index < 0 ? fixed_extent(x.shape, axis) : x.shape[axis];
-  if (index < -extent || index >= extent)
+  const std::int64_t extent = index < 0 ? fixed_extent(x.shape, axis) : x.shape.axes()[axis].extent;
+  if (extent >= 0 && (index < -extent || index >= extent))
     fail("index {} is outside axis {} of shape {}", index, axis, x.shape);
   return squeezed(narrowed(x, axis, index < 0 ? index + extent : index, 1), {axis});
 }
@@ -67,10 +95,10 @@ Value unfolded(const Value& x, int axis, const Window& window) {
   }
   const std::int64_t span = checked_product(window.dilation, window.size - 1) + 1,
                      extent = fixed_extent(x.shape, axis);
-  if (span > extent)
+  if (extent >= 0 && span > extent)
     fail("a window that spans {} doesn't fit axis {} of shape {}", span, axis, x.shape);
   Dimensions dimensions =
-      narrowed(x, axis, 0, (extent - span) / window.step + 1, window.step).dimensions();
+      sliced(x, axis, {0, span > 1 ? 1 - span : Range::open, window.step}).dimensions();
   const Dimension points = narrowed(x, axis, 0, window.size, window.dilation).dimensions()[axis];
   dimensions.insert(dimensions.begin() + axis + 1, {{window.size}, points.row, points.stride});
   return x.viewed(dimensions);
@@ -103,7 +131,7 @@ std::optional<Value> reshaped(const Value& x, const Shape& shape) {
 std::int64_t fixed_extent(const Shape& shape, int axis) {
   if (shape.axes()[axis].has_length())
     fail("axis {} of shape {} has a run-time length, so its end isn't known", axis, shape);
-  return shape[axis];
+  return shape.axes()[axis].extent;
 }
 
 Shape with_extent(const Shape& shape, int axis, std::int64_t extent) {

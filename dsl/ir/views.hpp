@@ -1,4 +1,4 @@
-// Views of a value, which cost no statement.
+// Views of a value, which cost no statement. Those of a hollow value give an op's shape.
 #pragma once
 #include <weft/expr/movement.hpp>
 #include "dsl/ir/builder.hpp"
@@ -21,9 +21,10 @@ Value unfolded(const Value& x, int axis, const Window& window);
 /// If the strides allow it.
 std::optional<Value> reshaped(const Value& x, const Shape& shape);
 
-/// Throws if the axis has a run-time length, for ops that need to know where it ends.
+/// Throws if the axis has a run-time length, for ops that need to know where it ends. It may give
+/// `Axis::dynamic`.
 std::int64_t fixed_extent(const Shape& shape, int axis);
-/// The shape with another extent along one axis.
+/// The shape with another extent along one axis. A dynamic one has no name.
 Shape with_extent(const Shape& shape, int axis, std::int64_t extent);
 
 }  // namespace weft::detail

@@ -53,6 +53,10 @@ Indexed Selection::arrange(const Value& x, const Value& indices) const {
   return (gathers ? arrange_gather : arrange_take)(x, find_axis(x.shape, axis), indices);
 }
 
+Shape Selection::shape(std::span<const Shape> operands) const {
+  return arrange(Value::hollow(operands[0]), Value::hollow(operands[1])).base.shape;
+}
+
 Value Selection::lower(Builder& builder, Values operands) const {
   const Indexed at = arrange(operands[0], operands[1]);
   check_indices(builder, operands[1], at.along.axis.extent);

@@ -26,6 +26,7 @@ struct Selection {
   bool gathers;
 
   Indexed arrange(const Value& x, const Value& indices) const;
+  Shape shape(std::span<const Shape> operands) const;
   Value lower(Builder& builder, Values operands) const;
 };
 

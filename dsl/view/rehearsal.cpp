@@ -72,7 +72,7 @@ Rehearsal::StandIn::~StandIn() {
 Rehearsal::Rehearsal(std::span<const NodeRef> steps) : inference_(pointers_to(steps)) {
   settle(steps);
   lowering_.notes = std::make_shared<Notes>();
-  lowering_.probe = assumed_extent;
+  lowering_.assumed_extent = assumed_extent;
   const std::vector<Node*> nodes = reachable(steps);
   for (const Node* node : nodes) {
     if (node->kind == Node::Kind::input && node->value.storage)

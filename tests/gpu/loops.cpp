@@ -112,7 +112,7 @@ TEST_SUITE("device") {
   }
 
   TEST_CASE("regions give what the reference does") {
-    region_cases().check({"rows: reduction", "rows: contraction", "locals[", "u64(blockIdx.x)"});
+    region_cases().check({"rows: reduction", "; contraction", "locals[", "u64(blockIdx.x)"});
   }
 
   TEST_CASE("attention and its gradients run in blocks of columns, and skip what a mask hides") {

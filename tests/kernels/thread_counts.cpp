@@ -103,6 +103,16 @@ TEST_CASE("every kind of kernel gives the same bits on 1 to 64 threads") {
   }
 }
 
+TEST_CASE("so does one long head of attention, whose keys' gradients are summed in groups") {
+  for_all(1, [] {
+    const auto p = drawn_param<float>;
+    const Tensor<float> keys = p("1,1100|1,2");
+    const std::string listing = demand_same_bits<float>(
+        nn::attend(p("1,1100|1,2"), keys, keys, nn::sees_the_past), {3, 64});
+    demand(listing.find("with a running maximum") != std::string::npos, listing);
+  });
+}
+
 TEST_CASE("the gradient of a convolution's kernel has the same bits however its rows are cut") {
   const auto filter = [](const Array<float>& images, int threads) {
     const Tensor<float> kernel = param("kernel", cast<float>(random_array({16, 32, 3, 3}, 2)));

@@ -98,6 +98,30 @@ TEST_CASE("named extents follow through movement") {
   CHECK(shape_text(reshape(x, "b,t|2,3")) == "b,t|2,3");
   CHECK(shape_text(sum(x, 1)) == "b|6");
   CHECK(shape_text(flatten(x, 0, 1)) == "_|6");
+  CHECK(shape_text(reshape(select(x, 0, 0), "_,3,2")) == "t,3,2");
+  CHECK(shape_text(flip(permute(x, {1, 0, 2}), 0)) == "t,b|6");
+  CHECK(shape_text(slice(x, 1, {0, std::numeric_limits<int>::max()})) == "b,t|6");
+  CHECK(shape_text(slice(x, 1, {1})) == "b,_|6");
+  CHECK(shape_text(slice(x, 1, {2, 9, 2})) == "b,4|6");
+  CHECK(shape_text(slice(x, 1, {-3})) == "b,3|6");
+  CHECK(shape_text(unfold(x, 1, {3})) == "b,_,3|6");
+  CHECK(shape_text(pad(x, 1, 1, 1)) == "b,_|6");
+  CHECK(shape_text(join({x, x}, 2)) == "b,t|12");
+  CHECK(shape_text(stack({x, x}, 1)) == "b,2,t|6");
+  CHECK(shape_text(take(x, 2, input<int>("places", "n"))) == "b,t|n");
+  CHECK_ERROR("has 6×b×t elements, but shape b,t|2,4 has 8×b×t", reshape(x, "b,t|2,4").shape());
+}
+
+TEST_CASE("a shape that suits only some extents is checked when they are bound") {
+  const Tensor<float> x = input("x", "n");
+  const Tensor<float> rows = reshape(x, {-1, 17}), late = select(x, 0, 1'000'000);
+  const Routine routine = compile(forward(rows));
+  x.set(ones({34}));
+  routine();
+  CHECK(rows.value().shape() == Shape{2, 17});
+  CHECK_ERROR("index 1000000 is outside axis 0 of shape 34", eval(late));
+  x.set(ones({35}));
+  CHECK_ERROR("the elements of shape 35 don't fill shape _,17", routine());
 }
 
 TEST_CASE("parameters are drawn within the bound that their fan-in gives, from the seed") {

@@ -1,5 +1,6 @@
 // What `vjp` emits can be differentiated again.
 #include "dsl/transform/vjp.hpp"
+#include <weft/nn.hpp>
 #include "dsl/graph/inference.hpp"
 #include "dsl/lower/lowering.hpp"
 #include "dsl/run/backend.hpp"
@@ -90,6 +91,8 @@ TEST_CASE("second derivatives agree with differences of the first") {
       prod(x, 1) + amax(x, 1) + logsumexp(x, 1) + mean(x, 1),
       cumsum(x, 1),
       einsum<"ij;kj=>ik">(x, sin(x)),
+      nn::softmax(x),
+      einsum<"st,td->sd">(nn::softmax(einsum<"sd,td->st">(x, sin(x))), x),
       einsum<"o+k;k=>o">(first, taps),
       take(x, 0, rows),
       scatter(sin(first), 0, places, exp(slice(first, 0, {1, 5}))),

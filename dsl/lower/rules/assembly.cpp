@@ -23,25 +23,37 @@ Value blank_like(Builder& builder, const Value& x, const Shape& shape) {
   return builder.temporary(x.type, shape, quantisation_in(builder, x));
 }
 
+/// The shape with more indices along an axis. Either count may be bound later.
+Shape lengthened(const Shape& shape, int axis, std::int64_t more) {
+  const std::int64_t extent = fixed_extent(shape, axis);
+  if (more == 0) return shape;
+  return with_extent(shape, axis,
+                     extent < 0 || more < 0 ? Axis::dynamic : checked_sum(extent, more));
+}
+
 struct Join {
   AxisId along;
 
+  Shape shape(Shapes parts) const {
+    const int axis = find_axis(parts[0], along);
+    const Sketch rest = sketch_of(with_extent(parts[0], axis, 0));
+    Shape result = lengthened(parts[0], axis, 0);
+    for (const Shape& part : parts.subspan(1)) {
+      if (part.rank() != result.rank() ||
+          !sketches_fit(sketch_of(with_extent(part, axis, 0)), rest))
+        fail("parts of shapes {} and {} differ outside axis {}", parts[0], part, axis);
+      result = lengthened(result, axis, fixed_extent(part, axis));
+    }
+    return result;
+  }
+
   Value lower(Builder& builder, Values parts) const {
     const int axis = find_axis(parts[0].shape, along);
-    const Shape rest = with_extent(parts[0].shape, axis, 0);
-    std::int64_t total = 0;
-    for (const Value& part : parts) {
-      if (part.shape.rank() != rest.rank() ||
-          !sketches_fit(sketch_of(with_extent(part.shape, axis, 0)), sketch_of(rest))) {
-        fail("parts of shapes {} and {} differ outside axis {}", parts[0].shape, part.shape, axis);
-      }
-      if (is_quantised(part.type) && !same_codes(builder, part, parts[0]))
-        fail("the parts have different quantisations; quantise them alike, or cast them to float");
-      total = checked_sum(total, fixed_extent(part.shape, axis));
-    }
-    Value result = blank_like(builder, parts[0], with_extent(rest, axis, total));
+    Value result = blank_like(builder, parts[0], shape(shapes_of(parts)));
     std::int64_t next = 0;
     for (const Value& part : parts) {
+      if (is_quantised(part.type) && !same_codes(builder, part, parts[0]))
+        fail("the parts have different quantisations; quantise them alike, or cast them to float");
       builder.copy(part, narrowed(result, axis, next, part.shape[axis]));
       next += part.shape[axis];
     }
@@ -51,6 +63,13 @@ struct Join {
 
 struct Stack {
   int position;
+
+  Shape shape(Shapes parts) const {
+    std::vector<Shape> layers;
+    for (const Shape& part : parts)
+      layers.push_back(unsqueezed(Value::hollow(part), position).shape);
+    return Join{position}.shape(layers);
+  }
 
   Value lower(Builder& builder, Values parts) const {
     std::vector<Value> layers;
@@ -64,14 +83,16 @@ struct Pad {
   std::int64_t before, after;
   Number value;
 
-  Value lower(Builder& builder, Values x) const {
+  Shape shape(Shapes x) const {
     if (before < 0 || after < 0) fail("padding can't be negative; use slice");
+    return lengthened(x[0], find_axis(x[0], axis), checked_sum(before, after));
+  }
+
+  Value lower(Builder& builder, Values x) const {
     const Value& inner = x[0];
     const int place = find_axis(inner.shape, axis);
-    const std::int64_t extent = fixed_extent(inner.shape, place);
-    Value result = blank_like(
-        builder, inner,
-        with_extent(inner.shape, place, checked_sum(checked_sum(before, extent), after)));
+    const std::int64_t extent = inner.shape[place];
+    Value result = blank_like(builder, inner, shape(shapes_of(x)));
     builder.copy(Value::number(value), narrowed(result, place, 0, before));
     builder.copy(inner, narrowed(result, place, before, extent));
     builder.copy(Value::number(value), narrowed(result, place, before + extent, after));
@@ -85,21 +106,22 @@ struct Fold {
   Window window;
   Type type;
 
+  Shape shape(Shapes x) const {
+    const int place = find_axis(x[0], axis), points = find_axis(x[0], place + 1);
+    if (extent < 0) fail("an axis can't have the extent {}", extent);
+    for (const int folded : {place, points}) fixed_extent(x[0], folded);
+    Shape result = with_extent(selected(Value::hollow(x[0]), points, 0).shape, place, extent);
+    const Shape windows = unfolded(Value::hollow(result), place, window).shape;
+    const auto fit = [](std::int64_t a, std::int64_t b) { return axes_fit({a}, {b}); };
+    if (!std::ranges::equal(windows.axes(), x[0].axes(), fit, &Axis::extent, &Axis::extent))
+      fail("these windows of an axis of {} have shape {}, not {}", extent, windows, x[0]);
+    return result;
+  }
+
   Value lower(Builder& builder, Values x) const {
     const Value& windows = x[0];
-    const int place = find_axis(windows.shape, axis);
-    if (extent < 0) fail("an axis can't have the extent {}", extent);
-    for (const int folded : {place, find_axis(windows.shape, place + 1)})
-      fixed_extent(windows.shape, folded);
-    const Shape shape =
-        with_extent(selected(windows, find_axis(windows.shape, place + 1), 0).shape, place, extent);
-    Value result = builder.temporary(compute_type(type), shape);
-    Value spread = unfolded(result, place, window);
-    if (!std::ranges::equal(spread.shape.axes(), windows.shape.axes(), {}, &Axis::extent,
-                            &Axis::extent)) {
-      fail("these windows of an axis of {} have shape {}, not {}", extent, spread.shape,
-           windows.shape);
-    }
+    Value result = builder.temporary(compute_type(type), shape(shapes_of(x)));
+    Value spread = unfolded(result, find_axis(windows.shape, axis), window);
     spread.shape = windows.shape;
     builder.fill(result, {});
     Loop loop(builder, windows.shape);

@@ -30,6 +30,12 @@ struct Scatter {
   Type type;
   bool adds;
 
+  Shape shape(Shapes operands) const {
+    const Shape places = Selection{axis, true}.shape(operands);
+    shaped_like(Value::hollow(operands[2]), places);
+    return operands[0];
+  }
+
   Value lower(Builder& builder, Values operands) const {
     const int place = find_axis(operands[0].shape, axis);
     check_indices(builder, operands[1], operands[0].shape[place]);
@@ -45,14 +51,18 @@ struct Scatter {
 struct AxisIndex {
   AxisId axis;
 
-  Value lower(Builder& builder, Values operands) const {
-    const int place = find_axis(operands[0].shape, axis);
-    Dimensions dimensions = operands[0].dimensions();
-    Strides weights(dimensions.size(), 0);
-    weights[place] = 1;
-    for (int i = 0; i < std::ssize(dimensions); ++i)
-      dimensions[i].axis = i == place ? dimensions[i].axis : Axis{1};
-    Loop loop(builder, shape_from(dimensions));
+  Shape shape(Shapes x) const {
+    const int place = find_axis(x[0], axis);
+    Dimensions dimensions = dimensions_of(x[0]);
+    for (int i = 0; i < x[0].rank(); ++i)
+      dimensions[i].axis = i == place ? x[0].axes()[i] : Axis{1};
+    return shape_from(dimensions);
+  }
+
+  Value lower(Builder& builder, Values x) const {
+    Strides weights(x[0].strides.size(), 0);
+    weights[find_axis(x[0].shape, axis)] = 1;
+    Loop loop(builder, shape(shapes_of(x)));
     return loop.result(loop.index(weights), Type::i64);
   }
 };

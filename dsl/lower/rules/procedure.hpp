@@ -1,27 +1,28 @@
-// An op that is a struct: its fields are its parameters, and its `lower` emits its statements.
+// An op that is a struct, whose fields are its parameters. It has one of these sets of members:
 //
-//   struct Select {
-//     AxisId axis;
-//     std::int64_t index;
-//     Value lower(Builder&, Values x) const { return selected(x[0], find_axis(x[0].shape, axis),
-//     index); }
-//   };
-//   make_procedure("select", type, {x}, {.view = true}, Select{axis, index});
+//   Value view(const Value& x) const;             // It costs no statement.
+//
+//   Shape shape(Shapes operands) const;           // Extents may be bound later. It throws on
+//   misuse. Value lower(Builder&, Values operands) const;
+//
+// With no `shape`, the result has that of the first operand.
 #pragma once
 #include "dsl/core/fields.hpp"
 #include "dsl/graph/shape_rules.hpp"
 #include "dsl/graph/signature.hpp"
-#include "dsl/ir/builder.hpp"
+#include "dsl/lower/lowering.hpp"
 
 #include <initializer_list>
 #include <memory>
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace weft::detail {
 
-/// It infers the result's shape by lowering on trial.
+using Shapes = std::span<const Shape>;
+
 class Procedure : public Rule {
  public:
   struct Traits {
@@ -32,12 +33,9 @@ class Procedure : public Rule {
 
   explicit Procedure(Traits traits) : traits_(traits) {}
 
-  Shape result_shape(const Node& node, std::span<const Shape> inputs) const final;
   void refine(const Node& node, std::span<Sketch> sides, bool guessing) const final;
-  Value lower(Lowering& lowering, const Node& node, Values operands) const final;
-  bool is_view() const final { return traits_.view; }
 
-  virtual Value emit(Builder& builder, Values operands) const = 0;
+  bool is_view() const final { return traits_.view; }
 
  private:
   Traits traits_;
@@ -48,8 +46,21 @@ class ProcedureOf final : public Procedure {
  public:
   ProcedureOf(Traits traits, Op parameters) : Procedure(traits), op(std::move(parameters)) {}
 
-  Value emit(Builder& builder, Values operands) const override {
-    return op.lower(builder, operands);
+  Shape result_shape(const Node& /*node*/, Shapes inputs) const override {
+    if constexpr (requires { &Op::view; }) {
+      return op.view(Value::hollow(inputs[0])).shape;
+    } else if constexpr (requires { &Op::shape; }) {
+      return op.shape(inputs);
+    } else {
+      return inputs[0];
+    }
+  }
+  Value lower(Lowering& lowering, const Node& /*node*/, Values operands) const override {
+    if constexpr (requires { &Op::view; }) {
+      return op.view(operands[0]);
+    } else {
+      return op.lower(lowering, operands);
+    }
   }
   bool sign(Signature& signature) const override {
     std::apply([&](const auto&... fields) { (signature.add(fields), ...); }, fields_of(op));
@@ -63,6 +74,13 @@ template <class Op, class Operands = std::initializer_list<Borrowed>>
 NodeRef make_procedure(std::string_view name, Type type, const Operands& operands,
                        Procedure::Traits traits, Op op) {
   return make_op(name, type, std::make_shared<ProcedureOf<Op>>(traits, std::move(op)), operands);
+}
+
+/// For a `lower` that asks its own `shape`, now that all extents are numbers.
+inline std::vector<Shape> shapes_of(Values operands) {
+  std::vector<Shape> shapes;
+  for (const Value& operand : operands) shapes.push_back(operand.shape);
+  return shapes;
 }
 
 /// The op of a node, or null if it is of another kind.

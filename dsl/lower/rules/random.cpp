@@ -33,7 +33,6 @@ Value split_bits(Builder& builder, const Value& bits, Type type, std::int64_t la
 
 /// A list of uniform values, from the blocks of Threefry at counters 0, 1, 2…
 Value uniform_list(Builder& builder, const Value& key, Type type, std::int64_t count) {
-  if (key.shape.rank() != 0) fail("a key is a scalar, but this one has shape {}", key.shape);
   const std::int64_t lanes = lanes_of(type), blocks = divide_up(count, lanes);
   Loop loop(builder, Shape{blocks});
   const Term bits =
@@ -55,13 +54,17 @@ struct Uniform {
   Type type;
   bool all_bits;
 
+  Shape shape(Shapes bits) const {
+    if (!all_bits) return bits[0];
+    if (bits[0].rank() == 0) return {lanes_of(type)};
+    const std::int64_t last = bits[0].axes().back().extent;
+    return with_extent(bits[0], bits[0].rank() - 1,
+                       last < 0 ? last : checked_product(last, lanes_of(type)));
+  }
+
   Value lower(Builder& builder, Values bits) const {
-    const Shape& shape = bits[0].shape;
-    const std::int64_t lanes = all_bits ? lanes_of(type) : 1;
-    Value values = split_bits(builder, bits[0], type, lanes);
-    if (!all_bits) return *reshaped(values, shape);
-    if (shape.rank() == 0) return values;
-    return *reshaped(values, with_extent(shape, shape.rank() - 1, shape[-1] * lanes));
+    return *reshaped(split_bits(builder, bits[0], type, all_bits ? lanes_of(type) : 1),
+                     shape(shapes_of(bits)));
   }
 };
 
@@ -71,8 +74,14 @@ struct Random {
   bool is_normal;
   Shape wanted;
 
+  Shape shape(Shapes operands) const {
+    const Shape& key = operands.back();
+    if (key.rank() != 0) fail("a key is a scalar, but this one has shape {}", key);
+    return operands.size() > 1 ? operands[0] : wanted;
+  }
+
   Value lower(Builder& builder, Values operands) const {
-    const Shape full = operands.size() > 1 ? operands[0].shape : builder.resolve(wanted);
+    const Shape full = builder.resolve(shape(shapes_of(operands)));
     return *reshaped(
         (is_normal ? normal_list : uniform_list)(builder, operands.back(), type, full.size()),
         full);

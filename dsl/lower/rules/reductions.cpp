@@ -15,14 +15,21 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
+Shape with_single_indices(const Shape& shape, const std::vector<int>& axes) {
+  Dimensions dimensions = dimensions_of(shape);
+  for (const int axis : axes) dimensions[axis].axis = {1};
+  return shape_from(dimensions);
+}
+
 /// Reduces one value over some axes, which stay in the results with extent 1.
 class Reducer {
  public:
   Reducer(Builder& builder, const Value& x, std::vector<int> axes)
-      : builder_(builder), x_(x), axes_(std::move(axes)) {
-    Dimensions dimensions = x.dimensions();
-    for (const int axis : axes_) reduced_.push_back(std::exchange(dimensions[axis].axis, {1}));
-    shape_ = shape_from(dimensions);
+      : builder_(builder),
+        x_(x),
+        axes_(std::move(axes)),
+        shape_(with_single_indices(x.shape, axes_)) {
+    for (const int axis : axes_) reduced_.push_back(x.shape.axes()[axis]);
   }
 
   /// Folds what `map` makes of each element.
@@ -74,7 +81,7 @@ class Reducer {
     std::int64_t count = 1;
     for (std::size_t i = axes_.size(); i-- > 0; count *= reduced_[i].extent)
       weights[axes_[i]] = count;
-    if (count == 0) fail("an empty axis of shape {} has no extreme", x_.shape);
+
     Value places = builder_.temporary(Type::i64, shape_);
     Loop loop(builder_, x_.shape);
     loop.reduce_tuples(places, {loop.index(weights), loop.read(x_)}, fold);
@@ -85,8 +92,8 @@ class Reducer {
   Builder& builder_;
   Value x_;
   std::vector<int> axes_;
-  std::vector<Axis> reduced_;
   Shape shape_;
+  std::vector<Axis> reduced_;
 };
 
 /// Sums neighbours, recurses on those, and fills in between: linear work, and error like log n.
@@ -133,11 +140,30 @@ struct ReduceAxes {
   bool is_of_all, keeps_axes;
   Axes axes;
 
-  Value lower(Builder& builder, Values x) const {
-    std::vector<int> places(x[0].strides.size());
+  std::vector<int> places_in(const Shape& shape) const {
+    std::vector<int> places(shape.axes().size());
     std::iota(places.begin(), places.end(), 0);
-    if (!is_of_all) places = find_axes(x[0].shape, axes);
+    if (!is_of_all) places = find_axes(shape, axes);
     std::ranges::sort(places);
+    return places;
+  }
+
+  Shape shape(Shapes x) const {
+    const std::vector<int> places = places_in(x[0]);
+    if (kind == Reduction::cumsum) return x[0];
+    for (const int place : places) {
+      if ((kind == Reduction::argmax || kind == Reduction::argmin) &&
+          x[0].axes()[place].extent == 0)
+        fail("an empty axis of shape {} has no extreme", x[0]);
+    }
+    return keeps_axes ? with_single_indices(x[0], places)
+                      : squeezed(Value::hollow(x[0]), places).shape;
+  }
+
+  Value lower(Builder& builder, Values x) const {
+    // An extent that was bound since may be 0.
+    shape(shapes_of(x));
+    const std::vector<int> places = places_in(x[0].shape);
     const Value result = reduce_value(builder, kind, x[0], compute_type(type), places);
     return keeps_axes ? result : squeezed(result, places);
   }

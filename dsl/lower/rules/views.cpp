@@ -4,6 +4,8 @@
 #include <weft/shape/extents.hpp>
 #include "dsl/lower/rules/procedure.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace weft::detail {
@@ -16,82 +18,123 @@ NodeRef view_node(std::string_view name, const NodeRef& x, View view, bool same_
   return node;
 }
 
-Value reshape(Builder& builder, const Value& x, const Shape& shape) {
-  if (has_lengths(x.shape) || has_lengths(shape))
-    fail("shape {} can't become {}: a run-time length keeps its axis; use rearrange", x.shape,
-         shape);
-  if (shape.size() != x.shape.size()) {
-    fail("shape {} has {} elements, but shape {} has {}", x.shape, x.shape.size(), shape,
-         shape.size());
+/// A product of extents: a number, times those that are bound later.
+struct Volume {
+  explicit Volume(std::span<const Axis> axes) {
+    for (const Axis& axis : axes) {
+      if (axis.extent >= 0) number *= axis.extent;
+      if (axis.extent < 0) names.push_back(axis.name);
+    }
+    std::ranges::sort(names);
   }
-  const std::optional<Value> same_buffer = reshaped(x, shape);
-  return same_buffer ? *same_buffer : *reshaped(builder.copy_as(x.type, x), shape);
+
+  Axis divided_by(std::int64_t divisor) const {
+    if (names.empty() || number == 0) return {number / divisor};
+    return {.extent = Axis::dynamic,
+            .name = names.size() == 1 && number == divisor ? names[0] : ""};
+  }
+
+  std::int64_t number = 1;
+  std::vector<std::string_view> names;
+};
+
+void check_reshape(const Shape& from, const Shape& to) {
+  if (has_lengths(from) || has_lengths(to))
+    fail("shape {} can't become {}: a run-time length keeps its axis; use rearrange", from, to);
+  const Volume held(from.axes()), wanted(to.axes());
+  if (held.names != wanted.names || held.number == wanted.number ||
+      std::ranges::count(held.names, "") > 0)
+    return;
+  const std::string times =
+      fmt::format("{}{}", held.names.empty() ? "" : "×", fmt::join(held.names, "×"));
+  fail("shape {} has {}{} elements, but shape {} has {}{}", from, held.number, times, to,
+       wanted.number, times);
 }
 
-/// A lone axis that has no number takes what the others leave; several are all looked up by name.
-Shape fill_in(Builder& builder, const Shape& shape, const Shape& source) {
-  const auto is_open = [](const Axis& axis) { return axis.extent < 0; };
-  if (std::ranges::count_if(shape.axes(), is_open) != 1) return builder.resolve(shape);
-  const auto open =
-      static_cast<int>(std::ranges::find_if(shape.axes(), is_open) - shape.axes().begin());
-  const std::int64_t others = with_extent(shape, open, 1).size();
-  if (others == 0 || source.size() % others != 0)
-    fail("the {} elements of shape {} don't fill shape {}", source.size(), source, shape);
-  return with_extent(shape, open, source.size() / others);
+Value reshape(Builder& builder, const Value& x, const Shape& shape) {
+  const std::optional<Value> same_buffer = reshaped(x, shape);
+  return same_buffer ? *same_buffer : *reshaped(builder.copy_as(x.type, x), shape);
 }
 
 struct Reshape {
   Shape wanted;
 
+  /// A lone axis that has no number takes what the others leave; several are all looked up by name.
+  Shape shape(Shapes x) const {
+    const Volume held(x[0].axes()), given(wanted.axes());
+    Dimensions dimensions = dimensions_of(wanted);
+    for (Dimension& dimension : dimensions) {
+      if (dimension.axis.extent >= 0 || given.names.size() > 1) continue;
+      if (given.number == 0 || (held.names.empty() && held.number % given.number != 0))
+        fail("the elements of shape {} don't fill shape {}", x[0], wanted);
+      const Axis left = held.divided_by(given.number);
+      dimension.axis = {left.extent, dimension.axis.label, left.name};
+    }
+    Shape result = shape_from(dimensions);
+    check_reshape(x[0], result);
+    return result;
+  }
+
   Value lower(Builder& builder, Values x) const {
-    return reshape(builder, x[0], fill_in(builder, wanted, x[0].shape));
+    const Shape result = builder.resolve(shape(shapes_of(x)));
+    check_reshape(x[0].shape, result);
+    return reshape(builder, x[0], result);
   }
 };
 
 struct Flatten {
   AxisId first, last;
 
-  Value lower(Builder& builder, Values x) const {
-    const Value& value = x[0];
-    if (value.shape.rank() == 0) return unsqueezed(value, 0);
-    const int begin = find_axis(value.shape, first), end = find_axis(value.shape, last) + 1;
-    if (begin >= end) fail("axis {} of shape {} comes after axis {}", begin, value.shape, end - 1);
-    Dimensions dimensions = value.dimensions();
-    Dimension joined{
-        {1}, dimensions[begin].row == dimensions[end - 1].row ? dimensions[begin].row : output_row};
-    for (int axis = begin; axis < end; ++axis) joined.axis.extent *= dimensions[axis].axis.extent;
+  Shape shape(Shapes x) const {
+    if (x[0].rank() == 0) return {1};
+    const int begin = find_axis(x[0], first), end = find_axis(x[0], last) + 1;
+    if (begin >= end) fail("axis {} of shape {} comes after axis {}", begin, x[0], end - 1);
+    Dimensions dimensions = dimensions_of(x[0]);
+    const Dimension joined{
+        Volume(x[0].axes().subspan(begin, end - begin)).divided_by(1),
+        dimensions[begin].row == dimensions[end - 1].row ? dimensions[begin].row : output_row};
     dimensions.insert(dimensions.erase(dimensions.begin() + begin, dimensions.begin() + end),
                       joined);
-    return reshape(builder, value, shape_from(dimensions));
+    Shape result = shape_from(dimensions);
+    check_reshape(x[0], result);
+    return result;
+  }
+
+  Value lower(Builder& builder, Values x) const {
+    return reshape(builder, x[0], shape(shapes_of(x)));
   }
 };
 
 struct Permute {
   Axes order;
 
-  Value lower(Builder& /*builder*/, Values x) const {
-    const std::vector<int> places = find_axes(x[0].shape, order);
-    const Dimensions before = x[0].dimensions();
+  Value view(const Value& x) const {
+    const std::vector<int> places = find_axes(x.shape, order);
+    const Dimensions before = x.dimensions();
     if (places.size() != before.size())
-      fail("shape {} has {} axes, but the order has {}", x[0].shape, before.size(), places.size());
+      fail("shape {} has {} axes, but the order has {}", x.shape, before.size(), places.size());
     Dimensions after;
     for (const int place : places)
       after.push_back({before[place].axis, before[after.size()].row, before[place].stride});
-    return x[0].viewed(after);
+    return x.viewed(after);
   }
 };
 
 struct Expand {
   Shape wanted;
 
-  Value lower(Builder& builder, Values x) const {
-    const Shape full = builder.resolve(wanted);
+  Shape shape(Shapes x) const {
     for (int row = 0; row < row_count; ++row) {
-      const std::span<const Axis> from = row_of(x[0].shape, row), to = row_of(full, row);
+      const std::span<const Axis> from = row_of(x[0], row), to = row_of(wanted, row);
       const auto fits = [](const Axis& a, const Axis& b) { return axes_fit(a, b, a.extent == 1); };
       if (from.size() > to.size() || !std::ranges::equal(from, to.last(from.size()), fits))
-        fail("shape {} doesn't broadcast to {}", x[0].shape, full);
+        fail("shape {} doesn't broadcast to {}", x[0], wanted);
     }
+    return wanted;
+  }
+
+  Value lower(Builder& builder, Values x) const {
+    const Shape full = Expand{builder.resolve(wanted)}.shape(shapes_of(x));
     return x[0].viewed(dimensions_of(full, x[0].access(full).strides));
   }
 };
@@ -100,47 +143,42 @@ struct Slice {
   AxisId axis;
   Range range;
 
-  Value lower(Builder& /*builder*/, Values x) const {
-    return sliced(x[0], find_axis(x[0].shape, axis), range);
-  }
+  Value view(const Value& x) const { return sliced(x, find_axis(x.shape, axis), range); }
 };
 
 struct Select {
   AxisId axis;
   std::int64_t index;
 
-  Value lower(Builder& /*builder*/, Values x) const {
-    return selected(x[0], find_axis(x[0].shape, axis), index);
-  }
+  Value view(const Value& x) const { return selected(x, find_axis(x.shape, axis), index); }
 };
 
 struct Unsqueeze {
   int position;
 
-  Value lower(Builder& /*builder*/, Values x) const { return unsqueezed(x[0], position); }
+  Value view(const Value& x) const { return unsqueezed(x, position); }
 };
 
 struct AsBatch {
   int count;
 
-  Value lower(Builder& /*builder*/, Values x) const {
-    const Shape& shape = x[0].shape;
-    const std::ptrdiff_t first = std::ssize(shape.batch()), outputs = std::ssize(shape.output());
+  Value view(const Value& x) const {
+    const std::ptrdiff_t first = std::ssize(x.shape.batch()),
+                         outputs = std::ssize(x.shape.output());
     if (count < 0 || count > outputs)
-      fail("shape {} has {} output axes, so {} can't move", shape, outputs, count);
-    Dimensions dimensions = x[0].dimensions();
+      fail("shape {} has {} output axes, so {} can't move", x.shape, outputs, count);
+    Dimensions dimensions = x.dimensions();
     for (int i = 0; i < count; ++i) dimensions[first + i].row = batch_row;
-    return x[0].viewed(dimensions);
+    return x.viewed(dimensions);
   }
 };
 
 struct Flip {
   Axes axes;
 
-  Value lower(Builder& /*builder*/, Values x) const {
-    Value value = x[0];
-    for (const int axis : find_axes(value.shape, axes)) value = sliced(value, axis, {.step = -1});
-    return value;
+  Value view(Value x) const {
+    for (const int axis : find_axes(x.shape, axes)) x = sliced(x, axis, {.step = -1});
+    return x;
   }
 };
 
@@ -148,9 +186,7 @@ struct Unfold {
   AxisId axis;
   Window window;
 
-  Value lower(Builder& /*builder*/, Values x) const {
-    return unfolded(x[0], find_axis(x[0].shape, axis), window);
-  }
+  Value view(const Value& x) const { return unfolded(x, find_axis(x.shape, axis), window); }
 };
 
 struct Contiguous {
