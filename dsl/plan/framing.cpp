@@ -123,11 +123,11 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
   const auto is_of_scores = [&](const Access* access) {
     return scores_ > 0 && access != nullptr && 2 * footprint(kernel.space, *access) >= scores_;
   };
-  if (is_quadratic && !is_of_scores(pivot.own)) {
-    // It starts a region of its own, unless it is the gradient of scores that are still waiting.
-    if (footprint(kernel.space, kernel.head->target) != scores_ || !has_open_scores())
+  if (is_quadratic ? !is_of_scores(pivot.own) : !kernel.head && pivot.own == nullptr) {
+    // It joins only to meet scores that are still waiting, as their gradient or a dropout does.
+    if (footprint(kernel.space, kernel.first_target()) != scores_ || !has_open_scores())
       return std::nullopt;
-    pivot = {&kernel.head->target, &links_[0].kernel.head->target};
+    pivot = {&kernel.first_target(), &links_[0].kernel.head->target};
   }
   link.has_scores = is_of_scores(pivot.own);
   const bool has_weights = !link.has_scores && multiplies_matrices(kernel) &&

@@ -19,6 +19,7 @@ layers += {'plan': files(
   'regions.cpp',
   'repeats.cpp',
   'scalar_tables.cpp',
+  'score_layout.cpp',
   'streaming.cpp',
   'tidying.cpp',
   'visibility.cpp',

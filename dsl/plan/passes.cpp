@@ -52,6 +52,7 @@ Plan make_plan(Program program, const Machine& machine) {
   if (!machine.fuses) return one_kernel_each(std::move(program));
 
   run_pass("merging repeats", merge_repeats, program);
+  run_pass("laying out scores", lay_out_scores, program);
   run_pass("recomputing", recompute_for_gradients, program, machine);
   run_pass("dividing after products", divide_after_products, program);
   if (!machine.widens_operands) run_pass("widening operands", widen_operands, program);

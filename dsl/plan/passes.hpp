@@ -6,6 +6,7 @@ namespace weft::detail {
 
 // On statements.
 void merge_repeats(Program& program);
+void lay_out_scores(Program& program);
 void recompute_for_gradients(Program& program, const Machine& machine);
 void divide_after_products(Program& program);
 void widen_operands(Program& program);

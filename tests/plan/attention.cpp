@@ -53,6 +53,23 @@ TEST_CASE("so does that of plain matrices, and of heads that are written one by 
   CHECK(temporaries_of(compile(backprop(sin(y)))) < 4096 * 4096 * sizeof(float) / 2);
 }
 
+TEST_CASE("so does that of attention with dropout, which drops the same weights in blocks") {
+  const auto attention = [](std::string_view length) {
+    set_seed(1);
+    nn::Pass pass{nn::Mode::training};
+    const Values x = param("x", random_normal<double>(Shape(fmt::format("{},2", length)), 1));
+    const Values weights = nn::softmax(einsum<"sd,td->st">(x, x));
+    return Values(sin(einsum<"st,td->sd">(nn::Dropout("drop", 0.3)(weights, pass), x)));
+  };
+  CHECK(temporaries_of(compile(backprop(attention("4096")))) < 4096 * 4096 / 4);
+  const auto gradient = [&](Device device) {
+    const Values y = attention("400");
+    run(backprop(y), device);
+    return parameters(y)[0].grad();
+  };
+  CHECK(distance(gradient(Device::cpu()), gradient(Device::reference())) < 1e-10);
+}
+
 TEST_CASE("attention in blocks and its gradients match the reference") {
   int running = 0, spelling = 0;
   for_all(spelling_count, [&] {

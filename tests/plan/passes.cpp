@@ -195,6 +195,23 @@ TEST_CASE("its long rows run in blocks of columns, with a running maximum") {
   CHECK(plan.arena_bytes == 0);
 }
 
+TEST_CASE("scores are laid out so that their maximum runs along the finest axis") {
+  const auto text_for = [](const weft::Shape& maxima) {
+    SampleProgram sample;
+    const Value keys = sample.argument({64, 1, 2}), queries = sample.argument({1, 32, 2});
+    const Value scores = sample.product({64, 32, 2}, {64, 32, 1}, keys, queries);
+    sample.fold(op_of<ops::Max>(), maxima, scores);
+    lay_out_scores(sample.program);
+    return sample.text();
+  };
+  CHECK(text_for({1, 32, 1}) == R"(
+v2[i+64*j] =:+ a0[2*i+k] * a1[2*j+k]  for i<64, j<32, k<2
+v3[j] =:@^ v2[i+64*j]  for i<64, j<32
+)");
+  for (const weft::Shape& others : {weft::Shape{64, 1, 1}, weft::Shape{1, 1, 1}})
+    CHECK(text_for(others).starts_with("\nv2[32*i+j]"));
+}
+
 TEST_CASE("the backward pass computes again the large values that follow from one") {
   SampleProgram sample;
   const Value x = sample.argument({64, 64}), y = sample.argument({64, 64});

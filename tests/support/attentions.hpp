@@ -3,7 +3,7 @@
 #include <weft/nn.hpp>
 
 #include <limits>
-#include <string_view>
+#include <string>
 
 namespace checks {
 
@@ -14,9 +14,11 @@ enum class Spelling : std::uint8_t {
   divided_last,
   by_logsumexp,
   with_bias,
-  gated
+  gated,
+  keys_first,
+  heads_last
 };
-inline constexpr int spelling_count = 7;
+inline constexpr int spelling_count = 9;
 
 /// Queries are `b,s|h,d`, and keys and values `b,t|h,d`, where h may be 1 for those two.
 template <class T>
@@ -40,6 +42,18 @@ weft::Tensor<T> attention_of(Spelling spelling, const weft::Tensor<T>& q, const 
     scores = mul(scores, mean(abs(q))) - abs(distances) / 64;
   }
   scores = where(sees(scores), scores * 0.5, -std::numeric_limits<double>::infinity());
+  if (spelling == Spelling::keys_first || spelling == Spelling::heads_last) {
+    const std::string order = spelling == Spelling::keys_first ? "b,h,t,s" : "b,s,t,h";
+    const Values keys = shares_keys ? Values(select(k, 2, 0)) : k,
+                 values = shares_keys ? Values(select(v, 2, 0)) : v;
+    const std::string each = shares_keys ? "b,t|d" : "b,t|h,d";
+    const Values turned = einsum("b,s|h,d;" + each + "=>" + order, q, keys);
+    const auto is_seen =
+        axis_index(turned, 2) <=
+        axis_index(turned, spelling == Spelling::keys_first ? 3 : 1) + (is_causal ? 0 : 1 << 19);
+    return einsum(order + ";" + each + "=>b,s|h,d",
+                  nn::softmax(Values(where(is_seen, turned, -1e30)), 2), values);
+  }
   const Values powers = exp(scores - amax(scores, -1, Reduced::keep));
   switch (spelling) {
     case Spelling::by_hand: return mix(powers / sum(powers, -1, Reduced::keep));
