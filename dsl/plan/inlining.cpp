@@ -88,6 +88,13 @@ class Inliner {
            !is_quantised(buffers_[target].type);
   }
 
+  /// A copy, since a statement that stays needs its own axes to take in other producers.
+  Statement& tidied(int at) {
+    tidied_ = statements_[at];
+    tidied_.tidy_axes();
+    return tidied_;
+  }
+
   /// Makes a copy of a copy read the original. The gradient of a long sum is a chain of copies, and
   /// from last to first each would be put into the readers of all the later ones.
   void copy_from_source(int at) {
@@ -98,8 +105,7 @@ class Inliner {
     if (writes.size() != 1 || statements_[writes[0]].formula.size() != 1 ||
         load.stored != load.type || !is_producer(writes[0]) || !is_producer(at))
       return;
-    Statement source = statements_[writes[0]];
-    source.tidy_axes();
+    Statement& source = tidied(writes[0]);
     // Or the names of the ops would pile up instead.
     source.origins.resize(1);
     const std::optional<AxisMap> map =
@@ -123,9 +129,7 @@ class Inliner {
     };
     facts.uses.erase(std::ranges::remove_if(facts.uses, is_gone).begin(), facts.uses.end());
 
-    // A copy: if it stays, it needs its own axes to take in other producers.
-    Statement producer = statements_[at];
-    producer.tidy_axes();
+    Statement& producer = tidied(at);
     std::vector<AxisMap> maps;
     for (const Reader use : facts.uses) {
       const Statement& consumer = statements_[use.statement];
@@ -234,6 +238,7 @@ class Inliner {
   std::vector<Statement>& statements_;
   std::vector<BufferFacts> facts_;
   std::vector<bool> changed_, inlined_;
+  Statement tidied_;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
 
 namespace weft::detail {
 namespace {
@@ -43,7 +42,8 @@ void hoist_scalar_tables(Program& program) {
   // By the statements that stay where they are.
   std::vector<bool> is_written(program.buffers.size()), is_read(program.buffers.size());
   const auto group = [&](int buffer) { return program.buffers[buffer].group; };
-  std::vector<Statement> first, rest;
+  std::vector<Statement> first;
+  auto rest = program.statements.begin();
   for (std::size_t at = 0; at < program.statements.size(); ++at) {
     Statement& statement = program.statements[at];
     const int target = statement.target.buffer;
@@ -53,10 +53,15 @@ void hoist_scalar_tables(Program& program) {
       if (target != no_buffer) is_written[group(target)] = true;
       for_each_load(statement.formula, [&](int buffer) { is_read[group(buffer)] = true; });
     }
-    (waits ? rest : first).push_back(std::move(statement));
+    if (!waits) {
+      first.push_back(std::move(statement));
+    } else if (&*rest++ != &statement) {
+      rest[-1] = std::move(statement);
+    }
   }
-  std::ranges::move(rest, std::back_inserter(first));
-  program.statements = std::move(first);
+  if (first.empty()) return;
+  std::move_backward(program.statements.begin(), rest, program.statements.end());
+  std::ranges::move(first, program.statements.begin());
 }
 
 }  // namespace weft::detail

@@ -26,7 +26,8 @@ class Tape {
   void watch(int buffer);
   /// Adds `gradient`, which has the same shape, to the gradient of `value`.
   void add(const Value& value, const Value& gradient);
-  Value gradient_of(const Value& value) const;
+  /// Nothing else has its buffer, so it may be written to.
+  Value gradient_of(const Value& value);
   /// Through the statements from `end` back to `begin`.
   void propagate(std::size_t begin, std::size_t end);
 
@@ -36,15 +37,24 @@ class Tape {
 
   bool receives(int buffer) const;
   bool has_gradient(const Statement& statement) const;
-  void propagate_through(const Statement& statement, const FoldRule& rule);
+  void propagate_through(Statement work, const FoldRule& rule);
   bool try_as_softmax(const Statement& statement);
   bool covers(int buffer, const Statement& statement) const;
   Term is_last_write(Statement& statement);
-  void clear_overwritten(const Statement& statement);
+  void clear_overwritten(Statement statement);
   void contribute(int buffer, Statement statement);
+  int passed_on_whole(int buffer, const Statement& statement) const;
+  void add_to_gradient(int buffer, Statement statement);
   Value new_gradient(int buffer);
+  void copy_gradient(int buffer);
+  int own_gradient(int buffer);
 
   Builder& builder_;
+  /// A tracer shows each part of a gradient, so each needs a buffer.
+  bool keeps_parts_;
+
+  /// Those that are the gradient of several buffers.
+  boost::unordered_flat_set<int> shared_;
   Writers writers_;
   std::optional<SoftmaxRule> softmax_rule_;
   /// For each buffer: its gradient, and how many statements have added to that.
@@ -110,6 +120,7 @@ class Tape::FoldRule {
 
 Tape::Tape(Builder& builder, std::size_t first)
     : builder_(builder),
+      keeps_parts_(builder.notes && builder.notes->keeps_ops),
       writers_(builder.program, first),
       gradients_(builder.program.buffers.size(), no_buffer),
       contributions_(gradients_.size()),
@@ -145,8 +156,20 @@ Value Tape::new_gradient(int buffer) {
   return gradient;
 }
 
-Value Tape::gradient_of(const Value& value) const {
-  const int buffer = receives(value.buffer) ? gradients_[value.buffer] : no_buffer;
+void Tape::copy_gradient(int buffer) {
+  const Value copy = new_gradient(buffer);
+  builder_.copy(
+      {std::exchange(gradients_[buffer], copy.buffer), copy.type, copy.shape, 0, copy.strides},
+      copy);
+}
+
+int Tape::own_gradient(int buffer) {
+  if (shared_.contains(gradients_[buffer])) copy_gradient(buffer);
+  return gradients_[buffer];
+}
+
+Value Tape::gradient_of(const Value& value) {
+  const int buffer = receives(value.buffer) ? own_gradient(value.buffer) : no_buffer;
   return {buffer, compute_type(value.type), value.shape, value.offset, value.strides};
 }
 
@@ -169,6 +192,20 @@ bool Tape::covers(int buffer, const Statement& statement) const {
          same_lengths(writer->space, writer->target, statement.space, statement.target);
 }
 
+/// The gradient of another buffer that this statement only copies, as that of a sum does.
+int Tape::passed_on_whole(int buffer, const Statement& statement) const {
+  const Step& value = statement.formula[statement.value];
+  if (!value.is_plain_load()) return no_buffer;
+  const Buffer &source = builder_.program.buffers[value.access.buffer],
+               &own = builder_.program.buffers[buffer];
+  const bool is_alike =
+      !source.is_argument && source.size == own.size && source.type == compute_type(own.type) &&
+      same_elements(statement.space, in_buffer(value.access, buffer), statement.target);
+  // A buffer that is older than the tape is no gradient, and may change.
+  return is_alike && value.access.buffer >= std::ssize(gradients_) ? value.access.buffer
+                                                                   : no_buffer;
+}
+
 void Tape::contribute(int buffer, Statement statement) {
   int& gradient = gradients_[buffer];
   ++contributions_[buffer];
@@ -176,10 +213,17 @@ void Tape::contribute(int buffer, Statement statement) {
   const bool is_whole = covers(buffer, statement);
   statement.fold_by(op_of<ops::Add>(), is_whole);
   if (gradient != no_buffer && !is_whole) {
-    statement.target.buffer = gradient;
+    statement.target.buffer = own_gradient(buffer);
     return builder_.emit(std::move(statement));
   }
   // Each buffer is written once where it can be, which lets the planner fuse the sum away.
+  const bool is_map =
+      is_whole && statement.bounds.empty() && !stands_still(statement.space, statement.target);
+  if (is_map && !keeps_parts_) {
+    if (gradient != no_buffer) return add_to_gradient(buffer, std::move(statement));
+    gradient = passed_on_whole(buffer, statement);
+    if (gradient != no_buffer) return static_cast<void>(shared_.insert(gradient));
+  }
   const Value part = new_gradient(buffer);
   statement.target.buffer = part.buffer;
   Statement sum;
@@ -190,13 +234,24 @@ void Tape::contribute(int buffer, Statement statement) {
   } else {
     builder_.emit_into_cleared({std::move(statement)}, part, op_of<ops::Add>());
   }
-  const int earlier = std::exchange(gradient, part.buffer);
-  if (earlier == no_buffer) return;
-  sum.value =
-      sum.formula.apply<ops::Add>({sum.formula.load(in_buffer(sum.target, earlier), part.type),
-                                   sum.formula.load(sum.target, part.type)});
-  sum.target.buffer = gradient = new_gradient(buffer).buffer;
-  builder_.emit(std::move(sum));
+  if (gradient == no_buffer) {
+    gradient = part.buffer;
+    return;
+  }
+  sum.value = sum.formula.load(sum.target, part.type);
+  add_to_gradient(buffer, std::move(sum));
+}
+
+/// Of a statement that has a point for each element.
+void Tape::add_to_gradient(int buffer, Statement statement) {
+  const Value sum = new_gradient(buffer);
+  Formula& formula = statement.formula;
+  const int earlier = std::exchange(gradients_[buffer], sum.buffer);
+  statement.value = formula.apply<ops::Add>(
+      {formula.load(in_buffer(statement.target, earlier), sum.type), statement.value});
+  statement.target.buffer = sum.buffer;
+  statement.fold_by(nullptr);
+  builder_.emit(std::move(statement));
 }
 
 bool Tape::has_gradient(const Statement& statement) const {
@@ -214,11 +269,11 @@ void Tape::propagate(std::size_t begin, std::size_t end) {
              statements[first - 1].target.buffer == statements[first].target.buffer)
         --first;
       // A copy, because emitting moves the statements.
-      const std::vector<Statement> group(&statements[first], &statements[first] + (end - first));
+      std::vector<Statement> group(&statements[first], &statements[first] + (end - first));
       builder_.origin = {group.back().origins[0].node, true};
       if (group.size() > 1 || !try_as_softmax(group[0])) {
         const FoldRule rule(*this, group);
-        for (std::size_t i = group.size(); i-- > 0;) propagate_through(group[i], rule);
+        for (std::size_t i = group.size(); i-- > 0;) propagate_through(std::move(group[i]), rule);
       }
     }
     end = first;
@@ -237,23 +292,23 @@ bool Tape::try_as_softmax(const Statement& statement) {
   return true;
 }
 
-void Tape::propagate_through(const Statement& statement, const FoldRule& rule) {
-  Statement work = statement;
+void Tape::propagate_through(Statement work, const FoldRule& rule) {
   expose_guards(work);
   Formula& formula = work.formula;
   const int count = formula.size();
+  formula.steps.reserve(4 * formula.steps.size());
   const Type type = formula[work.value].type;
   const Term g = formula.term(
       formula.load(in_buffer(work.target, gradients_[work.target.buffer]), type, work.index()));
-  const bool overwrites = statement.index() != no_step && statement.fold() == nullptr;
+  const bool overwrites = work.index() != no_step && work.fold() == nullptr;
   const int incoming =
       formula.step_of(overwrites ? where(is_last_write(work), g, 0) : rule(work, g), type);
   const int target = work.target.buffer;
-  if (!statement.is_pointwise()) is_amended_[target] = true;
+  if (!work.is_pointwise()) is_amended_[target] = true;
   const bool is_stored = !is_amended_[target] && builder_.program.buffers[target].type == type;
   const std::vector<int> gradients = differentiate_steps(
       formula, {count, work.value, incoming, is_stored ? formula.load(work.target, type) : no_step,
-                statement.derivative == Statement::Derivative::guarded});
+                work.derivative == Statement::Derivative::guarded});
 
   // Leaves come last, so that an optimiser's update, which waits for every read of a parameter,
   // can join the kernel that computes its gradient.
@@ -274,7 +329,7 @@ void Tape::propagate_through(const Statement& statement, const FoldRule& rule) {
       contribute(load.access.buffer, std::move(part));
     }
   }
-  if (overwrites) clear_overwritten(statement);
+  if (overwrites) clear_overwritten(std::move(work));
 }
 
 /// Each point scatters its own number, and those that read it back were not overwritten.
@@ -294,14 +349,12 @@ Term Tape::is_last_write(Statement& statement) {
   return formula.term(formula.load(writers, Type::i64, statement.index())) == formula.term(number);
 }
 
-void Tape::clear_overwritten(const Statement& statement) {
-  int& gradient = gradients_[statement.target.buffer];
-  const Value rest = new_gradient(statement.target.buffer);
-  builder_.copy({gradient, rest.type, rest.shape, 0, rest.strides}, rest);
-  Statement zero = statement;
-  zero.value = zero.formula.number(0, rest.type);
-  zero.target.buffer = gradient = rest.buffer;
-  builder_.emit(std::move(zero));
+void Tape::clear_overwritten(Statement statement) {
+  const int buffer = statement.target.buffer;
+  copy_gradient(buffer);
+  statement.value = statement.formula.number(0, statement.formula[statement.value].type);
+  statement.target.buffer = gradients_[buffer];
+  builder_.emit(std::move(statement));
 }
 
 }  // namespace

@@ -87,17 +87,14 @@ TEST_CASE("second derivatives agree with differences of the first") {
       exp(x) + exp2(x) + expm1(x) + sin(x) + cos(x) + tanh(x) + sigmoid(x) + erf(x),
       log(positive) + log2(positive) + log1p(positive) + sqrt(positive) + recip_sqrt(positive),
       relu(x) + sat01(x) + maximum(x, -x) + minimum(x, 0.3) + recip(positive) + x / positive,
-      pow(positive, x) + pow(x, 3),
-      prod(x, 1) + amax(x, 1) + logsumexp(x, 1) + mean(x, 1),
-      cumsum(x, 1),
-      einsum<"ij;kj=>ik">(x, sin(x)),
-      nn::softmax(x),
+      pow(positive, x) + pow(x, 3), prod(x, 1) + amax(x, 1) + logsumexp(x, 1) + mean(x, 1),
+      cumsum(x, 1), einsum<"ij;kj=>ik">(x, sin(x)), nn::softmax(x),
       einsum<"st,td->sd">(nn::softmax(einsum<"sd,td->st">(x, sin(x))), x),
-      einsum<"o+k;k=>o">(first, taps),
-      take(x, 0, rows),
+      einsum<"o+k;k=>o">(first, taps), take(x, 0, rows),
       scatter(sin(first), 0, places, exp(slice(first, 0, {1, 5}))),
-      scatter_add(first, 0, places, slice(first, 0, {1, 5})),
-      pad(exp(x), 1, 1, 2),
+      scatter_add(first, 0, places, slice(first, 0, {1, 5})), pad(exp(x), 1, 1, 2),
+      // Both terms of a sum have one gradient, until a part of one gets more.
+      select(positive, 0, 1) + sum(sin(exp(x) + positive), 0),
       exp(first) + select(exp(x) / positive, 0, 0) + sum(log(positive), 0)};
   for (std::size_t i = 0; i < values.size(); ++i) {
     CAPTURE(i);

@@ -14,9 +14,12 @@ namespace {
 using Instruction = TileInstruction;
 
 /// Ops of one family can share a loop. Other instructions have none.
-std::optional<std::pair<Type, Instruction::Varies>> family_of(const Instruction& instruction) {
-  if (instruction.kind != Instruction::Kind::in_loop) return std::nullopt;
-  return std::pair(instruction.type, instruction.varies);
+using Family = int;
+constexpr Family no_family = -1;
+
+Family family_of(const Instruction& instruction) {
+  if (instruction.kind != Instruction::Kind::in_loop) return no_family;
+  return static_cast<int>(instruction.type) * (Instruction::fully + 1) + instruction.varies;
 }
 
 void reorder(TileCode& code, const std::vector<int>& order) {
@@ -52,22 +55,24 @@ void mark_what_stays(TileCode& code) {
 void gather_loops(TileCode& code, std::span<const int> starts) {
   const std::vector<Instruction>& all = code.instructions;
   const auto count = static_cast<int>(all.size());
+  std::vector<Family> families(count);
+  std::ranges::transform(all, families.begin(), family_of);
   // How many passes must follow each instruction in its part.
   std::vector<int> passes(count), parts(count);
   for (int at = count; at-- > 0;) {
     parts[at] = static_cast<int>(std::ranges::upper_bound(starts, at) - starts.begin());
     for (const int operand : all[at].operands) {
       if (operand < starts[parts[at] - 1]) continue;
-      const bool joins = family_of(all[at]) && family_of(all[at]) == family_of(all[operand]);
+      const bool joins = families[at] != no_family && families[at] == families[operand];
       passes[operand] = std::max(passes[operand], passes[at] + (joins ? 0 : 1));
     }
   }
-  const auto rank = [&](int at) { return std::tuple(parts[at], -passes[at], family_of(all[at])); };
+  const auto rank = [&](int at) { return std::tuple(parts[at], -passes[at], families[at]); };
   std::vector<int> order(count);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int at) { return std::pair(rank(at), at); });
+  std::ranges::stable_sort(order, {}, rank);
   for (int at = 0; at < count; ++at) {
-    if (!family_of(all[order[at]])) continue;
+    if (families[order[at]] == no_family) continue;
     if (at == 0 || rank(order[at]) != rank(order[at - 1])) code.loops.push_back({at, at});
     ++code.loops.back().end;
   }

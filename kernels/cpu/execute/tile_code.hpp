@@ -42,7 +42,6 @@ struct TileInstruction {
     constant,
     index,
     load,
-
     gather,
     call,
     /// An op of a register loop.

@@ -26,6 +26,7 @@ class TileCompiler {
   }
 
   TileCode compile() {
+    code_.instructions.reserve(formula_.steps.size() + job_.stores.size());
     emit_deep_steps();
     std::vector<Instruction> stores;
     for (const Store& store : job_.stores) {
