@@ -22,7 +22,7 @@ struct DeviceList {
 class Backend {
  public:
   /// What its plans are made for. This needs no device.
-  virtual Machine machine() const = 0;
+  virtual const Machine& machine() const = 0;
   virtual std::unique_ptr<Executable> compile(Plan plan, Device device,
                                               Workspace workspace) const = 0;
   /// The text that `compile` would give to a compiler, if it uses one. This needs no device.

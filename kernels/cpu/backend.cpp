@@ -54,7 +54,7 @@ class CpuBackend final : public Backend {
  public:
   /// Those of a recent server core. They are fixed, since the caches decide where sums are cut, and
   /// a result mustn't change with the core that a thread lands on.
-  Machine machine() const override {
+  const Machine& machine() const override {
     constexpr Caches caches{.own_bytes = 1 << 20, .shared_bytes = 32 << 20};
     constexpr Blocking blocking{
         .least_bytes = caches.own_bytes,
@@ -70,7 +70,8 @@ class CpuBackend final : public Backend {
         // A multiple of a tile's rows and of a cache line.
         .product_rows = 48,
         .least_product_bytes = caches.shared_bytes / 2};
-    return {.blocking = blocking, .caches = caches};
+    static constexpr Machine cores{.blocking = blocking, .caches = caches};
+    return cores;
   }
 
   std::unique_ptr<Executable> compile(Plan plan, Device device,

@@ -12,7 +12,7 @@ namespace {
 
 class HipBackend final : public Backend {
  public:
-  Machine machine() const override {
+  const Machine& machine() const override {
     constexpr Blocking blocking{
         // Even small values gain, since a region is one launch.
         .least_bytes = 0,
@@ -28,10 +28,11 @@ class HipBackend final : public Backend {
         .product_rows = 64,
         // Products with weights are always faster on their own.
         .least_product_bytes = std::numeric_limits<std::int64_t>::max()};
-    return {.blocking = blocking,
-            .widens_operands = true,
-            .least_recomputed_bytes = 256 << 10,
-            .argument_alignment = vector_bytes};
+    static constexpr Machine gpu{.blocking = blocking,
+                                 .widens_operands = true,
+                                 .least_recomputed_bytes = 256 << 10,
+                                 .argument_alignment = vector_bytes};
+    return gpu;
   }
 
   std::unique_ptr<Executable> compile(Plan plan, Device device,

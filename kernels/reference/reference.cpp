@@ -185,7 +185,10 @@ class ReferenceExecutable final : public HostExecutable {
 
 class ReferenceBackend final : public Backend {
  public:
-  Machine machine() const override { return {.fuses = false}; }
+  const Machine& machine() const override {
+    static constexpr Machine naive{.fuses = false};
+    return naive;
+  }
   std::unique_ptr<Executable> compile(Plan plan, Device /*device*/,
                                       Workspace workspace) const override {
     return std::make_unique<ReferenceExecutable>(std::move(plan), std::move(workspace));

@@ -158,7 +158,8 @@ Method choose_method(const Geometry& geometry, const TileShape& tile, Semiring s
   }
   method.slices = count_slices(geometry, method);
   const std::int64_t passes = divide_up(geometry.a_k.points(), method.block_depth);
-  if (method.slices == 1 && passes <= 8 && geometry.a_m.points() >= 2 * rows_per_fetch)
+  // Each block that is held costs memory, which only many rows repay.
+  if (method.slices == 1 && passes <= 8 && geometry.a_m.points() >= passes * rows_per_fetch)
     method.held_blocks = passes;
   constexpr double cycles_to_start = 60;
   method.cycles = (method.cycles + cycles_to_start) * geometry.c_batch.points();

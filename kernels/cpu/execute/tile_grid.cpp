@@ -86,7 +86,7 @@ std::pair<std::int64_t, std::int64_t> shape_tiles(const Plan& plan, const TileJo
         std::clamp(tiles / shared_tiles, 1.0, static_cast<double>(growth)));
     return shape_tiles(space, tiling = larger, transposes);
   }
-  rows = std::min(rows * growth, space[tiling.row_axis].extent);
+  rows = std::min(larger.capacity * growth / columns, space[tiling.row_axis].extent);
   tiling.capacity = rows * columns;
   return {rows, columns};
 }

@@ -50,7 +50,7 @@ inline std::int64_t at_most(std::int64_t value, std::int64_t limit) {
 /// Calls `body` with each index below `Count` as a constant. Slower to compile than the macro.
 template <std::size_t Count, class Body>
 [[gnu::always_inline]] inline void unrolled(Body body) {
-  [&]<std::size_t... I>(std::index_sequence<I...>) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
     (body(std::integral_constant<std::int64_t, I>{}), ...);
   }(std::make_index_sequence<Count>{});
 }
