@@ -10,20 +10,20 @@ source "$here/groups.sh"
 # shellcheck source=packaging/clang.sh
 source "$here/../packaging/clang.sh"
 
-# Every pass of every plan, in every program below.
-export WEFT_VERIFY=1
 
 # Unoptimised and sanitized, a case takes thirty times as long, so properties draw an eighth as many.
 group "suites, Clang with ASan and UBSan" env WEFT_TEST_EFFORT=0.125 "$build/sanitized/tests/suites" &
+# Every pass of every plan, in every program below.
+export WEFT_VERIFY=1
 group "compile errors, Clang" "$here/compile_errors/run.sh" "$clang"
 group "compile errors, GCC" "$here/compile_errors/run.sh" g++
 group "suites, GCC" "$build/release/tests/suites"
 group "suites, GCC, baseline instructions" env WEFT_ISA=baseline "$build/release/tests/suites" \
   --source-file='*/spec/*,*/expr/*,*/nn/*,*/kernels/thread_counts.cpp'
-# Without AVX-512, the whole suite has already run on AVX2.
+# Without AVX-512, the whole suite has already run on AVX2, optimised.
 if grep -qw avx512f /proc/cpuinfo; then
-  group "thread counts, GCC, AVX2" env WEFT_ISA=avx2 "$build/release/tests/suites" \
-    --source-file='*/kernels/thread_counts.cpp'
+  group "kernels, GCC, AVX2" env WEFT_ISA=avx2 "$build/release/tests/suites" \
+    --source-file='*/kernels/thread_counts.cpp,*/kernels/register_loops.cpp'
 fi
 group "layers" "$here/layers/run.sh" "$build/release"
 group "the weft command" "$here/command/run.sh" "$build/release/dsl/command/weft"
