@@ -104,17 +104,26 @@ class Solver {
   }
 
   void solve() {
+    if (!try_to_solve()) fail_undetermined(*first_open_leaf());
+  }
+
+  void solve_if_only_open(const Node& leaf) {
+    const auto is_other = [&](Node* node) { return node != &leaf && is_open_leaf(*node); };
+    if (std::ranges::none_of(nodes_, is_other)) try_to_solve();
+  }
+
+ private:
+  bool try_to_solve() {
     for (Node* node : nodes_) schedule(*node);
     do {
       propagate();
       for (Node* node : nodes_) finish(*node);
       std::erase_if(nodes_, [](const Node* node) { return !node->pending; });
-      if (first_open_leaf() == nullptr) return;
+      if (first_open_leaf() == nullptr) return true;
     } while (guess() || assume_empty_rows());
-    fail_undetermined(*first_open_leaf());
+    return false;
   }
 
- private:
   template <class Visit>
   static void for_each_neighbour(Node& node, Visit visit) {
     for (const NodeRef& input : node.inputs) {
@@ -267,6 +276,10 @@ void seal(Node& root, Family family, Where where) {
 void settle(std::span<const NodeRef> roots) {
   if (std::ranges::any_of(roots, [](const NodeRef& root) { return root->pending != nullptr; }))
     Solver(roots).solve();
+}
+
+void settle_if_only_open(const NodeRef& leaf) {
+  if (leaf->pending) Solver(std::span(&leaf, 1)).solve_if_only_open(*leaf);
 }
 
 void settle_nodes(std::span<Node* const> roots) { Solver(roots).solve(); }

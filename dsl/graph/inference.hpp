@@ -18,6 +18,9 @@ void teach(Node& leaf, Sketch sketch);
 /// Infers the shapes of these nodes and all that they depend on, or throws.
 void settle(std::span<const NodeRef> roots);
 void settle_nodes(std::span<Node* const> roots);
+/// Gives a leaf the shape that its uses so far suggest, if they do, and no other leaf waits with
+/// it.
+void settle_if_only_open(const NodeRef& leaf);
 
 /// What is known of a sealed node's shape.
 Sketch sketch_of(const Node& node);

@@ -100,7 +100,8 @@ TEST_CASE("named extents follow through movement") {
   CHECK(shape_text(flatten(x, 0, 1)) == "_|6");
   CHECK(shape_text(reshape(select(x, 0, 0), "_,3,2")) == "t,3,2");
   CHECK(shape_text(flip(permute(x, {1, 0, 2}), 0)) == "t,b|6");
-  CHECK(shape_text(slice(x, 1, {0, std::numeric_limits<int>::max()})) == "b,t|6");
+  CHECK(shape_text(slice(x, 1, {0, 1 << 30})) == "b,t|6");
+  CHECK(shape_text(slice(x, 1, {-10'000'000, -1})) == "b,_|6");
   CHECK(shape_text(slice(x, 1, {1})) == "b,_|6");
   CHECK(shape_text(slice(x, 1, {2, 9, 2})) == "b,4|6");
   CHECK(shape_text(slice(x, 1, {-3})) == "b,3|6");
@@ -134,6 +135,19 @@ TEST_CASE("parameters are drawn within the bound that their fan-in gives, from t
   CHECK(std::abs(mean(w).item()) < 0.003);
   CHECK(w.to_vector() == draw().to_vector());
   CHECK(w.to_vector() != param("w", {.in = {100}, .out = {50}}).value().to_vector());
+}
+
+TEST_CASE("a custom op has the shape that its code gives it, whatever is made of it later") {
+  const auto sine = [](const Tensor<float>& x) {
+    return custom_op(
+        "sine", [&](auto self) { return assign<"=:">(self, sin(x)); },
+        [&](auto self) { return assign<"=+">(grad(x), mul(grad(self), cos(x))); });
+  };
+  const Tensor<float> x = param("x", ones({4, 4})), y = sine(sine(x));
+  const Tensor<float> mixed = join({slice(y, 0, {0, 2}), slice(y, 0, {1, 3})}) + x,
+                      spread = y + constant(ones({3, 4, 4}));
+  CHECK(shape_text(mixed) == "4,4");
+  CHECK(shape_text(y) == "4,4");
 }
 
 TEST_CASE("a number in an assignment doesn't make an operand a scalar") {

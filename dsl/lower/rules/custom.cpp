@@ -68,6 +68,10 @@ NodeRef custom_node(const NodeRef& self, const Code& forward, const Code& gradie
       inputs.push_back(step);
     }
   }
+  // Its own code knows the result's shape better than a later use, which may broadcast or cut it.
+  const auto is_open = [](const NodeRef& operand) { return operand->pending != nullptr; };
+  if (std::ranges::none_of(std::span(inputs).first(operand_count), is_open))
+    settle_if_only_open(self);
   NodeRef node = make_op("custom_op", self->type,
                          std::make_shared<CustomOp>(steps_of(forward).size()), inputs);
   node->label = self->label;
