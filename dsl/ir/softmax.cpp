@@ -8,6 +8,9 @@ namespace {
 
 bool is_real(Type type) { return type == Type::f32 || type == Type::f64; }
 
+/// Rounding weights to fewer bits is a choice that changes the result, and must stay where it is.
+bool rounds_finely(Type stored) { return facts(stored).bits >= 16; }
+
 /// Follows values back through the statements that store them, all in one formula and one space.
 class Tracker {
  public:
@@ -27,7 +30,8 @@ class Tracker {
     Origin origin{at};
     for (;;) {
       const Step step = formula_[origin.step];
-      const bool rounds = step.kind == Step::cast && formula_[step.operands[0]].type == step.type;
+      const bool rounds = step.kind == Step::cast && formula_[step.operands[0]].type == step.type &&
+                          rounds_finely(step.stored);
       if (rounds || step.is<ops::Id>()) {
         origin.step = step.operands[0];
         continue;
@@ -53,7 +57,7 @@ class Tracker {
         Tracker(tidy.formula, tidy.space, writer_of_).origin_of(tidy.value).load;
     if (tidy.formula[tidy.value].kind == Step::apply || !folded || folded->buffer != rows.buffer ||
         stands_still(tidy.space, *folded) || !same_lengths(tidy.space, *folded, space_, rows) ||
-        footprint(tidy.space, *folded) != footprint(space_, rows))
+        may_collide(space_, rows) || footprint(tidy.space, *folded) != footprint(space_, rows))
       return false;
     const std::optional<AxisMap> map = AxisMap::between(tidy.space, *folded, space_, rows);
     return map && same_elements(space_, (*map)(tidy.target), load.access);
@@ -62,14 +66,8 @@ class Tracker {
  private:
   int stored_formula(const Step& load) {
     const Statement* const writer = writer_of_(load.access.buffer);
-    if (writer == nullptr || !writer->is_pointwise() || is_quantised(load.stored)) return no_step;
-    Statement tidy = *writer;
-    tidy.tidy_axes();
-    const auto map = AxisMap::between(tidy.space, tidy.target, space_, load.access);
-    if (!map) return no_step;
-    return FormulaCopy(tidy.formula, formula_, [&](const Step& own) {
-      return copy_access(formula_, own, (*map)(own.access));
-    })(tidy.value);
+    if (writer == nullptr || !writer->is_pointwise() || !rounds_finely(load.stored)) return no_step;
+    return copy_stored_value(*writer, load.access, space_, formula_);
   }
 
   Formula& formula_;
@@ -87,7 +85,8 @@ bool is_for_rows(const Step& step, const Space& space, const Access& total) {
 }
 
 /// Fills in the rest, given the two operands of the op that makes the weights.
-bool match_operands(Softmax& found, const Space& space, Tracker& tracker, int exponentials) {
+bool match_operands(Softmax& found, const Space& space, Tracker& tracker, int exponentials,
+                    const Access& weights) {
   const Formula& formula = found.formula;
   const auto origin = [&](int step) { return Step(formula[tracker.origin_of(step).step]); };
   Step sum = origin(found.normaliser);
@@ -103,6 +102,8 @@ bool match_operands(Softmax& found, const Space& space, Tracker& tracker, int ex
   if (!powers.load || !formula[powers.step].is<ops::Exp>() ||
       !tracker.has_folds_of(sum, op_of<ops::Add>(), *powers.load))
     return false;
+  // Several copies of a row of weights sum to more than 1.
+  if (footprint(space, weights) != footprint(space, *powers.load)) return false;
   const Step difference = origin(formula[powers.step].operands[0]);
   if (!difference.is<ops::Sub>()) return false;
   found.x = difference.operands[0];
@@ -114,10 +115,9 @@ bool match_operands(Softmax& found, const Space& space, Tracker& tracker, int ex
          is_for_rows(formula[found.normaliser], space, found.total);
 }
 
-}  // namespace
-
-std::optional<Softmax> find_softmax(const Statement& statement, int step,
-                                    const WriterOf& writer_of) {
+/// The step's values are written to, or read from, this place.
+std::optional<Softmax> find_softmax_at(const Statement& statement, int step, const Access& place,
+                                       const WriterOf& writer_of) {
   if (!is_real(statement.formula[step].type)) return std::nullopt;
   Softmax found;
   found.formula = statement.formula;
@@ -129,21 +129,30 @@ std::optional<Softmax> find_softmax(const Statement& statement, int step,
   found.scale = top.op;
   for (const int side : {1, 0}) {
     found.normaliser = top.operands[side];
-    if (match_operands(found, statement.space, tracker, top.operands[1 - side])) return found;
+    if (match_operands(found, statement.space, tracker, top.operands[1 - side], place))
+      return found;
     if (top.is<ops::Div>()) break;
   }
   return std::nullopt;
 }
 
-std::optional<Softmax> find_softmax_factor(const Statement& product, int& factor,
-                                           const WriterOf& writer_of) {
+}  // namespace
+
+std::optional<Softmax> find_softmax(const Statement& map, const WriterOf& writer_of) {
+  return find_softmax_at(map, map.value, map.target, writer_of);
+}
+
+std::optional<Softmax> find_softmax_factor(const Statement& product, const WriterOf& writer_of) {
   if (!is_matrix_product(product) || product.fold() != op_of<ops::Add>() || !product.clears() ||
       !product.bounds.empty())
     return std::nullopt;
-  for (factor = 0; factor < 2; ++factor) {
+  for (const int factor : {0, 1}) {
     std::optional<Softmax> found =
-        find_softmax(product, product.formula[product.value].operands[factor], writer_of);
-    if (found && is_for_rows(found->formula[found->normaliser], product.space, product.target) &&
+        find_softmax_at(product, product.formula[product.value].operands[factor],
+                        factor_of(product, factor).access, writer_of);
+    if (!found) continue;
+    found->factor = factor;
+    if (is_for_rows(found->formula[found->normaliser], product.space, product.target) &&
         is_for_rows({.kind = Step::load, .access = found->total}, product.space, product.target))
       return found;
   }
@@ -160,7 +169,9 @@ std::optional<Access> find_maximum(Softmax& softmax, const Space& space,
   for (std::size_t at = 0; at < std::min(steps.size(), most_steps); ++at) {
     const int origin = tracker.origin_of(steps[at]).step;
     const Step step = softmax.formula[origin];
-    if (step.type == softmax.formula[softmax.x].type &&
+    if (step.type == softmax.formula[softmax.x].type && step.is_plain_load() &&
+        is_for_rows(step, space, softmax.total) &&
+        footprint(space, step.access) == footprint(space, softmax.total) &&
         tracker.has_folds_of(step, op_of<ops::Max>(), rows))
       return step.access;
     std::ranges::copy_if(step.operands, std::back_inserter(steps),

@@ -21,17 +21,17 @@ struct Softmax {
   int normaliser = no_step;
   /// Where the sums are.
   Access total;
+  /// Which operand of a product the weights are.
+  int factor = 0;
   /// The buffers that hold the weights, from the last copy to the first; and the exponentials.
   std::vector<int> weights, exponentials;
 };
 
-/// The softmax whose weights are this step of a statement, if they are.
-std::optional<Softmax> find_softmax(const Statement& statement, int step,
-                                    const WriterOf& writer_of);
+/// The softmax whose weights a pointwise statement stores, if it does.
+std::optional<Softmax> find_softmax(const Statement& map, const WriterOf& writer_of);
 
-/// The same for either factor of a sum of products, which is set. The sum is within its rows.
-std::optional<Softmax> find_softmax_factor(const Statement& product, int& factor,
-                                           const WriterOf& writer_of);
+/// The softmax whose weights are either factor of a sum of products within its rows.
+std::optional<Softmax> find_softmax_factor(const Statement& product, const WriterOf& writer_of);
 
 /// Where the largest x of each row is, if the shift follows from that.
 std::optional<Access> find_maximum(Softmax& softmax, const Space& space, const WriterOf& writer_of);

@@ -121,6 +121,15 @@ bool Statement::can_clear() const {
   return true;
 }
 
+int copy_stored_value(Statement writer, const Access& load, const Space& space, Formula& into) {
+  writer.tidy_axes();
+  const std::optional<AxisMap> map = AxisMap::between(writer.space, writer.target, space, load);
+  if (!map) return no_step;
+  return FormulaCopy(writer.formula, into, [&](const Step& own) {
+    return copy_access(into, own, (*map)(own.access));
+  })(writer.value);
+}
+
 Term finite_shift(Formula& formula, int maximum) {
   const Type type = formula[maximum].type;
   const double lowest = type == Type::f32 ? std::numeric_limits<float>::lowest()

@@ -156,6 +156,10 @@ void for_each_load(const Formula& formula, Visit visit) {
   }
 }
 
+/// Copies into a formula over `space` what a pointwise statement stored where `load` reads. It
+/// gives `no_step` if the load takes another order.
+int copy_stored_value(Statement writer, const Access& load, const Space& space, Formula& into);
+
 /// What `Buffer::shifted_by` subtracts: never -∞, so that a hidden score's exponential is 0.
 Term finite_shift(Formula& formula, int maximum);
 

@@ -2,7 +2,7 @@
 #include "dsl/core/fail.hpp"
 
 #include <algorithm>
-#include <limits>
+
 #include <numeric>
 
 namespace weft::detail {
@@ -27,8 +27,8 @@ Cut cut_of(const Range& range, std::int64_t extent) {
 
 /// An axis that is bound later is taken to hold a range whose limits both count from one end.
 Value sliced_before_binding(const Value& x, int axis, const Range& range) {
-  // People write such a limit to mean the far end.
-  constexpr std::int64_t far = std::numeric_limits<int>::max();
+  // People write a larger limit to mean the far end.
+  constexpr std::int64_t far = 1 << 20;
   const auto follows_end = [](std::int64_t limit, bool if_open) {
     return limit == Range::open ? if_open : limit >= far || (limit < 0 && limit > -far);
   };

@@ -38,7 +38,9 @@ class BlockShaper {
 
   /// The rows that it takes for each product to use an operand that all rows share often enough.
   std::int64_t rows_for_reuse(std::size_t row_axis) const {
-    const bool has_plenty = frame()[row_axis].extent >= 10 * blocking_.product_rows;
+    // With fewer blocks, doubling them would leave a causal mask too little to hide.
+    constexpr std::int64_t plenty_of_blocks = 10;
+    const bool has_plenty = frame()[row_axis].extent >= plenty_of_blocks * blocking_.product_rows;
     const std::int64_t wanted = blocking_.product_rows * (has_plenty ? 2 : 1);
     std::int64_t rows = 1;
     for (const Kernel& kernel : kernels()) {
@@ -134,9 +136,14 @@ class BlockShaper {
 
   void size_block_buffers() {
     region_.rows.cell = add_block_buffer(Type::i64, 1);
-    for (std::size_t at = 0; region_.columns && at < kernels().size(); ++at) {
-      Columns& columns = *region_.columns;
-      if (at == 0) columns.cell = add_block_buffer(Type::i64, 1);
+    if (region_.columns) size_matrices(*region_.columns);
+    for (const auto& [buffer, size] : row_sizes_)
+      plan_.buffers[buffer].size = region_.rows.block * size;
+  }
+
+  void size_matrices(Columns& columns) {
+    columns.cell = add_block_buffer(Type::i64, 1);
+    for (std::size_t at = 0; at < kernels().size(); ++at) {
       const Kernel& kernel = kernels()[at];
       for (const Access* access : kernel.accesses()) {
         if (!is_matrix(plan_, *access, columns.uses[at].axis)) continue;
@@ -148,8 +155,6 @@ class BlockShaper {
       columns.shifts = add_block_buffer(type, region_.rows.block);
       columns.factors = add_block_buffer(type, region_.rows.block);
     }
-    for (const auto& [buffer, size] : row_sizes_)
-      plan_.buffers[buffer].size = region_.rows.block * size;
   }
 
   /// A pointwise kernel overwrites a block that it is the last to read.

@@ -62,7 +62,7 @@ class Stager {
       use.finds_maximum = true;
     } else if (depends_on_maximum(kernel)) {
       use.is_rescaled = is_carried && kernel.head->clears() &&
-                        kernel.head->fold() == op_of<ops::Add>() && sums_shifted_values(kernel);
+                        kernel.head->fold() == op_of<ops::Add>() && !reads_maximum(kernel);
       if (!use.is_rescaled && !only_stores_shifted_values(kernel, use.axis)) return false;
       across.ignore(maximum_);
     }
@@ -94,8 +94,8 @@ class Stager {
            });
   }
 
-  bool sums_shifted_values(const Kernel& kernel) const {
-    return std::ranges::count(kernel.accesses(), maximum_, &Access::buffer) == 0;
+  bool reads_maximum(const Kernel& kernel) const {
+    return std::ranges::count(kernel.accesses(), maximum_, &Access::buffer) > 0;
   }
 
   bool only_stores_shifted_values(const Kernel& kernel, int axis) const {

@@ -117,13 +117,15 @@ bool FramedKernels::can_run_in_blocks(const Kernel& kernel) const {
 std::optional<std::size_t> FramedKernels::frame_newest() {
   Link& link = links_.back();
   Kernel& kernel = link.kernel;
-  const bool is_quadratic = makes_scores(plan_, kernel);
-  if (size() == 1) scores_ = is_quadratic ? footprint(kernel.space, kernel.head->target) : 0;
+  const bool starts_scores = makes_scores(plan_, kernel);
+  if (size() == 1) scores_ = starts_scores ? footprint(kernel.space, kernel.head->target) : 0;
   Pivot pivot = size() == 1 ? Pivot{&kernel.first_target()} : find_pivot(kernel);
   const auto is_of_scores = [&](const Access* access) {
     return scores_ > 0 && access != nullptr && 2 * footprint(kernel.space, *access) >= scores_;
   };
-  if (is_quadratic ? !is_of_scores(pivot.own) : !kernel.head && pivot.own == nullptr) {
+  const bool stands_apart =
+      starts_scores ? !is_of_scores(pivot.own) : !kernel.head && pivot.own == nullptr;
+  if (stands_apart) {
     // It joins only to meet scores that are still waiting, as their gradient or a dropout does.
     if (footprint(kernel.space, kernel.first_target()) != scores_ || !has_open_scores())
       return std::nullopt;
@@ -138,7 +140,7 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
 
   rearrange_axes(kernel.space, kernel.accesses(), stride_order(*pivot.own));
   if (size() > 1) return align(kernel, pivot);
-  if (is_quadratic) return put_rows_first(kernel);
+  if (starts_scores) return put_rows_first(kernel);
   return kernel.space.size() - std::ranges::count(pivot.own->strides, 0);
 }
 

@@ -2,6 +2,7 @@
 //
 //   v0[i] =: a1[i] * 2;  a2 =:+ exp(v0[i])    ->    a2 =:+ exp(a1[i] * 2)
 #include "dsl/ir/product.hpp"
+#include "dsl/ir/writers.hpp"
 #include "dsl/plan/passes.hpp"
 
 #include <algorithm>
@@ -27,6 +28,7 @@ class Inliner {
   explicit Inliner(Program& program)
       : buffers_(program.buffers),
         statements_(program.statements),
+        writers_(program),
         facts_(buffers_.size()),
         changed_(statements_.size()),
         inlined_(statements_.size()) {
@@ -34,7 +36,7 @@ class Inliner {
       const Statement& statement = statements_[at];
       for (int step = 0; step < statement.formula.size(); ++step) note_use({at, step});
       if (statement.target.buffer == no_buffer) continue;
-      facts_[buffers_[statement.target.buffer].group].writes.push_back(at);
+
       facts_[statement.target.buffer].is_reduced = folds(statement);
     }
     for (const Statement& statement : statements_) {
@@ -68,8 +70,7 @@ class Inliner {
  private:
   struct BufferFacts {
     SmallVector<Reader, 2> uses;
-    /// For the first buffer of a group: the statements that write to any of it, in order.
-    SmallVector<int, 2> writes;
+
     bool is_reduced = false;
     /// It is all that is kept of a reduction's result, so storing it instead costs nothing.
     bool replaces_reduced = false;
@@ -84,7 +85,7 @@ class Inliner {
   bool is_producer(int at) const {
     if (!statements_[at].is_pointwise()) return false;
     const int target = statements_[at].target.buffer;
-    return !buffers_[target].is_argument && facts_[target].writes.size() == 1 &&
+    return !buffers_[target].is_argument && writers_.of(target).size() == 1 &&
            !is_quantised(buffers_[target].type);
   }
 
@@ -101,7 +102,7 @@ class Inliner {
     const Statement& copy = statements_[at];
     if (copy.formula.size() != 1 || !copy.formula[0].is_plain_load()) return;
     const Step& load = copy.formula[0];
-    const auto& writes = facts_[load.access.buffer].writes;
+    const std::span<const int> writes = writers_.of(load.access.buffer);
     if (writes.size() != 1 || statements_[writes[0]].formula.size() != 1 ||
         load.stored != load.type || !is_producer(writes[0]) || !is_producer(at))
       return;
@@ -117,7 +118,7 @@ class Inliner {
   std::optional<Reason> try_to_inline(int at) {
     const int target = statements_[at].target.buffer;
     if (!is_producer(at)) {
-      if (facts_[target].writes.size() > 1) return Reason::written_in_parts;
+      if (writers_.of(target).size() > 1) return Reason::written_in_parts;
       if (folds(statements_[at])) return Reason::reduced;
       return is_quantised(buffers_[target].type) ? Reason::quantised : Reason::written_in_parts;
     }
@@ -156,11 +157,10 @@ class Inliner {
     const Statement& consumer = statements_[to];
     return std::ranges::all_of(producer.formula.steps, [&](const Step& step) {
       if (step.kind != Step::load) return true;
-      const auto& writes = facts_[buffers_[step.access.buffer].group].writes;
-      const auto next = std::ranges::upper_bound(writes, from);
-      if (next == writes.end() || *next > to) return true;
-      return *next == to && consumer.is_pointwise() &&
-             same_elements(consumer.space, map(step.access), consumer.target);
+      if (writers_.writes_within(step.access.buffer, from + 1, to)) return false;
+      return !writers_.writes_within(step.access.buffer, to, to + 1) ||
+             (consumer.is_pointwise() &&
+              same_elements(consumer.space, map(step.access), consumer.target));
     });
   }
 
@@ -236,6 +236,7 @@ class Inliner {
 
   std::vector<Buffer>& buffers_;
   std::vector<Statement>& statements_;
+  Writers writers_;
   std::vector<BufferFacts> facts_;
   std::vector<bool> changed_, inlined_;
   Statement tidied_;

@@ -10,6 +10,7 @@
 #include <weft/expr/operators.hpp>
 #include "dsl/ir/product.hpp"
 #include "dsl/ir/softmax.hpp"
+#include "dsl/ir/writers.hpp"
 #include "dsl/plan/passes.hpp"
 
 #include <algorithm>
@@ -21,14 +22,12 @@ namespace {
 class SoftmaxRewriter {
  public:
   explicit SoftmaxRewriter(Program& program)
-      : buffers_(program.buffers), statements_(program.statements), facts_(buffers_.size()) {
-    for (const Statement& statement : statements_) {
-      for_each_load(statement.formula, [&](int buffer) { ++facts_[buffer].readers; });
-      if (statement.target.buffer == no_buffer) continue;
-      BufferFacts& written = facts_[buffers_[statement.target.buffer].group];
-      written.writer = &statement;
-      ++written.writers;
-    }
+      : buffers_(program.buffers),
+        statements_(program.statements),
+        writers_(program),
+        readers_(buffers_.size()) {
+    for (const Statement& statement : statements_)
+      for_each_load(statement.formula, [&](int buffer) { ++readers_[buffer]; });
   }
 
   /// Whether it has changed anything.
@@ -49,34 +48,27 @@ class SoftmaxRewriter {
   }
 
  private:
-  struct BufferFacts {
-    const Statement* writer = nullptr;
-    int writers = 0, readers = 0;
-  };
-
   /// The new statements read it later than the old ones did.
   bool never_changes(const Step& step) const {
     if (step.kind != Step::load) return true;
-    const Buffer& buffer = buffers_[step.access.buffer];
-    return facts_[buffer.group].writers <= (buffer.is_argument ? 0 : 1);
+    return writers_.of(step.access.buffer).size() <=
+           (buffers_[step.access.buffer].is_argument ? 0U : 1U);
   }
 
   /// Whether only the sum and the product need the exponentials and the weights.
   bool has_no_other_readers(const Softmax& softmax) const {
     int forks = 0;
     for (const std::vector<int>* buffers : {&softmax.weights, &softmax.exponentials}) {
-      for (const int buffer : *buffers) forks += facts_[buffer].readers - 1;
+      for (const int buffer : *buffers) forks += readers_[buffer] - 1;
     }
     return forks == 1;
   }
 
   void try_to_rewrite(const Statement& product) {
     const WriterOf writer_of = [&](int buffer) {
-      const bool is_sole = !buffers_[buffer].is_argument && facts_[buffer].writers == 1;
-      return is_sole ? facts_[buffer].writer : nullptr;
+      return buffers_[buffer].is_argument ? nullptr : writers_.sole_writer(buffer);
     };
-    int factor = 0;
-    std::optional<Softmax> softmax = find_softmax_factor(product, factor, writer_of);
+    std::optional<Softmax> softmax = find_softmax_factor(product, writer_of);
     if (!softmax || !has_no_other_readers(*softmax)) return;
     const std::optional<Access> maximum = find_maximum(*softmax, product.space, writer_of);
     const Formula& formula = softmax->formula;
@@ -84,7 +76,7 @@ class SoftmaxRewriter {
     if (maximum && formula[softmax->x].type == type &&
         std::ranges::all_of(std::array{softmax->x, softmax->shift, softmax->normaliser},
                             [&](int step) { return never_changes(formula[step]); }))
-      rewrite(product, factor, *softmax, *maximum);
+      rewrite(product, *softmax, *maximum);
   }
 
   /// A temporary for each point at which `like` moves.
@@ -93,11 +85,11 @@ class SoftmaxRewriter {
     return packed_like(space, like, add_buffer(buffers_, buffer));
   }
 
-  void rewrite(const Statement& product, int factor, Softmax& softmax, const Access& maximum) {
+  void rewrite(const Statement& product, Softmax& softmax, const Access& maximum) {
     Formula& formula = softmax.formula;
     const Type type = formula[softmax.x].type;
-    const Step& weights = factor_of(product, factor);
-    const Statement& sum = *facts_[softmax.total.buffer].writer;
+    const Step& weights = factor_of(product, softmax.factor);
+    const Statement& sum = *writers_.sole_writer(softmax.total.buffer);
     const Space &space = product.space, scores = moving_space(space, weights.access);
     const Access powers =
         new_buffer(space, weights.access, {.type = weights.stored, .shifted_by = maximum.buffer});
@@ -126,11 +118,11 @@ class SoftmaxRewriter {
     auto& origins =
         replace(sum, scores, powers, exp(formula.term(softmax.x) - shift), nullptr).origins;
     for (const std::vector<int>* gone : {&softmax.exponentials, &softmax.weights}) {
-      for (const int buffer : *gone) origins.push_back(facts_[buffer].writer->origins[0]);
+      for (const int buffer : *gone) origins.push_back(writers_.sole_writer(buffer)->origins[0]);
     }
     replace(sum, scores, sums, read(powers), add);
     replace(sum, moving_space(space, sums), softmax.total, read(sums) * correction, nullptr);
-    const Term values = read(factor_of(product, 1 - factor).access);
+    const Term values = read(factor_of(product, 1 - softmax.factor).access);
     replace(product, space, mixed, read(powers) * values, add);
     const Term normaliser = formula.term(softmax.normaliser);
     const Term scale = apply_to_terms(*softmax.scale, {correction, normaliser});
@@ -139,7 +131,8 @@ class SoftmaxRewriter {
 
   std::vector<Buffer>& buffers_;
   std::vector<Statement>& statements_;
-  std::vector<BufferFacts> facts_;
+  Writers writers_;
+  std::vector<int> readers_;
   std::map<const Statement*, std::vector<Statement>> replacements_;
 };
 

@@ -8,6 +8,7 @@
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
 #include "dsl/ir/tuples.hpp"
+#include "dsl/ir/writers.hpp"
 #include "dsl/plan/passes.hpp"
 
 #include <algorithm>
@@ -53,15 +54,7 @@ struct Candidate {
 class Pairer {
  public:
   Pairer(Program& program, const Machine& machine)
-      : program_(program),
-        statements_(program.statements),
-        machine_(machine),
-        writes_(program.buffers.size()) {
-    for (int at = 0; at < std::ssize(statements_); ++at) {
-      const int target = statements_[at].target.buffer;
-      if (target != no_buffer) writes_[program.buffers[target].group].push_back(at);
-    }
-  }
+      : program_(program), statements_(program.statements), machine_(machine), writers_(program) {}
 
   /// Whether inlining could now do more.
   bool run() {
@@ -79,14 +72,11 @@ class Pairer {
   }
 
  private:
-  using Writes = SmallVector<int, 2>;
-
   /// The stored values between a first reduction and its shift, as in a mean or a guarded maximum.
   static constexpr int deepest_shift = 3;
 
   int sole_writer(int buffer) const {
-    if (buffer >= std::ssize(writes_)) return no_statement;
-    const Writes& writes = writes_[program_.buffers[buffer].group];
+    const std::span<const int> writes = writers_.of(buffer);
     return writes.size() == 1 ? writes[0] : no_statement;
   }
 
@@ -105,17 +95,13 @@ class Pairer {
         program_.buffers[load.access.buffer].is_argument ||
         program_.buffers[load.access.buffer].shifted_by != no_buffer ||
         row_bytes <= static_cast<double>(machine_.longest_row_bytes) ||
-        !stays_unchanged(statements_[writer].formula, writer, now))
+        writers_.change(statements_[writer].formula, writer, now))
       return step;
-    Statement producer = statements_[writer];
-    producer.tidy_axes();
-    const auto map =
-        AxisMap::between(producer.space, producer.target, reduction.space, load.access);
-    if (!map) return step;
+    const int value =
+        copy_stored_value(statements_[writer], load.access, reduction.space, found.formula);
+    if (value == no_step) return step;
     found.spares_a_store = true;
-    return FormulaCopy(producer.formula, found.formula, [&](const Step& own) {
-      return copy_access(found.formula, own, (*map)(own.access));
-    })(producer.value);
+    return value;
   }
 
   std::optional<Candidate> candidate_in(const Statement& statement) const {
@@ -155,24 +141,12 @@ class Pairer {
     }
   }
 
-  /// Whether nothing that the formula loads is written from the first statement up to the second.
-  bool stays_unchanged(const Formula& formula, int first, int second) const {
-    bool stays = true;
-    for_each_load(formula, [&](int buffer) {
-      if (buffer >= std::ssize(writes_)) return;
-      const Writes& writes = writes_[program_.buffers[buffer].group];
-      const auto next = std::ranges::lower_bound(writes, first);
-      stays = stays && (next == writes.end() || *next >= second);
-    });
-    return stays;
-  }
-
   bool try_to_pair(int first_at, int second_at, Candidate& found) {
     Statement &first = statements_[first_at], &second = statements_[second_at];
     const bool is_moments = found.fold == TupleFold::moments;
     if (first_at >= second_at || !reduces_by(first, leading_fold(found.fold)) ||
         first.space != second.space || first.target.strides != second.target.strides ||
-        !stays_unchanged(first.formula, first_at, second_at))
+        writers_.change(first.formula, first_at, second_at))
       return false;
 
     // Equal steps are shared, so in one formula the same value has the same number.
@@ -219,7 +193,7 @@ class Pairer {
   std::vector<Statement>& statements_;
   const Machine& machine_;
   /// For the first buffer of each group, the statements that write to any of it.
-  std::vector<Writes> writes_;
+  Writers writers_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 //   s =:+ q * k;  p =: exp(s);  …;  ds =: dp * p
 //     ->    …;  s2 =:+ q * k;  p2 =: exp(s2);  ds =: dp * p2
 #include "dsl/ir/product.hpp"
+#include "dsl/ir/writers.hpp"
 #include "dsl/plan/passes.hpp"
 
 #include <algorithm>
@@ -25,12 +26,10 @@ class Recomputer {
       : machine_(machine),
         buffers_(program.buffers),
         statements_(program.statements),
+        writers_(program),
         facts_(buffers_.size()) {
-    for (int at = 0; at < std::ssize(statements_); ++at) {
-      for_each_load(statements_[at].formula, [&](int buffer) { ++facts_[buffer].readers; });
-      const int target = statements_[at].target.buffer;
-      if (target != no_buffer) facts_[buffers_[target].group].writes.push_back(at);
-    }
+    for (const Statement& statement : statements_)
+      for_each_load(statement.formula, [&](int buffer) { ++facts_[buffer].readers; });
     for (const Statement& statement : statements_) {
       if (!is_backward(statement)) {
         find_source(statement);
@@ -58,7 +57,6 @@ class Recomputer {
 
  private:
   struct BufferFacts {
-    SmallVector<int, 2> writes;
     /// The one large value that it follows from, point by point.
     int source = no_buffer, depth = 0, copy = no_buffer;
     /// Of the values that have this one as their source, how many the backward pass reads.
@@ -79,7 +77,7 @@ class Recomputer {
 
   void find_source(const Statement& statement) {
     const int target = statement.target.buffer;
-    if (target == no_buffer || facts_[target].writes.size() != 1 ||
+    if (target == no_buffer || writers_.of(target).size() != 1 ||
         !is_worth_recomputing(buffers_[target], machine_))
       return;
     facts_[target].is_quadratic = is_quadratic(statement.space, statement, buffers_);
@@ -126,8 +124,10 @@ class Recomputer {
   /// A product may round differently the second time, and the gradient of a maximum looks for the
   /// very value that won. So an extreme that is compared with scores is found again among them.
   bool is_extreme_of_scores(int buffer) const {
-    if (buffer >= std::ssize(facts_) || facts_[buffer].writes.size() != 1) return false;
-    const Statement& fold = statements_[facts_[buffer].writes[0]];
+    const Statement* const writer = writers_.sole_writer(buffer);
+    // An assignment isn't differentiable, and may come after the reads of what it replaces.
+    if (writer == nullptr || writer->derivative == Statement::Derivative::none) return false;
+    const Statement& fold = *writer;
     bool has_scores = false;
     for_each_load(fold.formula, [&](int operand) {
       has_scores = has_scores || facts_[source_of(operand)].is_quadratic;
@@ -154,16 +154,14 @@ class Recomputer {
 
   /// A buffer that holds the same at this point: a new one, unless what it was made of has changed.
   int recomputed(int buffer, int now) {
-    if (facts_[buffer].copy != no_buffer) return facts_[buffer].copy;
-    const int then = facts_[buffer].writes[0];
+    if (facts_[buffer].copy == no_buffer) facts_[buffer].copy = compute_again(buffer, now);
+    return facts_[buffer].copy;
+  }
+
+  int compute_again(int buffer, int now) {
+    const int then = writers_.of(buffer)[0];
     Statement again = statements_[then];
-    bool changed = false;
-    for_each_load(again.formula, [&](int operand) {
-      const auto& writes = facts_[buffers_[operand].group].writes;
-      const auto next = std::ranges::upper_bound(writes, then);
-      changed = changed || (next != writes.end() && *next < now);
-    });
-    if (changed) return facts_[buffer].copy = buffer;
+    if (writers_.change(again.formula, then + 1, now)) return buffer;
     for (Step& step : again.formula.steps) {
       int& operand = step.access.buffer;
       if (step.kind != Step::load) continue;
@@ -175,12 +173,13 @@ class Recomputer {
     again.target.buffer = add_buffer(buffers_, buffers_[buffer]);
     buffers_.back().is_virtual = buffers_.back().is_argument = false;
     again.phase = Statement::Phase::recomputed;
-    return facts_[buffer].copy = done_.emplace_back(std::move(again)).target.buffer;
+    return done_.emplace_back(std::move(again)).target.buffer;
   }
 
   const Machine& machine_;
   std::vector<Buffer>& buffers_;
   std::vector<Statement>& statements_;
+  Writers writers_;
   std::vector<BufferFacts> facts_;
   std::vector<Statement> done_;
 };

@@ -13,6 +13,9 @@
 namespace weft::detail {
 namespace {
 
+/// The kernels that may come between two that join. The limits keep the search linear.
+constexpr std::size_t longest_wait = 3, longest_wait_for_scores = 16;
+
 class RegionFinder {
  public:
   RegionFinder(Plan& plan, const Blocking& blocking)
@@ -97,8 +100,7 @@ class RegionFinder {
       places.push_back(place);
       if (place == Place::within || place == Place::head_within) {
         settled = places.size();
-        // So many kernels may come between two that join.
-        patience = framed.has_open_scores() ? 16 : 3;
+        patience = framed.has_open_scores() ? longest_wait_for_scores : longest_wait;
       } else if (makes_scores(plan_, kernel)) {
         break;
       }

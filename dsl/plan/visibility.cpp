@@ -100,6 +100,7 @@ class MaskReader {
       ranges.push_back({begin, std::min(end, columns)});
       visible += (rows_.end - rows_.begin) * (ranges.back().end - begin);
     }
+    // Each width needs kernels of its own, which hiding less than a fifth doesn't repay.
     if (5 * visible > 4 * rows * columns) ranges.clear();
     return ranges;
   }

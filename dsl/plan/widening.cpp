@@ -11,9 +11,10 @@
 namespace weft::detail {
 namespace {
 
-/// The lowest and the highest element that an access reaches within some bounds.
-std::pair<std::int64_t, std::int64_t> bounded_reach(Space space, const Access& access,
-                                                    const std::vector<Bound>& bounds) {
+/// The lowest and the highest element that an access reaches within some bounds, unless an axis
+/// takes part in a window and in something else.
+std::optional<std::pair<std::int64_t, std::int64_t>> bounded_reach(
+    Space space, const Access& access, const std::vector<Bound>& bounds) {
   // By the axes of a bound: what they add to the access, where it moves as that bound does.
   std::map<std::vector<int>, std::pair<std::int64_t, std::int64_t>> spans;
   for (const Bound& bound : bounds) {
@@ -22,11 +23,13 @@ std::pair<std::int64_t, std::int64_t> bounded_reach(Space space, const Access& a
     for (int axis = 0; axis < std::ssize(space); ++axis) {
       if (position.strides[axis] != 0 && space[axis].extent != 1) axes.push_back(axis);
     }
-    if (axes.empty()) continue;
+    // Weights move only along a window's taps, and have no padding.
+    const auto stands = [&](int axis) { return access.strides[axis] == 0; };
+    if (axes.empty() || std::ranges::any_of(axes, stands)) continue;
     const std::int64_t step = access.strides[axes[0]] / position.strides[axes[0]];
     if (!std::ranges::all_of(
             axes, [&](int axis) { return access.strides[axis] == step * position.strides[axis]; }))
-      continue;
+      return std::nullopt;
     const auto [first, last] = reach(space, position);
     const auto [lowest, highest] =
         std::minmax({step * (std::max<std::int64_t>(first, 0) - position.offset),
@@ -36,12 +39,13 @@ std::pair<std::int64_t, std::int64_t> bounded_reach(Space space, const Access& a
   }
   std::pair<std::int64_t, std::int64_t> bounded{0, 0};
   for (const auto& [axes, span] : spans) {
-    if (std::ranges::any_of(axes, [&](int axis) { return space[axis].extent == 1; })) continue;
+    if (std::ranges::any_of(axes, [&](int axis) { return space[axis].extent == 1; }))
+      return std::nullopt;
     for (const int axis : axes) space[axis] = {};
     bounded = {bounded.first + span.first, bounded.second + span.second};
   }
   const auto [lowest, highest] = reach(space, access);
-  return {lowest + bounded.first, highest + bounded.second};
+  return std::pair(lowest + bounded.first, highest + bounded.second);
 }
 
 class Widener {
@@ -79,7 +83,9 @@ class Widener {
       copy.target = wide = packed_like(product.space, source, no_buffer);
     } else {
       // Windows reach elements many times, so they take all from the first to the last.
-      const auto [lowest, highest] = bounded_reach(product.space, source, product.bounds);
+      const auto reached = bounded_reach(product.space, source, product.bounds);
+      if (!reached) return;
+      const auto [lowest, highest] = *reached;
       copy.space = {{std::max<std::int64_t>(highest - lowest + 1, 1)}};
       copy.target.strides = {1};
       source = {source.buffer, lowest, {1}};

@@ -20,16 +20,16 @@ std::uint64_t joined(std::uint32_t high, std::uint32_t low) {
 
 /// Formulas are simpler with a factor of 1 or a power of 2 or 3, and a mask's 0 or infinity lets
 /// blocks be skipped.
-bool is_part_of_plan(const Number& number, bool is_exponent) {
+bool is_part_of_plan(const Number& number, bool is_in_power) {
   if (number.type == Type::u4x32 || (number.type == Type::c64 && number.whole[1] != 0))
     return false;
   const double value =
       is_whole(number.type) ? static_cast<double>(number.whole[0]) : number.parts[0];
   return value == 0 || value == 1 || std::isinf(value) ||
-         (is_exponent && (value == 2 || value == 3));
+         (is_in_power && (value == 2 || value == 3));
 }
 
-/// Null for a scalar.
+/// A scalar's `shape` is null.
 bool is_row_major(const ShapeData* shape, const Strides& strides) {
   std::int64_t expected = 1;
   for (std::size_t axis = strides.size(); axis-- > 0; expected *= shape->axes[axis].extent) {
@@ -82,7 +82,7 @@ StatementKey::StatementKey(const AssignmentCall& call, const Node& left,
   finish(call.where);
 }
 
-void StatementKey::add(const Node& node, bool is_exponent) {
+void StatementKey::add(const Node& node, bool is_in_power) {
   if (++nodes_ > most_nodes) {
     is_complete_ = false;
     return;
@@ -97,7 +97,7 @@ void StatementKey::add(const Node& node, bool is_exponent) {
   }
   signature_.add(Signature::packed(node.inputs.size(), node.type, node.operand_type, node.rounded,
                                    is_shared, node.kind));
-  if (node.kind == Node::Kind::number) return add_number(node, is_exponent);
+  if (node.kind == Node::Kind::number) return add_number(node, is_in_power);
   if (node.kind != Node::Kind::op) {
     is_complete_ = false;
     return;
@@ -112,8 +112,8 @@ void StatementKey::add(const Node& node, bool is_exponent) {
   for (const NodeRef& input : node.inputs) add(*input, node.op == op_of<ops::Pow>());
 }
 
-void StatementKey::add_number(const Node& node, bool is_exponent) {
-  const bool is_fixed = is_part_of_plan(node.number, is_exponent);
+void StatementKey::add_number(const Node& node, bool is_in_power) {
+  const bool is_fixed = is_part_of_plan(node.number, is_in_power);
   signature_.add(is_fixed ? node.number.whole[0] : -1);
   if (!is_fixed) numbers_.push_back(&node);
 }

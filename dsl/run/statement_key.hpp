@@ -25,9 +25,9 @@ class StatementKey {
   std::span<const Node* const> numbers() const { return {numbers_.data(), numbers_.size()}; }
 
  private:
-  void add(const Node& node, bool is_exponent = false);
+  void add(const Node& node, bool is_in_power = false);
   void add_array(const Stored& array);
-  void add_number(const Node& node, bool is_exponent);
+  void add_number(const Node& node, bool is_in_power);
   void finish(Where where);
 
   Signature signature_;

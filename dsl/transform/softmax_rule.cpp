@@ -34,8 +34,7 @@ int SoftmaxRule::sum_along_rows(const Statement& statement, int gradient, const 
 }
 
 void SoftmaxRule::note_if_weighted_sum(const Statement& statement, int gradient) {
-  int factor = 0;
-  const std::optional<Softmax> softmax = find_softmax_factor(statement, factor, writer_of_);
+  const std::optional<Softmax> softmax = find_softmax_factor(statement, writer_of_);
   // This comes ahead of the product's own gradients, so that ∇x can be the epilogue of one.
   if (softmax) {
     shortcuts_[softmax->weights.back()] = {sum_along_rows(statement, gradient, softmax->total),
@@ -52,15 +51,15 @@ std::optional<Statement> SoftmaxRule::pull_back(const Statement& statement, int 
   if (!statement.is_pointwise() || (!top.is<ops::Mul>() && !top.is<ops::Div>()) ||
       std::ranges::none_of(statement.formula.steps, is_broadcast))
     return std::nullopt;
-  const std::optional<Softmax> softmax = find_softmax(statement, statement.value, writer_of_);
+  const std::optional<Softmax> softmax = find_softmax(statement, writer_of_);
   if (!softmax) return std::nullopt;
 
   const auto shortcut = shortcuts_.find(statement.target.buffer);
-  const auto has_one_reader = [&](int buffer) { return contributions[buffer] == 1; };
-  const int sums =
-      shortcut != shortcuts_.end() && std::ranges::all_of(shortcut->second.weights, has_one_reader)
-          ? shortcut->second.sums
-          : sum_along_rows(statement, gradient, softmax->total);
+  const auto has_one_contribution = [&](int buffer) { return contributions[buffer] == 1; };
+  const int sums = shortcut != shortcuts_.end() &&
+                           std::ranges::all_of(shortcut->second.weights, has_one_contribution)
+                       ? shortcut->second.sums
+                       : sum_along_rows(statement, gradient, softmax->total);
   Statement part;
   part.space = statement.space;
   part.target = softmax->formula[softmax->x].access;

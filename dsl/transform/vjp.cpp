@@ -2,9 +2,9 @@
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
 #include "dsl/ir/notes.hpp"
+#include "dsl/ir/writers.hpp"
 #include "dsl/transform/derivatives.hpp"
 #include "dsl/transform/softmax_rule.hpp"
-#include "dsl/transform/writers.hpp"
 
 #include <algorithm>
 
@@ -60,7 +60,7 @@ class Tape {
   /// For each buffer: its gradient, and how many statements have added to that.
   std::vector<int> gradients_, contributions_;
   std::vector<bool> watched_;
-  /// A later statement has changed some of what an earlier one wrote there.
+  /// A fold or a scatter writes there, so what is stored isn't any one statement's value.
   std::vector<bool> is_amended_;
 };
 
@@ -222,7 +222,10 @@ void Tape::contribute(int buffer, Statement statement) {
   if (is_map && !keeps_parts_) {
     if (gradient != no_buffer) return add_to_gradient(buffer, std::move(statement));
     gradient = passed_on_whole(buffer, statement);
-    if (gradient != no_buffer) return static_cast<void>(shared_.insert(gradient));
+    if (gradient != no_buffer) {
+      shared_.insert(gradient);
+      return;
+    }
   }
   const Value part = new_gradient(buffer);
   statement.target.buffer = part.buffer;

@@ -31,7 +31,7 @@ enum class Source : std::uint8_t {
   /// In memory, as one element for the whole row.
   scalar
 };
-using Sources = std::array<Source, 3>;
+using Sources = std::array<Source, max_arity>;
 
 /// A function for each shape of a turn. Their real types depend on that, and on the element type.
 using LoopOp = std::array<void (*)(), turn_shapes.size()>;
@@ -60,8 +60,9 @@ struct LoopKit {
   LoopOp store, stream;
   /// Asks for memory that a later tile will read.
   LoopOp prefetch;
-  /// For 1, 2 and 3 operands, all vectors in memory. One more word gives it room for the result.
-  std::array<LoopOp, 3> call;
+  /// Calls a tile function of each arity, on vectors in memory. One more word has room for the
+  /// result.
+  std::array<LoopOp, max_arity> call;
   LoopOp finish;
   void (*run)(const LoopWord* words, std::int64_t rows, std::int64_t columns);
 };

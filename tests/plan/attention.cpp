@@ -143,6 +143,51 @@ TEST_CASE("attention with run-time lengths runs in the same blocks as with fixed
   }
 }
 
+TEST_CASE("weights that are repeated, overlap or are rounded coarsely are no softmax") {
+  const Values x = param("x", random_normal<double>({1, 5, 4}, 1));
+  const auto agrees = [&](auto formula) {
+    const Values e = exp(x - amax(x, -1, Reduced::keep)), totals = sum(e, -1, Reduced::keep);
+    const Values y = formula(e, totals), opaque = formula(e, totals + 0.0 * sum(x));
+    run(backprop(sin(opaque)), Device::reference());
+    const Array<double> expected = 1 * x.grad();
+    run(backprop(sin(y)));
+    const Array<double> gradient = 1 * x.grad();
+    return distance(gradient, expected) < 1e-12 && distance(eval(y), eval(opaque)) < 1e-12;
+  };
+  const Values v = constant(random_normal<double>({3, 4, 2}, 2));
+  CHECK(agrees([](Values e, Values totals) { return expand(e, {3, 5, 4}) / totals; }));
+  CHECK(agrees([](Values e, Values totals) { return e / expand(totals, {3, 5, 4}); }));
+  CHECK(agrees([&](Values e, Values totals) {
+    return einsum<"hst,htd->hsd">(copy(expand(e / totals, {3, 5, 4})), v);
+  }));
+  CHECK(agrees([](Values e, Values totals) {
+    return unfold(slice(e, 2, {0, 3}), 2, {2}) / unsqueeze(totals, 3);
+  }));
+
+  const Tensor<float> even = nn::softmax(constant(zeros({8, 4000})));
+  const Tensor<float> coarse = cast<float>(cast<f8e4m3>(even));
+  CHECK(eval(einsum<"st,td->sd">(coarse, constant(ones({4000, 2}))))(0, 0) == 0);
+}
+
+TEST_CASE("a shift that isn't each row's maximum stays the user's") {
+  const Values rows = constant(reshape(arange<double>(5) * -400, {5, 1})),
+               x = constant(random_normal<double>({5, 7}, 1)) + rows;
+  const Values e = exp(x - minimum(amax(x), rows));
+  const Values y =
+      einsum<"st,td->sd">(e / sum(e, -1, Reduced::keep), constant(ones<double>({7, 3})));
+  CHECK(distance(eval(y), ones<double>({5, 3})) < 1e-12);
+}
+
+TEST_CASE("a gradient sees a state as it was, though scores are folded into it later") {
+  const auto gradient = [](Device device) {
+    const Values q = param("q", random_normal<double>({400, 2}, 1));
+    const Values best = state<double>("best", Shape{400}), scores = einsum<"sd,td->st">(q, sin(q));
+    run({backprop(sin(maximum(scores, best))), assign<"=:@^">(best, scores)}, device);
+    return q.grad();
+  };
+  CHECK(distance(gradient(Device::cpu()), gradient(Device::reference())) < 1e-10);
+}
+
 TEST_CASE("a softmax's own derivative is that of its parts") {
   const Values x = param("x", random_normal<double>({5, 7}, 1)),
                v = param("v", random_normal<double>({7, 3}, 2));

@@ -141,8 +141,9 @@ a0[i] =: a0[i] * v2[1]  for i<4
 TEST_CASE("a narrow operand is widened once for all the products that read it") {
   SampleProgram sample;
   const Value x = sample.argument({2, 3}, Type::bf16), y = sample.argument({1, 3});
-  sample.set(sample.argument({2, 1}), times, sample.product({2, 3}, {2, 1}, x, y),
-             sample.product({2, 3}, {2, 1}, y, x));
+  const Value first = sample.product({2, 3}, {2, 1}, y, x),
+              second = sample.product({2, 3}, {2, 1}, x, y);
+  sample.set(sample.argument({2, 1}), times, first, second);
   widen_operands(sample.program);
   CHECK(sample.text().starts_with(R"(
 v5[i] =: a0[i]  for i<6

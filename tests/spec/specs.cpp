@@ -135,3 +135,9 @@ TEST_CASE("layouts flow through specs and are checked where they are bound") {
 TEST_CASE("a window with no size blames the window's axis, and not the result's") {
   CHECK_ERROR("nothing gives axis k", eval(einmax<"2*o<+k=>o">(ones({8}))));
 }
+
+TEST_CASE("narrow windows that share their taps read nothing outside their operand") {
+  const Tensor<bf16> x = constant(cast<bf16>(ones({6, 6, 400}))),
+                     w = constant(cast<bf16>(ones({3, 400, 5}) / 16));
+  CHECK(static_cast<float>(eval(einsum<"i=+k,j=+k,c;k,c,d=>i,j,d">(x, w))(0, 5, 0)) == 25);
+}

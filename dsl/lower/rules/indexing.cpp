@@ -16,13 +16,15 @@ NodeRef selection_node(std::string_view name, const NodeRef& x, const NodeRef& i
 }
 
 /// Values have the indices' extents in any rows, or are a scalar.
+void check_values(const Shape& values, const Shape& indices) {
+  const auto fit = [](const Axis& a, const Axis& b) { return axes_fit(a, b); };
+  if (values.rank() > 0 && !std::ranges::equal(values.axes(), indices.axes(), fit))
+    fail("values of shape {} don't match indices of shape {}", values, indices);
+}
+
 Value shaped_like(const Value& values, const Shape& shape) {
-  if (values.shape.rank() == 0) return values;
-  if (!std::ranges::equal(values.shape.axes(), shape.axes(),
-                          [](const Axis& a, const Axis& b) { return axes_fit(a, b); })) {
-    fail("values of shape {} don't match indices of shape {}", values.shape, shape);
-  }
-  return values.viewed(dimensions_of(shape, values.strides));
+  check_values(values.shape, shape);
+  return values.shape.rank() == 0 ? values : values.viewed(dimensions_of(shape, values.strides));
 }
 
 struct Scatter {
@@ -31,8 +33,7 @@ struct Scatter {
   bool adds;
 
   Shape shape(Shapes operands) const {
-    const Shape places = Selection{axis, true}.shape(operands);
-    shaped_like(Value::hollow(operands[2]), places);
+    check_values(operands[2], Selection{axis, true}.shape(operands));
     return operands[0];
   }
 

@@ -1,11 +1,12 @@
 // An op that is a struct, whose fields are its parameters. It has one of these sets of members:
 //
-//   Value view(const Value& x) const;             // It costs no statement.
+//   Value view(const Value& x) const;
 //
-//   Shape shape(Shapes operands) const;           // Extents may be bound later. It throws on
-//   misuse. Value lower(Builder&, Values operands) const;
+//   Shape shape(Shapes operands) const;
+//   Value lower(Builder&, Values operands) const;
 //
-// With no `shape`, the result has that of the first operand.
+// A view costs no statement. `view` and `shape` throw on misuse, and may meet extents that are
+// bound later. With no `shape`, the result has that of the first operand.
 #pragma once
 #include "dsl/core/fields.hpp"
 #include "dsl/graph/shape_rules.hpp"

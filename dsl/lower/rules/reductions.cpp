@@ -81,7 +81,6 @@ class Reducer {
     std::int64_t count = 1;
     for (std::size_t i = axes_.size(); i-- > 0; count *= reduced_[i].extent)
       weights[axes_[i]] = count;
-
     Value places = builder_.temporary(Type::i64, shape_);
     Loop loop(builder_, x_.shape);
     loop.reduce_tuples(places, {loop.index(weights), loop.read(x_)}, fold);
@@ -145,24 +144,22 @@ struct ReduceAxes {
     std::iota(places.begin(), places.end(), 0);
     if (!is_of_all) places = find_axes(shape, axes);
     std::ranges::sort(places);
+    for (const int place : places) {
+      if ((kind == Reduction::argmax || kind == Reduction::argmin) &&
+          shape.axes()[place].extent == 0)
+        fail("an empty axis of shape {} has no extreme", shape);
+    }
     return places;
   }
 
   Shape shape(Shapes x) const {
     const std::vector<int> places = places_in(x[0]);
     if (kind == Reduction::cumsum) return x[0];
-    for (const int place : places) {
-      if ((kind == Reduction::argmax || kind == Reduction::argmin) &&
-          x[0].axes()[place].extent == 0)
-        fail("an empty axis of shape {} has no extreme", x[0]);
-    }
     return keeps_axes ? with_single_indices(x[0], places)
                       : squeezed(Value::hollow(x[0]), places).shape;
   }
 
   Value lower(Builder& builder, Values x) const {
-    // An extent that was bound since may be 0.
-    shape(shapes_of(x));
     const std::vector<int> places = places_in(x[0].shape);
     const Value result = reduce_value(builder, kind, x[0], compute_type(type), places);
     return keeps_axes ? result : squeezed(result, places);

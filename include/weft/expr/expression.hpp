@@ -1,7 +1,6 @@
 // An expression that has not been bound yet, and the steps that consume and bind one.
 #pragma once
 #include <weft/expr/handle.hpp>
-
 #include <weft/expr/tree.hpp>
 #include <weft/spec/diagnostic.hpp>
 

@@ -28,8 +28,12 @@ class Term {
   detail::Number number_;
 };
 
+namespace detail {
+inline constexpr std::size_t max_arity = 3;
+}
+
 /// The gradient that each operand receives. One that is left out, or is 0, receives none.
-using Partials = std::array<Term, 3>;
+using Partials = std::array<Term, detail::max_arity>;
 
 /// The kinds of element that an op is defined on, to be joined with `|`.
 namespace on {
@@ -66,22 +70,28 @@ struct Row {
 
 /// A row has a `name`, a `scalar` rule and the `hip` text of that rule on `a`, `b` and `c`. It may
 /// have a `simd` rule on vector-extension types, and a `derivative` that maps the incoming
-/// gradient, the result and the operands to `Partials`.
+/// gradient, the result and the operands to `Partials`. One with a `simd` rule is taken to be
+/// `cheap`, unless it says otherwise.
 template <class Op>
 concept OpRow = std::derived_from<Op, Row<Op::arity, Op::domain>> && requires {
   { Op::name } -> std::convertible_to<std::string_view>;
   { Op::hip } -> std::convertible_to<std::string_view>;
   Op::scalar;
-} && Op::arity >= 1 && Op::arity <= 3;
+} && Op::arity >= 1 && Op::arity <= int{detail::max_arity};
 
 namespace detail {
 
 /// Computes `count` results from contiguous operands. The result may be one of the operands.
 using TileFunction = void (*)(const void* const* operands, void* result, std::int64_t count);
-inline constexpr std::size_t max_tile_operands = 3;
 
 template <class Row>
 concept HasSimdRule = requires { Row::simd; };
+
+template <class Row>
+inline constexpr bool is_cheap = HasSimdRule<Row>;
+template <class Row>
+  requires requires { Row::cheap; }
+inline constexpr bool is_cheap<Row> = Row::cheap;
 
 /// The columns of a row that are plain data.
 struct OpFacts {
@@ -96,10 +106,10 @@ struct OpFacts {
 };
 
 template <class Op>
-inline constexpr OpFacts facts_of{
-    Op::name,        Op::symbol,  Op::assigns,      Op::hip,         Op::arity,
-    Op::domain,      Op::neutral, Op::reassociates, Op::holomorphic, Op::selects,
-    HasSimdRule<Op>, Op::wraps,   Op::gives_real,   Op::gives_truth, Op::compares};
+inline constexpr OpFacts facts_of{Op::name,        Op::symbol,      Op::assigns,  Op::hip,
+                                  Op::arity,       Op::domain,      Op::neutral,  Op::reassociates,
+                                  Op::holomorphic, Op::selects,     is_cheap<Op>, Op::wraps,
+                                  Op::gives_real,  Op::gives_truth, Op::compares};
 
 /// A row at run time.
 struct Op : OpFacts {

@@ -137,7 +137,7 @@ class AssembledLoop::Assembler {
   void add_call(const TileInstruction& instruction) {
     const auto& operands = instruction.operands;
     save_held(0);
-    SmallVector<std::int64_t, max_tile_operands> spread(operands.size(), no_room);
+    SmallVector<std::int64_t, max_arity> spread(operands.size(), no_room);
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (source_of(operands[i]) == Source::vectors) continue;
       add_word(kit_.fetch_scalar, operands[i]);
@@ -170,7 +170,7 @@ class AssembledLoop::Assembler {
 
 AssembledLoop::AssembledLoop(const TileCode& code, InstructionRange range)
     : kit_(&instruction_set().loops(code.instructions[range.first].type)),
-      size_(size_of(code.instructions[range.first].type)) {
+      element_bytes_(size_of(code.instructions[range.first].type)) {
   Assembler(*this, code, range).assemble();
 }
 
@@ -188,7 +188,7 @@ void AssembledLoop::run(const Rows* values, std::byte* scratch, std::int64_t row
     const Rows& place = values[link.value];
     word.start = place.base;
     word.row_stride = place.stride;
-    is_one_row = is_one_row && place.stride == (columns * size_ & word.moves);
+    is_one_row = is_one_row && place.stride == (columns * element_bytes_ & word.moves);
     if (!link.looks_ahead) continue;
     // It may lie past the buffer's end, where a pointer mustn't be moved.
     const std::int64_t ahead = rows > 1 ? rows * place.stride : prefetch_bytes;

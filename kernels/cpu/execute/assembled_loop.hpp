@@ -31,7 +31,7 @@ class AssembledLoop {
   std::size_t word_bytes() const { return words_.size() * sizeof(LoopWord); }
 
   const LoopKit* kit_;
-  std::int64_t size_, room_bytes_ = 0;
+  std::int64_t element_bytes_, room_bytes_ = 0;
   std::vector<LoopWord> words_;
   std::vector<Link> links_;
 };

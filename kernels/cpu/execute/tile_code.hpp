@@ -66,7 +66,7 @@ struct TileInstruction {
   Direct direct = Direct::no;
   bool bypasses_cache = false;
   Type type = Type::f32;
-  SmallVector<int, max_tile_operands> operands{};
+  SmallVector<int, max_arity> operands{};
   Access access{};
   Cell value{};
   TileFunction function = nullptr;
@@ -106,7 +106,7 @@ TileFunction tile_function(const Op& op, Type type);
 std::int64_t tile_capacity(const Formula& formula);
 
 /// By how much tiles may grow, because the code keeps one whole tile in L1, or none.
-std::int64_t room_to_grow(const Plan& plan, const TileJob& job, const Tiling& tiling);
+std::int64_t tile_growth(const Plan& plan, const TileJob& job, const Tiling& tiling);
 
 /// Chooses the instructions. The stores come last.
 TileCode compile_tiles(const Plan& plan, const TileJob& job, const Tiling& tiling);

@@ -151,7 +151,7 @@ class TileCompiler {
 
   void translate(int at, Instruction& instruction) {
     const Step& step = formula_[at];
-    SmallVector<int, max_tile_operands> operands;
+    SmallVector<int, max_arity> operands;
     std::ranges::copy_if(step.operands, std::back_inserter(operands),
                          [](int operand) { return operand != no_step; });
     if (step.kind == Step::apply && (step.type == Type::f32 || step.type == Type::f64) &&
@@ -244,7 +244,7 @@ std::int64_t tile_capacity(const Formula& formula) {
   return std::max<std::int64_t>(bytes / widest, 128);
 }
 
-std::int64_t room_to_grow(const Plan& plan, const TileJob& job, const Tiling& tiling) {
+std::int64_t tile_growth(const Plan& plan, const TileJob& job, const Tiling& tiling) {
   const auto is_whole_tile = [&](const Instruction& instruction) {
     const Varies full = tiling.row_axis == no_axis ? Varies::by_column : Varies::fully;
     return (instruction.varies & full) == full && !instruction.stays_in_loop &&

@@ -79,7 +79,7 @@ std::pair<std::int64_t, std::int64_t> shape_tiles(const Plan& plan, const TileJo
   constexpr std::int64_t least_tiles = 6, shared_tiles = 32;
   const double tiles = point_count(space) / static_cast<double>(tiling.capacity);
   if (tiles < least_tiles) return {rows, columns};
-  const std::int64_t growth = room_to_grow(plan, job, tiling);
+  const std::int64_t growth = tile_growth(plan, job, tiling);
   if (tiling.row_axis == no_axis) {
     // Enough are left for threads to share.
     larger.capacity *= static_cast<std::int64_t>(

@@ -97,7 +97,7 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
                       rows, columns);
       break;
     case Kind::call: {
-      const void* operands[max_tile_operands];
+      const void* operands[max_arity];
       for (std::size_t i = 0; i < instruction.operands.size(); ++i)
         operands[i] = values[instruction.operands[i]].base;
       instruction.function(operands, result.base, rows * columns);

@@ -73,7 +73,7 @@ class ValuePlacer {
     std::int64_t widest = 1;
     for (const Instruction& instruction : instructions_)
       widest = std::max(widest, size_of(compute_type(instruction.type)));
-    const auto room = [&](const Instruction& instruction, std::int64_t bytes) {
+    const auto slot_bytes = [&](const Instruction& instruction, std::int64_t bytes) {
       // A rounding keeps the narrow values in the second half of its slot.
       return in_cache_lines(instruction.kind == Kind::round ? 2 * bytes : bytes);
     };
@@ -84,13 +84,13 @@ class ValuePlacer {
       if (instruction.invariant) {
         const std::int64_t count = instruction.varies == Instruction::never ? 1 : tiling_.capacity;
         instruction.slot = code_.invariant_bytes;
-        code_.invariant_bytes += room(instruction, count * size_of(instruction.type));
+        code_.invariant_bytes += slot_bytes(instruction, count * size_of(instruction.type));
       } else if (has_slot(instruction) && instruction.kind != Kind::round && !free_.empty()) {
         instruction.slot = free_.back();
         free_.pop_back();
       } else if (has_slot(instruction)) {
         instruction.slot = code_.scratch_bytes;
-        code_.scratch_bytes += room(instruction, tiling_.capacity * widest);
+        code_.scratch_bytes += slot_bytes(instruction, tiling_.capacity * widest);
       }
       if (instruction.kind != Kind::in_loop) {
         release_operands(at, false);

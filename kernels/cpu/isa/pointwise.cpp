@@ -11,7 +11,7 @@ template <class T, class Row, std::size_t... I>
   const T* const from[] = {static_cast<const T*>(operands[I])...};
   T* const to = static_cast<T*>(result);
   std::int64_t i = 0;
-  // Reductions join their partial results by these. Formulas use register loops.
+  // Reductions join their partial results by these, so they skip the mask.
   if constexpr (Row::reassociates) {
     for (; i + lanes<T> <= count; i += lanes<T>) store(apply<Row>(load(from[I] + i)...), to + i);
   }

@@ -11,7 +11,7 @@
 namespace weft::detail::hip {
 namespace {
 
-/// When each block of threads has memory of its own in the arena.
+/// Bounds the arena, if each block of threads needs memory of its own there.
 constexpr std::int64_t most_resident_blocks = 256;
 
 class RegionWriter {
