@@ -59,9 +59,12 @@ class RegionFinder {
     std::vector<Kernel> after;
     for (const Place place : places) {
       Kernel& kernel = waiting_.front();
-      if (place == Place::before) plan_.kernels.push_back(std::move(kernel));
-      if (place == Place::head_within) after.push_back(kernel.split_off_stores());
-      if (place == Place::after) after.push_back(std::move(kernel));
+      switch (place) {
+        case Place::before: plan_.kernels.push_back(std::move(kernel)); break;
+        case Place::within: break;
+        case Place::head_within: after.push_back(kernel.split_off_stores()); break;
+        case Place::after: after.push_back(std::move(kernel)); break;
+      }
       waiting_.pop_front();
     }
     std::ranges::move(after.rbegin(), after.rend(), std::front_inserter(waiting_));
