@@ -10,6 +10,7 @@ suites = executable(
   'suites',
   files(
     'array/arrays.cpp',
+    'array/static_arrays.cpp',
     'expr/documented_ops.cpp',
     'expr/edge_cases.cpp',
     'expr/element_types.cpp',

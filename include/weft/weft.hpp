@@ -17,6 +17,11 @@
 #include <weft/graph/tensor.hpp>
 #include <weft/run/routine.hpp>
 #include <weft/shape/shape.hpp>
+#include <weft/static/assign.hpp>
+#include <weft/static/pointwise.hpp>
+#include <weft/static/reductions.hpp>
+#include <weft/static/specs.hpp>
+#include <weft/static/static_array.hpp>
 #include <weft/text/literal.hpp>
 #include <weft/view/print.hpp>
 #include <weft/view/trace.hpp>

@@ -85,6 +85,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names, known;
   std::string python, device = "cpu", chart;
   bool json = false, explains = false, cliffs = false, overheads = false, growth = false;
+  bool static_arrays = false;
   int rounds = 2;
   for (const bench::Workload& workload : bench::workloads()) known.push_back(workload.name);
   app.add_option("workloads", names, "The default is all of them")->check(CLI::IsMember(known));
@@ -96,6 +97,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--cliffs", cliffs, "Sweep awkward shapes, strides and types instead");
   app.add_flag("--overheads", overheads, "Time small Array statements instead");
   app.add_flag("--growth", growth, "Measure jobs at ten times their usual size instead");
+  app.add_flag("--static", static_arrays, "Time static arrays beside Eigen instead");
   app.add_option("--chart", chart, "Draw the ratios to the faster Python peer in this SVG file");
   app.add_option("--device", device, "On a GPU, the peers are PyTorch and JAX");
   CLI11_PARSE(app, argc, argv);
@@ -103,7 +105,8 @@ int main(int argc, char** argv) try {
   if (growth) bench::measure_growth();
   if (cliffs) bench::sweep_for_cliffs(rounds);
   if (overheads) bench::measure_overheads();
-  if (cliffs || overheads || growth) return 0;
+  if (static_arrays) bench::measure_static_arrays();
+  if (cliffs || overheads || growth || static_arrays) return 0;
   std::vector<bench::Workload> chosen = bench::workloads();
   std::erase_if(chosen, [&](const bench::Workload& workload) {
     return !names.empty() && std::ranges::count(names, workload.name) == 0;

@@ -58,6 +58,8 @@ void rest();
 void sweep_for_cliffs(int rounds);
 /// Times statements on small arrays.
 void measure_overheads();
+/// Times static arrays beside Eigen's fixed sizes.
+void measure_static_arrays();
 
 struct Job {
   const char* name;

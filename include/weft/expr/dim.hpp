@@ -25,7 +25,17 @@ struct DimArgument {
   NodeRef capture;
 };
 
+template <Text Name, std::int64_t Extent>
+struct FixedDim : KnownToCompiler {};
+
 }  // namespace detail
+
+/// An extent that the compiler knows, as the result of a spec on static arrays needs.
+template <detail::Text Name, std::int64_t Extent>
+constexpr detail::FixedDim<Name, Extent> dim() {
+  static_assert(Extent >= 0, "an extent can't be negative");
+  return {};
+}
 
 template <detail::Text Name>
 detail::DimArgument<Name> dim(std::int64_t extent) {

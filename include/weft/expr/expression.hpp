@@ -82,13 +82,19 @@ decltype(auto) consumed_as(const X& operand) {
   }
 }
 
+/// Whether a value may be bound to this type without a `cast`.
+template <class Tree>
+constexpr bool binds_to(Type type) {
+  return holds_all_of(type, Tree::type) ||
+         (Tree::total != Total::none && domain_of(type) == domain_of(Tree::type) &&
+          !is_quantised(type));
+}
+
 template <class T, Layout L, class X>
 Wrap bind(const X& expression, Where where) {
   using Tree = typename X::Tree;
   constexpr Type type = type_of<T>;
-  static_assert(holds_all_of(type, Tree::type) ||
-                    (Tree::total != Total::none && domain_of(type) == domain_of(Tree::type) &&
-                     !is_quantised(type)),
+  static_assert(binds_to<Tree>(type),
                 "this would narrow the element type; say so with cast<T>(...)");
   Wrap result{bind_node(consumed_as<type>(expression), Tree::family, type, where)};
   if constexpr (!L.empty()) {

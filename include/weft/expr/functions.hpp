@@ -6,149 +6,149 @@
 namespace weft {
 
 template <Operands A>
-auto id(const A& a) {
+constexpr auto id(const A& a) {
   return pointwise<detail::ops::Id>(a);
 }
 template <Operands A>
-auto stop_gradient(const A& a) {
+constexpr auto stop_gradient(const A& a) {
   return pointwise<detail::ops::StopGradient>(a);
 }
 template <Operands A>
-auto recip(const A& a) {
+constexpr auto recip(const A& a) {
   return pointwise<detail::ops::Recip>(a);
 }
 template <Operands A>
-auto abs(const A& a) {
+constexpr auto abs(const A& a) {
   return pointwise<detail::ops::Abs>(a);
 }
 template <Operands A>
-auto conj(const A& a) {
+constexpr auto conj(const A& a) {
   return pointwise<detail::ops::Conj>(a);
 }
 template <Operands A>
-auto real(const A& a) {
+constexpr auto real(const A& a) {
   return pointwise<detail::ops::Real>(a);
 }
 template <Operands A>
-auto imag(const A& a) {
+constexpr auto imag(const A& a) {
   return pointwise<detail::ops::Imag>(a);
 }
 template <Operands A>
-auto relu(const A& a) {
+constexpr auto relu(const A& a) {
   return pointwise<detail::ops::Relu>(a);
 }
 template <Operands A>
-auto sat01(const A& a) {
+constexpr auto sat01(const A& a) {
   return pointwise<detail::ops::Sat01>(a);
 }
 template <Operands A>
-auto floor(const A& a) {
+constexpr auto floor(const A& a) {
   return pointwise<detail::ops::Floor>(a);
 }
 template <Operands A>
-auto round(const A& a) {
+constexpr auto round(const A& a) {
   return pointwise<detail::ops::Round>(a);
 }
 template <Operands A>
-auto exp(const A& a) {
+constexpr auto exp(const A& a) {
   return pointwise<detail::ops::Exp>(a);
 }
 template <Operands A>
-auto exp2(const A& a) {
+constexpr auto exp2(const A& a) {
   return pointwise<detail::ops::Exp2>(a);
 }
 template <Operands A>
-auto expm1(const A& a) {
+constexpr auto expm1(const A& a) {
   return pointwise<detail::ops::Expm1>(a);
 }
 template <Operands A>
-auto log(const A& a) {
+constexpr auto log(const A& a) {
   return pointwise<detail::ops::Log>(a);
 }
 template <Operands A>
-auto log2(const A& a) {
+constexpr auto log2(const A& a) {
   return pointwise<detail::ops::Log2>(a);
 }
 template <Operands A>
-auto log1p(const A& a) {
+constexpr auto log1p(const A& a) {
   return pointwise<detail::ops::Log1p>(a);
 }
 template <Operands A>
-auto sin(const A& a) {
+constexpr auto sin(const A& a) {
   return pointwise<detail::ops::Sin>(a);
 }
 template <Operands A>
-auto cos(const A& a) {
+constexpr auto cos(const A& a) {
   return pointwise<detail::ops::Cos>(a);
 }
 template <Operands A>
-auto sqrt(const A& a) {
+constexpr auto sqrt(const A& a) {
   return pointwise<detail::ops::Sqrt>(a);
 }
 template <Operands A>
-auto recip_sqrt(const A& a) {
+constexpr auto recip_sqrt(const A& a) {
   return pointwise<detail::ops::RecipSqrt>(a);
 }
 template <Operands A>
-auto tanh(const A& a) {
+constexpr auto tanh(const A& a) {
   return pointwise<detail::ops::Tanh>(a);
 }
 template <Operands A>
-auto sigmoid(const A& a) {
+constexpr auto sigmoid(const A& a) {
   return pointwise<detail::ops::Sigmoid>(a);
 }
 template <Operands A>
-auto erf(const A& a) {
+constexpr auto erf(const A& a) {
   return pointwise<detail::ops::Erf>(a);
 }
 
 template <class A, Operands<A> B>
-auto fst(const A& a, const B& b) {
+constexpr auto fst(const A& a, const B& b) {
   return pointwise<detail::ops::Fst>(a, b);
 }
 template <class A, Operands<A> B>
-auto snd(const A& a, const B& b) {
+constexpr auto snd(const A& a, const B& b) {
   return pointwise<detail::ops::Snd>(a, b);
 }
 template <class A, Operands<A> B>
-auto mul(const A& a, const B& b) {
+constexpr auto mul(const A& a, const B& b) {
   return pointwise<detail::ops::Mul>(a, b);
 }
 template <class A, Operands<A> B>
-auto pow(const A& a, const B& b) {
+constexpr auto pow(const A& a, const B& b) {
   return pointwise<detail::ops::Pow>(a, b);
 }
 template <class A, Operands<A> B>
-auto relu_gate(const A& a, const B& b) {
+constexpr auto relu_gate(const A& a, const B& b) {
   return pointwise<detail::ops::ReluGate>(a, b);
 }
 template <class A, Operands<A> B>
-auto sat01_gate(const A& a, const B& b) {
+constexpr auto sat01_gate(const A& a, const B& b) {
   return pointwise<detail::ops::Sat01Gate>(a, b);
 }
 template <class A, Operands<A> B>
-auto maximum(const A& a, const B& b) {
+constexpr auto maximum(const A& a, const B& b) {
   return pointwise<detail::ops::Max>(a, b);
 }
 template <class A, Operands<A> B>
-auto minimum(const A& a, const B& b) {
+constexpr auto minimum(const A& a, const B& b) {
   return pointwise<detail::ops::Min>(a, b);
 }
 template <class A, Operands<A> B>
-auto threefry4x32_crypto(const A& a, const B& b) {
+constexpr auto threefry4x32_crypto(const A& a, const B& b) {
   return pointwise<detail::ops::ThreefryCrypto>(a, b);
 }
 template <class A, Operands<A> B>
-auto threefry4x32_light(const A& a, const B& b) {
+constexpr auto threefry4x32_light(const A& a, const B& b) {
   return pointwise<detail::ops::ThreefryLight>(a, b);
 }
 
 template <class A, class B, Operands<A, B> C>
-auto where(const A& a, const B& b, const C& c) {
+constexpr auto where(const A& a, const B& b, const C& c) {
   return pointwise<detail::ops::Where>(a, b, c);
 }
 template <class A, class B, Operands<A, B> C>
-auto fma(const A& a, const B& b, const C& c) {
+constexpr auto fma(const A& a, const B& b, const C& c) {
   return pointwise<detail::ops::Fma>(a, b, c);
 }
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <source_location>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace weft {
@@ -43,6 +44,19 @@ class Handle {
   NodeRef node_;
 };
 
+/// The bases of static arrays and of `dim<"k", 3>()`. A static array has no node, so its `node_of`
+/// makes one of a copy.
+struct HeldInPlace {};
+struct KnownToCompiler {};
+
+template <class X>
+concept InPlace = std::is_base_of_v<HeldInPlace, X>;
+
+/// Arguments that need nothing of the library: static arrays, with any numbers and fixed dims.
+template <class... Xs>
+concept AllStatic = (InPlace<Xs> || ...) &&
+                    ((InPlace<Xs> || Element<Xs> || std::is_base_of_v<KnownToCompiler, Xs>) && ...);
+
 NodeRef number_node(const Number& number);
 
 /// Checks an expression's shapes, and gives a tensor of this type or computes an array of it.
@@ -53,9 +67,9 @@ Shape shape_of(const NodeRef& node, Where where);
 
 }  // namespace detail
 
-/// An array, a tensor, a `Dim`, or an expression of them.
+/// An array, a static array, a tensor, a `Dim`, or an expression of them.
 template <class X>
-concept Expressible = std::derived_from<X, detail::Handle>;
+concept Expressible = std::derived_from<X, detail::Handle> || detail::InPlace<X>;
 
 /// An array, or an expression that has no tensor in it.
 template <class X>

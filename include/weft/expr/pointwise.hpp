@@ -22,6 +22,17 @@ NodeRef pointwise_node(const Op* op, Type operand_type, Type type,
                        std::initializer_list<Borrowed> operands);
 NodeRef cast_node(const NodeRef& operand, Type type, Quantisation quantisation = {});
 
+/// False after a compile error. It returns `auto` so that the error comes at once.
+template <class Op, Type Meets>
+constexpr auto check_row() {
+  static_assert(Meets != Type::none,
+                "these element types don't mix, such as an integer operand and a floating-point "
+                "number; convert one with cast<T>(...)");
+  static_assert(Meets == Type::none || (domain_of(Meets) & Op::domain) != 0,
+                "the op isn't defined on this element type");
+  return Meets != Type::none && (domain_of(Meets) & Op::domain) != 0;
+}
+
 }  // namespace detail
 
 template <OpRow Op, class... Xs>
@@ -35,16 +46,16 @@ auto pointwise(const Xs&... operands) {
     // Only the outermost op stays in the type, so that long expressions compile quickly.
     using Tree = Apply<Op, Collapsed<TreeOf<Xs>>...>;
     constexpr Type type = Tree::operand_type;
-    static_assert(type != Type::none,
-                  "these element types don't mix, such as an integer operand and a floating-point "
-                  "number; convert one with cast<T>(...)");
-    static_assert(type == Type::none || (domain_of(type) & Op::domain) != 0,
-                  "the op isn't defined on this element type");
-
+    check_row<Op, type>();
     return Expression<Tree>(
         Wrap{pointwise_node(op_of<Op>(), type, Tree::type, {consumed(operands)...})});
   }
 }
+
+/// Defined in static/pointwise.hpp.
+template <OpRow Op, class... Xs>
+  requires Operands<Xs...> && detail::AllStatic<Xs...>
+[[gnu::always_inline]] constexpr auto pointwise(const Xs&... operands);
 
 /// Converts to another element type. Floats round to nearest even, or truncate to an integer.
 template <Element U, Shaped X>

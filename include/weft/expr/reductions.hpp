@@ -32,29 +32,39 @@ constexpr Type reduction_type(Reduction kind, Type operand, bool of_truths) {
   return kind <= Reduction::logsumexp ? Type::f32 : operand;
 }
 
+template <Reduction Kind, class Tree, bool OfTruths>
+struct ReductionResult {
+  static constexpr bool is_defined =
+      (domain_of(Tree::type) & (Kind <= Reduction::mean ? on::numbers : on::ordered)) != 0;
+  static_assert(is_defined, "the reduction isn't defined on this element type");
+  static constexpr Type type = reduction_type(Kind, Tree::type, OfTruths);
+  static constexpr bool is_of_totals = Tree::total != Total::none && type == Tree::type;
+  static constexpr Total total = Kind <= Reduction::cumsum ? total_kind(Tree::type, type)
+                                 : is_of_totals            ? Total::widened
+                                                           : Total::none;
+};
+
+/// Defined in static/reductions.hpp.
+template <Reduction Kind, bool OfAll, InPlace X>
+constexpr auto reduction(const X& x);
+
 template <Reduction Kind, bool OfAll = false, class X>
+  requires(!OfAll || !InPlace<X>)
 auto reduction(const X& x, const Axes* axes = nullptr, Reduced reduced = Reduced::drop) {
   using Tree = typename X::Tree;
-  static_assert(
-      (domain_of(Tree::type) & (Kind <= Reduction::mean ? on::numbers : on::ordered)) != 0,
-      "the reduction isn't defined on this element type");
-  constexpr Type type = reduction_type(Kind, Tree::type, gives_truths<Tree>);
+  using Result = ReductionResult<Kind, Tree, gives_truths<Tree>>;
   constexpr Layout layout = !Tree::has_layout           ? Layout()
                             : OfAll                     ? Layout("()")
                             : Kind == Reduction::cumsum ? Checked<Tree>::layout
                                                         : Layout();
-  constexpr bool is_of_totals = Tree::total != Total::none && type == Tree::type;
-  constexpr Total total = Kind <= Reduction::cumsum ? total_kind(Tree::type, type)
-                          : is_of_totals            ? Total::widened
-                                                    : Total::none;
-  return opaque<type, Tree::family, layout, total>(
-      reduction_node(Kind, consumed(x), type, axes, reduced));
+  return opaque<Result::type, Tree::family, layout, Result::total>(
+      reduction_node(Kind, consumed(x), Result::type, axes, reduced));
 }
 
 }  // namespace detail
 
 template <Shaped X>
-auto sum(const X& x) {
+constexpr auto sum(const X& x) {
   return detail::reduction<detail::Reduction::sum, true>(x);
 }
 template <Shaped X>
@@ -63,7 +73,7 @@ auto sum(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
 }
 
 template <Shaped X>
-auto mean(const X& x) {
+constexpr auto mean(const X& x) {
   return detail::reduction<detail::Reduction::mean, true>(x);
 }
 template <Shaped X>
@@ -72,7 +82,7 @@ auto mean(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
 }
 
 template <Shaped X>
-auto prod(const X& x) {
+constexpr auto prod(const X& x) {
   return detail::reduction<detail::Reduction::prod, true>(x);
 }
 template <Shaped X>
@@ -81,7 +91,7 @@ auto prod(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
 }
 
 template <Shaped X>
-auto amax(const X& x) {
+constexpr auto amax(const X& x) {
   return detail::reduction<detail::Reduction::amax, true>(x);
 }
 template <Shaped X>
@@ -90,7 +100,7 @@ auto amax(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
 }
 
 template <Shaped X>
-auto amin(const X& x) {
+constexpr auto amin(const X& x) {
   return detail::reduction<detail::Reduction::amin, true>(x);
 }
 template <Shaped X>
@@ -100,7 +110,7 @@ auto amin(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
 
 /// log(sum(exp(x))), without overflow.
 template <Shaped X>
-auto logsumexp(const X& x) {
+constexpr auto logsumexp(const X& x) {
   return detail::reduction<detail::Reduction::logsumexp, true>(x);
 }
 template <Shaped X>
@@ -110,7 +120,7 @@ auto logsumexp(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
 
 /// The first place of the maximum, counted row-major over the reduced axes. A NaN is the maximum.
 template <Shaped X>
-auto argmax(const X& x) {
+constexpr auto argmax(const X& x) {
   return detail::reduction<detail::Reduction::argmax, true>(x);
 }
 template <Shaped X>
@@ -119,7 +129,7 @@ auto argmax(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
 }
 
 template <Shaped X>
-auto argmin(const X& x) {
+constexpr auto argmin(const X& x) {
   return detail::reduction<detail::Reduction::argmin, true>(x);
 }
 template <Shaped X>

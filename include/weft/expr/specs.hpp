@@ -58,6 +58,11 @@ struct ArgumentTraits<DimArgument<Name>> {
     return {given.capture, Name.view(), given.extent};
   }
 };
+template <Text Name, std::int64_t Extent>
+struct ArgumentTraits<FixedDim<Name, Extent>> : ArgumentTraits<DimArgument<Name>> {
+  static constexpr StaticArgument known{Name.view(), true, Extent};
+  static Argument erase(FixedDim<Name, Extent> /*given*/) { return {{}, Name.view(), Extent}; }
+};
 
 /// What is wrong with the ops and the element type of a call, if anything.
 constexpr Message check_function(const SpecFunction& function, Type type, int operands) {
@@ -142,6 +147,11 @@ auto call_spec(const Xs&... arguments) {
                 total_kind(Check::common, Check::type)>(std::move(node));
 }
 
+/// Defined in static/specs.hpp.
+template <class Function, Text S, class... Xs>
+  requires AllStatic<Xs...>
+[[gnu::always_inline]] constexpr auto call_spec(const Xs&... arguments);
+
 template <class Function, class... Xs>
 auto call_spec_at_run_time(std::string_view spec, const Xs&... arguments) {
   constexpr Type common = common_type({ArgumentTraits<Xs>::typed...});
@@ -217,58 +227,58 @@ auto composition(const W& w, const X& x) {
 
 /// Sums products over the axes that the result lacks. The spec is Weft's own or NumPy's.
 template <detail::Text Spec, class... Xs>
-auto einsum(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto einsum(const Xs&... arguments) {
   return detail::call_spec<detail::Einsum, Spec>(arguments...);
 }
 
 /// The maximum of sums.
 template <detail::Text Spec, class... Xs>
-auto tropical(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto tropical(const Xs&... arguments) {
   return detail::call_spec<detail::Tropical, Spec>(arguments...);
 }
 
 /// The sum of sums.
 template <detail::Text Spec, class... Xs>
-auto outer_sum(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto outer_sum(const Xs&... arguments) {
   return detail::call_spec<detail::OuterSum, Spec>(arguments...);
 }
 
 /// The maximum of one operand.
 template <detail::Text Spec, class... Xs>
-auto einmax(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto einmax(const Xs&... arguments) {
   return detail::call_spec<detail::Einmax, Spec>(arguments...);
 }
 
 /// Reduces with the op whose symbol is `Fold` what the op `Combine` makes of two operands.
 template <detail::Text Spec, detail::Text Fold, detail::Text Combine, class... Xs>
-auto contract(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto contract(const Xs&... arguments) {
   return detail::call_spec<detail::Function<"contract", Fold, Combine, 2>, Spec>(arguments...);
 }
 
 template <detail::Text Spec, detail::Text Fold, class... Xs>
-auto contract(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto contract(const Xs&... arguments) {
   return detail::call_spec<detail::Function<"contract", Fold, "+", 1>, Spec>(arguments...);
 }
 
 /// Lays operands end to end along the result's `^` axes.
 template <detail::Text Spec, class... Xs>
-auto concat(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto concat(const Xs&... arguments) {
   return detail::call_spec<detail::Concat, Spec>(arguments...);
 }
 
 template <detail::Text Pattern, class... Xs>
-auto rearrange(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto rearrange(const Xs&... arguments) {
   return detail::call_spec<detail::Rearrange, Pattern>(arguments...);
 }
 
 template <detail::Text Pattern, class... Xs>
-auto repeat(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto repeat(const Xs&... arguments) {
   return detail::call_spec<detail::Repeat, Pattern>(arguments...);
 }
 
 /// `How` is "sum", "mean", "max", "min" or "prod".
 template <detail::Text Pattern, detail::Text How, class... Xs>
-auto reduce(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto reduce(const Xs&... arguments) {
   return detail::call_spec<detail::Reduce<How>, Pattern>(arguments...);
 }
 

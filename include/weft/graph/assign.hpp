@@ -138,6 +138,8 @@ using LeftTree = typename std::remove_cvref_t<L>::Tree;
 template <class L>
 auto assign_to(const L& left, const AssignmentCall& call,
                std::initializer_list<Argument> dims = {}) {
+  static_assert(!InPlace<std::remove_cvref_t<L>>,
+                "assign can't write to a static array: use = or += and its kin, or view_of(a)");
   if constexpr (LeftTree<L>::family == Family::tensor) {
     return Code(Wrap{assignment_step(call, node_of(left), dims)});
   } else {
@@ -160,7 +162,7 @@ struct OperatorCall : AssignmentCall {
 template <class L>
 concept LeftSide = Shaped<std::remove_cvref_t<L>>;
 template <class L>
-concept LeftArray = ArrayLike<std::remove_cvref_t<L>>;
+concept LeftArray = ArrayLike<std::remove_cvref_t<L>> && !InPlace<std::remove_cvref_t<L>>;
 
 }  // namespace detail
 

@@ -6,6 +6,7 @@
 #include <weft/spec/parse.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -40,6 +41,8 @@ struct Outcome {
 struct StaticArgument {
   std::string_view text;
   bool is_dim = false;
+  /// A dim's, or -1 if it is known only at run time.
+  std::int64_t extent = -1;
 };
 
 // These are templates so that a file with no layouts never compiles them.
@@ -79,7 +82,7 @@ constexpr Outcome check_spec(std::string_view text, Use use,
   Bounded<GivenExtent, max_names> dims;
   int operands = use == Use::assign ? -1 : 0;
   for (const StaticArgument& argument : arguments) {
-    if (argument.is_dim) dims.push({argument.text});
+    if (argument.is_dim) dims.push({argument.text, argument.extent});
     operands += argument.is_dim ? 0 : 1;
   }
   const Spec spec = parse_spec(text, use, operands, {dims.begin(), dims.end()});

@@ -54,12 +54,12 @@ template <class Pointer>
 struct Complete;
 template <class T>
 struct Complete<T*> {
-  static void require() { static_cast<void>(sizeof(T)); }
+  static constexpr void require() { static_cast<void>(sizeof(T)); }
 };
 
 /// Fails to compile if `Check::error` has text. The caller's type is unharmed, so nothing follows.
 template <class Check>
-void report() {
+constexpr void report() {
   if constexpr (!Check::error.empty()) {
     using Pieces = std::make_index_sequence<piece_count(Check::error.view())>;
     Complete<decltype(error_type<Check>(Pieces{}))>::require();

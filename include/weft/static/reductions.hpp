@@ -1,0 +1,66 @@
+// The reductions of everything, on static arrays.
+#pragma once
+#include <weft/expr/reductions.hpp>
+#include <weft/static/run.hpp>
+#include <weft/static/unbound.hpp>
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace weft::detail {
+
+/// By halves, which shortens the chain of dependent steps and keeps rounding errors small.
+template <class Row, std::int64_t Count, class C>
+constexpr C fold_elements(const C* at) {
+  if constexpr (Count == 1) {
+    return *at;
+  } else {
+    return apply_row<Row>(fold_elements<Row, Count / 2>(at),
+                          fold_elements<Row, Count - Count / 2>(at + Count / 2));
+  }
+}
+
+template <Reduction Kind, class C, Layout L>
+constexpr auto reduce_elements(const Elements<C, L>& x) {
+  using enum Reduction;
+  constexpr std::int64_t count = Elements<C, L>::count;
+  if constexpr (Kind == sum || Kind == prod) {
+    return fold_elements<std::conditional_t<Kind == sum, ops::Add, ops::Mul>, count>(x.at);
+  } else if constexpr (Kind == mean) {
+    return reduce_elements<sum>(x) / cast_element<C>(count);
+  } else if constexpr (Kind == amax || Kind == amin) {
+    return fold_elements<std::conditional_t<Kind == amax, ops::Max, ops::Min>, count>(x.at);
+  } else if constexpr (Kind == logsumexp) {
+    constexpr C largest = std::numeric_limits<C>::max();
+    const C top = reduce_elements<amax>(x);
+    if (!(top >= -largest && top <= largest)) return top;
+    Elements<C, L> shares = x;
+    for (C& share : shares.at) share = ops::Exp::scalar(share - top);
+    return top + ops::Log::scalar(reduce_elements<sum>(shares));
+  } else {
+    // Only a NaN differs from itself, and it is the extreme if there is one.
+    const C extreme = reduce_elements < Kind == argmax ? amax : amin > (x);
+    std::int64_t place = 0;
+    while (x.at[place] != extreme && ops::Equal::scalar(x.at[place], x.at[place]) != 0) ++place;
+    return place;
+  }
+}
+
+template <Reduction Kind, bool OfAll, InPlace X>
+constexpr auto reduction(const X& x) {
+  using Tree = typename X::Tree;
+  using Result = ReductionResult<Kind, Tree, HasTruths<X>>;
+  constexpr Type computed = Kind >= Reduction::argmax                         ? Tree::type
+                            : Kind == Reduction::mean && is_whole(Tree::type) ? Type::f64
+                                                                              : Result::type;
+  if constexpr (Result::is_defined) {
+    const auto value = reduce_elements<Kind>(operand_elements<computed>(x));
+    return static_result<Result::type, Result::total>(
+        Elements<std::remove_const_t<decltype(value)>, "()">{{value}});
+  } else {
+    return Unbound<Result::type, Layout{}, Total::none>{};
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,154 @@
+// StaticArray: a value that holds its elements in place, with its shape in its type.
+#pragma once
+#include <weft/array/create.hpp>
+#include <weft/static/elements.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <source_location>
+#include <type_traits>
+#include <vector>
+
+namespace weft {
+namespace detail {
+
+template <class T, Layout L>
+NodeRef copied_array(const Elements<T, L>& elements) {
+  static const Shape shape(L.view());
+  return make_array(type_of<T>, shape, elements.at, elements.count, {});
+}
+
+/// The elements of a static value, as the type `T` that it is bound to.
+template <class T, class X>
+[[gnu::always_inline]] constexpr decltype(auto) bound_elements(const X& x) {
+  if constexpr (X::Tree::total != Total::none && is_whole(type_of<T>) && !std::is_same_v<T, bool>) {
+    for (const auto total : elements_of(x).at) {
+      if (!fits_in<T>(total))
+        throw_error("a total doesn't fit ", facts(type_of<T>).name,
+                    "; bind it to a wider type, or wrap it with cast<T>(...)");
+    }
+  }
+  return cast_elements<T>(elements_of(x));
+}
+
+}  // namespace detail
+
+/// Trivially copyable, and as large as its elements. A copy is a copy.
+template <Element T, Layout L>
+class StaticArray : public detail::HeldInPlace {
+  static_assert(detail::extents_of<L>.valid,
+                "a static array needs a layout whose extents are numbers above 0, such as \"3,3\"");
+  static_assert(!detail::is_quantised(detail::type_of<T>),
+                "a static array has no room for the scale of a quantised type");
+  using Elements = detail::Elements<T, L>;
+
+ public:
+  using value_type = T;
+  using Tree = detail::Leaf<detail::type_of<T>, detail::Family::array, L>;
+
+  /// Zeros.
+  constexpr StaticArray() : elements_{} {}
+  constexpr explicit StaticArray(const Elements& elements) : elements_(elements) {}
+  StaticArray(const StaticArray&) = default;
+  // As for an Array, `=` on a temporary would change nothing.
+  StaticArray& operator=(const StaticArray&) & = default;
+
+  /// All the elements, in memory order.
+  template <Element First, Element... Rest>
+  constexpr explicit(sizeof...(Rest) == 0 && Elements::count != 1)
+      StaticArray(First first, Rest... rest)
+      : elements_{} {
+    using namespace detail;
+    static_assert(1 + sizeof...(Rest) == Elements::count,
+                  "a static array takes one value for each of its elements, or none for zeros");
+    static_assert(
+        !is_whole(Tree::type) || (is_whole(type_of<First>) && ... && is_whole(type_of<Rest>)),
+        "a static array of integers takes only integers");
+    if constexpr (1 + sizeof...(Rest) == Elements::count)
+      elements_ = {{cast_element<T>(first), cast_element<T>(rest)...}};
+  }
+
+  template <ArrayLike X>
+    requires detail::InPlace<X>
+  [[gnu::always_inline]] constexpr StaticArray(const X& x) : elements_{} {
+    using namespace detail;
+    static_assert(binds_to<typename X::Tree>(Tree::type),
+                  "this would narrow the element type; say so with cast<T>(...)");
+    report<ConversionCheck<X::Tree::layout, L>>();
+    const auto& from = bound_elements<T>(x);
+    if constexpr (X::size() == size()) {
+      for (std::int64_t i = 0; i < size(); ++i) elements_.at[i] = from.at[i];
+    }
+  }
+
+  /// Computes an expression of arrays and copies it. Its shape is checked at run time.
+  template <ArrayLike X>
+  StaticArray(const X& x, std::source_location where = std::source_location::current())
+    requires(!detail::InPlace<X>)
+  {
+    detail::copy_elements(node_of(Array<T, L>(x, where)), elements_.at);
+  }
+
+  static Shape shape() { return Shape(L.view()); }
+  static constexpr int rank() { return detail::extents_of<L>.axes.count; }
+  static constexpr std::int64_t size() { return Elements::count; }
+
+  /// Row-major, in memory order.
+  constexpr T* data() { return elements_.at; }
+  constexpr const T* data() const { return elements_.at; }
+  std::vector<T> to_vector() const { return std::vector<T>(data(), data() + size()); }
+
+  /// One checked index for each axis, in memory order.
+  constexpr T& operator()(std::integral auto... index) & {
+    return elements_.at[detail::place_of<L>(index...)];
+  }
+  constexpr T operator()(std::integral auto... index) const& {
+    return elements_.at[detail::place_of<L>(index...)];
+  }
+  constexpr T at(std::initializer_list<std::int64_t> index) const {
+    return elements_.at[detail::place_of<L>(index)];
+  }
+  constexpr void set_at(std::initializer_list<std::int64_t> index, T value) & {
+    elements_.at[detail::place_of<L>(index)] = value;
+  }
+
+  constexpr T item() const {
+    static_assert(size() == 1, "item() needs an array of one element");
+    return elements_.at[0];
+  }
+  /// For `if (sum(a) > 0)`.
+  constexpr explicit operator bool() const
+    requires(Elements::count == 1)
+  {
+    return detail::cast_element<bool>(item());
+  }
+
+  friend constexpr const Elements& elements_of(const StaticArray& x) { return x.elements_; }
+  friend detail::NodeRef node_of(const StaticArray& x) { return detail::copied_array(x.elements_); }
+
+ private:
+  Elements elements_;
+};
+
+template <Shaped X>
+StaticArray(const X&)
+    -> StaticArray<typename X::value_type, detail::Checked<typename X::Tree>::layout>;
+
+/// An array over the static one's memory, which must outlive it.
+template <Element T, Layout L>
+Array<T, L> view_of(StaticArray<T, L>& array) {
+  return Array<T, L>(detail::Wrap{node_of(view_of(array.data(), array.shape()))});
+}
+
+/// A write to this view throws.
+template <Element T, Layout L>
+Array<T, L> view_of(const StaticArray<T, L>& array) {
+  return Array<T, L>(detail::Wrap{node_of(view_of(array.data(), array.shape()))});
+}
+
+/// The view would outlive a temporary. Bind that to an `Array`, which copies it.
+template <Element T, Layout L>
+void view_of(const StaticArray<T, L>&& temporary) = delete;
+
+}  // namespace weft
