@@ -6,6 +6,9 @@
 
 #include "support/checks.hpp"
 
+// The operators are found without `using namespace weft`.
+static_assert((weft::StaticArray<int, "2">{4, 6} / 2 + 1)(1) == 4);
+
 namespace {
 
 using namespace weft;

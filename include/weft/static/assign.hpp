@@ -4,10 +4,11 @@
 #include <weft/graph/assign.hpp>
 #include <weft/static/pointwise.hpp>
 
+#include <cstdint>
 #include <type_traits>
 
 namespace weft {
-namespace detail {
+namespace detail::statics {
 
 template <class Row, Layout Left, Layout Met>
 struct UpdateCheck {
@@ -29,7 +30,7 @@ template <class Row, Text Op, class T, Layout L, class R>
                   "the right side's element type doesn't convert to the left's; use cast<T>(...)");
     if constexpr (converts) {
       if constexpr (TreeOf<R>::total != Total::none) bound_elements<T>(right);
-      const auto result = cast<T>(pointwise<Row>(left, right));
+      const auto result = cast_to<T>(apply_op<Row>(left, right));
       using Result = std::remove_const_t<decltype(result)>;
       report<UpdateCheck<Row, L, Result::Tree::layout>>();
       if constexpr (std::is_same_v<Result, StaticArray<T, L>>) {
@@ -48,23 +49,23 @@ template <class Row, Text Op, class T, Layout L, class R>
   return left;
 }
 
-}  // namespace detail
+}  // namespace detail::statics
 
 template <Element T, Layout L, Operands<StaticArray<T, L>> R>
 constexpr StaticArray<T, L>& operator+=(StaticArray<T, L>& left, const R& right) {
-  return detail::update<detail::ops::Add, "=+">(left, right);
+  return detail::statics::update<detail::ops::Add, "=+">(left, right);
 }
 template <Element T, Layout L, Operands<StaticArray<T, L>> R>
 constexpr StaticArray<T, L>& operator-=(StaticArray<T, L>& left, const R& right) {
-  return detail::update<detail::ops::Sub, "=-">(left, right);
+  return detail::statics::update<detail::ops::Sub, "=-">(left, right);
 }
 template <Element T, Layout L, Operands<StaticArray<T, L>> R>
 constexpr StaticArray<T, L>& operator*=(StaticArray<T, L>& left, const R& right) {
-  return detail::update<detail::ops::Mul, "=*">(left, right);
+  return detail::statics::update<detail::ops::Mul, "=*">(left, right);
 }
 template <Element T, Layout L, Operands<StaticArray<T, L>> R>
 constexpr StaticArray<T, L>& operator/=(StaticArray<T, L>& left, const R& right) {
-  return detail::update<detail::ops::Div, "=/">(left, right);
+  return detail::statics::update<detail::ops::Div, "=/">(left, right);
 }
 
 }  // namespace weft

@@ -11,7 +11,7 @@
 #include <string>
 #include <type_traits>
 
-namespace weft::detail {
+namespace weft::detail::statics {
 
 /// A layout's extents in memory order.
 struct FixedExtents {
@@ -124,4 +124,4 @@ template <class To, class From, Layout L>
   }
 }
 
-}  // namespace weft::detail
+}  // namespace weft::detail::statics

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace weft::detail {
+namespace weft::detail::statics {
 
 inline constexpr int max_loops = 16, max_padded_axes = 4;
 
@@ -47,8 +47,7 @@ struct Nest {
     for (int round = 0; round < extents.count; ++round) {
       int next = -1;
       for (int i = 0; i < extents.count; ++i) {
-        if (!placed[i] && (next < 0 || walks[result].steps[i] > walks[result].steps[next]))
-          next = i;
+        if (!placed[i] && (next < 0 || is_outside(i, next))) next = i;
       }
       placed[next] = true;
       if (extents[next] != 1) to.append(*this, next);
@@ -57,6 +56,14 @@ struct Nest {
   }
 
  private:
+  /// The loop with the longer steps through the result, or else through the operands, goes outside.
+  constexpr bool is_outside(int a, int b) const {
+    std::int64_t lead = walks[result].steps[a] - walks[result].steps[b];
+    if (lead != 0) return lead > 0;
+    for (std::size_t i = 0; i < Operands; ++i) lead += walks[i].steps[a] - walks[i].steps[b];
+    return lead > 0;
+  }
+
   constexpr bool reduces() const {
     for (int i = 0; i < extents.count; ++i) {
       if (walks[result].steps[i] == 0 && extents[i] != 1) return true;
@@ -78,4 +85,4 @@ struct Nest {
   }
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::statics

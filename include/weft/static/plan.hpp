@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace weft::detail {
+namespace weft::detail::statics {
 
 /// There is one nest for each way to choose a part of every `^` axis.
 template <std::size_t Operands>
@@ -262,4 +262,4 @@ struct NamedCheck {
       Plan::value.error.empty() ? Message() : Message::of(Plan::value.error, "\nin ", Op::name);
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::statics

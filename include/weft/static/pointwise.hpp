@@ -11,7 +11,7 @@
 #include <utility>
 
 namespace weft {
-namespace detail {
+namespace detail::statics {
 
 /// Applies a row to elements of one compute type, which broadcast.
 template <class Row, class C, Layout... Layouts>
@@ -99,12 +99,8 @@ constexpr auto row_faults(const A& a, const Xs&... others) {
   }
 }
 
-}  // namespace detail
-
-template <OpRow Op, class... Xs>
-  requires Operands<Xs...> && detail::AllStatic<Xs...>
-[[gnu::always_inline]] constexpr auto pointwise(const Xs&... operands) {
-  using namespace detail;
+template <class Op, class... Xs>
+[[gnu::always_inline]] constexpr auto apply_op(const Xs&... operands) {
   static_assert(sizeof...(Xs) == Op::arity, "the number of operands isn't the op's arity");
   using Tree = Apply<Op, TreeOf<Xs>...>;
   using Plan = MeetingPlan<Meeting::pointwise, static_layout<Xs>...>;
@@ -125,10 +121,8 @@ template <OpRow Op, class... Xs>
   }
 }
 
-template <Element U, Shaped X>
-  requires detail::InPlace<X>
-constexpr auto cast(const X& x) {
-  using namespace detail;
+template <class U, class X>
+[[gnu::always_inline]] constexpr auto cast_to(const X& x) {
   constexpr Layout layout = X::Tree::layout;
   if constexpr (MayHaveFaults<X>) {
     return Unbound<type_of<U>, layout, Total::none, Elements<int, layout>>{
@@ -138,6 +132,20 @@ constexpr auto cast(const X& x) {
   } else {
     return StaticArray<U, layout>(cast_elements<U>(elements_of(x)));
   }
+}
+
+}  // namespace detail::statics
+
+template <OpRow Op, class... Xs>
+  requires Operands<Xs...> && detail::AllStatic<Xs...>
+[[gnu::always_inline]] constexpr auto pointwise(const Xs&... operands) {
+  return detail::statics::apply_op<Op>(operands...);
+}
+
+template <Element U, Shaped X>
+  requires detail::InPlace<X>
+constexpr auto cast(const X& x) {
+  return detail::statics::cast_to<U>(x);
 }
 
 }  // namespace weft

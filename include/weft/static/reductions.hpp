@@ -9,6 +9,7 @@
 #include <type_traits>
 
 namespace weft::detail {
+namespace statics {
 
 /// By halves, which shortens the chain of dependent steps and keeps rounding errors small.
 template <class Row, std::int64_t Count, class C>
@@ -47,8 +48,8 @@ constexpr auto reduce_elements(const Elements<C, L>& x) {
   }
 }
 
-template <Reduction Kind, bool OfAll, InPlace X>
-constexpr auto reduction(const X& x) {
+template <Reduction Kind, class X>
+constexpr auto reduce_all(const X& x) {
   using Tree = typename X::Tree;
   using Result = ReductionResult<Kind, Tree, HasTruths<X>>;
   constexpr Type computed = Kind >= Reduction::argmax                         ? Tree::type
@@ -61,6 +62,13 @@ constexpr auto reduction(const X& x) {
   } else {
     return Unbound<Result::type, Layout{}, Total::none>{};
   }
+}
+
+}  // namespace statics
+
+template <Reduction Kind, bool OfAll, InPlace X>
+constexpr auto reduction(const X& x) {
+  return statics::reduce_all<Kind>(x);
 }
 
 }  // namespace weft::detail

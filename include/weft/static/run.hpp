@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace weft::detail {
+namespace weft::detail::statics {
 inline namespace WEFT_DETAIL_ISA {
 
 /// A loop is written out if it has no more points than an 8×8 matrix product. Beyond that, the code
@@ -225,14 +225,14 @@ struct NestRunner<Plan, N, C, Fold, Point, std::index_sequence<Sides...>> {
     return apply_row<Fold>(total, reduce<Width, Loop + 1>(at + i * step<Sides, Loop>...));
   }
 
-  /// Partial totals of `Count` neighbours, over the last loop's whole vectors. Each neighbour has
-  /// Width / Count adjacent lanes, so once `Count` is `Width` it has one.
+  /// Partial totals of `Count` neighbours, over the last loop's whole vectors. Lane i is of
+  /// neighbour i % Count, so once `Count` is `Width` each has one lane.
   template <int Width, int Count>
   [[gnu::always_inline]] static Lanes<Width> across(Source<Sides>... at) {
     if constexpr (Count > 1) {
-      return fold_pairs(across<Width, Count / 2>(at...),
-                        across<Width, Count / 2>(at + Count / 2 * step<Sides, row>...),
-                        Steps<Width>{});
+      return fold_halves<Count / 2>(across<Width, Count / 2>(at...),
+                                    across<Width, Count / 2>(at + Count / 2 * step<Sides, row>...),
+                                    Steps<Width>{});
     } else {
       constexpr int last = loops - 1;
       Lanes<Width> total = Point::of(load<step<Sides, last>>(at, Steps<Width>{})...);
@@ -243,11 +243,15 @@ struct NestRunner<Plan, N, C, Fold, Point, std::index_sequence<Sides...>> {
       return total;
     }
   }
-  template <class V, std::int64_t... I>
-  [[gnu::always_inline]] static V fold_pairs(V a, V b,
-                                             std::integer_sequence<std::int64_t, I...> /*lanes*/) {
-    return apply_row<Fold>(V(__builtin_shufflevector(a, b, 2 * I...)),
-                           V(__builtin_shufflevector(a, b, (2 * I + 1)...)));
+  /// Folds lanes that are `Apart`, and takes runs of that many from `a` and `b` in turn. Only the
+  /// last steps so cross the 128-bit blocks of a vector, which is slow before AVX-512.
+  template <int Apart, class V, std::int64_t... I>
+  [[gnu::always_inline]] static V fold_halves(V a, V b,
+                                              std::integer_sequence<std::int64_t, I...> /*lanes*/) {
+    constexpr std::int64_t width = sizeof...(I);
+    const V low = __builtin_shufflevector(a, b, ((I & Apart) == 0 ? I : width + I - Apart)...);
+    const V high = __builtin_shufflevector(a, b, ((I & Apart) == 0 ? I + Apart : width + I)...);
+    return apply_row<Fold>(low, high);
   }
 };
 
@@ -307,4 +311,4 @@ template <class Plan, class Fold, class Point, bool Direct = true, class C, Layo
 }
 
 }  // namespace WEFT_DETAIL_ISA
-}  // namespace weft::detail
+}  // namespace weft::detail::statics

@@ -14,7 +14,7 @@
 #include <utility>
 
 namespace weft {
-namespace detail {
+namespace detail::statics {
 
 template <std::size_t Index, class First, class... Rest>
 constexpr const auto& nth(const First& first, const Rest&... rest) {
@@ -122,8 +122,7 @@ template <class Check, std::size_t... Operand, class... Xs>
 }
 
 template <class Function, Text S, class... Xs>
-  requires AllStatic<Xs...>
-[[gnu::always_inline]] constexpr auto call_spec(const Xs&... arguments) {
+[[gnu::always_inline]] constexpr auto apply_spec(const Xs&... arguments) {
   using Check = StaticSpecCheck<Function, S, Xs...>;
   report<Check>();
   if constexpr (!Check::error.empty() || Check::Plan::value.layout.empty()) {
@@ -138,12 +137,8 @@ struct Composing {
   static constexpr std::string_view name = "compose";
 };
 
-}  // namespace detail
-
-template <Shaped W, Shaped X>
-  requires detail::AllStatic<W, X>
-[[gnu::always_inline]] constexpr auto compose(const W& w, const X& x) {
-  using namespace detail;
+template <class W, class X>
+[[gnu::always_inline]] constexpr auto composed(const W& w, const X& x) {
   using Tree = Composition<TreeOf<W>, TreeOf<X>>;
   using Plan = MeetingPlan<Meeting::compose, static_layout<W>, static_layout<X>>;
   check_row<ops::Mul, Tree::Pointwise::operand_type>();
@@ -153,15 +148,37 @@ template <Shaped W, Shaped X>
       operand_elements<Tree::type>(x)));
 }
 
+template <class X>
+[[gnu::always_inline]] constexpr auto transposed(const X& x) {
+  using Plan = MeetingPlan<Meeting::transpose, static_layout<X>>;
+  using T = typename X::value_type;
+  return cast_to<T>(static_result<type_of<T>>(
+      run_plan<Plan, ops::Add, Applied<ops::Id>>(ComputeOf<T>{}, operand_elements<type_of<T>>(x))));
+}
+
+}  // namespace detail::statics
+
+namespace detail {
+
+template <class Function, Text S, class... Xs>
+  requires AllStatic<Xs...>
+[[gnu::always_inline]] constexpr auto call_spec(const Xs&... arguments) {
+  return statics::apply_spec<Function, S>(arguments...);
+}
+
+}  // namespace detail
+
+template <Shaped W, Shaped X>
+  requires detail::AllStatic<W, X>
+[[gnu::always_inline]] constexpr auto compose(const W& w, const X& x) {
+  return detail::statics::composed(w, x);
+}
+
 /// A copy with the input and output rows swapped.
 template <Shaped X>
   requires detail::InPlace<X>
 constexpr auto transpose(X x, std::source_location /*where*/ = std::source_location::current()) {
-  using namespace detail;
-  using Plan = MeetingPlan<Meeting::transpose, static_layout<X>>;
-  using T = typename X::value_type;
-  return cast<T>(static_result<type_of<T>>(
-      run_plan<Plan, ops::Add, Applied<ops::Id>>(ComputeOf<T>{}, operand_elements<type_of<T>>(x))));
+  return detail::statics::transposed(x);
 }
 
 }  // namespace weft

@@ -11,7 +11,7 @@
 #include <vector>
 
 namespace weft {
-namespace detail {
+namespace detail::statics {
 
 template <class T, Layout L>
 NodeRef copied_array(const Elements<T, L>& elements) {
@@ -32,16 +32,16 @@ template <class T, class X>
   return cast_elements<T>(elements_of(x));
 }
 
-}  // namespace detail
+}  // namespace detail::statics
 
 /// Trivially copyable, and as large as its elements. A copy is a copy.
 template <Element T, Layout L>
 class StaticArray : public detail::HeldInPlace {
-  static_assert(detail::extents_of<L>.valid,
+  static_assert(detail::statics::extents_of<L>.valid,
                 "a static array needs a layout whose extents are numbers above 0, such as \"3,3\"");
   static_assert(!detail::is_quantised(detail::type_of<T>),
                 "a static array has no room for the scale of a quantised type");
-  using Elements = detail::Elements<T, L>;
+  using Elements = detail::statics::Elements<T, L>;
 
  public:
   using value_type = T;
@@ -66,7 +66,7 @@ class StaticArray : public detail::HeldInPlace {
         !is_whole(Tree::type) || (is_whole(type_of<First>) && ... && is_whole(type_of<Rest>)),
         "a static array of integers takes only integers");
     if constexpr (1 + sizeof...(Rest) == Elements::count)
-      elements_ = {{cast_element<T>(first), cast_element<T>(rest)...}};
+      elements_ = {{statics::cast_element<T>(first), statics::cast_element<T>(rest)...}};
   }
 
   template <ArrayLike X>
@@ -76,7 +76,7 @@ class StaticArray : public detail::HeldInPlace {
     static_assert(binds_to<typename X::Tree>(Tree::type),
                   "this would narrow the element type; say so with cast<T>(...)");
     report<ConversionCheck<X::Tree::layout, L>>();
-    const auto& from = bound_elements<T>(x);
+    const auto& from = statics::bound_elements<T>(x);
     if constexpr (X::size() == size()) {
       for (std::int64_t i = 0; i < size(); ++i) elements_.at[i] = from.at[i];
     }
@@ -91,7 +91,7 @@ class StaticArray : public detail::HeldInPlace {
   }
 
   static Shape shape() { return Shape(L.view()); }
-  static constexpr int rank() { return detail::extents_of<L>.axes.count; }
+  static constexpr int rank() { return detail::statics::extents_of<L>.axes.count; }
   static constexpr std::int64_t size() { return Elements::count; }
 
   /// Row-major, in memory order.
@@ -101,16 +101,16 @@ class StaticArray : public detail::HeldInPlace {
 
   /// One checked index for each axis, in memory order.
   constexpr T& operator()(std::integral auto... index) & {
-    return elements_.at[detail::place_of<L>(index...)];
+    return elements_.at[detail::statics::place_of<L>(index...)];
   }
   constexpr T operator()(std::integral auto... index) const& {
-    return elements_.at[detail::place_of<L>(index...)];
+    return elements_.at[detail::statics::place_of<L>(index...)];
   }
   constexpr T at(std::initializer_list<std::int64_t> index) const {
-    return elements_.at[detail::place_of<L>(index)];
+    return elements_.at[detail::statics::place_of<L>(index)];
   }
   constexpr void set_at(std::initializer_list<std::int64_t> index, T value) & {
-    elements_.at[detail::place_of<L>(index)] = value;
+    elements_.at[detail::statics::place_of<L>(index)] = value;
   }
 
   constexpr T item() const {
@@ -121,11 +121,13 @@ class StaticArray : public detail::HeldInPlace {
   constexpr explicit operator bool() const
     requires(Elements::count == 1)
   {
-    return detail::cast_element<bool>(item());
+    return detail::statics::cast_element<bool>(item());
   }
 
   friend constexpr const Elements& elements_of(const StaticArray& x) { return x.elements_; }
-  friend detail::NodeRef node_of(const StaticArray& x) { return detail::copied_array(x.elements_); }
+  friend detail::NodeRef node_of(const StaticArray& x) {
+    return detail::statics::copied_array(x.elements_);
+  }
 
  private:
   Elements elements_;

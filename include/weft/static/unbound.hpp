@@ -10,13 +10,15 @@
 #include <initializer_list>
 #include <type_traits>
 
-namespace weft::detail {
+namespace weft::detail::statics {
 
 struct NoFaults {};
 
 /// `Faults` is `NoFaults`, or marks the elements that came of dividing an integer by 0. With
-/// `Truths`, the values are those of a comparison, which a sum counts in a wider type.
-template <Type Tag, Layout L, Total Sum, class Faults = NoFaults, bool Truths = false>
+/// `Truths`, the values are those of a comparison, which a sum counts in a wider type. `Home` is
+/// any type of namespace weft, so that argument-dependent lookup finds the operators there.
+template <Type Tag, Layout L, Total Sum, class Faults = NoFaults, bool Truths = false,
+          class Home = Layout>
 struct Unbound : HeldInPlace {
   using value_type = ElementOf<Tag>;
   using Tree = Leaf<Tag, Family::array, L, Sum>;
@@ -55,9 +57,8 @@ struct Unbound : HeldInPlace {
     }
     return x.values;
   }
-  friend NodeRef node_of(const Unbound& x) {
-    return copied_array(cast_elements<value_type>(elements_of(x)));
-  }
+  /// In the compute type, since the expression that takes it may go on unrounded.
+  friend NodeRef node_of(const Unbound& x) { return copied_array(elements_of(x)); }
 };
 
 template <class X>
@@ -105,4 +106,4 @@ inline constexpr Layout static_layout = "()";
 template <InPlace X>
 inline constexpr Layout static_layout<X> = X::Tree::layout;
 
-}  // namespace weft::detail
+}  // namespace weft::detail::statics
