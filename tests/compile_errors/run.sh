@@ -16,6 +16,7 @@ extern Array<std::complex<float>> z;
 extern Tensor<float> t;
 extern Array<float, "2,3"> a23;
 extern Array<float, "4,3"> a43;
+extern StaticArray<float, "2,3"> s23;
 extern Tensor<float, "3->4"> w34;
 extern Tensor<float, "b|3"> x3;
 CODE

@@ -73,11 +73,11 @@ class StaticArray : public detail::HeldInPlace {
     requires detail::InPlace<X>
   [[gnu::always_inline]] constexpr StaticArray(const X& x) : elements_{} {
     using namespace detail;
-    static_assert(binds_to<typename X::Tree>(Tree::type),
-                  "this would narrow the element type; say so with cast<T>(...)");
+    constexpr bool binds = binds_to<typename X::Tree>(Tree::type);
+    static_assert(binds, "this would narrow the element type; say so with cast<T>(...)");
     report<ConversionCheck<X::Tree::layout, L>>();
-    const auto& from = statics::bound_elements<T>(x);
-    if constexpr (X::size() == size()) {
+    if constexpr (binds && X::size() == size()) {
+      const auto& from = statics::bound_elements<T>(x);
       for (std::int64_t i = 0; i < size(); ++i) elements_.at[i] = from.at[i];
     }
   }
