@@ -19,6 +19,20 @@ NodeRef copied_array(const Elements<T, L>& elements) {
   return make_array(type_of<T>, shape, elements.at, elements.count, {});
 }
 
+/// The base of a StaticArray, by which the ops reach its elements.
+template <class T, Layout L>
+class Holder : public HeldInPlace {
+ public:
+  friend constexpr const Elements<T, L>& elements_of(const Holder& x) { return x.elements_; }
+  friend NodeRef node_of(const Holder& x) { return copied_array(x.elements_); }
+
+ protected:
+  constexpr Holder() : elements_{} {}
+  constexpr explicit Holder(const Elements<T, L>& elements) : elements_(elements) {}
+
+  Elements<T, L> elements_;
+};
+
 /// The elements of a static value, as the type `T` that it is bound to.
 template <class T, class X>
 [[gnu::always_inline]] constexpr decltype(auto) bound_elements(const X& x) {
@@ -36,20 +50,22 @@ template <class T, class X>
 
 /// Trivially copyable, and as large as its elements. A copy is a copy.
 template <Element T, Layout L>
-class StaticArray : public detail::HeldInPlace {
+class StaticArray : public detail::statics::Holder<T, L> {
   static_assert(detail::statics::extents_of<L>.valid,
                 "a static array needs a layout whose extents are numbers above 0, such as \"3,3\"");
   static_assert(!detail::is_quantised(detail::type_of<T>),
                 "a static array has no room for the scale of a quantised type");
   using Elements = detail::statics::Elements<T, L>;
+  using Holder = detail::statics::Holder<T, L>;
+  using Holder::elements_;
 
  public:
   using value_type = T;
   using Tree = detail::Leaf<detail::type_of<T>, detail::Family::array, L>;
 
   /// Zeros.
-  constexpr StaticArray() : elements_{} {}
-  constexpr explicit StaticArray(const Elements& elements) : elements_(elements) {}
+  StaticArray() = default;
+  constexpr explicit StaticArray(const Elements& elements) : Holder(elements) {}
   StaticArray(const StaticArray&) = default;
   // As for an Array, `=` on a temporary would change nothing.
   StaticArray& operator=(const StaticArray&) & = default;
@@ -57,8 +73,7 @@ class StaticArray : public detail::HeldInPlace {
   /// All the elements, in memory order.
   template <Element First, Element... Rest>
   constexpr explicit(sizeof...(Rest) == 0 && Elements::count != 1)
-      StaticArray(First first, Rest... rest)
-      : elements_{} {
+      StaticArray(First first, Rest... rest) {
     using namespace detail;
     static_assert(1 + sizeof...(Rest) == Elements::count,
                   "a static array takes one value for each of its elements, or none for zeros");
@@ -71,7 +86,7 @@ class StaticArray : public detail::HeldInPlace {
 
   template <ArrayLike X>
     requires detail::InPlace<X>
-  [[gnu::always_inline]] constexpr StaticArray(const X& x) : elements_{} {
+  [[gnu::always_inline]] constexpr StaticArray(const X& x) {
     using namespace detail;
     constexpr bool binds = binds_to<typename X::Tree>(Tree::type);
     static_assert(binds, "this would narrow the element type; say so with cast<T>(...)");
@@ -123,14 +138,6 @@ class StaticArray : public detail::HeldInPlace {
   {
     return detail::statics::cast_element<bool>(item());
   }
-
-  friend constexpr const Elements& elements_of(const StaticArray& x) { return x.elements_; }
-  friend detail::NodeRef node_of(const StaticArray& x) {
-    return detail::statics::copied_array(x.elements_);
-  }
-
- private:
-  Elements elements_;
 };
 
 template <Shaped X>
