@@ -21,10 +21,12 @@ Dimensions dimensions_of(const Shape& shape, const Strides& strides) {
 }
 
 Shape shape_from(const Dimensions& dimensions) {
-  Sketch sketch;
-  for (const Dimension& dimension : dimensions)
-    sketch.rows[dimension.row].axes.push_back(dimension.axis);
-  return shape_from(sketch);
+  SmallVector<Axis, 5> rows[row_count];
+  for (const Dimension& dimension : dimensions) rows[dimension.row].push_back(dimension.axis);
+  const auto axes = [&](int row) {
+    return std::span<const Axis>(rows[row].data(), rows[row].size());
+  };
+  return {axes(batch_row), axes(input_row), axes(output_row)};
 }
 
 Sketch sketch_of(const Shape& shape) {

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,6 +44,8 @@ class Rule {
 
   /// Its value may be a view of its first operand.
   virtual bool is_view() const { return false; }
+  /// The same as `lower`, for an op that only ever views its one operand.
+  virtual std::optional<Stored> view_of(const Stored& /*array*/) const { return std::nullopt; }
   /// How errors name the op.
   virtual std::string title(const Node& node) const;
 };

@@ -3,6 +3,7 @@
 #include "dsl/core/fail.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace weft::detail {
 
@@ -102,6 +103,16 @@ void Formula::prune(std::span<int* const> roots) {
   }
 }
 
+/// Unlike a root, a power takes -0 as 0, and -∞ as ∞.
+int Formula::root_as_power(int base, bool inverts) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const Type type = steps[base].type;
+  const int is_lowest = apply<ops::Equal>({base, number(-infinity, type)});
+  const int size = apply<ops::Where>(
+      {is_lowest, number(infinity, type), apply<ops::Add>({base, number(0, type)})});
+  return inverts ? apply<ops::RecipSqrt>({size}) : apply<ops::Sqrt>({size});
+}
+
 /// Only rewrites that keep infinities, NaNs and signs of zero.
 int Formula::simplified(const Op& op, std::span<const int> operands) {
   const int a = operands.front(), b = operands.back();
@@ -113,6 +124,10 @@ int Formula::simplified(const Op& op, std::span<const int> operands) {
     return a;
   if (is_power && is_number(b, 2)) return apply<ops::Mul>({a, a});
   if (is_power && is_number(b, 3)) return apply<ops::Mul>({apply<ops::Mul>({a, a}), a});
+  if (is_power && domain_of(steps[a].type) == on::reals) {
+    if (is_number(b, -1)) return apply<ops::Recip>({a});
+    if (is_number(b, 0.5) || is_number(b, -0.5)) return root_as_power(a, is_number(b, -0.5));
+  }
   if (&op == op_of<ops::NotEqual>() && is_truth(steps[a]) && is_number(b, 0)) return a;
   if (&op == op_of<ops::Where>() && steps[a].kind == Step::constant) {
     return is_number(apply<ops::NotEqual>({a, number(0, steps[a].type)}), 0) ? b : operands[1];

@@ -89,6 +89,7 @@ class Formula {
 
  private:
   int add(Step step);
+  int root_as_power(int base, bool inverts);
   int simplified(const Op& op, std::span<const int> operands);
 };
 

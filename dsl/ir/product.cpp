@@ -64,11 +64,13 @@ bool is_matrix_product(const Write& write) {
   if (product == nullptr || !product->reads_plainly || product->semiring == Semiring::other)
     return false;
   const Type type = write.formula[write.value].type;
-  return type == Type::f32 || type == Type::f64;
+  return type == Type::f32 || type == Type::f64 || product->semiring == Semiring::plus_times;
 }
 
 bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers) {
-  if (!write.clears() || !write.bounds.empty() || !is_matrix_product(write)) return false;
+  if (!write.clears() || !write.bounds.empty() || !is_matrix_product(write) ||
+      domain_of(write.formula[write.value].type) != on::reals)
+    return false;
   const Access &a = factor_of(write, 0).access, &b = factor_of(write, 1).access;
   const auto [smaller, larger] = std::minmax({footprint(space, a), footprint(space, b)});
   const std::int64_t growth = footprint(space, write.target) / (smaller + larger);

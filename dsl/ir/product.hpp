@@ -12,8 +12,8 @@ namespace weft::detail {
 std::optional<kind::Product> as_product(const Space& space, const Write& write,
                                         kind::Reduce reduce);
 
-/// Whether it is a product of two loads of reals in a semiring that has matrix kernels. The planner
-/// keeps these as they are, and stores their operands.
+/// Whether it is a product of two loads, in a semiring that has matrix kernels for their type. The
+/// planner keeps these as they are, and stores their operands.
 bool is_matrix_product(const Write& write);
 
 /// Whether it is a product of each row with each other, as attention's scores are, and so is much

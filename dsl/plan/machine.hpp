@@ -1,6 +1,7 @@
 // What the planner needs to know of the machine that a back end runs on.
 #pragma once
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 namespace weft::detail {
@@ -38,6 +39,8 @@ struct Machine {
   std::optional<Blocking> blocking{};
   /// Whether a product widens narrow operands as it fetches them.
   bool widens_operands = false;
+  /// A product whose padding would be cut into more boxes reads a padded copy instead.
+  std::int64_t most_boxes = std::numeric_limits<std::int64_t>::max();
   /// With these, large values reuse memory that is in the caches, or go past them.
   std::optional<Caches> caches{};
   /// From this size, the backward pass may compute a value again instead of having it stored.

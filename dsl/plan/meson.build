@@ -10,6 +10,7 @@ layers += {'plan': files(
   'inlining.cpp',
   'merging.cpp',
   'online_softmax.cpp',
+  'padding.cpp',
   'pairing.cpp',
   'passes.cpp',
   'plan.cpp',

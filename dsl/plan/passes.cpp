@@ -55,6 +55,7 @@ Plan make_plan(Program program, const Machine& machine) {
   run_pass("laying out scores", lay_out_scores, program);
   run_pass("recomputing", recompute_for_gradients, program, machine);
   run_pass("dividing after products", divide_after_products, program);
+  run_pass("padding large windows", pad_large_windows, program, machine);
   if (!machine.widens_operands) run_pass("widening operands", widen_operands, program);
   run_pass("normalising", normalise_statements, program);
   run_pass("inlining", inline_producers, program);

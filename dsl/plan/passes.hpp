@@ -9,6 +9,7 @@ void merge_repeats(Program& program);
 void lay_out_scores(Program& program);
 void recompute_for_gradients(Program& program, const Machine& machine);
 void divide_after_products(Program& program);
+void pad_large_windows(Program& program, const Machine& machine);
 void widen_operands(Program& program);
 void normalise_statements(Program& program);
 void inline_producers(Program& program);

@@ -10,6 +10,7 @@ void mark_streamed_buffers(Plan& plan, const Caches& caches) {
   const std::int64_t least_bytes = caches.shared_bytes / 4;
   std::vector<int> writers(plan.buffers.size());
   for (const Kernel& kernel : plan.kernels) {
+    if (kernel.head) ++writers[kernel.head->target.buffer];
     for (const Store& store : kernel.stores) ++writers[store.target.buffer];
   }
   for (const Sweep& sweep : plan.sweeps()) {

@@ -159,6 +159,17 @@ class ThreadPlans {
   Ref<Storage> scratch_ = make_ref<Storage>(Type::u8, 0);
 };
 
+/// A view of an array needs no plan.
+NodeRef try_to_view(Node& node, Where where) {
+  if (!node.rule || !node.rule->is_view() || node.inputs[0]->kind != Node::Kind::array ||
+      active_tracer != nullptr)
+    return {};
+  node.where = where;
+  std::optional<Stored> view =
+      blaming(node, [&] { return node.rule->view_of(node.inputs[0]->value); });
+  return view ? array_node(std::move(*view)) : NodeRef();
+}
+
 NodeRef plan_and_compute(const ThreadPlans::Loan& plans, const StatementKey& key, Node& node,
                          Where where) {
   seal(node, Family::array, where);
@@ -199,6 +210,7 @@ NodeRef bind_node(const NodeRef& node, Family family, Type type, Where where) {
     typed->bound = true;
     return typed;
   }
+  if (NodeRef view = try_to_view(*typed, where)) return view;
   const StatementKey key(*typed, where);
   const ThreadPlans::Loan plans;
   StatementPlan* const plan = plans.find(key);

@@ -18,7 +18,7 @@ std::uint64_t joined(std::uint32_t high, std::uint32_t low) {
   return std::uint64_t{high} << 32U | low;
 }
 
-/// Formulas are simpler with a factor of 1 or a power of 2 or 3, and a mask's 0 or infinity lets
+/// Formulas are simpler with a factor of 1 or some small powers, and a mask's 0 or infinity lets
 /// blocks be skipped.
 bool is_part_of_plan(const Number& number, bool is_in_power) {
   if (number.type == Type::u4x32 || (number.type == Type::c64 && number.whole[1] != 0))
@@ -26,7 +26,7 @@ bool is_part_of_plan(const Number& number, bool is_in_power) {
   const double value =
       is_whole(number.type) ? static_cast<double>(number.whole[0]) : number.parts[0];
   return value == 0 || value == 1 || std::isinf(value) ||
-         (is_in_power && (value == 2 || value == 3));
+         (is_in_power && (value == 2 || value == 3 || value == -1 || std::abs(value) == 0.5));
 }
 
 /// A scalar's `shape` is null.

@@ -70,7 +70,7 @@ class CpuBackend final : public Backend {
         // A multiple of a tile's rows and of a cache line.
         .product_rows = 48,
         .least_product_bytes = caches.shared_bytes / 2};
-    static constexpr Machine cores{.blocking = blocking, .caches = caches};
+    static constexpr Machine cores{.blocking = blocking, .most_boxes = 64, .caches = caches};
     return cores;
   }
 

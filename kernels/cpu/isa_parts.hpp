@@ -19,6 +19,10 @@ TileFunction find_odd_convert(Type from, Type to);
 LoadFunction find_plain_load(Type stored);
 StoreFunction find_plain_store(Type stored);
 GatherFunction find_plain_gather(Type stored);
+/// It has one index for each row.
+GatherFunction find_plain_row_gather(Type stored);
+/// Only compute types are added to.
+ScatterFunction find_plain_scatter(Type stored, bool adds);
 FoldFunction find_plain_fold(std::size_t row, Type compute, bool each_row);
 
 namespace WEFT_DETAIL_ISA {

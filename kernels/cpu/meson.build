@@ -1,7 +1,10 @@
 layers += {'cpu': files(
   'backend.cpp',
   'contraction/blocks.cpp',
+  'contraction/complex.cpp',
   'contraction/contraction.cpp',
+  'contraction/lane_layout.cpp',
+  'contraction/lanes.cpp',
   'contraction/method.cpp',
   'contraction/walk.cpp',
   'dispatch.cpp',

@@ -23,6 +23,10 @@ using StoreFunction = void (*)(const Memory& to, const TileLayout& layout, const
 /// A load in which each element lies a further `indices[i] * index_stride` away.
 using GatherFunction = void (*)(const Memory& from, const TileLayout& layout,
                                 const std::int64_t* indices, std::int64_t index_stride, void* tile);
+/// The same the other way, in order: each value replaces its element, or is added to it.
+using ScatterFunction = void (*)(const Memory& to, const TileLayout& layout,
+                                 const std::int64_t* indices, std::int64_t index_stride,
+                                 const void* tile);
 /// Folds a tile, whose rows are `row_stride` apart, along one of its axes. Neither is empty.
 using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
                               std::int64_t row_stride, void* result);

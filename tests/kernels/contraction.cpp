@@ -269,11 +269,11 @@ TEST_CASE("a contraction copes with fewer threads than it planned for") {
   }
 }
 
-TEST_CASE("a contraction of integers is refused") {
+TEST_CASE("a contraction of random bits is refused") {
   ContractionProblem problem = row_major(2, 2, 2);
-  problem.type = Type::i32;
+  problem.type = Type::u4x32;
   CHECK_THROWS_WITH_AS(Contraction::plan(problem, instruction_set(), 1),
-                       "a contraction kernel needs f32 or f64, not i32", Error);
+                       "no contraction kernel sums in uint4x32", Error);
 }
 
 }  // namespace

@@ -63,6 +63,14 @@ class ProcedureOf final : public Procedure {
       return op.lower(lowering, operands);
     }
   }
+  std::optional<Stored> view_of([[maybe_unused]] const Stored& array) const override {
+    if constexpr (requires { &Op::view; }) {
+      Value view =
+          op.view({.shape = array.shape, .offset = array.offset, .strides = array.strides});
+      return Stored{array.storage, std::move(view.shape), view.offset, std::move(view.strides)};
+    }
+    return std::nullopt;
+  }
   bool sign(Signature& signature) const override {
     std::apply([&](const auto&... fields) { (signature.add(fields), ...); }, fields_of(op));
     return true;

@@ -209,5 +209,7 @@ void BlockLoops<T>::merge(const T* from, std::int64_t stride, const Destination<
 
 template class BlockLoops<float>;
 template class BlockLoops<double>;
+template class BlockLoops<std::uint32_t>;
+template class BlockLoops<std::uint64_t>;
 
 }  // namespace weft::detail::cpu

@@ -62,7 +62,9 @@ class BlockedContraction final : public Contraction {
     return bytes;
   }
 
-  std::pair<std::int64_t, std::int64_t> block_extents() const override {
+  double cycles() const { return method().cycles; }
+
+  std::optional<std::pair<std::int64_t, std::int64_t>> block_extents() const override {
     const std::int64_t rows = method().block_rows, columns = method().block_columns;
     return geometry().swapped ? std::pair(columns, rows) : std::pair(rows, columns);
   }
@@ -218,20 +220,32 @@ class BlockedContraction final : public Contraction {
   Walk partial_rows_, partial_columns_;
 };
 
+template <class T>
+std::unique_ptr<Contraction> plan_with(const TypedMatrixKernels<T>& kernels,
+                                       const ContractionProblem& problem,
+                                       const InstructionSet& instructions, int threads) {
+  auto blocked = std::make_unique<BlockedContraction<T>>(problem, instructions, kernels, threads);
+  std::unique_ptr<Contraction> in_lanes =
+      plan_in_lanes(problem, kernels, threads, blocked->cycles());
+  return in_lanes ? std::move(in_lanes) : std::move(blocked);
+}
+
 }  // namespace
 
 std::unique_ptr<Contraction> Contraction::plan(const ContractionProblem& problem,
                                                const InstructionSet& instructions, int threads) {
   const MatrixKernels& kernels = *instructions.matrix;
-  if (problem.type == Type::f32) {
-    return std::make_unique<BlockedContraction<float>>(problem, instructions, kernels.f32, threads);
+  switch (problem.type) {
+    case Type::f32: return plan_with(kernels.f32, problem, instructions, threads);
+    case Type::f64: return plan_with(kernels.f64, problem, instructions, threads);
+    case Type::i32:
+    case Type::u32: return plan_with(kernels.u32, problem, instructions, threads);
+    case Type::i64:
+    case Type::u64: return plan_with(kernels.u64, problem, instructions, threads);
+    case Type::c32:
+    case Type::c64: return plan_in_reals(problem, instructions, threads);
+    default: throw Error("no contraction kernel sums in " + std::string(facts(problem.type).name));
   }
-  if (problem.type == Type::f64) {
-    return std::make_unique<BlockedContraction<double>>(problem, instructions, kernels.f64,
-                                                        threads);
-  }
-  throw Error("a contraction kernel needs f32 or f64, not " +
-              std::string(facts(problem.type).name));
 }
 
 }  // namespace weft::detail::cpu

@@ -2,11 +2,13 @@
 #pragma once
 #include <weft/core/element.hpp>
 #include "dsl/ir/semiring.hpp"
+#include "kernels/cpu/contraction/matrix_kernels.hpp"
 #include "kernels/cpu/tiles.hpp"
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +20,7 @@ struct ContractionAxis {
 };
 
 struct ContractionProblem {
-  /// f32 or f64.
+  /// A compute type. Only reals have semirings other than `plus_times`.
   Type type = Type::f32;
   Semiring semiring = Semiring::plus_times;
   /// Each group is numbered row-major, and one with no axes has one point. No extent is 0, no two
@@ -26,6 +28,9 @@ struct ContractionProblem {
   std::vector<ContractionAxis> batch, m, n, k;
   /// Folds into what c holds.
   bool accumulates = false;
+  /// Every call runs all the points, as it must for a complex type.
+  bool is_always_whole = false;
+  bool has_epilogue = false;
 };
 
 /// How many points of each group to run: from 1 to all of them.
@@ -61,13 +66,24 @@ class Contraction {
   /// The workspace that each thread needs.
   virtual std::size_t workspace_bytes() const = 0;
   virtual std::int64_t table_bytes() const = 0;
-  /// The most points of m and of n that a finished block has.
-  virtual std::pair<std::int64_t, std::int64_t> block_extents() const = 0;
+  /// The most points of m and of n that a finished block has. With none, it calls no epilogue.
+  virtual std::optional<std::pair<std::int64_t, std::int64_t>> block_extents() const {
+    return std::nullopt;
+  }
   /// Allocates nothing.
   virtual void run(const void* a, const void* b, void* c, const ContractionCounts& counts,
                    const Workspace& workspace, const Epilogue& epilogue) const = 0;
   /// The method, tiles and threads, in a few words.
   virtual std::string describe() const = 0;
 };
+
+/// Null unless it would take fewer cycles than these on one thread.
+template <class T>
+std::unique_ptr<Contraction> plan_in_lanes(const ContractionProblem& problem,
+                                           const TypedMatrixKernels<T>& kernels, int threads,
+                                           double cycles_to_beat);
+
+std::unique_ptr<Contraction> plan_in_reals(const ContractionProblem& complex,
+                                           const InstructionSet& instructions, int threads);
 
 }  // namespace weft::detail::cpu

@@ -39,6 +39,31 @@ struct BlockProduct {
   bool accumulates;
 };
 
+/// The rows of a `LaneBlock`, which fetches those of the next: they stay in L1 for all its lanes.
+inline constexpr std::int64_t lane_rows = 16;
+
+/// An operand of a `LaneBlock`. A vector of it is any choice from a few neighbouring elements.
+template <class T>
+struct LaneOperand {
+  const T* base;
+  /// From one vector of the block to the next.
+  std::int64_t step;
+  /// The offset of each point of k.
+  const std::int64_t* depths;
+  /// Which of the neighbours each lane takes, and how many there are.
+  const std::int32_t* order;
+  std::int64_t span;
+};
+
+/// Vectors of sums of products, whose first `used` lanes are neighbours in c.
+template <class T>
+struct LaneBlock {
+  LaneOperand<T> a, b;
+  T* c;
+  std::int64_t c_step, used, count, depth;
+  bool accumulates;
+};
+
 template <class T>
 struct SemiringKernels {
   using Kernel = void (*)(const BlockProduct<T>& block);
@@ -60,11 +85,15 @@ struct TypedMatrixKernels {
   T (*total)(const Lines<T>& lines);
   /// In the order of `Semiring`.
   SemiringKernels<T> semirings[3];
+  void (*multiply_lanes)(const LaneBlock<T>& block);
 };
 
 struct MatrixKernels {
   TypedMatrixKernels<float> f32;
   TypedMatrixKernels<double> f64;
+  /// These have only sums of products, which wrap, and so serve signed integers too.
+  TypedMatrixKernels<std::uint32_t> u32;
+  TypedMatrixKernels<std::uint64_t> u64;
 };
 
 }  // namespace weft::detail::cpu

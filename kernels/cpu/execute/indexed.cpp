@@ -1,5 +1,6 @@
 // Statements whose indices are data: scatters, which keep their order, and the checks before them.
 #include "kernels/cpu/execute/executors.hpp"
+#include "kernels/cpu/isa_parts.hpp"
 
 #include <cstring>
 #include <numeric>
@@ -56,7 +57,11 @@ class Scatter final : public InOrder {
         store_(instruction_set().store(plan.buffers[write_.target.buffer].type)),
         fold_(write_.fold() != nullptr
                   ? tile_function(*write_.fold(), write_.formula[write_.value].type)
-                  : nullptr) {}
+                  : nullptr) {
+    const bool adds = write_.fold() == op_of<ops::Add>();
+    if (!has_runs() && (adds || fold_ == nullptr))
+      by_elements_ = find_plain_scatter(plan.buffers[write_.target.buffer].type, adds);
+  }
 
   void run(const CallFrame& frame) override {
     const Memory& target = frame.memory[write_.target.buffer];
@@ -64,6 +69,8 @@ class Scatter final : public InOrder {
       const TileLayout layout = layout_of(write_.target, program_->tiling(), tile);
       const auto* values = static_cast<const std::byte*>(program_->result(frame.scratch(0), 0));
       const auto* indices = static_cast<const std::int64_t*>(program_->result(frame.scratch(0), 1));
+      if (by_elements_ != nullptr)
+        return by_elements_(target, layout, indices, write_.target.index_stride, values);
       for (std::int64_t row = 0; row < tile.rows; ++row, indices += tile.columns) {
         // Neighbours with one index go together, as the rows of an embedding do.
         for (std::int64_t column = 0, run = 1; column < tile.columns;
@@ -83,6 +90,13 @@ class Scatter final : public InOrder {
   std::string describe() const override { return "scatter in order on 1 thread"; }
 
  private:
+  /// Whether enough neighbours can have one index for a call to each run to pay.
+  bool has_runs() const {
+    const Tiling& tiling = program_->tiling();
+    return tiling.width >= 16 && stride_along(write_.target, tiling.column_axis) == 1 &&
+           std::abs(write_.target.index_stride) > 1;
+  }
+
   void write_run(const Memory& target, std::int64_t place, const void* values,
                  std::int64_t count) const {
     if (fold_ == nullptr) return store_(target, {place, 1, count, 0, 1}, values);
@@ -94,6 +108,7 @@ class Scatter final : public InOrder {
   std::int64_t size_;
   StoreFunction store_;
   TileFunction fold_;
+  ScatterFunction by_elements_ = nullptr;
 };
 
 class IndexCheck final : public InOrder {
@@ -104,8 +119,14 @@ class IndexCheck final : public InOrder {
   void run(const CallFrame& frame) override {
     for_each_tile(frame, [&](const Tile& tile) {
       const auto* indices = static_cast<const std::int64_t*>(program_->result(frame.scratch(0), 0));
-      for (const std::int64_t index : std::span(indices, tile.rows * tile.columns))
-        check_.require(index);
+      // An index that is negative, or whose distance from the last is, sets the top bit.
+      const std::span all(indices, tile.rows * tile.columns);
+      const auto last = static_cast<std::uint64_t>(check_.limit - 1);
+      std::uint64_t signs = 0;
+      for (const std::int64_t index : all)
+        signs |= static_cast<std::uint64_t>(index) | (last - index);
+      if (static_cast<std::int64_t>(signs) >= 0) return;
+      for (const std::int64_t index : all) check_.require(index);
     });
   }
 

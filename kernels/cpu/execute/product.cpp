@@ -50,6 +50,8 @@ class Product final : public Executor {
     problem.type = head.formula[head.value].type;
     problem.semiring = head.as<kind::Product>()->semiring;
     problem.accumulates = !head.clears();
+    problem.is_always_whole = !has_lengths(space_);
+    problem.has_epilogue = !kernel.stores.empty();
     const std::array lists{&problem.batch, &problem.m, &problem.n, &problem.k};
     for (const Group group : {batch, m, n, k}) {
       for (const int axis : groups_[group])
@@ -60,6 +62,12 @@ class Product final : public Executor {
     contraction_ = Contraction::plan(problem, instruction_set(), threads);
     workspace_bytes_ = in_cache_lines(contraction_->workspace_bytes());
     if (kernel.stores.empty()) return;
+    const auto block = contraction_->block_extents();
+    if (!block) {
+      afterwards_ = make_pointwise(
+          plan, pointwise_kernel(kernel.store_space(), kernel.formula, kernel.stores), threads);
+      return;
+    }
 
     const int along_m = groups_[m].empty() ? no_axis : groups_[m].back(),
               along_n = groups_[n].empty() ? no_axis : groups_[n].back();
@@ -69,7 +77,7 @@ class Product final : public Executor {
     Tiling tiling{columns_are_n_ ? along_m : along_n, columns_are_n_ ? along_n : along_m,
                   tile_capacity(kernel.formula)};
     tiling.capacity = std::min(tiling.capacity, footprint(space_, c_));
-    const auto [block_m, block_n] = contraction_->block_extents();
+    const auto [block_m, block_n] = *block;
     if (tiling.column_axis != no_axis) {
       tiling.width = std::min(
           {space_[tiling.column_axis].extent, tiling.capacity, columns_are_n_ ? block_n : block_m});
@@ -98,19 +106,24 @@ class Product final : public Executor {
     }
     contraction_->run(start(a_), start(b_), start(c_), {count(batch), count(m), count(n), count(k)},
                       {frame.workspace, frame.workspace_stride}, epilogue);
+    if (afterwards_) afterwards_->run(frame);
   }
+
+  bool has_matrix_tiles() const { return contraction_->block_extents().has_value(); }
 
   std::int64_t held_bytes() const override {
     return Executor::held_bytes() + contraction_->table_bytes();
   }
 
   std::size_t scratch_bytes() const override {
+    if (afterwards_) return std::max(workspace_bytes_, afterwards_->scratch_bytes());
     return workspace_bytes_ + (epilogue_ ? epilogue_->scratch_bytes() : 0);
   }
 
   std::string describe() const override {
     return "contraction: " + contraction_->describe() +
-           (epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
+           (epilogue_ ? "; epilogue of " + epilogue_->describe() : "") +
+           (afterwards_ ? "; then " + afterwards_->describe() : "");
   }
 
  private:
@@ -157,6 +170,8 @@ class Product final : public Executor {
   std::unique_ptr<Contraction> contraction_;
   std::size_t workspace_bytes_ = 0;
   std::optional<TileProgram> epilogue_;
+  /// The epilogue of a contraction that finishes no blocks.
+  std::unique_ptr<Executor> afterwards_;
   bool columns_are_n_ = true;
 };
 
@@ -166,18 +181,18 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
   if (!is_matrix_product(*kernel.head)) return nullptr;
   const Type type = kernel.head->formula[kernel.head->value].type;
   if (kernel.head->as<kind::Product>()->stored != std::array{type, type}) return nullptr;
+  if (is_complex(type) && has_lengths(kernel.space)) return nullptr;
   Groups groups = group_axes(kernel);
   for (const std::vector<int>& axes : groups) {
     if (axes.size() > 1 && kernel.space[axes[1]].length != no_buffer) return nullptr;
   }
-  // Vectors that lie along a batch axis, as in a depthwise convolution, have nothing to reuse.
-  const bool is_thin = groups[m].empty() || groups[n].empty();
-  if (is_thin && !groups[batch].empty() &&
-      operand(*kernel.head, 0).strides[groups[batch].back()] == 1 &&
-      operand(*kernel.head, 1).strides[groups[batch].back()] == 1) {
-    return nullptr;
-  }
-  return std::make_unique<Product>(plan, kernel, std::move(groups), threads);
+  // Matrix tiles would take one element of each line, where a reduction's vectors take them all.
+  const bool lies_along_batch = (groups[m].empty() || groups[n].empty()) &&
+                                !groups[batch].empty() &&
+                                operand(*kernel.head, 0).strides[groups[batch].back()] == 1 &&
+                                operand(*kernel.head, 1).strides[groups[batch].back()] == 1;
+  auto product = std::make_unique<Product>(plan, kernel, std::move(groups), threads);
+  return lies_along_batch && product->has_matrix_tiles() ? nullptr : std::move(product);
 }
 
 }  // namespace weft::detail::cpu

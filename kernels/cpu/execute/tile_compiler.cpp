@@ -3,6 +3,7 @@
 #include "kernels/cpu/isa_parts.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 namespace weft::detail::cpu {
@@ -11,6 +12,10 @@ namespace {
 using Instruction = TileInstruction;
 using Kind = Instruction::Kind;
 using Varies = Instruction::Varies;
+
+void copy_words(const void* const* operands, void* result, std::int64_t count) {
+  std::memcpy(result, operands[0], count * sizeof(std::uint32_t));
+}
 
 class TileCompiler {
  public:
@@ -149,8 +154,29 @@ class TileCompiler {
     return facts.pointer;
   }
 
+  /// The 128 bits whose four words a step puts in the four columns of each row, or `no_step`.
+  int source_of_words(const Step& step) const {
+    if (step.kind != Step::cast || step.stored != Type::u32 || tiling_.width != 4) return no_step;
+    const Step& shift = formula_[step.operands[0]];
+    if (!shift.is<ops::ShiftRight>() || shift.type != Type::u4x32) return no_step;
+    const Step& count = formula_[shift.operands[1]];
+    if (count.kind != Step::cast || formula_[count.operands[0]].kind != Step::index) return no_step;
+    const Access& index = formula_[count.operands[0]].access;
+    const bool counts_words = index.buffer == no_buffer && index.offset == 0 &&
+                              stride_along(index, tiling_.column_axis) == 32 &&
+                              std::ranges::count_if(index.strides, std::identity()) == 1;
+    const bool is_one_per_row = (facts_[shift.operands[0]].varies & Varies::by_column) == 0;
+    return counts_words && is_one_per_row ? shift.operands[0] : no_step;
+  }
+
   void translate(int at, Instruction& instruction) {
     const Step& step = formula_[at];
+    if (const int bits = source_of_words(step); bits != no_step) {
+      instruction.function = copy_words;
+      instruction.operands = {
+          value_of(bits, static_cast<Varies>(instruction.varies & Varies::by_row))};
+      return;
+    }
     SmallVector<int, max_arity> operands;
     std::ranges::copy_if(step.operands, std::back_inserter(operands),
                          [](int operand) { return operand != no_step; });
@@ -180,6 +206,8 @@ class TileCompiler {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
       instruction.load = instructions_.load(step.stored);
       if (!operands.empty() && !takes_rows) instruction.gather = instructions_.gather(step.stored);
+      // A call for each row would cost more than its few elements.
+      if (takes_rows && tiling_.width < 16) instruction.gather = find_plain_row_gather(step.stored);
       if (operands.empty() && step.stored == step.type && !instruction.invariant)
         instruction.direct = Instruction::Direct::if_one_run;
     } else if (step.kind == Step::cast) {

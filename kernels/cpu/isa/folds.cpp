@@ -161,6 +161,24 @@ template <class T, class Row>
   }
 }
 
+/// Complex numbers add as pairs of reals. A row is first folded into a few vectors of those.
+template <class T, bool EachRow>
+void sum_complex(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
+                 void* result) {
+  if constexpr (!EachRow)
+    return fold_each_column<T, ops::Add>(tile, rows, 2 * columns, 2 * row_stride, result);
+  constexpr std::int64_t band = accumulators * lanes<T>;
+  const std::int64_t bands = 2 * columns / band, rest = 2 * columns % band;
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const T* const row = static_cast<const T*>(tile) + 2 * r * row_stride;
+    T sums[band], total[2] = {};
+    if (bands > 0) fold_each_column<T, ops::Add>(row, bands, band, band, sums);
+    for (std::int64_t i = 0; bands > 0 && i < band; ++i) total[i % 2] += sums[i];
+    for (std::int64_t i = 0; i < rest; ++i) total[i % 2] += row[bands * band + i];
+    __builtin_memcpy(static_cast<T*>(result) + 2 * r, total, sizeof total);
+  }
+}
+
 template <class T, class Row, bool EachRow>
 constexpr FoldFunction fold = EachRow ? fold_each_row<T, Row> : fold_each_column<T, Row>;
 
@@ -193,6 +211,8 @@ template <bool EachRow>
   if (compute == Type::i64) found = folds<std::int64_t, EachRow>[row];
   if (compute == Type::f32) found = folds<float, EachRow>[row];
   if (compute == Type::f64) found = folds<double, EachRow>[row];
+  if (compute == Type::c32 && row == row_index<ops::Add>) found = sum_complex<float, EachRow>;
+  if (compute == Type::c64 && row == row_index<ops::Add>) found = sum_complex<double, EachRow>;
   return found != nullptr ? found : find_plain_fold(row, compute, EachRow);
 }
 

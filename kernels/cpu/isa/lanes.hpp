@@ -70,10 +70,13 @@ void store(Vector<T> value, T* to) {
   *reinterpret_cast<typename VectorOf<T>::unaligned*>(to) = value;
 }
 
+template <class T>
+using IndexFor = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+
 /// True in the first `count` lanes.
 template <class T>
 auto first_lanes(std::int64_t count) {
-  using Index = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+  using Index = IndexFor<T>;
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     return Vector<Index>{I...} < static_cast<Index>(count);
   }(std::make_index_sequence<lanes<T>>{});
@@ -93,6 +96,14 @@ template <class T>
 Vector<T> load_first(const T* from, std::int64_t count) {
   const hn::ScalableTag<T> tag;
   return bits_as<Vector<T>>(hn::MaskedLoad(hn::FirstN(tag, count), tag, from));
+}
+
+/// Lane i of the result is lane `order[i]` of the value.
+template <class V, class Order>
+V permuted(V value, Order order) {
+  const hn::ScalableTag<LaneOf<V>> tag;
+  return bits_as<V>(
+      hn::TableLookupLanes(to_highway(value), hn::IndicesFromVec(tag, to_highway(order))));
 }
 
 /// Stores past the caches, to an aligned address.
@@ -143,6 +154,15 @@ Vector<T> load_first(const T* from, std::int64_t count) {
 template <class T>
 void stream(Vector<T> value, T* to) {
   store(value, to);
+}
+
+template <class V, class Order>
+V permuted(V value, Order order) {
+  if constexpr (sizeof(LaneOf<V>) == 8) {
+    return V{value[order[0]], value[order[1]]};
+  } else {
+    return V{value[order[0]], value[order[1]], value[order[2]], value[order[3]]};
+  }
 }
 
 inline void leave_wide_vectors() {}

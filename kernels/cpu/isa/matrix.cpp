@@ -1,3 +1,4 @@
+#include "kernels/cpu/isa/lane_products.hpp"
 #include "kernels/cpu/isa/microkernels.hpp"
 #include "kernels/cpu/isa/packing.hpp"
 #include "kernels/cpu/isa_parts.hpp"
@@ -20,10 +21,23 @@ constexpr TypedMatrixKernels<T> typed_kernels{
     total<T>,
     {{multiply_tiles<T, PlusTimes, tile_rows, 5, 4, 3, 2, 1>, multiply_dots<T, PlusTimes>, nullptr},
      tropical_kernels<T, ops::Max>,
-     tropical_kernels<T, ops::Min>}};
+     tropical_kernels<T, ops::Min>},
+    multiply_lanes<T>};
+
+template <class T>
+constexpr TypedMatrixKernels<T> integer_kernels{
+    lanes<T>,
+    tile_columns<T>,
+    pack<T, tile_rows>,
+    pack<T, tile_columns<T>>,
+    nullptr,
+    {{multiply_tiles<T, PlusTimes, tile_rows, 1>, multiply_dots<T, PlusTimes>, nullptr}},
+    multiply_lanes<T>};
 
 }  // namespace
 
-constinit const MatrixKernels matrix_kernels{typed_kernels<float>, typed_kernels<double>};
+constinit const MatrixKernels matrix_kernels{typed_kernels<float>, typed_kernels<double>,
+                                             integer_kernels<std::uint32_t>,
+                                             integer_kernels<std::uint64_t>};
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

@@ -21,11 +21,41 @@ template <class T, class Row, std::size_t... I>
   }
 }
 
+/// A double holds 32-bit integers and has bits to spare, so its quotient has the right whole part.
+template <class T, class Row>
+[[gnu::flatten]] void division_loop(const void* const* operands, void* result, std::int64_t count) {
+  const T *const a = static_cast<const T*>(operands[0]), *const b =
+                                                             static_cast<const T*>(operands[1]);
+  T* const to = static_cast<T*>(result);
+  const auto each = [&](auto quotient_at) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      const T quotient = static_cast<T>(quotient_at(i));
+      to[i] = std::is_same_v<Row, ops::Div> ? quotient : a[i] - quotient * b[i];
+    }
+  };
+  T differences = 0, specials = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    differences |= b[i] ^ b[0];
+    specials |= static_cast<std::uint32_t>(b[i]) + 1U <= 1U ? 1 : 0;
+  }
+  // Dividing by 0 has no result, and by -1 may overflow.
+  if (specials != 0 || count == 0)
+    return find_plain_op(row_index<Row>, type_of<T>)(operands, result, count);
+  if (differences != 0)
+    return each([&](std::int64_t i) { return static_cast<double>(a[i]) / b[i]; });
+  // A little too large, so that an exact quotient isn't rounded to just below itself.
+  const double inverse = (1 + 0x1p-48) / b[0];
+  each([&](std::int64_t i) { return a[i] * inverse; });
+}
+
 /// Null where the shared scalar loop is as good.
 template <class T, class Row, std::size_t... I>
 constexpr TileFunction loop_for(std::index_sequence<I...> operands) {
   if constexpr (std::is_floating_point_v<T> && IsVectorised<Row, T>) {
     return real_loop<T, Row, I...>;
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) == 4 &&
+                       is_one_of<Row, ops::Div, ops::Mod>) {
+    return division_loop<T, Row>;
   } else if constexpr (std::is_floating_point_v<T> ||
                        is_one_of<Row, ops::Div, ops::Mod, ops::Pow> || vector_bytes == 16) {
     return nullptr;

@@ -7,7 +7,14 @@ namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 struct PlusTimes {
   using Edge = PlusTimes;
   static constexpr double neutral = 0;
-  static auto step(auto total, auto a, auto b) { return mul_add(a, b, total); }
+  template <class V>
+  static V step(V total, V a, V b) {
+    if constexpr (std::is_integral_v<LaneOf<V>>) {
+      return a * b + total;
+    } else {
+      return mul_add(a, b, total);
+    }
+  }
   static constexpr auto fold = [](auto a, auto b) { return a + b; };
 };
 

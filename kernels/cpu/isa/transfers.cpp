@@ -178,12 +178,40 @@ void convert_row(const From* __restrict from, To* __restrict to, std::int64_t co
 }
 
 template <class T>
+void widen_row(const Memory& memory, std::int64_t first, ComputeOf<T>* __restrict to,
+               std::int64_t count) {
+  if constexpr (is_quantised(type_of<T>)) {
+    const Memory own = memory;
+    for (std::int64_t i = 0; i < count; ++i) to[i] = read_element<T>(own, first + i);
+  } else {
+    convert_row(static_cast<const T*>(memory.base) + first, to, count);
+  }
+}
+
+template <class T>
 [[gnu::flatten]] void load_narrow(const Memory& memory, const TileLayout& layout, void* tile) {
+  using Wide = ComputeOf<T>;
   const TileLayout shape = lengthened(layout);
-  if (shape.column_stride != 1) return find_plain_load(type_of<T>)(memory, shape, tile);
-  for (std::int64_t r = 0; r < shape.rows; ++r) {
-    convert_row(static_cast<const T*>(memory.base) + shape.offset + r * shape.row_stride,
-                static_cast<ComputeOf<T>*>(tile) + r * shape.columns, shape.columns);
+  Wide* const to = static_cast<Wide*>(tile);
+  if (shape.column_stride == 1) {
+    for (std::int64_t r = 0; r < shape.rows; ++r)
+      widen_row<T>(memory, shape.offset + r * shape.row_stride, to + r * shape.columns,
+                   shape.columns);
+    return;
+  }
+  if (!is_transposed<Wide>(shape)) return find_plain_load(type_of<T>)(memory, shape, tile);
+  // Squares are widened along the rows that memory has, and then turned. The last ones overlap.
+  constexpr std::int64_t side = lanes<Wide>;
+  for (std::int64_t column = 0; column < shape.columns; column += side) {
+    for (std::int64_t row = 0; row < shape.rows; row += side) {
+      const std::int64_t i = at_most(row, shape.rows - side),
+                         j = at_most(column, shape.columns - side);
+      Wide square[side * side];
+      for (std::int64_t line = 0; line < side; ++line)
+        widen_row<T>(memory, shape.offset + i + (j + line) * shape.column_stride,
+                     square + line * side, side);
+      copy_transposed(square, side, to + i * shape.columns + j, shape.columns, side, side);
+    }
   }
 }
 
@@ -212,6 +240,11 @@ LoadFunction find_load(Type stored) {
     case Type::f16: return load_narrow<f16>;
     case Type::bf16: return load_narrow<bf16>;
     case Type::u8: return load_narrow<std::uint8_t>;
+    case Type::i8: return load_narrow<std::int8_t>;
+    case Type::i16: return load_narrow<std::int16_t>;
+    case Type::u16: return load_narrow<std::uint16_t>;
+    case Type::qi8: return load_narrow<qi8>;
+    case Type::qu8: return load_narrow<qu8>;
     case Type::boolean: return load_narrow<bool>;
     default: return find_plain_load(stored);
   }
@@ -237,6 +270,9 @@ StoreFunction find_store(Type stored) {
     case Type::f16: return store_narrow<f16>;
     case Type::bf16: return store_narrow<bf16>;
     case Type::u8: return store_narrow<std::uint8_t>;
+    case Type::i8: return store_narrow<std::int8_t>;
+    case Type::i16: return store_narrow<std::int16_t>;
+    case Type::u16: return store_narrow<std::uint16_t>;
     case Type::boolean: return store_narrow<bool>;
     default: return find_plain_store(stored);
   }

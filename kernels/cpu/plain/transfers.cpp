@@ -1,4 +1,4 @@
-// Loads, stores and gathers of any stored type, one element at a time.
+// Loads, stores, gathers and scatters of any stored type, one element at a time.
 #include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu {
@@ -38,7 +38,55 @@ template <class T>
   });
 }
 
+template <class T>
+[[gnu::flatten]] void gather_rows(const Memory& memory, const TileLayout& given,
+                                  const std::int64_t* indices, std::int64_t index_stride,
+                                  void* tile) {
+  const Memory from = memory;
+  const TileLayout layout = given;
+  auto* to = static_cast<ComputeOf<T>*>(tile);
+  for (std::int64_t row = 0; row < layout.rows; ++row) {
+    const std::int64_t start =
+        layout.offset + row * layout.row_stride + indices[row] * index_stride;
+    for (std::int64_t i = 0; i < layout.columns; ++i)
+      *to++ = read_element<T>(from, start + i * layout.column_stride);
+  }
+}
+
+template <class T, bool Adds>
+[[gnu::flatten]] void scatter(const Memory& to, const TileLayout& layout,
+                              const std::int64_t* indices, std::int64_t index_stride,
+                              const void* tile) {
+  for_each_element(layout, [=](std::int64_t i, std::int64_t at) {
+    const std::int64_t place = at + indices[i] * index_stride;
+    auto value = static_cast<const ComputeOf<T>*>(tile)[i];
+    if constexpr (Adds) value = read_element<T>(to, place) + value;
+    write_element<T>(to, place, value);
+  });
+}
+
 }  // namespace
+
+GatherFunction find_plain_row_gather(Type stored) {
+  return visit_type(ElementTypes{}, stored,
+                    []<class T>(std::type_identity<T>) { return &gather_rows<T>; });
+}
+
+ScatterFunction find_plain_scatter(Type stored, bool adds) {
+  if (!adds)
+    return visit_type(ElementTypes{}, stored,
+                      []<class T>(std::type_identity<T>) { return &scatter<T, false>; });
+  switch (stored) {
+    case Type::f32: return scatter<float, true>;
+    case Type::f64: return scatter<double, true>;
+    // Unsigned sums wrap.
+    case Type::i32:
+    case Type::u32: return scatter<std::uint32_t, true>;
+    case Type::i64:
+    case Type::u64: return scatter<std::uint64_t, true>;
+    default: return nullptr;
+  }
+}
 
 LoadFunction find_plain_load(Type stored) {
   return visit_type(ElementTypes{}, stored,

@@ -1,0 +1,120 @@
+#include "kernels/cpu/contraction/lane_layout.hpp"
+
+#include <algorithm>
+
+namespace weft::detail::cpu {
+namespace {
+
+using Axis = ContractionAxis;
+
+/// These bound the offset tables and the packed copy, which have to stay in L2.
+constexpr std::int64_t most_depth = 1 << 14, most_packed = 1 << 16;
+/// Each vector goes through all of k, so a deeper one needs operands that stay in the cache.
+constexpr std::int64_t shallow_depth = 512, cached_elements = 1 << 18;
+
+double count_points(const std::vector<Axis>& axes) {
+  double points = 1;
+  for (const Axis& axis : axes) points *= static_cast<double>(axis.extent);
+  return points;
+}
+
+/// From c's finest axis to its coarsest, joined where all three operands walk them as one.
+std::vector<Axis> kept_axes(const ContractionProblem& problem) {
+  std::vector<Axis> all, joined;
+  for (const auto* group : {&problem.batch, &problem.m, &problem.n})
+    std::ranges::copy_if(*group, std::back_inserter(all),
+                         [](const Axis& axis) { return axis.extent > 1; });
+  std::ranges::sort(all, {}, &Axis::c);
+  for (const Axis& axis : all) {
+    const auto continues = [&](Operand operand) {
+      return axis.*operand == joined.back().*operand * joined.back().extent;
+    };
+    if (!joined.empty() && continues(&Axis::a) && continues(&Axis::b) && continues(&Axis::c)) {
+      joined.back().extent *= axis.extent;
+    } else {
+      joined.push_back(axis);
+    }
+  }
+  return joined;
+}
+
+std::int64_t reach_of(const std::vector<Axis>& kept, const std::vector<Axis>& k, Operand operand) {
+  std::int64_t reach = 0;
+  for (const auto* axes : {&kept, &k}) {
+    for (const Axis& axis : *axes) reach += std::abs(axis.*operand) * (axis.extent - 1);
+  }
+  return reach;
+}
+
+/// Given its axes, chooses the rest. False if not even one point fits a vector.
+bool complete(LaneLayout& layout, std::int64_t lanes) {
+  const double depth = count_points(layout.k);
+  const auto b_stands = [](const Axis& axis) { return axis.b == 0; };
+  layout.points = std::min(layout.cut.extent, lanes / layout.cut.c);
+  const auto shrink_for = [&](Operand operand) {
+    while (layout.points > 0 && layout.span(operand, layout.points) > lanes) --layout.points;
+    return layout.points > 0;
+  };
+  if (!shrink_for(&Axis::a)) return false;
+  const double packed =
+      depth * static_cast<double>(lanes * (b_stands(layout.cut) ? 1 : layout.vectors()));
+  layout.packs_b = layout.span(&Axis::b, layout.points) > lanes && packed <= most_packed &&
+                   std::ranges::all_of(layout.outer, b_stands);
+  if (!layout.packs_b && !shrink_for(&Axis::b)) return false;
+
+  constexpr std::int64_t together = 4;
+  const double vectors = static_cast<double>(layout.vectors()) * count_points(layout.outer);
+  const bool is_enough = layout.vectors() >= together;
+  if (!layout.outer.empty() && (!is_enough || (!b_stands(layout.cut) && b_stands(layout.outer[0]) &&
+                                               layout.outer[0].extent >= together))) {
+    layout.rows = layout.outer[0];
+    layout.outer.erase(layout.outer.begin());
+  }
+  std::ranges::reverse(layout.outer);
+  // A step takes a cycle for each shuffle, or its latency if it is alone.
+  const Axis& along = layout.rows.extent > 1 ? layout.rows : layout.cut;
+  const std::int64_t count = layout.rows.extent > 1 ? layout.rows.extent : layout.vectors();
+  const double step = count < together ? 4 : b_stands(along) ? 1.25 : 2;
+  constexpr double to_store = 6, to_call = 40;
+  layout.cycles = vectors * (depth * step + to_store + to_call / static_cast<double>(count)) +
+                  (layout.packs_b ? 2 * packed : 0);
+  return true;
+}
+
+}  // namespace
+
+std::int64_t LaneLayout::span(Operand operand, std::int64_t count) const {
+  std::int64_t elements = 1 + cut.*operand * (count - 1);
+  for (const Axis& axis : inner) elements += axis.*operand * (axis.extent - 1);
+  return elements;
+}
+
+std::optional<LaneLayout> choose_lane_layout(const ContractionProblem& problem,
+                                             std::int64_t lanes) {
+  std::vector<Axis> kept = kept_axes(problem), k = problem.k;
+  const double depth = count_points(k);
+  if (depth > most_depth ||
+      (depth > shallow_depth &&
+       std::max(reach_of(kept, k, &Axis::a), reach_of(kept, k, &Axis::b)) > cached_elements))
+    return std::nullopt;
+  std::optional<LaneLayout> best;
+  for (const bool swapped : {false, true}) {
+    std::int64_t inside = 1;
+    for (auto cut = kept.begin(); cut != kept.end(); inside *= cut++->extent) {
+      if (cut->c != inside || inside > lanes || cut->a < 0 || cut->b < 0) break;
+      LaneLayout layout{.inner = {std::make_reverse_iterator(cut), kept.rend()},
+                        .cut = *cut,
+                        .outer = {cut + 1, kept.end()},
+                        .k = k,
+                        .swapped = swapped};
+      if (complete(layout, lanes) && (!best || layout.cycles < best->cycles))
+        best = std::move(layout);
+    }
+    for (auto* axes : {&kept, &k}) {
+      for (Axis& axis : *axes) std::swap(axis.a, axis.b);
+    }
+  }
+  return best;
+}
+
+}  // namespace weft::detail::cpu

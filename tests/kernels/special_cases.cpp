@@ -1,0 +1,56 @@
+// Divisions, powers and sums that the CPU computes another way than the scalar rule does.
+#include <cmath>
+#include <complex>
+#include <random>
+
+#include "support/checks.hpp"
+
+using namespace weft;
+using namespace checks;
+
+TEST_CASE_TEMPLATE("32-bit integers divide exactly, by one number or by many", T, int, unsigned) {
+  constexpr T lowest = std::numeric_limits<T>::min(), highest = std::numeric_limits<T>::max();
+  std::mt19937 random(1);
+  for (const T divisor : {T{1}, T{3}, T{7}, T{49}, T(-7), T{1 << 30}, highest, T(lowest + 2)}) {
+    std::vector<T> values{lowest, highest, 0, divisor, T(highest / divisor * divisor)},
+        divisors(5, divisor);
+    while (values.size() < 203) {
+      const auto value = static_cast<T>(random());
+      values.push_back(values.size() % 2 == 0 ? value : value / divisor * divisor);
+      divisors.push_back(static_cast<T>(random() % 1000 + 1));
+    }
+    const Array<T> a({203}, values), b({203}, divisors), by_one = a / divisor, by_each = a / b,
+                                                         rest = a % divisor;
+    int wrong = 0;
+    for (int i = 0; i < 203; ++i)
+      wrong += by_one(i) != values[i] / divisor || by_each(i) != values[i] / divisors[i] ||
+               rest(i) != values[i] % divisor;
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("powers of -1 and ±1/2 keep a power's zeros, infinities and NaNs") {
+  const Floats values{-inf, -4, -0.0F, 0, 0.25, 4, inf, not_a_number};
+  const Array<float> x({8}, values);
+  for (const float exponent : {-1.0F, 0.5F, -0.5F, 1.5F}) {
+    const Array<float> y = pow(x, exponent);
+    for (int i = 0; i < 8; ++i) {
+      const float expected = std::pow(values[i], exponent);
+      const bool is_same = std::isnan(expected)
+                               ? std::isnan(y(i))
+                               : y(i) == expected && std::signbit(y(i)) == std::signbit(expected);
+      CHECK_MESSAGE(is_same, values[i], " to the power ", exponent);
+    }
+  }
+}
+
+TEST_CASE("complex sums are exact along either axis, at any length") {
+  using Complex = std::complex<float>;
+  for (const int length : {1, 7, 32, 45, 1031}) {
+    const Array<Complex> x =
+        cast<Complex>(reshape(arange(3 * length), {3, length})) * Complex(1, -2);
+    const auto total = static_cast<float>(length * (3 * length - 1)) / 2;
+    CHECK(Array<Complex>(sum(x, 1))(1) == Complex(total, -2 * total));
+    CHECK(Array<Complex>(sum(x, 0))(0) == Complex(3, -6) * static_cast<float>(length));
+  }
+}
