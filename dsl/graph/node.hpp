@@ -45,7 +45,9 @@ class Rule {
   /// Its value may be a view of its first operand.
   virtual bool is_view() const { return false; }
   /// The same as `lower`, for an op that only ever views its one operand.
-  virtual std::optional<Stored> view_of(const Stored& /*array*/) const { return std::nullopt; }
+  virtual std::optional<Stored> view_directly(const Stored& /*array*/) const {
+    return std::nullopt;
+  }
   /// How errors name the op.
   virtual std::string title(const Node& node) const;
 };

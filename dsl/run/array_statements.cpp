@@ -166,7 +166,7 @@ NodeRef try_to_view(Node& node, Where where) {
     return {};
   node.where = where;
   std::optional<Stored> view =
-      blaming(node, [&] { return node.rule->view_of(node.inputs[0]->value); });
+      blaming(node, [&] { return node.rule->view_directly(node.inputs[0]->value); });
   return view ? array_node(std::move(*view)) : NodeRef();
 }
 

@@ -141,3 +141,8 @@ TEST_CASE("narrow windows that share their taps read nothing outside their opera
                      w = constant(cast<bf16>(ones({3, 400, 5}) / 16));
   CHECK(static_cast<float>(eval(einsum<"i=+k,j=+k,c;k,c,d=>i,j,d">(x, w))(0, 5, 0)) == 25);
 }
+
+TEST_CASE("a maximum of nothing is the limit of a narrow integer") {
+  const Array<std::int8_t> x({2}, {-5, 7}), padded = einmax<"a=>1^a">(x);
+  CHECK(padded.to_vector() == std::vector<std::int8_t>{-128, -5, 7});
+}

@@ -63,7 +63,7 @@ class ProcedureOf final : public Procedure {
       return op.lower(lowering, operands);
     }
   }
-  std::optional<Stored> view_of([[maybe_unused]] const Stored& array) const override {
+  std::optional<Stored> view_directly([[maybe_unused]] const Stored& array) const override {
     if constexpr (requires { &Op::view; }) {
       Value view =
           op.view({.shape = array.shape, .offset = array.offset, .strides = array.strides});

@@ -12,6 +12,18 @@
 namespace weft::detail {
 namespace {
 
+/// An extreme of nothing is the limit of the type that it is computed in, which a narrower one
+/// would wrap.
+Value within_limits(Builder& builder, const Value& extremes, const Op* fold, Type type) {
+  const bool is_maximum = fold == op_of<ops::Max>();
+  if ((type != Type::i8 && type != Type::i16) || (!is_maximum && fold != op_of<ops::Min>()))
+    return extremes;
+  const int size = 1 << (facts(type).bits - 1);
+  Loop loop(builder, extremes.shape);
+  const Term limited = apply_to_terms(*fold, {loop.read(extremes), is_maximum ? -size : size - 1});
+  return loop.result(limited, extremes.type);
+}
+
 class SpecRule : public Rule {
  public:
   SpecRule(SpecCall call, const SpecFunction& function)
@@ -48,7 +60,8 @@ class SpecRule : public Rule {
       statements.push_back(combine_factors(lowering, std::move(indexing), semantics));
     }
     lowering.emit_into_cleared(std::move(statements), result, semantics.fold);
-    return function_.averages ? lowering.as(own, averaged(lowering, matcher, result)) : result;
+    if (function_.averages) return lowering.as(own, averaged(lowering, matcher, result));
+    return within_limits(lowering, result, semantics.fold, node.type);
   }
 
   std::string_view name() const { return function_.name; }
