@@ -26,7 +26,6 @@ Dimensions dimensions_of(const Shape& shape, const Strides& strides = {});
 /// The dimensions are in memory order.
 Shape shape_from(const Dimensions& dimensions);
 
-std::span<const Axis> row_of(const Shape& shape, int row);
 Sketch sketch_of(const Shape& shape);
 Shape shape_from(const Sketch& sketch);
 std::string to_string(const Sketch& sketch);

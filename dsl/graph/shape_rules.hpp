@@ -14,8 +14,6 @@ void unify_with_result(std::span<Sketch> sides);
 /// Fills in the operands from a settled result, as far as only one answer gives that result.
 void guess_operands(const Node& node, std::span<Sketch> sides);
 
-/// Whether broadcasting against `other` would repeat the elements of `own`.
-bool stretches(const Shape& own, const Shape& other);
 /// Throws if two of the shapes that meet pointwise differ only in their rows. It is for inferred
 /// shapes, in which extents are still names.
 void refuse_crossed_rows(std::span<const Shape> shapes);

@@ -45,18 +45,22 @@ class BasicMatcher : public Extents {
     return solved;
   }
 
-  /// For when every operand is settled: nothing more will be learnt.
-  constexpr bool require_extents() {
-    // The result's axes often follow from the others, so those are blamed last.
+  /// Null if all are known. The result's axes often follow from the others, so they come last.
+  constexpr const Name* name_without_extent() const {
     for (const bool in_result : {false, true}) {
       for (int id = 0; id < spec_.names.count; ++id) {
-        if (names[id].extent != Axis::unknown || spec_.in_result(spec_.names[id]) != in_result)
-          continue;
-        const std::string_view name = spec_.names[id].text;
-        return fail("nothing gives axis ", name, " its extent; add dim<\"", name, "\">(n)");
+        if (names[id].extent == Axis::unknown && spec_.in_result(spec_.names[id]) == in_result)
+          return &spec_.names[id];
       }
     }
-    return true;
+    return nullptr;
+  }
+
+  /// For when every operand is settled: nothing more will be learnt.
+  constexpr bool require_extents() {
+    const Name* const name = name_without_extent();
+    return name == nullptr ||
+           fail("nothing gives axis ", name->text, " its extent; add dim<\"", name->text, "\">(n)");
   }
 
  private:

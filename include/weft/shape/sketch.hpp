@@ -6,8 +6,13 @@
 #include <weft/spec/spec.hpp>
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
+
+namespace weft {
+class Shape;
+}
 
 namespace weft::detail {
 
@@ -35,6 +40,43 @@ struct Sketch {
     return a.rows[0] == b.rows[0] && a.rows[1] == b.rows[1] && a.rows[2] == b.rows[2];
   }
 };
+
+std::span<const Axis> row_of(const Shape& shape, int row);
+constexpr std::span<const Axis> row_of(const Sketch& sketch, int row) {
+  return sketch.rows[row].axes;
+}
+
+/// Whether broadcasting against `other` would repeat the elements of `own`.
+template <class ShapeOrSketch>
+constexpr bool stretches(const ShapeOrSketch& own, const ShapeOrSketch& other) {
+  for (int row = 0; row < row_count; ++row) {
+    const std::span<const Axis> mine = row_of(own, row), theirs = row_of(other, row);
+    for (std::size_t back = 1; back <= theirs.size(); ++back) {
+      const bool is_one = back > mine.size() || mine[mine.size() - back].extent == 1;
+      if (is_one && theirs[theirs.size() - back].extent != 1) return true;
+    }
+  }
+  return false;
+}
+
+/// `3|` and `3` are nearly always the same three things, of which broadcasting would make nine.
+template <class ShapeOrSketch>
+constexpr bool have_crossed_rows(const ShapeOrSketch& a, const ShapeOrSketch& b) {
+  if (!stretches(a, b) || !stretches(b, a)) return false;
+  std::vector<Axis> first, second;
+  for (int row = 0; row < row_count; ++row) {
+    for (const Axis& axis : row_of(a, row)) first.push_back(axis);
+    for (const Axis& axis : row_of(b, row)) second.push_back(axis);
+  }
+  bool same = first.size() == second.size();
+  for (std::size_t i = 0; same && i < first.size(); ++i) {
+    // A name equals only itself, whatever it is bound to.
+    same =
+        first[i].name == second[i].name &&
+        (!first[i].name.empty() || (first[i].extent >= 0 && first[i].extent == second[i].extent));
+  }
+  return same;
+}
 
 /// Reads `3`, `rgb=3`, `b`, `t<=1024` or `time=t<=1024`. The name `_` stands for none.
 constexpr Message read_axis(Scanner& in, Axis& axis) {
