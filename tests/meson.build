@@ -54,7 +54,7 @@ suites = executable(
     'nn/updates.cpp',
     'plan/regions.cpp',
     'plan/attention.cpp',
-  'plan/passes.cpp',
+    'plan/passes.cpp',
     'plan/random_graphs.cpp',
     'plan/tuples.cpp',
     'plan/verifier.cpp',

@@ -148,7 +148,10 @@ void Builder::emit(Statement statement) {
 }
 
 void Builder::emit_into_cleared(std::vector<Statement> statements, const Value& whole,
-                                const Op* fold) {
+                                const Op* fold, std::optional<Type> bound_as) {
+  const Cell start = fold != nullptr ? neutral_of(*fold, bound_as.value_or(whole.type)) : Cell();
+  const bool kernels_start_alike =
+      fold == nullptr || start == neutral_of(*fold, compute_type(whole.type));
   std::erase_if(statements,
                 [](const Statement& statement) { return point_count(statement.space) == 0; });
   // No fill is needed if the statements share out the elements between them.
@@ -160,13 +163,15 @@ void Builder::emit_into_cleared(std::vector<Statement> statements, const Value& 
       if (statement.space[axis].length != no_buffer && statement.target.strides[axis] != 0)
         --open_lengths;
     }
-    const bool owns_its_part =
-        statement.can_clear() && open_lengths == 0 && starts.insert(statement.target.offset).second;
+    const bool may_fold_nothing = !statement.bounds.empty();
+    const bool owns_its_part = statement.can_clear() && open_lengths == 0 &&
+                               (kernels_start_alike || !may_fold_nothing) &&
+                               starts.insert(statement.target.offset).second;
     covered +=
         owns_its_part ? footprint(statement.space, statement.target) : whole.shape.size() + 1;
   }
   const bool tiles = covered == whole.shape.size();
-  if (!tiles) fill(whole, fold != nullptr ? neutral_of(*fold, compute_type(whole.type)) : Cell());
+  if (!tiles) fill(whole, start);
   for (Statement& statement : statements) {
     statement.fold_by(fold, tiles && fold != nullptr);
     emit(std::move(statement));

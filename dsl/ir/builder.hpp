@@ -87,7 +87,9 @@ class Builder {
 
   void emit(Statement statement);
   /// The statements fold into `whole`, which starts from the fold's neutral element, or from 0.
-  void emit_into_cleared(std::vector<Statement> statements, const Value& whole, const Op* fold);
+  /// `bound_as` is a narrower type that it may be stored in later, and whose element that is.
+  void emit_into_cleared(std::vector<Statement> statements, const Value& whole, const Op* fold,
+                         std::optional<Type> bound_as = {});
 
   void fill(const Value& target, const Cell& value);
   /// `to = from`, broadcast and converted.

@@ -145,4 +145,8 @@ TEST_CASE("narrow windows that share their taps read nothing outside their opera
 TEST_CASE("a maximum of nothing is the limit of a narrow integer") {
   const Array<std::int8_t> x({2}, {-5, 7}), padded = einmax<"a=>1^a">(x);
   CHECK(padded.to_vector() == std::vector<std::int8_t>{-128, -5, 7});
+
+  const Array<std::int8_t> assigned = zeros<std::int8_t>({3});
+  assign<"=:@^", "a=>1^a">(assigned, x);
+  CHECK(assigned.to_vector() == padded.to_vector());
 }

@@ -134,7 +134,8 @@ class AssignmentRule final : public Rule {
         is_apart ? selection.arrange(lowering.temporary(type, whole.shape), indices) : stored;
     const auto start = [&] {
       if (clears_) {
-        write_indexed(lowering, at, Value::number(fold_->neutral), nullptr);
+        write_indexed(lowering, at, Value::number(number_of(type, neutral_of(*fold_, node.type))),
+                      nullptr);
       } else if (is_apart) {
         write_indexed(lowering, at, read_indexed(lowering, stored), nullptr);
       }
@@ -156,7 +157,8 @@ class AssignmentRule final : public Rule {
   void write(Lowering& lowering, const Node& node, Values operands, const Value& target,
              bool clears) const {
     std::vector<Statement> statements = statements_for(lowering, node, operands, target);
-    if (clears) return lowering.emit_into_cleared(std::move(statements), target, fold_);
+    const Type bound_as = compute_type(node.type) == target.type ? node.type : target.type;
+    if (clears) return lowering.emit_into_cleared(std::move(statements), target, fold_, bound_as);
     for (Statement& statement : statements) lowering.emit(std::move(statement));
   }
 

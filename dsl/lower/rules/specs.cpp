@@ -12,18 +12,6 @@
 namespace weft::detail {
 namespace {
 
-/// An extreme of nothing is the limit of the type that it is computed in, which a narrower one
-/// would wrap.
-Value within_limits(Builder& builder, const Value& extremes, const Op* fold, Type type) {
-  const bool is_maximum = fold == op_of<ops::Max>();
-  if ((type != Type::i8 && type != Type::i16) || (!is_maximum && fold != op_of<ops::Min>()))
-    return extremes;
-  const int size = 1 << (facts(type).bits - 1);
-  Loop loop(builder, extremes.shape);
-  const Term limited = apply_to_terms(*fold, {loop.read(extremes), is_maximum ? -size : size - 1});
-  return loop.result(limited, extremes.type);
-}
-
 class SpecRule : public Rule {
  public:
   SpecRule(SpecCall call, const SpecFunction& function)
@@ -59,9 +47,9 @@ class SpecRule : public Rule {
     for (Indexing& indexing : index_spec(lowering, call_.spec(), matcher, sides)) {
       statements.push_back(combine_factors(lowering, std::move(indexing), semantics));
     }
-    lowering.emit_into_cleared(std::move(statements), result, semantics.fold);
-    if (function_.averages) return lowering.as(own, averaged(lowering, matcher, result));
-    return within_limits(lowering, result, semantics.fold, node.type);
+    lowering.emit_into_cleared(std::move(statements), result, semantics.fold,
+                               type == own ? node.type : type);
+    return function_.averages ? lowering.as(own, averaged(lowering, matcher, result)) : result;
   }
 
   std::string_view name() const { return function_.name; }
