@@ -24,6 +24,24 @@ std::int64_t footprint(const Space& space, const Access& access) {
   return count;
 }
 
+AxisList moving_axes(const Space& space, const Access& access) {
+  AxisList axes;
+  for (int axis = 0; axis < std::ssize(space); ++axis) {
+    if (access.strides[axis] != 0 && space[axis].extent != 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+std::optional<std::int64_t> step_along(const Space& space, const Access& access,
+                                       const Bound& bound) {
+  std::optional<std::int64_t> step;
+  for (const int axis : moving_axes(space, bound.position)) {
+    step = step.value_or(access.strides[axis] / bound.position.strides[axis]);
+    if (access.strides[axis] != *step * bound.position.strides[axis]) return std::nullopt;
+  }
+  return step;
+}
+
 std::pair<std::int64_t, std::int64_t> reach(const Space& space, const Access& access) {
   std::int64_t lowest = access.offset, highest = access.offset;
   for (std::size_t axis = 0; axis < space.size(); ++axis) {

@@ -20,6 +20,8 @@ struct SpaceAxis {
   friend bool operator==(const SpaceAxis&, const SpaceAxis&) = default;
 };
 using Space = SmallVector<SpaceAxis, 5>;
+/// Axes of a space. Where one flat number runs through them, the last is the fastest.
+using AxisList = std::vector<int>;
 
 /// The element `offset + Σ strides[axis] * point[axis]`, plus `index_stride` times any index that
 /// is data. Without a buffer it is just that number.
@@ -50,6 +52,13 @@ double point_count(const Space& space);
 bool has_lengths(const Space& space);
 /// The number of points along the axes that the access moves with.
 std::int64_t footprint(const Space& space, const Access& access);
+
+/// The axes of more than one point that it moves along.
+AxisList moving_axes(const Space& space, const Access& access);
+/// How far an access moves for each step of a bound's position, if it is the same along each of the
+/// position's axes.
+std::optional<std::int64_t> step_along(const Space& space, const Access& access,
+                                       const Bound& bound);
 /// The lowest and the highest element that it reaches.
 std::pair<std::int64_t, std::int64_t> reach(const Space& space, const Access& access);
 /// Whether it stands still along some axis: a load then broadcasts, and a target reduces.

@@ -111,14 +111,23 @@ bool Statement::can_clear() const {
   std::vector<int> bounded(space.size());
   for (const Bound& bound : bounds) {
     int moving = 0, reduced = 0;
-    for (std::size_t axis = 0; axis < space.size(); ++axis) {
-      if (bound.position.strides[axis] == 0 || space[axis].extent == 1) continue;
+    for (const int axis : moving_axes(space, bound.position)) {
       ++(target.strides[axis] != 0 ? moving : reduced);
       if (++bounded[axis] > 1) return false;
     }
     if (moving != 1 || reduced != 1) return false;
   }
   return true;
+}
+
+Statement map_before(const Statement& reader, Space space, Access target) {
+  Statement map;
+  map.space = std::move(space);
+  map.target = std::move(target);
+  map.kind = kind::Map();
+  map.phase = reader.phase;
+  map.origins = reader.origins;
+  return map;
 }
 
 int copy_stored_value(Statement writer, const Access& load, const Space& space, Formula& into) {
@@ -137,7 +146,13 @@ Term finite_shift(Formula& formula, int maximum) {
   return formula.term(formula.apply<ops::Max>({maximum, formula.number(lowest, type)}));
 }
 
-Cell neutral_of(const Op& fold, Type compute) { return cell_of(fold.neutral, compute); }
+Cell neutral_of(const Op& fold, Type type) {
+  if (!is_whole(type) || type == Type::boolean || compute_type(type) == type)
+    return cell_of(fold.neutral, compute_type(type));
+  const double codes = 1 << facts(type).bits,
+               lowest = facts(type).category == Category::integer ? -codes / 2 : 0;
+  return cell_of(std::clamp(fold.neutral, lowest, lowest + codes - 1), compute_type(type));
+}
 
 void unfold_pointwise(const Space& space, Write& write) {
   if (write.fold() == nullptr || write.index() != no_step || stands_still(space, write.target) ||

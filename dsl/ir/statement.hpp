@@ -145,6 +145,9 @@ struct Program {
   std::vector<Statement> statements;
 };
 
+/// A pointwise statement, with no value yet, that prepares something for `reader`.
+Statement map_before(const Statement& reader, Space space, Access target);
+
 /// Rewrites a sum into overlapping windows as one over them, where their stride is 1.
 void turn_windows_around(Statement& statement);
 
@@ -163,7 +166,8 @@ int copy_stored_value(Statement writer, const Access& load, const Space& space, 
 /// What `Buffer::shifted_by` subtracts: never -∞, so that a hidden score's exponential is 0.
 Term finite_shift(Formula& formula, int maximum);
 
-Cell neutral_of(const Op& fold, Type compute);
+/// In the type's compute type. A narrow integer has limits of its own.
+Cell neutral_of(const Op& fold, Type type);
 
 /// Where nothing is reduced, rewrites a fold as an op on what the target holds.
 void unfold_pointwise(const Space& space, Write& write);

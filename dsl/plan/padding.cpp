@@ -10,16 +10,6 @@
 namespace weft::detail {
 namespace {
 
-using AxisList = SmallVector<int, 2>;
-
-AxisList axes_of(const Space& space, const Bound& bound) {
-  AxisList axes;
-  for (int axis = 0; axis < std::ssize(space); ++axis) {
-    if (bound.position.strides[axis] != 0 && space[axis].extent != 1) axes.push_back(axis);
-  }
-  return axes;
-}
-
 /// The places that overhang an edge each take a box, and so do the taps.
 double count_boxes(const Statement& product) {
   double boxes = 1;
@@ -27,7 +17,7 @@ double count_boxes(const Statement& product) {
     const auto [first, last] = reach(product.space, bound.position);
     std::int64_t cuts =
         1 + std::max<std::int64_t>(-first, 0) + std::max<std::int64_t>(last - bound.limit + 1, 0);
-    for (const int axis : axes_of(product.space, bound))
+    for (const int axis : moving_axes(product.space, bound.position))
       cuts = std::min(cuts, product.space[axis].extent);
     boxes *= static_cast<double>(cuts);
   }
@@ -40,7 +30,7 @@ bool is_only_padded(const Statement& product, int factor) {
                &other = factor_of(product, 1 - factor).access;
   std::vector<int> uses(product.space.size());
   return std::ranges::all_of(product.bounds, [&](const Bound& bound) {
-    const AxisList axes = axes_of(product.space, bound);
+    const AxisList axes = moving_axes(product.space, bound.position);
     const auto follows = [&](const Access& access) {
       return std::ranges::all_of(axes, [&](int axis) { return access.strides[axis] != 0; });
     };
@@ -48,21 +38,9 @@ bool is_only_padded(const Statement& product, int factor) {
     if (!follows(own) || follows(other) || follows(product.target) || last < 0 ||
         first >= bound.limit)
       return false;
-    const std::int64_t step = own.strides[axes[0]] / bound.position.strides[axes[0]];
-    return std::ranges::all_of(axes, [&](int axis) {
-      return ++uses[axis] == 1 && own.strides[axis] == step * bound.position.strides[axis];
-    });
+    return step_along(product.space, own, bound) &&
+           std::ranges::all_of(axes, [&](int axis) { return ++uses[axis] == 1; });
   });
-}
-
-Statement map_before(const Statement& product, Space space, Access target) {
-  Statement map;
-  map.space = std::move(space);
-  map.target = std::move(target);
-  map.kind = kind::Map();
-  map.phase = product.phase;
-  map.origins = product.origins;
-  return map;
 }
 
 void read_padded_copy(Statement& product, int factor, std::vector<Buffer>& buffers,
@@ -72,9 +50,9 @@ void read_padded_copy(Statement& product, int factor, std::vector<Buffer>& buffe
   Space padded = moving_space(product.space, load.access), inside = padded;
   Access source = load.access;
   for (const Bound& bound : product.bounds) {
-    const AxisList axes = axes_of(product.space, bound);
+    const AxisList axes = moving_axes(product.space, bound.position);
     const auto [first, last] = reach(product.space, bound.position);
-    const std::int64_t step = source.strides[axes[0]] / bound.position.strides[axes[0]],
+    const std::int64_t step = step_along(product.space, load.access, bound).value_or(0),
                        start = std::max<std::int64_t>(first, 0);
     for (const int axis : axes) {
       padded[axis] = inside[axis] = {};
@@ -96,7 +74,7 @@ void read_padded_copy(Statement& product, int factor, std::vector<Buffer>& buffe
   load.access = whole;
   load.stored = load.type;
   for (const Bound& bound : std::exchange(product.bounds, {})) {
-    const AxisList axes = axes_of(product.space, bound);
+    const AxisList axes = moving_axes(product.space, bound.position);
     const std::int64_t first = reach(product.space, bound.position).first,
                        stride = whole.strides[axes[0]];
     copy.target.offset += stride * std::max<std::int64_t>(-first, 0);

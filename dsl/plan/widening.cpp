@@ -16,24 +16,19 @@ namespace {
 std::optional<std::pair<std::int64_t, std::int64_t>> bounded_reach(
     Space space, const Access& access, const std::vector<Bound>& bounds) {
   // By the axes of a bound: what they add to the access, where it moves as that bound does.
-  std::map<std::vector<int>, std::pair<std::int64_t, std::int64_t>> spans;
+  std::map<AxisList, std::pair<std::int64_t, std::int64_t>> spans;
   for (const Bound& bound : bounds) {
     const Access& position = bound.position;
-    std::vector<int> axes;
-    for (int axis = 0; axis < std::ssize(space); ++axis) {
-      if (position.strides[axis] != 0 && space[axis].extent != 1) axes.push_back(axis);
-    }
+    const AxisList axes = moving_axes(space, position);
     // Weights move only along a window's taps, and have no padding.
     const auto stands = [&](int axis) { return access.strides[axis] == 0; };
     if (axes.empty() || std::ranges::any_of(axes, stands)) continue;
-    const std::int64_t step = access.strides[axes[0]] / position.strides[axes[0]];
-    if (!std::ranges::all_of(
-            axes, [&](int axis) { return access.strides[axis] == step * position.strides[axis]; }))
-      return std::nullopt;
+    const std::optional<std::int64_t> step = step_along(space, access, bound);
+    if (!step) return std::nullopt;
     const auto [first, last] = reach(space, position);
     const auto [lowest, highest] =
-        std::minmax({step * (std::max<std::int64_t>(first, 0) - position.offset),
-                     step * (std::min(last, bound.limit - 1) - position.offset)});
+        std::minmax({*step * (std::max<std::int64_t>(first, 0) - position.offset),
+                     *step * (std::min(last, bound.limit - 1) - position.offset)});
     auto& span = spans.try_emplace(axes, lowest, highest).first->second;
     span = {std::max(span.first, lowest), std::min(span.second, highest)};
   }
@@ -76,7 +71,7 @@ class Widener {
   int group_of(const Access& access) const { return program_.buffers[access.buffer].group; }
 
   void widen(const Statement& product, Step& load) {
-    Statement copy;
+    Statement copy = map_before(product, {}, {});
     Access source = load.access, wide = load.access;
     if (product.bounds.empty() && !may_collide(product.space, source)) {
       copy.space = moving_space(product.space, source);
@@ -92,9 +87,7 @@ class Widener {
       wide.offset -= lowest;
     }
     copy.value = copy.formula.load(source, load.stored);
-    copy.kind = kind::Map();
-    copy.phase = product.phase;
-    copy.origins = product.origins;
+
     copy.tidy_axes();
     wide.buffer = buffer_for(std::move(copy));
     load.access = wide;

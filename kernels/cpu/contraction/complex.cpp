@@ -10,12 +10,8 @@
 namespace weft::detail::cpu {
 namespace {
 
-using AxisList = std::vector<ContractionAxis>;
-
-std::int64_t points_of(const AxisList& axes) { return Walk(axes, &ContractionAxis::c).points(); }
-
 ContractionProblem with_operands_swapped(ContractionProblem problem) {
-  for (AxisList* axes : {&problem.batch, &problem.m, &problem.n, &problem.k}) {
+  for (auto* axes : {&problem.batch, &problem.m, &problem.n, &problem.k}) {
     for (ContractionAxis& axis : *axes) std::swap(axis.a, axis.b);
   }
   std::swap(problem.m, problem.n);
@@ -26,13 +22,13 @@ ContractionProblem with_operands_swapped(ContractionProblem problem) {
 ContractionProblem in_reals(ContractionProblem problem, Type real) {
   problem.type = real;
   problem.has_epilogue = false;
-  for (AxisList* axes : {&problem.batch, &problem.m, &problem.n, &problem.k}) {
+  for (auto* axes : {&problem.batch, &problem.m, &problem.n, &problem.k}) {
     for (ContractionAxis& axis : *axes) axis = {axis.extent, 2 * axis.a, 0, 2 * axis.c};
   }
   problem.k.push_back({2, 1, 0, 0});
   problem.n.push_back({2, 0, 0, 1});
   std::int64_t stride = 1;
-  for (AxisList* axes : {&problem.n, &problem.k, &problem.batch}) {
+  for (auto* axes : {&problem.n, &problem.k, &problem.batch}) {
     for (auto axis = axes->rbegin(); axis != axes->rend(); ++axis)
       axis->b = std::exchange(stride, stride * axis->extent);
   }
@@ -48,7 +44,7 @@ class ComplexContraction final : public Contraction {
         batch_(problem.batch, &ContractionAxis::b),
         k_(problem.k, &ContractionAxis::b),
         n_(problem.n, &ContractionAxis::b),
-        counts_{batch_.points(), points_of(problem.m), 2 * n_.points(), 2 * k_.points()},
+        counts_{batch_.points(), count_points(problem.m), 2 * n_.points(), 2 * k_.points()},
         matrices_(make_ref<Storage>(type_of<T>, counts_.batch * counts_.k * counts_.n)),
         real_(plan(in_reals(problem, type_of<T>), instructions, threads)) {}
 
@@ -94,7 +90,7 @@ class ComplexContraction final : public Contraction {
 
 std::unique_ptr<Contraction> plan_in_reals(const ContractionProblem& complex,
                                            const InstructionSet& instructions, int threads) {
-  const bool swaps = points_of(complex.m) < points_of(complex.n);
+  const bool swaps = count_points(complex.m) < count_points(complex.n);
   const ContractionProblem problem = swaps ? with_operands_swapped(complex) : complex;
   if (complex.type == Type::c32)
     return std::make_unique<ComplexContraction<float>>(problem, swaps, instructions, threads);

@@ -20,14 +20,14 @@ Interval share(std::int64_t extent, std::int64_t unit, std::int64_t part, std::i
   return {edge(part), edge(part + 1)};
 }
 
-template <class T>
-BlockLoops<T> plan_loops(const ContractionProblem& problem, const TypedMatrixKernels<T>& kernels,
-                         const TileShape& tile) {
+/// The cheaper way round.
+std::pair<Geometry, Method> choose_blocks(const ContractionProblem& problem,
+                                          const TileShape& tile) {
   Geometry straight(problem, false), swapped(problem, true);
   const Method first = choose_method(straight, tile, problem.semiring);
   const Method second = choose_method(swapped, tile, problem.semiring);
   const bool swaps = second.cycles < first.cycles;
-  return {std::move(swaps ? swapped : straight), swaps ? second : first, problem.semiring, kernels};
+  return {std::move(swaps ? swapped : straight), swaps ? second : first};
 }
 
 std::size_t fold_row(Semiring semiring) {
@@ -39,9 +39,9 @@ template <class T>
 class BlockedContraction final : public Contraction {
  public:
   BlockedContraction(const ContractionProblem& problem, const InstructionSet& instructions,
-                     const TypedMatrixKernels<T>& kernels, int threads)
-      : tile_{sizeof(T), kernels.lanes, kernels.tile_columns},
-        loops_(plan_loops(problem, kernels, tile_)),
+                     BlockLoops<T> loops, const TileShape& tile, int threads)
+      : tile_(tile),
+        loops_(std::move(loops)),
         accumulates_(problem.accumulates),
         threads_(useful_threads(method().cycles, threads)),
         fold_(instructions.op(fold_row(problem.semiring), type_of<T>)),
@@ -61,8 +61,6 @@ class BlockedContraction final : public Contraction {
       bytes += walk->table_bytes();
     return bytes;
   }
-
-  double cycles() const { return method().cycles; }
 
   std::optional<std::pair<std::int64_t, std::int64_t>> block_extents() const override {
     const std::int64_t rows = method().block_rows, columns = method().block_columns;
@@ -224,10 +222,12 @@ template <class T>
 std::unique_ptr<Contraction> plan_with(const TypedMatrixKernels<T>& kernels,
                                        const ContractionProblem& problem,
                                        const InstructionSet& instructions, int threads) {
-  auto blocked = std::make_unique<BlockedContraction<T>>(problem, instructions, kernels, threads);
-  std::unique_ptr<Contraction> in_lanes =
-      plan_in_lanes(problem, kernels, threads, blocked->cycles());
-  return in_lanes ? std::move(in_lanes) : std::move(blocked);
+  const TileShape tile{sizeof(T), kernels.lanes, kernels.tile_columns};
+  auto [geometry, method] = choose_blocks(problem, tile);
+  if (auto in_lanes = plan_in_lanes(problem, kernels, threads, method.cycles)) return in_lanes;
+  return std::make_unique<BlockedContraction<T>>(
+      problem, instructions, BlockLoops<T>(std::move(geometry), method, problem.semiring, kernels),
+      tile, threads);
 }
 
 }  // namespace

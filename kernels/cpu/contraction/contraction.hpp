@@ -19,6 +19,12 @@ struct ContractionAxis {
   std::int64_t extent, a, b, c;
 };
 
+inline std::int64_t count_points(const std::vector<ContractionAxis>& axes) {
+  std::int64_t points = 1;
+  for (const ContractionAxis& axis : axes) points *= axis.extent;
+  return points;
+}
+
 struct ContractionProblem {
   /// A compute type. Only reals have semirings other than `plus_times`.
   Type type = Type::f32;

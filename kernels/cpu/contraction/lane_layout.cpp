@@ -12,12 +12,6 @@ constexpr std::int64_t most_depth = 1 << 14, most_packed = 1 << 16;
 /// Each vector goes through all of k, so a deeper one needs operands that stay in the cache.
 constexpr std::int64_t shallow_depth = 512, cached_elements = 1 << 18;
 
-double count_points(const std::vector<Axis>& axes) {
-  double points = 1;
-  for (const Axis& axis : axes) points *= static_cast<double>(axis.extent);
-  return points;
-}
-
 /// From c's finest axis to its coarsest, joined where all three operands walk them as one.
 std::vector<Axis> kept_axes(const ContractionProblem& problem) {
   std::vector<Axis> all, joined;
@@ -48,7 +42,7 @@ std::int64_t reach_of(const std::vector<Axis>& kept, const std::vector<Axis>& k,
 
 /// Given its axes, chooses the rest. False if not even one point fits a vector.
 bool complete(LaneLayout& layout, std::int64_t lanes) {
-  const double depth = count_points(layout.k);
+  const std::int64_t depth = count_points(layout.k);
   const auto b_stands = [](const Axis& axis) { return axis.b == 0; };
   layout.points = std::min(layout.cut.extent, lanes / layout.cut.c);
   const auto shrink_for = [&](Operand operand) {
@@ -56,17 +50,15 @@ bool complete(LaneLayout& layout, std::int64_t lanes) {
     return layout.points > 0;
   };
   if (!shrink_for(&Axis::a)) return false;
-  const double packed =
-      depth * static_cast<double>(lanes * (b_stands(layout.cut) ? 1 : layout.vectors()));
+  const double packed = 1.0 * depth * lanes * (b_stands(layout.cut) ? 1 : layout.vectors());
   layout.packs_b = layout.span(&Axis::b, layout.points) > lanes && packed <= most_packed &&
                    std::ranges::all_of(layout.outer, b_stands);
   if (!layout.packs_b && !shrink_for(&Axis::b)) return false;
 
-  constexpr std::int64_t together = 4;
   const double vectors = static_cast<double>(layout.vectors()) * count_points(layout.outer);
-  const bool is_enough = layout.vectors() >= together;
+  const bool is_enough = layout.vectors() >= lane_chains;
   if (!layout.outer.empty() && (!is_enough || (!b_stands(layout.cut) && b_stands(layout.outer[0]) &&
-                                               layout.outer[0].extent >= together))) {
+                                               layout.outer[0].extent >= lane_chains))) {
     layout.rows = layout.outer[0];
     layout.outer.erase(layout.outer.begin());
   }
@@ -74,7 +66,7 @@ bool complete(LaneLayout& layout, std::int64_t lanes) {
   // A step takes a cycle for each shuffle, or its latency if it is alone.
   const Axis& along = layout.rows.extent > 1 ? layout.rows : layout.cut;
   const std::int64_t count = layout.rows.extent > 1 ? layout.rows.extent : layout.vectors();
-  const double step = count < together ? 4 : b_stands(along) ? 1.25 : 2;
+  const double step = count < lane_chains ? 4 : b_stands(along) ? 1.25 : 2;
   constexpr double to_store = 6, to_call = 40;
   layout.cycles = vectors * (depth * step + to_store + to_call / static_cast<double>(count)) +
                   (layout.packs_b ? 2 * packed : 0);
@@ -92,7 +84,7 @@ std::int64_t LaneLayout::span(Operand operand, std::int64_t count) const {
 std::optional<LaneLayout> choose_lane_layout(const ContractionProblem& problem,
                                              std::int64_t lanes) {
   std::vector<Axis> kept = kept_axes(problem), k = problem.k;
-  const double depth = count_points(k);
+  const std::int64_t depth = count_points(k);
   if (depth > most_depth ||
       (depth > shallow_depth &&
        std::max(reach_of(kept, k, &Axis::a), reach_of(kept, k, &Axis::b)) > cached_elements))

@@ -42,6 +42,9 @@ struct BlockProduct {
 /// The rows of a `LaneBlock`, which fetches those of the next: they stay in L1 for all its lanes.
 inline constexpr std::int64_t lane_rows = 16;
 
+/// A step waits for its shuffles, so this many vectors are computed together to hide its latency.
+inline constexpr std::int64_t lane_chains = 4;
+
 /// An operand of a `LaneBlock`. A vector of it is any choice from a few neighbouring elements.
 template <class T>
 struct LaneOperand {

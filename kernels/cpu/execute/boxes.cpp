@@ -67,10 +67,7 @@ class Splitter {
     Write& head = *kernel.head;
     const Bound bound = head.bounds.back();
     head.bounds.pop_back();
-    std::vector<int> axes;
-    for (int axis = 0; axis < std::ssize(kernel.space); ++axis) {
-      if (bound.position.strides[axis] != 0 && kernel.space[axis].extent > 1) axes.push_back(axis);
-    }
+    AxisList axes = moving_axes(kernel.space, bound.position);
     if (axes.empty())
       return (bound.position.offset < 0 || bound.position.offset >= bound.limit) || split(kernel);
     // A clearing head is cut along the axis that it keeps, so that each element is in one box. Cuts

@@ -205,7 +205,6 @@ class RegionExecutor final : public Executor {
   BlockAxes axes_;
   BlockViews views_;
   const Space& frame_;
-
   BlockedAxis columns_;
   bool sums_rows_;
   std::int64_t tasks_;

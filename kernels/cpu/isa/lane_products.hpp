@@ -58,12 +58,10 @@ template <class T, std::int64_t Vectors, bool SharesB>
 
 template <class T>
 void multiply_lanes(const LaneBlock<T>& block) {
-  // A step waits for its shuffles, so this many chains hide its latency.
-  constexpr std::int64_t together = 4;
-  const std::int64_t whole = block.count / together * together;
+  const std::int64_t whole = block.count / lane_chains * lane_chains;
   if (whole > 0) {
-    (block.b.step == 0 ? multiply_lane_tiles<T, together, true>
-                       : multiply_lane_tiles<T, together, false>)(block, 0, whole);
+    (block.b.step == 0 ? multiply_lane_tiles<T, lane_chains, true>
+                       : multiply_lane_tiles<T, lane_chains, false>)(block, 0, whole);
   }
   if (whole < block.count) multiply_lane_tiles<T, 1, false>(block, whole, block.count);
 }

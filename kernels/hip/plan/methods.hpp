@@ -10,8 +10,6 @@
 
 namespace weft::detail::hip {
 
-/// Axes that one flat number runs through, the last fastest. None has extent 1.
-using AxisList = std::vector<int>;
 /// A bit for each axis.
 using AxisSet = std::uint64_t;
 
