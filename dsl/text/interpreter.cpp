@@ -95,7 +95,8 @@ void Interpreter::run(std::string_view name, std::string_view text) {
 void Interpreter::execute(const Instruction& instruction, std::vector<Operand>& stack) {
   using enum Instruction::Kind;
   const std::string_view place = instruction.place;
-  const bool ends_statement = instruction.kind == define || instruction.kind == show;
+  const bool ends_statement =
+      instruction.kind == Instruction::Kind::define || instruction.kind == show;
   const Call taken(std::span<const Operand>(stack).last(ends_statement ? 1 : instruction.count),
                    settings_, evaluator_);
   Operand result;
@@ -107,7 +108,7 @@ void Interpreter::execute(const Instruction& instruction, std::vector<Operand>& 
     case string: result = std::string(place.substr(1, place.size() - 2)); break;
     case name: result = look_up(place); break;
     case call: result = call_function(instruction.function, taken); break;
-    case define: define_variable(place, taken); break;
+    case Instruction::Kind::define: define_variable(place, taken); break;
     case show: show_value(taken); break;
   }
   stack.resize(stack.size() - taken.size());
@@ -131,9 +132,13 @@ void Interpreter::define_variable(std::string_view name, const Call& value) {
     if (operand.node->label.empty() || operand.node->label == "constant")
       operand.node->label = name;
   }
+  define(name, std::move(operand));
+}
+
+void Interpreter::define(std::string_view name, Operand value) {
   Operand& variable = variables_[std::string(name)];
-  evaluator_.replace_variable(variable.node.get(), operand.node.get());
-  variable = std::move(operand);
+  evaluator_.replace_variable(variable.node.get(), value.node.get());
+  variable = std::move(value);
 }
 
 void Interpreter::show_value(const Call& value) {

@@ -53,9 +53,12 @@ class Interpreter {
   /// start with `name`.
   void run(std::string_view name, std::string_view text);
 
+  /// Gives a variable its value from outside the program.
+  void define(std::string_view name, Operand value);
+  Operand look_up(std::string_view name) const;
+
  private:
   void execute(const Instruction& instruction, std::vector<Operand>& stack);
-  Operand look_up(std::string_view name) const;
   void define_variable(std::string_view name, const Call& value);
   void show_value(const Call& value);
 

@@ -28,5 +28,13 @@ executable(
   build_by_default: false,
 )
 
+# It has no -march, as most users' programs don't.
+executable(
+  'sweep_server',
+  files('sweep/server.cpp', 'sweep/written_cases.cpp'),
+  dependencies: [weft_insides, dependency('nlohmann_json')],
+  build_by_default: false,
+)
+
 # costs.sh builds this itself. It is here for the linter.
 executable('train', 'train.cpp', dependencies: weft, build_by_default: false)
