@@ -66,17 +66,16 @@ def seconds_of(call: Callable[[], object], calls: int) -> float:
 
 
 def best_times(timers: list[Timer]) -> list[float]:
-    """The least time of a call, over at least three turns of 5 ms or more each."""
+    """The least time of a call, over three or more turns. A turn first warms the caches."""
     calls = []
     for timer in timers:
-        timer(1)
         calls.append(1)
         while timer(calls[-1]) < 0.002:
             calls[-1] *= 4
     turns: list[list[float]] = []
     deadline = time.perf_counter() + 0.15
     while len(turns) < 3 or time.perf_counter() < deadline:
-        turns.append([timer(count) / count for timer, count in zip(timers, calls)])
+        turns.append([min(timer(n), timer(n)) / n for timer, n in zip(timers, calls)])
     return [min(times) for times in zip(*turns)]
 
 
