@@ -1,10 +1,24 @@
 #include "dsl/ir/access.hpp"
+#include "dsl/core/rounding.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
 
 namespace weft::detail {
+
+std::pair<std::int64_t, std::int64_t> Bound::indices_inside(std::int64_t start, int axis,
+                                                            std::int64_t count) const {
+  const std::int64_t step = std::abs(position.strides[axis]);
+  // Seen from the other end, a falling position rises.
+  if (position.strides[axis] < 0) start = limit - 1 - start;
+  const auto first_to_reach = [&](std::int64_t value) {
+    return value <= start ? 0 : step == 0 ? count : std::min(divide_up(value - start, step), count);
+  };
+  const std::int64_t begin = first_to_reach(0), end = first_to_reach(limit);
+  if (begin >= end) return {0, 0};
+  return {begin, end};
+}
 
 double point_count(const Space& space) {
   double count = 1;

@@ -38,6 +38,11 @@ struct Access {
     for (std::size_t axis = 0; axis < strides.size(); ++axis) place += strides[axis] * point[axis];
     return place;
   }
+  /// Makes index i along an axis what `first + step * i` was.
+  void resample(std::size_t axis, std::int64_t first, std::int64_t step) {
+    offset += first * strides[axis];
+    strides[axis] *= step;
+  }
   friend bool operator==(const Access&, const Access&) = default;
 };
 
@@ -45,6 +50,11 @@ struct Access {
 struct Bound {
   Access position;
   std::int64_t limit = 0;
+
+  /// The first of `count` steps along an axis from the position `start` that is inside, and the
+  /// first after those. Both are 0 if none is.
+  std::pair<std::int64_t, std::int64_t> indices_inside(std::int64_t start, int axis,
+                                                       std::int64_t count) const;
 };
 
 /// As a double, since only costs are made of it.

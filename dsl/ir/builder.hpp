@@ -134,6 +134,8 @@ class Loop {
   void accumulate(const Value& target, const Term& term, const Op* fold);
   /// The first part goes to `target`, and each other to a new temporary like it.
   void reduce_tuples(const Value& target, std::initializer_list<Term> parts, TupleFold fold);
+  /// Stores the fold of the terms so far along an axis.
+  void scan(const Value& target, const Term& term, const Op* fold, int axis);
   /// The call throws unless the term is everywhere at least 0 and below `limit`.
   void check(const Term& term, std::int64_t limit, kind::Check::Complaint complaint);
 

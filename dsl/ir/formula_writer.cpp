@@ -137,6 +137,10 @@ std::string FormulaWriter::write(const Write& write, bool shows_clearing,
     return fmt::format("{} =:{} {}", fmt::join(targets, ", "), name_of(tuples->fold),
                        fmt::join(values, ", "));
   }
+  if (const auto* scan = write.as<kind::Scan>()) {
+    return fmt::format("{} =:{} {} up to {}", element(write.target), scan->fold->assigns,
+                       texts[write.value], variables_[scan->axis()]);
+  }
   const bool overwrites = write.fold() == nullptr || (write.clears() && shows_clearing);
   std::string text = fmt::format(
       "{} {}{} {}", element(write.target, write.index() == no_step ? "" : texts[write.index()]),

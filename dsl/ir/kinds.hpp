@@ -4,6 +4,7 @@
 #include "dsl/ir/semiring.hpp"
 #include "dsl/ir/tuple_fold.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -64,6 +65,18 @@ struct Windows {
   const Op* fold;
 };
 
+/// Each point stores the fold of the values up to its own along one axis, to an element of its own.
+struct Scan {
+  const Op* fold;
+  /// The index along that axis. As an access, it follows every change to the space.
+  Access position;
+
+  /// It has more than one point.
+  std::size_t axis() const {
+    return std::ranges::find(position.strides, 1) - position.strides.begin();
+  }
+};
+
 /// Has no target, and throws unless every value is at least 0 and below `limit`.
 struct Check {
   /// Throws the error, given a value that fails.
@@ -77,7 +90,7 @@ struct Check {
   }
 };
 
-using Any = std::variant<Scatter, Map, Reduce, Product, Tuples, Windows, Check>;
+using Any = std::variant<Scatter, Map, Reduce, Product, Tuples, Windows, Scan, Check>;
 
 }  // namespace kind
 }  // namespace weft::detail

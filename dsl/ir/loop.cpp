@@ -64,6 +64,16 @@ void Loop::reduce_tuples(const Value& target, std::initializer_list<Term> parts,
   builder_.emit(std::move(finished));
 }
 
+void Loop::scan(const Value& target, const Term& term, const Op* fold, int axis) {
+  Statement finished = finish(target, term, nullptr);
+  if (finished.space[axis].extent > 1) {
+    Access position{.strides = Strides(finished.space.size(), 0)};
+    position.strides[axis] = 1;
+    finished.kind = kind::Scan{fold, std::move(position)};
+  }
+  builder_.emit(std::move(finished));
+}
+
 void Loop::accumulate(const Value& target, const Term& term, const Op* fold) {
   builder_.emit(finish(target, term, fold));
 }

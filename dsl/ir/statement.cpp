@@ -41,7 +41,7 @@ int Write::operand() const {
 }
 
 void Write::classify(const Space& space) {
-  if (is<kind::Check>() || is<kind::Tuples>()) return;
+  if (is<kind::Check>() || is<kind::Tuples>() || is<kind::Scan>()) return;
   const kind::Scatter general = in_order();
   kind = general;
   if (general.index != no_step) return;
@@ -76,6 +76,7 @@ std::vector<Access*> Write::accesses() {
   for (Step& step : formula.steps) {
     if (step.has_access()) all.push_back(&step.access);
   }
+  if (auto* scan = std::get_if<kind::Scan>(&kind)) all.push_back(&scan->position);
   for (Bound& bound : bounds) all.push_back(&bound.position);
   return all;
 }

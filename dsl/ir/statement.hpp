@@ -78,7 +78,7 @@ struct Write {
   /// The value; or of tuples, the x that each is made from.
   int operand() const;
 
-  /// The same write, in the kind that can say any. Tuples have no one op to fold by.
+  /// The same write, in the kind that can say any. Tuples and scans fold by no one op there.
   kind::Scatter in_order() const;
   const Op* fold() const { return in_order().fold; }
   bool clears() const { return in_order().clears; }

@@ -97,6 +97,13 @@ void Verifier::write(const Space& space, const Write& write) {
   for (const Bound& bound : write.bounds)
     require(bound.position.strides.size() == space.size(), "a bound lacks a stride for each axis");
   if (write.is<kind::Tuples>()) return tuples(space, write);
+  if (const auto* scan = write.as<kind::Scan>()) {
+    require(scan->axis() < space.size() && !is_bounded && !stands_still(space, write.target) &&
+                !may_collide(space, write.target),
+            "a scan lacks its axis, has bounds, or collides");
+    require(buffers_[write.target.buffer].type == write.formula[write.value].type,
+            "a fold's target is narrower than what it folds");
+  }
   const bool scatters = write.index() != no_step;
   require(!scatters || (is_step_of(write.formula, write.index()) &&
                         write.formula[write.index()].type == Type::i64),

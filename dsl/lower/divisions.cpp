@@ -136,6 +136,7 @@ class DivisionChecker {
     // The other parts are still the original's to write.
     if (statement.is<kind::Tuples>()) statement.fold_by(op_of<ops::Max>(), true);
     if (statement.fold() != nullptr) statement.fold_by(op_of<ops::Max>(), statement.clears());
+    if (auto* scan = std::get_if<kind::Scan>(&statement.kind)) scan->fold = op_of<ops::Max>();
     builder_.emit(std::move(statement));
   }
 

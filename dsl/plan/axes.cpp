@@ -7,10 +7,7 @@ namespace weft::detail {
 void restrict_axis(Kernel& kernel, std::size_t axis, std::int64_t first, std::int64_t count,
                    std::int64_t step) {
   kernel.space[axis].extent = count;
-  for (Access* access : kernel.accesses()) {
-    access->offset += first * access->strides[axis];
-    access->strides[axis] *= step;
-  }
+  for (Access* access : kernel.accesses()) access->resample(axis, first, step);
 }
 
 void split_axis(Kernel& kernel, std::size_t axis, std::int64_t inner) {

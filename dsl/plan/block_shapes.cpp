@@ -194,10 +194,14 @@ class BlockShaper {
     };
     region_.groups = region_.rows.blocks();
     if (std::ranges::any_of(kernels(), sums_rows)) {
-      std::int64_t wanted = blocking_.least_blocks;
+      const auto is_large_sum = [&](const Kernel& kernel) {
+        return sums_rows(kernel) && multiplies_matrices(kernel);
+      };
+      const bool has_large_sums = std::ranges::any_of(kernels(), is_large_sum);
+      std::int64_t wanted = blocking_.least_blocks * (has_large_sums ? 1 : 8);
       for (std::size_t axis = 0; axis < region_.row_axis; ++axis)
         wanted = divide_up(wanted, frame()[axis].extent);
-      region_.groups = std::min({region_.groups, wanted, most_groups});
+      region_.groups = std::min({region_.groups, wanted, has_large_sums ? most_groups : wanted});
     }
     std::vector<Kernel> joins;
     for (Kernel& kernel : kernels()) {

@@ -29,7 +29,14 @@ bool owns_digit(const Space& space, const Access& access, std::size_t axis) {
 bool cuts_lines(const Kernel& kernel, std::size_t axis) {
   if (!kernel.head || multiplies_matrices(kernel)) return false;
   const Access* const largest = largest_load(kernel.space, kernel.head->formula);
-  return largest != nullptr && std::abs(largest->strides[axis]) == 1;
+  if (largest == nullptr) return false;
+  // The elements of a few cache lines.
+  constexpr std::int64_t sliver = 64;
+  const std::int64_t step = std::abs(largest->strides[axis]);
+  for (std::size_t other = 0; step > 0 && step < sliver && other < kernel.space.size(); ++other) {
+    if (kernel.folds_along(other) && std::abs(largest->strides[other]) > step) return true;
+  }
+  return step == 1;
 }
 
 /// Puts first the axes of a quadratic product's batch and then its rows, and gives their number.
@@ -79,8 +86,13 @@ bool makes_scores(const Plan& plan, const Kernel& kernel) {
 }
 
 bool FramedKernels::Link::can_defer() const {
-  return has_scores && kernel.head && kernel.head->fold() == op_of<ops::Add>() &&
-         kernel.stores.empty();
+  if (!kernel.head || kernel.head->fold() != op_of<ops::Add>() || !kernel.stores.empty())
+    return false;
+  // Each task has its own copy of the sums, which must stay small beside what is summed.
+  constexpr double least_terms = 512;
+  return has_scores ||
+         (kernel.head->is<kind::Reduce>() &&
+          point_count(kernel.space) >= least_terms * point_count(kernel.store_space()));
 }
 
 FramedKernels::FramedKernels(const Plan& plan, const Blocking& blocking,

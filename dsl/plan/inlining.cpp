@@ -16,7 +16,7 @@ constexpr int max_steps = 256;
 constexpr int max_steps_to_recompute = 96;
 
 bool folds(const Statement& statement) {
-  return statement.reduces() || statement.fold() != nullptr;
+  return statement.reduces() || statement.fold() != nullptr || statement.is<kind::Scan>();
 }
 
 struct Reader {

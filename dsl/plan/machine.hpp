@@ -30,6 +30,8 @@ struct Caches {
   std::int64_t own_bytes;
   /// The last, which the cores share.
   std::int64_t shared_bytes;
+  /// From this size, a result is stored faster past the caches than through them.
+  std::int64_t least_streamed_bytes = shared_bytes / 4;
 };
 
 struct Machine {
@@ -39,6 +41,8 @@ struct Machine {
   std::optional<Blocking> blocking{};
   /// Whether a product widens narrow operands as it fetches them.
   bool widens_operands = false;
+  /// Whether it runs scans. If not, they become pointwise statements.
+  bool scans = true;
   /// A product whose padding would be cut into more boxes reads a padded copy instead.
   std::int64_t most_boxes = std::numeric_limits<std::int64_t>::max();
   /// With these, large values reuse memory that is in the caches, or go past them.

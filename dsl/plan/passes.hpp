@@ -11,8 +11,11 @@ void recompute_for_gradients(Program& program, const Machine& machine);
 void divide_after_products(Program& program);
 void pad_large_windows(Program& program, const Machine& machine);
 void widen_operands(Program& program);
+void unroll_scans(Program& program);
 void normalise_statements(Program& program);
 void inline_producers(Program& program);
+void build_in_place(Program& program);
+void join_short_rows(Program& program);
 void pair_reductions(Program& program, const Machine& machine);
 void hoist_scalar_tables(Program& program);
 

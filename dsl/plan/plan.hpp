@@ -93,6 +93,9 @@ void verify(const Plan& plan);
 Kernel kernel_headed_by(Statement statement);
 Kernel pointwise_kernel(const Space& space, Formula formula, std::vector<Store> stores);
 
+/// Reductions that do the same as a fold into windows, if there are few enough.
+std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel);
+
 /// Gives each temporary that is stored its place.
 void lay_out_arena(Plan& plan);
 void remove_dead_statements(Program& program);

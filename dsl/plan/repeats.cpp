@@ -70,7 +70,7 @@ class RepeatFinder {
     const Buffer& buffer = program_.buffers[statement.target.buffer];
     if (buffer.is_argument || buffer.is_virtual || is_quantised(buffer.type) ||
         facts_[statement.target.buffer].writers > 1 || !statement.bounds.empty() ||
-        statement.is<kind::Tuples>())
+        statement.is<kind::Tuples>() || statement.is<kind::Scan>())
       return nullptr;
     int& first = first_by_hash_.emplace(hash_of(statement), at).first->second;
     if (first != at && are_alike(first, statement)) return &program_.statements[first];

@@ -6,8 +6,6 @@
 namespace weft::detail {
 
 void mark_streamed_buffers(Plan& plan, const Caches& caches) {
-  // With as much again read, this is half of the last cache.
-  const std::int64_t least_bytes = caches.shared_bytes / 4;
   std::vector<int> writers(plan.buffers.size());
   for (const Kernel& kernel : plan.kernels) {
     if (kernel.head) ++writers[kernel.head->target.buffer];
@@ -19,7 +17,8 @@ void mark_streamed_buffers(Plan& plan, const Caches& caches) {
       for (const Store& store : kernel.stores) {
         Buffer& buffer = plan.buffers[store.target.buffer];
         if (kernel.head || buffer.is_per_block || writers[store.target.buffer] > 1 ||
-            bytes_for(buffer.type, footprint(kernel.space, store.target)) < least_bytes)
+            bytes_for(buffer.type, footprint(kernel.space, store.target)) <
+                caches.least_streamed_bytes)
           continue;
         std::int64_t uses = 0;
         for (const Kernel& other : kernels)

@@ -43,6 +43,18 @@ std::optional<std::pair<std::int64_t, std::int64_t>> bounded_reach(
   return std::pair(lowest + bounded.first, highest + bounded.second);
 }
 
+/// A matrix that meets a few vectors is read too seldom to repay a copy. A reduction widens it in
+/// registers.
+bool is_read_as_stored(const Statement& product, const Step& load) {
+  constexpr double most_vectors = 4;
+  const auto size = static_cast<double>(footprint(product.space, load.access));
+  return load.type == Type::f32 && product.fold() == op_of<ops::Add>() && product.bounds.empty() &&
+         load.access == *largest_load(product.space, product.formula) &&
+         std::ranges::count(load.access.strides, 1) > 0 &&
+         point_count(product.space) <= most_vectors * size &&
+         !may_collide(product.space, load.access);
+}
+
 class Widener {
  public:
   explicit Widener(Program& program) : program_(program) {}
@@ -51,7 +63,9 @@ class Widener {
     for (Statement& statement : program_.statements) {
       if (has_narrow_operands(statement)) {
         for (Step& step : statement.formula.steps) {
-          if (step.kind == Step::load && step.stored != step.type) widen(statement, step);
+          if (step.kind == Step::load && step.stored != step.type &&
+              !is_read_as_stored(statement, step))
+            widen(statement, step);
         }
         statement.classify(statement.space);
       }

@@ -79,9 +79,8 @@ class StatementPlan {
     return result;
   }
 
-  std::int64_t held_bytes() const {
-    return executable_->held_bytes() + executable_->plan().arena_bytes;
-  }
+  std::int64_t arena_bytes() const { return executable_->plan().arena_bytes; }
+  std::int64_t held_bytes() const { return executable_->held_bytes() + arena_bytes(); }
   bool is_outdated() const { return executable_->is_outdated(); }
 
  private:
@@ -129,7 +128,8 @@ class ThreadPlans {
                     Lowering& lowering) const {
       plan->compile(key, lowering, plans_ != nullptr ? plans_->scratch_ : Workspace().scratch);
       NodeRef result = plan->run(key);
-      if (may_keep(key) && plan->held_bytes() <= most_bytes_of_a_plan)
+      if (may_keep(key) && plan->arena_bytes() <= most_arena_bytes &&
+          plan->held_bytes() <= most_bytes / 4)
         plans_->cache_.add(key.signature(), std::move(plan));
       return result;
     }
@@ -151,7 +151,7 @@ class ThreadPlans {
   }
 
   /// With more temporaries than this, a statement runs for far longer than it is planned.
-  static constexpr std::int64_t most_bytes_of_a_plan = 1 << 20;
+  static constexpr std::int64_t most_arena_bytes = 1 << 20;
   static constexpr std::int64_t most_bytes = 16 << 20;
   static inline thread_local constinit bool is_available = true;
 

@@ -8,14 +8,21 @@
 namespace weft::detail {
 namespace {
 
-/// Bounds the recursion and the searches. So large a statement takes long to build anyway.
-constexpr int most_nodes = 256;
+/// Bounds the recursion, and the lists that are searched.
+constexpr int most_listed = 256;
+constexpr std::size_t most_counted = 1 << 24;
 
 /// No node has these kinds.
 constexpr int seen_before = 255, an_assignment = 254;
 
 std::uint64_t joined(std::uint32_t high, std::uint32_t low) {
   return std::uint64_t{high} << 32U | low;
+}
+
+/// Five bytes, below a count of 24 bits.
+std::uint64_t with_count(std::uint64_t count, auto... bytes) {
+  static_assert(sizeof...(bytes) == 5);
+  return count << 40U | Signature::packed(bytes...);
 }
 
 /// Formulas are simpler with a factor of 1 or some small powers, and a mask's 0 or infinity lets
@@ -82,8 +89,9 @@ StatementKey::StatementKey(const AssignmentCall& call, const Node& left,
   finish(call.where);
 }
 
-void StatementKey::add(const Node& node, bool is_in_power) {
-  if (++nodes_ > most_nodes) {
+void StatementKey::add(const Node& node, bool is_in_power, int depth) {
+  if (depth > most_listed || std::max(node.inputs.size(), storages_.size()) >= most_counted ||
+      shared_.size() + numbers_.size() >= most_listed) {
     is_complete_ = false;
     return;
   }
@@ -95,8 +103,8 @@ void StatementKey::add(const Node& node, bool is_in_power) {
       return signature_.add(Signature::packed(known - shared_.begin(), seen_before));
     shared_.push_back(&node);
   }
-  signature_.add(Signature::packed(node.inputs.size(), node.type, node.operand_type, node.rounded,
-                                   is_shared, node.kind));
+  signature_.add(with_count(node.inputs.size(), node.type, node.operand_type, node.rounded,
+                            is_shared, node.kind));
   if (node.kind == Node::Kind::number) return add_number(node, is_in_power);
   if (node.kind != Node::Kind::op) {
     is_complete_ = false;
@@ -109,7 +117,7 @@ void StatementKey::add(const Node& node, bool is_in_power) {
     signature_.add(&typeid(rule), node.op);
     is_complete_ = rule.sign(signature_) && is_complete_;
   }
-  for (const NodeRef& input : node.inputs) add(*input, node.op == op_of<ops::Pow>());
+  for (const NodeRef& input : node.inputs) add(*input, node.op == op_of<ops::Pow>(), depth + 1);
 }
 
 void StatementKey::add_number(const Node& node, bool is_in_power) {
@@ -118,17 +126,31 @@ void StatementKey::add_number(const Node& node, bool is_in_power) {
   if (!is_fixed) numbers_.push_back(&node);
 }
 
+/// The next that is free, if it has none yet.
+std::size_t StatementKey::slot_of(const Storage& storage) {
+  constexpr std::size_t few = 16;
+  for (std::size_t slot = 0; slot < std::min(storages_.size(), few); ++slot) {
+    if (storages_[slot].storage == &storage) return slot;
+  }
+  if (storages_.size() < few) return storages_.size();
+  if (!later_slots_) later_slots_.emplace();
+  return later_slots_->try_emplace(&storage, storages_.size()).first->second;
+}
+
 void StatementKey::add_array(const Stored& array) {
   Storage& storage = *array.storage;
-  std::size_t slot = 0;
-  for (; slot < storages_.size() && storages_[slot].storage != &storage; ++slot) {
-    const Storage& other = *storages_[slot].storage;
-    if ((storage.borrowed() || other.borrowed()) && storage.overlaps(other)) is_complete_ = false;
+  const std::size_t slot = slot_of(storage);
+  has_borrowed_ = has_borrowed_ || storage.borrowed();
+  if (has_borrowed_ && is_complete_ && slot == storages_.size()) {
+    is_complete_ =
+        slot <= most_listed && std::ranges::none_of(storages_, [&](BufferArgument other) {
+          return storage.overlaps(*other.storage);
+        });
   }
   const bool is_packed = is_row_major(data_of(array.shape), array.strides),
              is_first = slot == storages_.size();
-  signature_.add(Signature::packed(slot, storage.type, storage.read_only, is_packed,
-                                   storage.home != Storage::on_no_gpu, Node::Kind::array));
+  signature_.add(with_count(slot, storage.type, storage.read_only, is_packed,
+                            storage.home != Storage::on_no_gpu, Node::Kind::array));
   signature_.add(array.shape);
   if (!is_packed) signature_.add(std::span(array.strides.data(), array.strides.size()));
   if (is_quantised(storage.type)) signature_.add(storage.memory.quantisation);

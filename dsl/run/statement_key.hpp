@@ -6,6 +6,9 @@
 #include "dsl/graph/signature.hpp"
 #include "dsl/ir/arguments.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <optional>
 #include <span>
 
 namespace weft::detail {
@@ -25,7 +28,8 @@ class StatementKey {
   std::span<const Node* const> numbers() const { return {numbers_.data(), numbers_.size()}; }
 
  private:
-  void add(const Node& node, bool is_in_power = false);
+  void add(const Node& node, bool is_in_power = false, int depth = 0);
+  std::size_t slot_of(const Storage& storage);
   void add_array(const Stored& array);
   void add_number(const Node& node, bool is_in_power);
   void finish(Where where);
@@ -37,7 +41,9 @@ class StatementKey {
   SmallVector<const Node*, 8> numbers_;
   /// The ops and numbers that another path may lead to again.
   SmallVector<const Node*, 8> shared_;
-  int nodes_ = 0;
+  /// The places of the storages that come after the first few.
+  std::optional<boost::unordered_flat_map<const Storage*, std::size_t>> later_slots_;
+  bool has_borrowed_ = false;
   bool is_complete_ = true;
 };
 

@@ -6,6 +6,8 @@
 #include "dsl/transform/derivatives.hpp"
 #include "dsl/transform/softmax_rule.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <algorithm>
 
 namespace weft::detail {
@@ -38,16 +40,19 @@ class Tape {
   bool receives(int buffer) const;
   bool has_gradient(const Statement& statement) const;
   void propagate_through(Statement work, const FoldRule& rule);
+  int sum_later_gradients(Statement scan);
   bool try_as_softmax(const Statement& statement);
   bool covers(int buffer, const Statement& statement) const;
   Term is_last_write(Statement& statement);
   void clear_overwritten(Statement statement);
   void contribute(int buffer, Statement statement);
+  bool is_uniform(const Statement& statement) const;
   int passed_on_whole(int buffer, const Statement& statement) const;
   void add_to_gradient(int buffer, Statement statement);
   Value new_gradient(int buffer);
   void copy_gradient(int buffer);
   int own_gradient(int buffer);
+  int read_gradient(int gradient, Statement& reader) const;
 
   Builder& builder_;
   /// A tracer shows each part of a gradient, so each needs a buffer.
@@ -55,6 +60,9 @@ class Tape {
 
   /// Those that are the gradient of several buffers.
   boost::unordered_flat_set<int> shared_;
+  /// The gradients that are one number throughout, as that of a sum is, and where that is. To read
+  /// it there leaves their readers one stream fewer, which decides what is worth fusing.
+  boost::unordered_flat_map<int, Access> uniform_;
   Writers writers_;
   std::optional<SoftmaxRule> softmax_rule_;
   /// For each buffer: its gradient, and how many statements have added to that.
@@ -165,7 +173,19 @@ void Tape::copy_gradient(int buffer) {
 
 int Tape::own_gradient(int buffer) {
   if (shared_.contains(gradients_[buffer])) copy_gradient(buffer);
+  uniform_.erase(gradients_[buffer]);
   return gradients_[buffer];
+}
+
+/// At the elements that the reader writes.
+int Tape::read_gradient(int gradient, Statement& reader) const {
+  Formula& formula = reader.formula;
+  const Type type = formula[reader.value].type;
+  const auto found = uniform_.find(gradient);
+  if (found == uniform_.end())
+    return formula.load(in_buffer(reader.target, gradient), type, reader.index());
+  return formula.load({found->second.buffer, found->second.offset, Strides(reader.space.size(), 0)},
+                      type);
 }
 
 Value Tape::gradient_of(const Value& value) {
@@ -190,6 +210,14 @@ bool Tape::covers(int buffer, const Statement& statement) const {
   const Statement* const writer = writers_.sole_writer(buffer);
   return writer != nullptr &&
          same_lengths(writer->space, writer->target, statement.space, statement.target);
+}
+
+/// Whether it stores one element of another gradient.
+bool Tape::is_uniform(const Statement& statement) const {
+  const Step& value = statement.formula[statement.value];
+  return value.is_plain_load() && value.access.buffer >= std::ssize(gradients_) &&
+         !builder_.is_external(value.access.buffer) && value.stored == value.type &&
+         footprint(statement.space, value.access) == 1;
 }
 
 /// The gradient of another buffer that this statement only copies, as that of a sum does.
@@ -229,6 +257,8 @@ void Tape::contribute(int buffer, Statement statement) {
   }
   const Value part = new_gradient(buffer);
   statement.target.buffer = part.buffer;
+  if (is_map && !keeps_parts_ && is_uniform(statement))
+    uniform_.emplace(part.buffer, statement.formula[statement.value].access);
   Statement sum;
   sum.space = moving_space(statement.space, statement.target);
   sum.target = statement.target;
@@ -295,14 +325,28 @@ bool Tape::try_as_softmax(const Statement& statement) {
   return true;
 }
 
+/// A term of running sums is in every sum from its own on, so its gradient is theirs, run backward.
+int Tape::sum_later_gradients(Statement scan) {
+  const std::size_t axis = scan.as<kind::Scan>()->axis();
+  const int sums = scan.target.buffer;
+  const Value later = new_gradient(sums);
+  scan.target.resample(axis, scan.space[axis].extent - 1, -1);
+  scan.formula = {};
+  scan.value = scan.formula.load(in_buffer(scan.target, gradients_[sums]), later.type);
+  scan.target.buffer = later.buffer;
+  builder_.emit(std::move(scan));
+  return later.buffer;
+}
+
 void Tape::propagate_through(Statement work, const FoldRule& rule) {
+  const int received =
+      work.is<kind::Scan>() ? sum_later_gradients(work) : gradients_[work.target.buffer];
   expose_guards(work);
   Formula& formula = work.formula;
   const int count = formula.size();
   formula.steps.reserve(4 * formula.steps.size());
   const Type type = formula[work.value].type;
-  const Term g = formula.term(
-      formula.load(in_buffer(work.target, gradients_[work.target.buffer]), type, work.index()));
+  const Term g = formula.term(read_gradient(received, work));
   const bool overwrites = work.index() != no_step && work.fold() == nullptr;
   const int incoming =
       formula.step_of(overwrites ? where(is_last_write(work), g, 0) : rule(work, g), type);

@@ -20,6 +20,15 @@ bool could_use_threads(const Kernel& kernel) {
   return threads_for(point_count(kernel.space), steps + kernel.formula.size(), 2) > 1;
 }
 
+/// This changes no result, so it can follow the processor. On Zen 3, 16 MB were stored 1.4 times
+/// as fast through the last cache as past it. On Sapphire Rapids, that cache lost from 8 MB on.
+Caches with_streaming_size(Caches caches) {
+#ifdef __x86_64__
+  if (__builtin_cpu_is("amd")) caches.least_streamed_bytes = 3 * caches.shared_bytes / 4;
+#endif
+  return caches;
+}
+
 class CpuExecutable final : public HostExecutable {
  public:
   CpuExecutable(Plan plan, int chosen_threads, Workspace workspace)
@@ -34,7 +43,8 @@ class CpuExecutable final : public HostExecutable {
                             ? make_region(plan_, *sweep.region, threads_)
                             : make_executor(plan_, plan_.kernels[sweep.first], threads_));
     }
-    for (const Check& check : plan_.checks) checks.push_back(make_check(plan_, check.statement));
+    for (const Check& check : plan_.checks)
+      checks.push_back(make_check(plan_, check.statement, threads_));
     take_executors(std::move(kernels), std::move(checks), threads_);
   }
 
@@ -70,7 +80,8 @@ class CpuBackend final : public Backend {
         // A multiple of a tile's rows and of a cache line.
         .product_rows = 48,
         .least_product_bytes = caches.shared_bytes / 2};
-    static constexpr Machine cores{.blocking = blocking, .most_boxes = 64, .caches = caches};
+    static const Machine cores{
+        .blocking = blocking, .most_boxes = 64, .caches = with_streaming_size(caches)};
     return cores;
   }
 

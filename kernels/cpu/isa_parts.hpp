@@ -24,18 +24,23 @@ GatherFunction find_plain_row_gather(Type stored);
 /// Only compute types are added to.
 ScatterFunction find_plain_scatter(Type stored, bool adds);
 FoldFunction find_plain_fold(std::size_t row, Type compute, bool each_row);
+/// With `side_by_side`, it takes a step of every line at a time, and the lines must be adjacent.
+ScanFunction find_plain_scan(std::size_t row, Type compute, bool side_by_side);
 
 namespace WEFT_DETAIL_ISA {
 
 TileFunction find_op(std::size_t row, Type compute);
 TileFunction find_convert(Type from, Type to);
+template <std::int64_t Bytes>
+void copy_tile(const void* from, void* to, const TileCopy& tile);
+CopyFunction find_copy(std::int64_t bytes);
 LoadFunction find_load(Type stored);
 StoreFunction find_store(Type stored);
 StoreFunction find_stream(Type stored);
 const LoopKit& find_loop_kit(Type real);
-FoldFunction find_row_fold(std::size_t row, Type compute);
+FoldFunction find_row_fold(std::size_t row, Type stored);
 FoldFunction find_column_fold(std::size_t row, Type compute);
-DotFunction find_row_dot(Type compute);
+DotFunction find_dot(Type stored, bool each_row);
 TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
 extern const MatrixKernels matrix_kernels;
 

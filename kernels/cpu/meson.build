@@ -12,17 +12,20 @@ layers += {'cpu': files(
   'execute/block_views.cpp',
   'execute/boxes.cpp',
   'execute/choice.cpp',
-  'execute/indexed.cpp',
+  'execute/copy.cpp',
+  'execute/in_order.cpp',
   'execute/loop_gathering.cpp',
   'execute/pointwise.cpp',
   'execute/product.cpp',
   'execute/reduction.cpp',
   'execute/region.cpp',
+  'execute/scan.cpp',
   'execute/tile_compiler.cpp',
   'execute/tile_grid.cpp',
   'execute/tile_program.cpp',
   'execute/tile_slots.cpp',
   'execute/tuple_tiles.cpp',
+  'execute/unrolling.cpp',
   'threads/cores.cpp',
   'threads/quota.cpp',
   'threads/team.cpp',
@@ -31,6 +34,8 @@ layers += {'cpu': files(
 
 # The same sources are built for each instruction set. Its flags name its namespace.
 isa_sources = files(
+  'isa/copies.cpp',
+  'isa/dots.cpp',
   'isa/folds.cpp',
   'isa/register_loops.cpp',
   'isa/matrix.cpp',
@@ -38,7 +43,7 @@ isa_sources = files(
   'isa/transfers.cpp',
   'isa/tuples.cpp',
 )
-plain_sources = files('plain/pointwise.cpp', 'plain/transfers.cpp')
+plain_sources = files('plain/pointwise.cpp', 'plain/scans.cpp', 'plain/transfers.cpp')
 
 isa_flags = [['baseline', []]]
 if host_machine.cpu_family() == 'x86_64'

@@ -18,6 +18,14 @@ struct TileLayout {
   std::int64_t offset, rows, columns, row_stride, column_stride;
 };
 
+/// Where a tile lies on both sides of a copy, in bytes.
+struct TileCopy {
+  std::int64_t rows, columns, from_row, from_column, to_row, to_column;
+  /// Long rows go past the caches. The thread must fence before another reads them.
+  bool streams = false;
+};
+using CopyFunction = void (*)(const void* from, void* to, const TileCopy& tile);
+
 using LoadFunction = void (*)(const Memory& from, const TileLayout& layout, void* tile);
 using StoreFunction = void (*)(const Memory& to, const TileLayout& layout, const void* tile);
 /// A load in which each element lies a further `indices[i] * index_stride` away.
@@ -31,8 +39,19 @@ using ScatterFunction = void (*)(const Memory& to, const TileLayout& layout,
 using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
                               std::int64_t row_stride, void* result);
 
-using DotFunction = void (*)(const void* a, const void* b, std::int64_t rows, std::int64_t columns,
-                             void* result);
+/// Sums the products of two tiles along one axis. `a` has adjacent columns, and `b` a compute type
+/// and the same extents. Where columns are summed, b's may all be one; or else they are adjacent.
+using DotFunction = void (*)(const Memory& a, const TileLayout& a_layout, const Memory& b,
+                             const TileLayout& b_layout, void* result);
+
+/// Some lines of a packed tile, in elements.
+struct ScanLines {
+  std::int64_t count, length, line_stride, step;
+  /// If not, they go on from what the last call left in the carries.
+  bool start;
+};
+/// Each line has a carry of at most twice its type's size.
+using ScanFunction = void (*)(const void* from, void* to, const ScanLines& lines, void* carries);
 
 /// Given the extreme or the sum of each line of a tile, gives the line's first place of it as an
 /// i64, or the sum of its exponentials, or the two sums of its moments, `plane_bytes` apart.
@@ -49,17 +68,22 @@ struct InstructionSet {
   TileFunction (*op)(std::size_t row, Type compute);
   /// From one compute type to another. The result is not the operand.
   TileFunction (*convert)(Type from, Type to);
+  /// For elements of 1, 2, 4, 8 or 16 bytes.
+  CopyFunction (*copy)(std::int64_t bytes);
   /// Between a stored type and its compute type.
   LoadFunction (*load)(Type stored);
   StoreFunction (*store)(Type stored);
   /// Stores past the caches where it can. The thread must fence before another reads the result.
   StoreFunction (*stream)(Type stored);
   GatherFunction (*gather)(Type stored);
+  /// Whether all are at least 0 and below the limit.
+  bool (*are_below)(const std::int64_t* indices, std::int64_t count, std::int64_t limit);
   /// For rows of the table that reassociate: one result for each row of the tile, or each column.
-  FoldFunction (*fold_each_row)(std::size_t row, Type compute);
+  /// Rows of some narrow types fold too, into their compute type; the others give null.
+  FoldFunction (*fold_each_row)(std::size_t row, Type stored);
   FoldFunction (*fold_each_column)(std::size_t row, Type compute);
-  /// For f32 and f64: the sum of each row of the product of two packed tiles.
-  DotFunction (*dot_each_row)(Type compute);
+  /// By the type of `a`: f32, f64, or a common one that computes in f32. Null for others.
+  DotFunction (*dot)(Type stored, bool each_row);
   /// The lines are the tile's rows, or else its columns.
   TupleFunction (*complete_tuples)(TupleFold fold, Type compute, bool each_row);
   /// For f32 and f64.

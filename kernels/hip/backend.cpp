@@ -30,6 +30,7 @@ class HipBackend final : public Backend {
         .least_product_bytes = std::numeric_limits<std::int64_t>::max()};
     static constexpr Machine gpu{.blocking = blocking,
                                  .widens_operands = true,
+                                 .scans = false,
                                  .least_recomputed_bytes = 256 << 10,
                                  .argument_alignment = vector_bytes};
     return gpu;

@@ -13,7 +13,6 @@ layers += {'hip': files(
   'emit/module.cpp',
   'emit/region.cpp',
   'emit/writer.cpp',
-  'plan/collisions.cpp',
   'plan/many_stores.cpp',
   'plan/methods.cpp',
   'plan/products.cpp',

@@ -1,5 +1,6 @@
 #include "kernels/reference/reference.hpp"
 #include "dsl/ir/tuples.hpp"
+#include "dsl/run/host_executable.hpp"
 
 #include <algorithm>
 
@@ -89,6 +90,7 @@ class ReferenceWrite final : public Walker {
       for_each_point(frame,
                      [&] { write_cell(type_, target, place(write_.target, no_step), neutral); });
     }
+    const auto* const scan = write_.as<kind::Scan>();
     const auto is_outside = [&](const Bound& bound) {
       const std::int64_t position = place(bound.position, no_step);
       return position < 0 || position >= bound.limit;
@@ -100,6 +102,10 @@ class ReferenceWrite final : public Walker {
       if (write_.fold() != nullptr) {
         const Cell held = read_cell(type_, target, element);
         value = apply(*write_.fold(), type_, {&held, &value});
+      }
+      if (scan != nullptr && place(scan->position, no_step) > 0) {
+        const Cell before = read_cell(type_, target, element - write_.target.strides[scan->axis()]);
+        value = apply(*scan->fold, type_, {&before, &value});
       }
       write_cell(type_, target, element, value);
     });
@@ -170,6 +176,12 @@ class ReferenceCheck final : public Walker {
   }
 };
 
+std::unique_ptr<Executor> make_executor(const Plan& plan, Space space, Write write) {
+  if (write.is<kind::Tuples>())
+    return std::make_unique<ReferenceTuples>(std::move(space), std::move(write));
+  return std::make_unique<ReferenceWrite>(plan, std::move(space), std::move(write));
+}
+
 class ReferenceExecutable final : public HostExecutable {
  public:
   ReferenceExecutable(Plan plan, Workspace workspace)
@@ -200,12 +212,6 @@ class ReferenceBackend final : public Backend {
 const Backend& backend() {
   static constexpr ReferenceBackend only;
   return only;
-}
-
-std::unique_ptr<Executor> make_executor(const Plan& plan, Space space, Write write) {
-  if (write.is<kind::Tuples>())
-    return std::make_unique<ReferenceTuples>(std::move(space), std::move(write));
-  return std::make_unique<ReferenceWrite>(plan, std::move(space), std::move(write));
 }
 
 }  // namespace weft::detail::reference

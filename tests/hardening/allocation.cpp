@@ -42,13 +42,13 @@ TEST_CASE("an array that can't be allocated is an error that gives its size") {
   constexpr std::int64_t huge = std::int64_t{1} << 50;
   CHECK_ERROR("out of memory: can't allocate 4503599627370496 bytes", zeros({huge}));
   const Tensor<float> x = input("x", "n"),
-                      total = sum(sum(exp(einsum<"i,j,k,l,m->ijklm">(x, x, x, x, x)), 0));
+                      total = sum(cumsum(exp(einsum<"i,j,k,l,m->ijklm">(x, x, x, x, x)), 0));
   const Routine routine = compile(forward(total));
   x.set(zeros({1000}));
   CHECK_ERROR("out of memory", routine());
   x.set(zeros({2}));
   routine();
-  CHECK(total.value().item() == 32);
+  CHECK(total.value().item() == 48);
 }
 
 TEST_CASE("an array statement that runs out of memory changes nothing") {

@@ -140,15 +140,15 @@ a0[i] =: a0[i] * v2[1]  for i<4
 
 TEST_CASE("a narrow operand is widened once for all the products that read it") {
   SampleProgram sample;
-  const Value x = sample.argument({2, 3}, Type::bf16), y = sample.argument({1, 3});
-  const Value first = sample.product({2, 3}, {2, 1}, y, x),
-              second = sample.product({2, 3}, {2, 1}, x, y);
-  sample.set(sample.argument({2, 1}), times, first, second);
+  const Value x = sample.argument({2, 3}, Type::bf16), y = sample.argument({5, 1, 3});
+  const Value first = sample.product({5, 2, 3}, {5, 2, 1}, y, x),
+              second = sample.product({5, 2, 3}, {5, 2, 1}, x, y);
+  sample.set(sample.argument({5, 2, 1}), times, first, second);
   widen_operands(sample.program);
   CHECK(sample.text().starts_with(R"(
 v5[i] =: a0[i]  for i<6
-v2[i] =:+ a1[j] * v5[3*i+j]  for i<2, j<3
-v3[i] =:+ v5[3*i+j] * a1[j]  for i<2, j<3
+v2[2*i+j] =:+ a1[3*i+k] * v5[3*j+k]  for i<5, j<2, k<3
+v3[2*i+j] =:+ v5[3*j+k] * a1[3*i+k]  for i<5, j<2, k<3
 )"));
 }
 

@@ -41,13 +41,18 @@ Value uniform_list(Builder& builder, const Value& key, Type type, std::int64_t c
   return narrowed(*reshaped(values, Shape{blocks * lanes}), 0, 0, count);
 }
 
-/// By the transform of Box and Muller.
+/// By the transform of Box and Muller: two uniform values give a point, and its coordinates are two
+/// normal ones.
 Value normal_list(Builder& builder, const Value& key, Type type, std::int64_t count) {
-  const Value pairs = uniform_list(builder, key, compute_type(type), 2 * count);
-  Loop loop(builder, Shape{count});
-  const Term radius = sqrt(-2 * log(1 - loop.read(narrowed(pairs, 0, 0, count, 2))));
-  return loop.result(
-      radius * cos(2 * std::numbers::pi * loop.read(narrowed(pairs, 0, 1, count, 2))), type);
+  const Type real = compute_type(type);
+  const std::int64_t points = divide_up(count, 2);
+  const Value pairs = *reshaped(uniform_list(builder, key, real, 2 * points), Shape{points, 2});
+  Loop loop(builder, pairs.shape);
+  const Term radius = sqrt(-2 * log(1 - loop.read(narrowed(pairs, 1, 0, 1)))),
+             angle = 2 * std::numbers::pi * loop.read(narrowed(pairs, 1, 1, 1)),
+             quarter_turn = std::numbers::pi / 2 * loop.cast(loop.index({0, 1}), real);
+  const Value coordinates = loop.result(radius * cos(angle - quarter_turn), type);
+  return narrowed(*reshaped(coordinates, Shape{2 * points}), 0, 0, count);
 }
 
 struct Uniform {

@@ -95,23 +95,12 @@ class Reducer {
   std::vector<Axis> reduced_;
 };
 
-/// Sums neighbours, recurses on those, and fills in between: linear work, and error like log n.
-Value running_sums(Builder& builder, const Value& x, int axis) {
-  const std::int64_t extent = x.shape[axis], pairs = extent / 2, later_evens = (extent - 1) / 2;
-  if (extent <= 1) return x;
-  const auto add = [&](const Value& a, const Value& b, const Value& target) {
-    Loop loop(builder, target.shape);
-    loop.store(target, loop.read(a) + loop.read(b));
-  };
-  const Value pair_sums = builder.temporary(x.type, with_extent(x.shape, axis, pairs));
-  add(narrowed(x, axis, 0, pairs, 2), narrowed(x, axis, 1, pairs, 2), pair_sums);
-  const Value odd = running_sums(builder, pair_sums, axis);
-  Value result = builder.temporary(x.type, x.shape);
-  builder.copy(narrowed(x, axis, 0, 1), narrowed(result, axis, 0, 1));
-  builder.copy(odd, narrowed(result, axis, 1, pairs, 2));
-  add(narrowed(odd, axis, 0, later_evens), narrowed(x, axis, 2, later_evens, 2),
-      narrowed(result, axis, 2, later_evens, 2));
-  return result;
+Value running_sums(Builder& builder, const Value& x, Type type, int axis) {
+  fixed_extent(x.shape, axis);
+  Value sums = builder.temporary(type, x.shape);
+  Loop loop(builder, x.shape);
+  loop.scan(sums, loop.read(x, type), op_of<ops::Add>(), axis);
+  return sums;
 }
 
 Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type,
@@ -128,9 +117,9 @@ Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type,
     case Reduction::argmin: return reducer.place_of_extreme(TupleFold::first_minimum);
     case Reduction::cumsum: break;
   }
-  Value sums = builder.as(type, x);
-  for (const int axis : axes) sums = running_sums(builder, sums, axis);
-  return sums;
+  Value sums = x;
+  for (const int axis : axes) sums = running_sums(builder, sums, type, axis);
+  return builder.as(type, sums);
 }
 
 struct ReduceAxes {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace weft::detail::cpu {
@@ -60,6 +61,8 @@ BlockLoops<T>::BlockLoops(Geometry geometry, const Method& method, Semiring semi
   if (method.buffers_c) {
     buffer_rows_.resize(rows);
     for (std::int64_t row = 0; row < rows; ++row) buffer_rows_[row] = row * columns;
+    buffer_columns_.resize(columns);
+    std::iota(buffer_columns_.begin(), buffer_columns_.end(), 0);
   }
 }
 
@@ -121,7 +124,8 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
   for (std::int64_t column = n.begin; column < n.end; column += method_.block_columns) {
     const std::int64_t columns = std::min(method_.block_columns, n.end - column);
     block.columns = columns;
-    block.c_columns = c.columns.offsets(column, columns, table(places_.c_columns));
+    block.c_columns = buffers ? buffer_columns_.data()
+                              : c.columns.offsets(column, columns, table(places_.c_columns));
     const bool holds_all = k.end - k.begin <= method_.held_blocks * method_.block_depth;
     const bool is_packed = holds_all && held.b == b && held.column == column &&
                            held.columns == columns && held.k == k.begin;
@@ -177,7 +181,7 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
                   {row, row + rows}, {column, column + columns}, scratch);
           }
         } else {
-          block.c = c.base + (method_.dots ? 0 : column);
+          block.c = c.base;
           block.c_rows = c.rows.offsets(row, rows, table(places_.c_rows));
           block.accumulates = accumulates;
           kernel(block);

@@ -77,8 +77,8 @@ class BlockLoops {
   Semiring semiring_;
   const TypedMatrixKernels<T>& kernels_;
   Places places_;
-  /// Where the rows lie in the buffer for c.
-  std::vector<std::int64_t> buffer_rows_;
+  /// Where the rows and the columns lie in the buffer for c.
+  std::vector<std::int64_t> buffer_rows_, buffer_columns_;
 };
 
 extern template class BlockLoops<float>;

@@ -56,17 +56,20 @@ bool complete(LaneLayout& layout, std::int64_t lanes) {
   if (!layout.packs_b && !shrink_for(&Axis::b)) return false;
 
   const double vectors = static_cast<double>(layout.vectors()) * count_points(layout.outer);
-  const bool is_enough = layout.vectors() >= lane_chains;
-  if (!layout.outer.empty() && (!is_enough || (!b_stands(layout.cut) && b_stands(layout.outer[0]) &&
-                                               layout.outer[0].extent >= lane_chains))) {
+  if (!layout.outer.empty()) {
     layout.rows = layout.outer[0];
     layout.outer.erase(layout.outer.begin());
   }
   std::ranges::reverse(layout.outer);
+  // Along the cut axis memory is read in order, but along the rows b may be shuffled only once.
+  const bool saves_shuffles = !layout.packs_b && !b_stands(layout.cut) &&
+                              layout.cut.b != layout.cut.c && b_stands(layout.rows) &&
+                              layout.rows.extent >= lane_chains;
+  layout.chains_rows = layout.rows.extent > 1 && (layout.vectors() < lane_chains || saves_shuffles);
   // A step takes a cycle for each shuffle, or its latency if it is alone.
-  const Axis& along = layout.rows.extent > 1 ? layout.rows : layout.cut;
-  const std::int64_t count = layout.rows.extent > 1 ? layout.rows.extent : layout.vectors();
-  const double step = count < lane_chains ? 4 : b_stands(along) ? 1.25 : 2;
+  const Axis& along = layout.chains_rows ? layout.rows : layout.cut;
+  const std::int64_t count = layout.chains_rows ? layout.rows.extent : layout.vectors();
+  const double step = count < lane_chains ? 4 : b_stands(along) || layout.packs_b ? 1.25 : 2;
   constexpr double to_store = 6, to_call = 40;
   layout.cycles = vectors * (depth * step + to_store + to_call / static_cast<double>(count)) +
                   (layout.packs_b ? 2 * packed : 0);

@@ -1,7 +1,7 @@
 // How a contraction's results are dealt out to lanes, where matrix tiles would be mostly empty: in
 // depthwise and grouped windows, with a few channels, or over a batch of small matrices.
 //
-//   c[x,g] += a[x+k,g] * b[g,k]    lanes along g, vectors along x, and b packed as [k,g]
+//   c[x,g] += a[x+k,g] * b[g,k]    lanes and vectors along g, rows along x, and b packed as [k,g]
 #pragma once
 #include "kernels/cpu/contraction/contraction.hpp"
 
@@ -18,8 +18,9 @@ struct LaneLayout {
   std::vector<ContractionAxis> inner;
   ContractionAxis cut{1, 0, 0, 0};
   std::int64_t points = 1;
-  /// Vectors that are computed together lie along `rows`, or along the cut axis if that has 1.
   ContractionAxis rows{1, 0, 0, 0};
+  /// Vectors that are computed together lie along the rows, or else along the cut axis.
+  bool chains_rows = false;
   std::vector<ContractionAxis> outer, k;
   /// Its a is the problem's b.
   bool swapped = false;

@@ -9,6 +9,8 @@
 namespace weft::detail::cpu {
 namespace {
 
+constexpr std::int64_t task_rows = 32, task_vectors = 128;
+
 std::vector<std::int64_t> offsets_of(const std::vector<ContractionAxis>& axes, Operand operand) {
   const Walk walk(axes, operand);
   std::vector<std::int64_t> offsets(walk.points());
@@ -28,9 +30,8 @@ class LaneContraction final : public Contraction {
         a_(side_of(&ContractionAxis::a)),
         b_(side_of(&ContractionAxis::b)),
         c_outer_(layout_.outer, &ContractionAxis::c),
-        task_vectors_(layout_.rows.extent > 1 ? 16 : 128),
-        row_parts_(divide_up(layout_.rows.extent, lane_rows)),
-        cut_parts_(divide_up(layout_.vectors(), task_vectors_)) {
+        row_parts_(divide_up(layout_.rows.extent, task_rows)),
+        cut_parts_(divide_up(layout_.vectors(), task_vectors)) {
     if (layout_.packs_b) lay_out_packed_b();
   }
 
@@ -65,6 +66,8 @@ class LaneContraction final : public Contraction {
     std::vector<std::int64_t> depths;
     std::vector<std::int32_t> order;
     std::int64_t row_step, vector_step, span, last_span;
+    /// Of a whole vector, and of a last one that has fewer points.
+    LaneMoves moves = LaneMoves::none, last_moves = LaneMoves::any;
   };
 
   std::int64_t last_points() const {
@@ -82,13 +85,22 @@ class LaneContraction final : public Contraction {
     std::vector<std::int32_t> order(kernels_.lanes);
     std::ranges::transform(lane_offsets(operand), order.begin(),
                            [](std::int64_t at) { return static_cast<std::int32_t>(at); });
+    const std::int64_t span = layout_.span(operand, layout_.points),
+                       used = layout_.points * layout_.cut.c;
+    LaneMoves moves = span == kernels_.lanes ? LaneMoves::none : LaneMoves::within_16_bytes;
+    for (std::int32_t lane = 0; lane < used; ++lane) {
+      const bool is_near = order[lane] * sizeof(T) / 16 == lane * sizeof(T) / 16;
+      if (order[lane] != lane)
+        moves = std::max(moves, is_near ? LaneMoves::within_16_bytes : LaneMoves::any);
+    }
     return {{layout_.outer, operand},
             offsets_of(layout_.k, operand),
             std::move(order),
             layout_.rows.*operand,
             layout_.cut.*operand * layout_.points,
-            layout_.span(operand, layout_.points),
-            layout_.span(operand, last_points())};
+            span,
+            layout_.span(operand, last_points()),
+            moves};
   }
 
   /// As [vector along the cut axis][k][lane].
@@ -104,7 +116,8 @@ class LaneContraction final : public Contraction {
           sources_.push_back(vector * b_.vector_step + depth + lanes[lane < present ? lane : 0]);
       }
     }
-    packed_.resize(sources_.size());
+    packed_.resize(sources_.size() + kernels_.lanes);
+    b_.moves = b_.last_moves = LaneMoves::none;
     for (std::int64_t k = 0; k < std::ssize(b_.depths); ++k) b_.depths[k] = k * used;
     for (std::int32_t lane = 0; lane < used; ++lane) b_.order[lane] = lane;
     b_.span = b_.last_span = used;
@@ -113,29 +126,49 @@ class LaneContraction final : public Contraction {
 
   void run_task(std::int64_t task, const T* a, const T* b, T* c) const {
     const std::int64_t outer = task / (row_parts_ * cut_parts_),
-                       row = task / cut_parts_ % row_parts_ * lane_rows,
-                       first = task % cut_parts_ * task_vectors_,
-                       end = std::min(first + task_vectors_, layout_.vectors());
+                       row = task / cut_parts_ % row_parts_ * task_rows,
+                       first = task % cut_parts_ * task_vectors,
+                       end = std::min(first + task_vectors, layout_.vectors());
     a += a_.outer.offset(outer) + row * a_.row_step;
     b += b_.outer.offset(outer) + row * b_.row_step;
     c += c_outer_.offset(outer) + row * layout_.rows.c;
-    const bool by_rows = layout_.rows.extent > 1;
-    const std::int64_t whole = layout_.cut.extent / layout_.points,
-                       width = layout_.points * layout_.cut.c;
-    for (std::int64_t vector = first; vector < end;) {
-      const bool is_part = vector == whole;
-      const std::int64_t taken = by_rows || is_part ? 1 : std::min(end, whole) - vector;
-      const auto operand = [&](const T* base, const Side& side) {
-        return LaneOperand<T>{base + vector * side.vector_step,
-                              by_rows ? side.row_step : side.vector_step, side.depths.data(),
-                              side.order.data(), is_part ? side.last_span : side.span};
+    const std::int64_t rows = std::min(task_rows, layout_.rows.extent - row),
+                       whole = std::min(end, layout_.cut.extent / layout_.points);
+    run_vectors(a, b, c, rows, first, whole);
+    run_vectors(a, b, c, rows, whole, end);
+  }
+
+  /// Some vectors of some rows: first in whole tiles, and then those that are left, one by one.
+  void run_vectors(const T* a, const T* b, T* c, std::int64_t rows, std::int64_t first,
+                   std::int64_t end) const {
+    const bool by_rows = layout_.chains_rows,
+               is_part = first * layout_.points + layout_.points > layout_.cut.extent;
+    const std::int64_t used = layout_.points * layout_.cut.c, vectors = end - first,
+                       count = by_rows ? rows : vectors;
+    std::int64_t done = 0;
+    for (const std::int64_t chains : {lane_chains, std::int64_t{1}}) {
+      const std::int64_t tiles = (count - done) / chains;
+      if (tiles == 0 || vectors == 0) continue;
+      const auto start = [&](std::int64_t row_step, std::int64_t vector_step) {
+        return first * vector_step + done * (by_rows ? row_step : vector_step);
       };
-      kernels_.multiply_lanes({operand(a, a_), operand(b, b_), c + vector * width,
-                               by_rows ? layout_.rows.c : width,
-                               is_part ? last_points() * layout_.cut.c : width,
-                               by_rows ? std::min(lane_rows, layout_.rows.extent - row) : taken,
-                               std::ssize(a_.depths), accumulates_});
-      vector += taken;
+      const auto steps = [&](std::int64_t row_step, std::int64_t vector_step) {
+        return by_rows ? LaneSteps{row_step, vector_step, chains * row_step}
+                       : LaneSteps{vector_step, chains * vector_step, row_step};
+      };
+      const auto operand = [&](const T* base, const Side& side) {
+        return LaneOperand<T>{base + start(side.row_step, side.vector_step),
+                              steps(side.row_step, side.vector_step),
+                              side.depths.data(),
+                              side.order.data(),
+                              is_part ? side.last_span : side.span,
+                              is_part ? side.last_moves : side.moves};
+      };
+      kernels_.multiply_lanes(
+          {operand(a, a_), operand(b, b_), c + start(layout_.rows.c, used),
+           steps(layout_.rows.c, used), is_part ? last_points() * layout_.cut.c : used, chains,
+           by_rows ? vectors : tiles, by_rows ? tiles : rows, std::ssize(a_.depths), accumulates_});
+      done += tiles * chains;
     }
   }
 
@@ -145,7 +178,7 @@ class LaneContraction final : public Contraction {
   int threads_;
   Side a_, b_;
   Walk c_outer_;
-  std::int64_t task_vectors_, row_parts_, cut_parts_;
+  std::int64_t row_parts_, cut_parts_;
   /// Where each element of the packed b comes from.
   std::vector<std::int64_t> sources_;
   mutable std::vector<T> packed_;

@@ -29,41 +29,50 @@ template <class T>
 struct BlockProduct {
   Lines<T> a;
   const T* b;
-  /// For tiles: b's columns are adjacent within a panel, and so are all of c's.
+  /// For tiles: b's columns are adjacent within a panel, and c's within a vector.
   std::int64_t b_step, b_panel_stride;
   /// For dot products: a and b have step 1 along k, and columns lie anywhere.
-  const std::int64_t *b_columns, *c_columns;
+  const std::int64_t* b_columns;
   T* c;
-  const std::int64_t* c_rows;
+  const std::int64_t *c_rows, *c_columns;
   std::int64_t columns;
   bool accumulates;
 };
 
-/// The rows of a `LaneBlock`, which fetches those of the next: they stay in L1 for all its lanes.
-inline constexpr std::int64_t lane_rows = 16;
-
 /// A step waits for its shuffles, so this many vectors are computed together to hide its latency.
 inline constexpr std::int64_t lane_chains = 4;
+
+/// How far a vector's elements have to move to reach their lanes.
+enum class LaneMoves : std::uint8_t { none, within_16_bytes, any };
+
+/// From one vector to the next: within a tile, from tile to tile, and from one line of tiles to the
+/// next.
+struct LaneSteps {
+  std::int64_t chain, across, down;
+};
 
 /// An operand of a `LaneBlock`. A vector of it is any choice from a few neighbouring elements.
 template <class T>
 struct LaneOperand {
   const T* base;
-  /// From one vector of the block to the next.
-  std::int64_t step;
+  LaneSteps steps;
   /// The offset of each point of k.
   const std::int64_t* depths;
   /// Which of the neighbours each lane takes, and how many there are.
   const std::int32_t* order;
   std::int64_t span;
+  /// With `none`, a whole vector may be read.
+  LaneMoves moves;
 };
 
-/// Vectors of sums of products, whose first `used` lanes are neighbours in c.
+/// Tiles of 1 or of `lane_chains` vectors of sums of products, whose first `used` lanes are
+/// neighbours in c.
 template <class T>
 struct LaneBlock {
   LaneOperand<T> a, b;
   T* c;
-  std::int64_t c_step, used, count, depth;
+  LaneSteps c_steps;
+  std::int64_t used, chains, width, height, depth;
   bool accumulates;
 };
 

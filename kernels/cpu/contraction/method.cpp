@@ -58,7 +58,7 @@ Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) 
   const bool screens_nan = semiring != Semiring::plus_times && !few_rows;
 
   Method method;
-  method.buffers_c = !g.c_n.is_contiguous();
+  method.buffers_c = !g.c_n.has_whole_vectors(tile.lanes);
   method.packs_b =
       !g.b_n.is_contiguous() || !g.b_k.is_even() || screens_nan || !(few_rows || fits_l1(g.b_k));
   // Shorter runs leave the microkernel's loop too often.
@@ -95,6 +95,9 @@ Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) 
   const double tiles = 1.0 * divide_up(m, tile_rows) * divide_up(n, tile.columns);
   const double passes = divide_up(k, method.block_depth);
   method.cycles = std::max(rows_by_k * vectors / 2, tiles * k * 4) + passes * m * vectors;
+  // The last columns are stored in pieces, by a call of their own.
+  constexpr double to_store_ragged_row = 10;
+  if (n % tile.lanes != 0) method.cycles += passes * m * to_store_ragged_row;
   if (method.packs_a) {
     method.cycles +=
         rows_by_k * divide_up(n, method.block_columns) * 2 * packing_cost(g.a_m, g.a_k, tile);

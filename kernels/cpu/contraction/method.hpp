@@ -26,7 +26,7 @@ struct Method {
   /// Vectors run along k, and not along n.
   bool dots = false;
   bool packs_a = false, packs_b = false;
-  /// Tiles go to a buffer first, as c's columns are not adjacent.
+  /// Tiles go to a buffer first, as a vector's columns are not adjacent in c.
   bool buffers_c = false;
   std::int64_t block_rows = 0, block_columns = 0, block_depth = 0;
   /// b is read once, from memory. A block then takes its few rows from distant parts of k, and the

@@ -22,6 +22,11 @@ class Walk {
   bool is_even() const { return outer_.empty(); }
   bool is_contiguous() const { return is_even() && step() == 1; }
 
+  /// Whether each so many points from the first are adjacent.
+  bool has_whole_vectors(std::int64_t lanes) const {
+    return step() == 1 && (is_even() || run_length() % lanes == 0);
+  }
+
   /// Builds the offset table, unless it would be too large to stay in the cache.
   void tabulate();
   std::int64_t table_bytes() const { return std::ssize(table_) * std::int64_t{sizeof table_[0]}; }

@@ -13,17 +13,6 @@ Kernel restricted(Kernel kernel, int axis, std::int64_t begin, std::int64_t end)
   return kernel;
 }
 
-/// A box of a clearing head in which nothing is folded still has to hold the neutral element.
-Kernel emptied(Kernel kernel) {
-  Write& head = *kernel.head;
-  const Type type = head.formula[head.value].type;
-  head.formula = {};
-  head.value = head.formula.constant(neutral_of(*head.fold(), type), type);
-  head.bounds.clear();
-  kernel.space = kernel.store_space();
-  return kernel;
-}
-
 /// Whether it reduces over the places of its windows, as the gradient of their weights does.
 bool keeps_only_taps(const Kernel& kernel) {
   const Write& head = *kernel.head;
@@ -53,16 +42,6 @@ class Splitter {
  private:
   using Range = std::pair<std::int64_t, std::int64_t>;
 
-  /// The indices of an axis of this extent at which `start + step * index` is within the limit.
-  static Range within(std::int64_t start, std::int64_t step, std::int64_t extent,
-                      std::int64_t limit) {
-    const auto first_to_reach = [&](std::int64_t value) {
-      return value <= start ? 0 : std::min((value - start + step - 1) / step, extent);
-    };
-    const Range range{first_to_reach(0), first_to_reach(limit)};
-    return range.first < range.second ? range : Range();
-  }
-
   bool split_bound(Kernel kernel) {
     Write& head = *kernel.head;
     const Bound bound = head.bounds.back();
@@ -80,12 +59,13 @@ class Splitter {
     });
     const int outer = axes.front(), inner = axes.back();
     const auto range_at = [&](std::int64_t index) {
-      return within(bound.position.offset + index * bound.position.strides[outer],
-                    bound.position.strides[inner], kernel.space[inner].extent, bound.limit);
+      return bound.indices_inside(bound.position.offset + index * bound.position.strides[outer],
+                                  inner, kernel.space[inner].extent);
     };
     const auto split_part = [&](Kernel part, Range range) {
       if (range != Range())
         return split(restricted(std::move(part), inner, range.first, range.second));
+      // Where nothing is folded, a clearing head still has to leave the neutral element.
       return !head.clears() || split(emptied(std::move(part)));
     };
     if (outer == inner) return split_part(kernel, range_at(0));
@@ -118,10 +98,26 @@ class Splitter {
 
 }  // namespace
 
+Kernel emptied(Kernel kernel) {
+  Write& head = *kernel.head;
+  const Type type = head.formula[head.value].type;
+  head.formula = {};
+  head.value = head.formula.constant(neutral_of(*head.fold(), type), type);
+  head.bounds.clear();
+  kernel.space = kernel.store_space();
+  return kernel;
+}
+
 std::optional<std::vector<Kernel>> split_into_boxes(const Kernel& kernel) {
   Splitter splitter;
   if (!keeps_only_taps(kernel)) {
-    return splitter.split(kernel) ? std::optional(std::move(splitter.boxes)) : std::nullopt;
+    const auto phases = kernel.head->is<kind::Windows>() && !has_lengths(kernel.space)
+                            ? without_collisions(kernel)
+                            : std::nullopt;
+    for (const Kernel& phase : phases ? std::span(*phases) : std::span(&kernel, 1)) {
+      if (!splitter.split(phase)) return std::nullopt;
+    }
+    return std::move(splitter.boxes);
   }
   // A box for each tap would read everything once for each. Boxes of places add up instead.
   Kernel sum = kernel;

@@ -1,6 +1,5 @@
 // Chooses how the CPU runs a kernel.
 #include "kernels/cpu/execute/executors.hpp"
-#include "kernels/reference/reference.hpp"
 
 #include <fmt/format.h>
 
@@ -39,18 +38,27 @@ std::unique_ptr<Executor> make_box(const Plan& plan, Kernel box, int threads) {
         plan, pointwise_kernel(box.space, std::move(head.formula), {{head.target, head.value}}),
         threads);
   }
-  std::unique_ptr<Executor> contraction = make_contraction(plan, box, threads);
-  return contraction ? std::move(contraction) : make_reduction(plan, std::move(box), threads);
+  if (std::unique_ptr<Executor> contraction = make_contraction(plan, box, threads))
+    return contraction;
+  if (std::optional<Kernel> unrolled = unroll_reduction(box))
+    return make_pointwise(plan, std::move(*unrolled), threads);
+  return make_reduction(plan, std::move(box), threads);
 }
 
 /// For a fold that must keep its order, or a head of too many boxes.
-std::unique_ptr<Executor> make_point_by_point(const Plan& plan, const Kernel& kernel, int threads) {
-  std::unique_ptr<Executor> head = reference::make_executor(plan, kernel.space, *kernel.head);
-  if (kernel.stores.empty()) return head;
+std::unique_ptr<Executor> make_in_order(const Plan& plan, Kernel kernel, int threads) {
+  if (!kernel.head->clears() && kernel.stores.empty()) return make_scatter(plan, std::move(kernel));
   auto sequence = std::make_unique<Sequence>();
-  sequence->parts.push_back(std::move(head));
-  sequence->parts.push_back(make_pointwise(
-      plan, pointwise_kernel(kernel.store_space(), kernel.formula, kernel.stores), threads));
+  Kernel epilogue = kernel.split_off_stores();
+  if (kernel.head->clears()) {
+    sequence->parts.push_back(make_box(plan, emptied(kernel), threads));
+    kernel.head->fold_by(kernel.head->fold());
+    kernel.head->classify(kernel.space);
+  }
+  sequence->largest = sequence->parts.size();
+  sequence->parts.push_back(make_scatter(plan, std::move(kernel)));
+  if (!epilogue.stores.empty())
+    sequence->parts.push_back(make_pointwise(plan, std::move(epilogue), threads));
   return sequence;
 }
 
@@ -59,10 +67,10 @@ std::unique_ptr<Executor> make_point_by_point(const Plan& plan, const Kernel& ke
 std::unique_ptr<Executor> make_executor(const Plan& plan, const Kernel& kernel, int threads) {
   if (!kernel.head) return make_pointwise(plan, kernel, threads);
   const Write& head = *kernel.head;
-  if (head.index() != no_step && head.bounds.empty()) return make_scatter(plan, kernel);
+  if (head.is<kind::Scan>()) return make_scan(plan, kernel, threads);
   std::optional<std::vector<Kernel>> boxes =
       head.is<kind::Scatter>() ? std::nullopt : split_into_boxes(kernel);
-  if (!boxes) return make_point_by_point(plan, kernel, threads);
+  if (!boxes) return make_in_order(plan, kernel, threads);
   if (boxes->size() == 1) return make_box(plan, std::move(boxes->front()), threads);
 
   auto sequence = std::make_unique<Sequence>();

@@ -15,14 +15,23 @@ namespace weft::detail::cpu {
 /// Chooses among those below.
 std::unique_ptr<Executor> make_executor(const Plan& plan, const Kernel& kernel, int threads);
 std::unique_ptr<Executor> make_region(const Plan& plan, const Region& region, int threads);
-std::unique_ptr<Executor> make_check(const Plan& plan, const Statement& check);
+std::unique_ptr<Executor> make_check(const Plan& plan, const Statement& check, int threads);
 
 std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads);
+/// Null unless it only moves whole bytes.
+std::unique_ptr<Executor> make_copy(const Plan& plan, const Kernel& kernel, int threads);
+std::unique_ptr<Executor> make_scan(const Plan& plan, Kernel kernel, int threads);
 /// For these two, the head has no bounds and doesn't collide.
 std::unique_ptr<Executor> make_reduction(const Plan& plan, Kernel kernel, int threads);
 /// Null where a reduction would be faster.
 std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads);
+/// For any head that doesn't clear, without its epilogue.
 std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel);
+
+/// A pointwise kernel that does the same as one of those reductions, if that would be faster.
+std::optional<Kernel> unroll_reduction(const Kernel& kernel);
+/// The kernel that clears a head's target. It keeps the epilogue.
+Kernel emptied(Kernel kernel);
 
 /// Cuts a kernel into parts whose heads have no bounds and don't collide, unless they are too many.
 std::optional<std::vector<Kernel>> split_into_boxes(const Kernel& kernel);
@@ -56,6 +65,10 @@ class TileGrid {
   std::int64_t count_ = 1;
   bool has_lengths_ = false;
 };
+
+/// The axes for tiles to lie along, in a space that is ordered as its target is; and whether some
+/// access is transposed in them.
+std::pair<Tiling, bool> choose_tiling(const Space& space, std::span<Access* const> accesses);
 
 /// Extents for tiles of `tiling.capacity` elements or fewer, which it lowers to their product.
 /// They are near square if an access is transposed, and otherwise as wide as they can be.

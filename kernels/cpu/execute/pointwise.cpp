@@ -14,22 +14,8 @@ class Pointwise final : public Executor {
     const std::vector<Access*> accesses = kernel.accesses();
     rearrange_axes(kernel.space, accesses, stride_order(kernel.stores[0].target));
     const auto rank = static_cast<int>(kernel.space.size());
-    Tiling tiling{std::max(rank - 2, no_axis), rank - 1, tile_capacity(kernel.formula)};
-    // Short rows come from the longest of the nearest axes, to fill the tile.
-    for (int axis = rank - 3; axis >= std::max(rank - 4, 0); --axis) {
-      const std::int64_t rows = kernel.space[tiling.row_axis].extent;
-      if (rows * kernel.space.back().extent < 256 && kernel.space[axis].extent > 2 * rows)
-        tiling.row_axis = axis;
-    }
-    bool transposes = false;
-    for (const Access* access : accesses) {
-      const auto dense = std::ranges::find(access->strides, 1);
-      if (access->buffer == no_buffer || dense == access->strides.end() ||
-          std::abs(access->strides.back()) <= 1)
-        continue;
-      tiling.row_axis = static_cast<int>(dense - access->strides.begin());
-      transposes = true;
-    }
+    auto [tiling, transposes] = choose_tiling(kernel.space, accesses);
+    tiling.capacity = tile_capacity(kernel.formula);
     std::tie(rows_, columns_) =
         shape_tiles(plan, {kernel.formula, kernel.stores}, kernel.space, tiling, transposes);
     std::vector<int> axes(rank);
@@ -77,6 +63,7 @@ class Pointwise final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads) {
+  if (std::unique_ptr<Executor> copy = make_copy(plan, kernel, threads)) return copy;
   return std::make_unique<Pointwise>(plan, std::move(kernel), threads);
 }
 

@@ -18,14 +18,16 @@ Groups groups_of(const Kernel& kernel) {
   return {std::move(axes.batch), std::move(axes.m), std::move(axes.n), std::move(axes.k)};
 }
 
-/// Within a group, an axis with a run-time length comes first, so that a length is just a count.
+/// Within a group, axes with run-time lengths come first, so that the last such length is a count.
 Groups group_axes(Kernel& kernel) {
   const Write& head = *kernel.head;
   const int larger =
       footprint(kernel.space, operand(head, 0)) >= footprint(kernel.space, operand(head, 1)) ? 0
                                                                                              : 1;
   const auto rank = [&](int axis) {
-    return std::tuple(kernel.space[axis].length == no_buffer, -std::abs(head.target.strides[axis]),
+    const bool is_fixed = kernel.space[axis].length == no_buffer;
+    return std::tuple(is_fixed, is_fixed ? 0 : kernel.space[axis].extent,
+                      -std::abs(head.target.strides[axis]),
                       -std::abs(operand(head, larger).strides[axis]), axis);
   };
   std::vector<int> order;
@@ -46,6 +48,7 @@ class Product final : public Executor {
         b_(operand(*kernel.head, 1)),
         c_(kernel.head->target) {
     const Write& head = *kernel.head;
+    take_out_lengths();
     ContractionProblem problem;
     problem.type = head.formula[head.value].type;
     problem.semiring = head.as<kind::Product>()->semiring;
@@ -61,6 +64,8 @@ class Product final : public Executor {
     size_ = size_of(problem.type);
     contraction_ = Contraction::plan(problem, instruction_set(), threads);
     workspace_bytes_ = in_cache_lines(contraction_->workspace_bytes());
+    problem.accumulates = true;
+    if (terms_.count() > 1) adding_ = Contraction::plan(problem, instruction_set(), threads);
     if (kernel.stores.empty()) return;
     const auto block = contraction_->block_extents();
     if (!block) {
@@ -86,26 +91,37 @@ class Product final : public Executor {
   }
 
   void run(const CallFrame& frame) override {
+    Call call{this, &frame};
+    std::fill_n(call.outer.point.begin(), space_.size(), 0);
     const auto start = [&](const Access& access) {
-      return static_cast<std::byte*>(frame.memory[access.buffer].base) + access.offset * size_;
+      return static_cast<std::byte*>(frame.memory[access.buffer].base) +
+             access.at(call.outer.point.data()) * size_;
     };
     const auto count = [&](Group group) {
       std::int64_t points = 1;
       for (const int axis : groups_[group]) points *= frame.extent(space_[axis]);
       return points;
     };
-    const Call call{this, &frame};
     Epilogue epilogue;
     if (epilogue_) {
       epilogue_->prepare(frame);
       epilogue = {[](const void* context, int thread, const FinishedBlock& block) {
                     const Call& self = *static_cast<const Call*>(context);
-                    self.product->finish(*self.frame, thread, block);
+                    self.product->finish(self, thread, block);
                   },
                   &call};
     }
-    contraction_->run(start(a_), start(b_), start(c_), {count(batch), count(m), count(n), count(k)},
-                      {frame.workspace, frame.workspace_stride}, epilogue);
+    const ContractionCounts counts{count(batch), count(m), count(n), count(k)};
+    products_.prepare(frame);
+    terms_.prepare(frame);
+    for (std::int64_t left = products_.count(); left > 0; --left, products_.step(call.outer)) {
+      for (std::int64_t term = 0; term < terms_.count(); ++term, terms_.step(call.outer)) {
+        (term == 0 ? contraction_ : adding_)
+            ->run(start(a_), start(b_), start(c_), counts,
+                  {frame.workspace, frame.workspace_stride},
+                  term + 1 == terms_.count() ? epilogue : Epilogue());
+      }
+    }
     if (afterwards_) afterwards_->run(frame);
   }
 
@@ -130,7 +146,25 @@ class Product final : public Executor {
   struct Call {
     const Product* product;
     const CallFrame* frame;
+    /// The point of the axes that are in no group, and 0 along the others.
+    Tile outer;
+
+    Call(const Product* own, const CallFrame* given) : product(own), frame(given) {}
   };
+
+  /// A group can have one run-time length. Its others become loops around the contraction.
+  void take_out_lengths() {
+    std::vector<int> kept, reduced;
+    for (const Group group : {batch, m, n, k}) {
+      std::vector<int>& axes = groups_[group];
+      while (axes.size() > 1 && space_[axes[1]].length != no_buffer) {
+        (group == k ? reduced : kept).push_back(axes.front());
+        axes.erase(axes.begin());
+      }
+    }
+    products_ = TileGrid(space_, kept, {}, 1, 1);
+    terms_ = TileGrid(space_, reduced, {}, 1, 1);
+  }
 
   /// Puts the tile at a point of a group, and gives how many points lie from there along its last
   /// axis.
@@ -143,9 +177,10 @@ class Product final : public Executor {
     return space_[axes.back()].extent - tile.point[axes.back()];
   }
 
-  void finish(const CallFrame& frame, int thread, const FinishedBlock& block) const {
+  void finish(const Call& call, int thread, const FinishedBlock& block) const {
+    const CallFrame& frame = *call.frame;
     Tile tile;
-    for (const int axis : groups_[k]) tile.point[axis] = 0;
+    std::copy_n(call.outer.point.begin(), space_.size(), tile.point.begin());
     seek(batch, block.batch, tile);
     const std::pair<std::int64_t, std::int64_t> ms{block.m_begin, block.m_end},
         ns{block.n_begin, block.n_end};
@@ -167,7 +202,10 @@ class Product final : public Executor {
   Groups groups_;
   Access a_, b_, c_;
   std::int64_t size_ = 0;
-  std::unique_ptr<Contraction> contraction_;
+  /// The points of the kept axes that are in no group, and of the reduced ones.
+  TileGrid products_, terms_;
+  /// The second is for the terms after the first.
+  std::unique_ptr<Contraction> contraction_, adding_;
   std::size_t workspace_bytes_ = 0;
   std::optional<TileProgram> epilogue_;
   /// The epilogue of a contraction that finishes no blocks.
@@ -183,9 +221,6 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
   if (kernel.head->as<kind::Product>()->stored != std::array{type, type}) return nullptr;
   if (is_complex(type) && has_lengths(kernel.space)) return nullptr;
   Groups groups = group_axes(kernel);
-  for (const std::vector<int>& axes : groups) {
-    if (axes.size() > 1 && kernel.space[axes[1]].length != no_buffer) return nullptr;
-  }
   // Matrix tiles would take one element of each line, where a reduction's vectors take them all.
   const bool lies_along_batch = (groups[m].empty() || groups[n].empty()) &&
                                 !groups[batch].empty() &&

@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace weft::detail::cpu {
 namespace {
@@ -23,6 +24,7 @@ double merit(const Kernel& kernel, int axis) {
     cost +=
         (0.1 + share) * (stride == 1   ? 1
                          : stride == 0 ? 1.5
+                         : stride <= 4 ? 1.75
                                        : 4 + std::min(static_cast<double>(stride), 4096.0) / 1024);
   }
   return static_cast<double>(std::min<std::int64_t>(kernel.space[axis].extent, 8)) / cost;
@@ -36,8 +38,9 @@ class Reduction final : public Executor {
     target_ = head.target;
     clears_ = head.clears();
     size_ = size_of(head.formula[head.operand()].type);
-    const int operand = head.operand();
-    choose_tiles(plan, kernel);
+    choose_axes(kernel);
+    const SmallVector<int, 2> computed = choose_terms(head);
+    choose_tiles(plan, kernel, {computed.data(), computed.size()});
     const Tiling kept{
         sums_rows_ ? no_axis : tiling_.row_axis, sums_columns_ ? no_axis : tiling_.column_axis,
         (sums_rows_ ? 1 : rows_) * (sums_columns_ ? 1 : columns_), sums_columns_ ? 1 : columns_};
@@ -46,24 +49,21 @@ class Reduction final : public Executor {
     } else {
       choose_functions(head);
     }
-    const std::span<const int> results = dot_ != nullptr
-                                             ? std::span(head.formula[operand].operands.data(), 2)
-                                             : std::span(&operand, 1);
-    if (!source_) program_.emplace(plan, TileJob{head.formula, {}, results}, tiling_);
+    if (!computed.empty())
+      program_.emplace(plan, TileJob{head.formula, {}, {computed.data(), computed.size()}},
+                       tiling_);
     if (!kernel.stores.empty())
       epilogue_.emplace(plan, TileJob{kernel.formula, kernel.stores, {}, target_.buffer}, kept);
-    partial_bytes_ = tuples_ ? tuples_->partial_bytes() : in_cache_lines(kept.capacity * size_);
+    // Products are first summed along each row, even if the rows are summed too.
+    const std::int64_t results = dot_ != nullptr && sums_columns_ ? rows_ : kept.capacity;
+    partial_bytes_ = tuples_ ? tuples_->partial_bytes() : in_cache_lines(results * size_);
     program_bytes_ = std::max({program_ ? program_->scratch_bytes() : 0,
                                epilogue_ ? epilogue_->scratch_bytes() : 0,
                                tuples_ ? tuples_->scratch_bytes() : 0});
 
-    // Too few results to share out: cut the reduced tiles into segments, whatever the thread count.
-    constexpr std::int64_t enough_parts = 32;
     const int steps = head.formula.size() + 1;
-    if (threads_for(point_count(kernel.space), steps, 2) > 1 && !has_lengths(kernel.space)) {
-      segments_ = std::clamp<std::int64_t>(
-          inner_.count() / 4, 1, std::max<std::int64_t>(enough_parts / outer_.count(), 1));
-    }
+    if (threads_for(point_count(kernel.space), steps, 2) > 1 && !has_lengths(kernel.space))
+      segments_ = count_segments(plan, kernel);
     if (segments_ > 1)
       partials_ = make_ref<Storage>(Type::u8, outer_.count() * segments_ * partial_bytes_);
     threads_ = threads_for(point_count(kernel.space), steps, threads);
@@ -75,23 +75,23 @@ class Reduction final : public Executor {
     inner_.prepare(frame);
     if (program_) program_->prepare(frame);
     if (epilogue_) epilogue_->prepare(frame);
-    share_out(
-        outer_.count() * segments_, threads_,
-        [&](int thread, std::int64_t begin, std::int64_t end) {
-          Tile tile;
-          tile.rows = tile.columns = 1;
-          outer_.seek(begin / segments_, tile);
-          for (std::int64_t part = begin; part < end; ++part) {
-            std::byte* const partial =
-                reduce(frame, frame.scratch(thread), tile, segments_ == 1 ? 0 : part % segments_);
-            if (segments_ == 1) {
-              finish(frame, frame.scratch(thread), tile, partial);
-            } else {
-              std::memcpy(partials_->bytes() + part * partial_bytes_, partial, partial_bytes_);
-            }
-            if (segments_ == 1 || (part + 1) % segments_ == 0) outer_.step(tile);
-          }
-        });
+    share_out(outer_.count() * segments_, threads_,
+              [&](int thread, std::int64_t begin, std::int64_t end) {
+                Tile tile;
+                tile.rows = tile.columns = 1;
+                outer_.seek(begin % outer_.count(), tile);
+                for (std::int64_t part = begin; part < end; ++part, outer_.step(tile)) {
+                  const std::int64_t segment = segments_ == 1 ? 0 : part / outer_.count();
+                  std::byte* const partial = reduce(frame, frame.scratch(thread), tile, segment);
+                  if (segments_ == 1) {
+                    finish(frame, frame.scratch(thread), tile, partial);
+                  } else {
+                    std::memcpy(partials_->bytes() +
+                                    (part % outer_.count() * segments_ + segment) * partial_bytes_,
+                                partial, partial_bytes_);
+                  }
+                }
+              });
     if (segments_ > 1) finish_segments(frame);
   }
 
@@ -108,6 +108,13 @@ class Reduction final : public Executor {
   }
 
  private:
+  /// A value of each point: where it lies, or else which result of the program it is.
+  struct TermSource {
+    std::optional<Access> access;
+    Type stored;
+    std::size_t result;
+  };
+
   /// The target's axes as it is laid out, then the reduced ones as the largest load is.
   static std::vector<int> axis_order(const Kernel& kernel) {
     const Access* const largest = largest_load(kernel.space, kernel.head->formula);
@@ -125,17 +132,33 @@ class Reduction final : public Executor {
     store_ = instructions.store(type);
     combine_ = tile_function(*head.fold(), type);
     if (sums_columns_ || sums_rows_)
-      fold_ =
-          (sums_columns_ ? instructions.fold_each_row : instructions.fold_each_column)(row, type);
-    if (sums_products(head)) dot_ = instructions.dot_each_row(type);
+      fold_ = (sums_columns_ ? instructions.fold_each_row : instructions.fold_each_column)(
+          row, dot_ != nullptr ? type : terms_[0].stored);
   }
 
-  void choose_tiles(const Plan& plan, const Kernel& kernel) {
-    std::vector<int> kept, reduced, ranked;
-    for (int axis = 0; axis < std::ssize(kernel.space); ++axis) {
-      (target_.strides[axis] != 0 ? kept : reduced).push_back(axis);
-      ranked.insert(ranked.begin(), axis);
+  /// The reduced tiles are cut into segments, whatever the thread count: to give threads enough
+  /// parts, and so that what several results read is still in the cache for the later ones.
+  std::int64_t count_segments(const Plan& plan, const Kernel& kernel) const {
+    constexpr std::int64_t enough_parts = 64, cached_bytes = 128 << 10,
+                           most_partial_bytes = 1 << 20;
+    std::int64_t wanted = enough_parts / outer_.count();
+    const Access* const largest = largest_load(kernel.space, kernel.head->formula);
+    if (largest != nullptr && outer_.count() > 1) {
+      const auto [lowest, highest] = reach(kernel.space, *largest);
+      if (2.0 * static_cast<double>(highest - lowest) < point_count(kernel.space)) {
+        wanted = std::max(
+            wanted,
+            std::min<std::int64_t>(
+                bytes_for(plan.buffers[largest->buffer].type, highest - lowest) / cached_bytes,
+                most_partial_bytes / (outer_.count() * partial_bytes_)));
+      }
     }
+    return std::max<std::int64_t>(std::min(wanted, inner_.count() / 4), 1);
+  }
+
+  void choose_axes(const Kernel& kernel) {
+    std::vector<int> ranked(kernel.space.size());
+    std::iota(ranked.rbegin(), ranked.rend(), 0);
     std::ranges::stable_sort(ranked, {}, [&](int axis) { return -merit(kernel, axis); });
     const Formula& formula = kernel.head->formula;
     tiling_ = {ranked.size() > 1 ? ranked[1] : no_axis, ranked.empty() ? no_axis : ranked[0],
@@ -149,34 +172,66 @@ class Reduction final : public Executor {
       sums_rows_ = false;
     }
 
-    // A plain load is folded where it lies, in tiles that need no room.
-    const int operand = kernel.head->operand();
-    const Step& root = formula[operand];
-    if (root.is_plain_load() && root.stored == root.type && sums_columns_ != sums_rows_ &&
-        stride_along(root.access, tiling_.column_axis) == 1) {
-      source_ = root.access;
-      // Tuples look at a tile twice, so it stays within L1.
-      tiling_.capacity *= tuples != nullptr ? 2 : 8;
-    }
-    std::tie(rows_, columns_) =
-        source_ ? shape_tiles(kernel.space, tiling_, sums_rows_)
-                : shape_tiles(plan, {formula, {}, {&operand, 1}}, kernel.space, tiling_, false);
-    sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;
-    outer_ = TileGrid(kernel.space, kept, tiling_, rows_, columns_);
-    inner_ = TileGrid(kernel.space, reduced, tiling_, rows_, columns_);
+    width_ = tiling_.column_axis == no_axis ? 1 : kernel.space[tiling_.column_axis].extent;
   }
 
-  /// Along long rows, and with no factor that would have to be spread first.
-  bool sums_products(const Write& head) const {
-    const Step& root = head.formula[head.value];
-    const auto is_whole = [&](int factor) {
-      const Step& step = head.formula[root.operands[factor]];
-      return step.kind == Step::apply ||
-             (step.is_plain_load() && stride_along(step.access, tiling_.column_axis) == 1 &&
-              (rows_ == 1 || stride_along(step.access, tiling_.row_axis) == columns_));
+  /// Chooses what is folded, or the two factors of a sum of products. A plain load is read where it
+  /// lies if it can be. Gives the steps that are left to compute.
+  SmallVector<int, 2> choose_terms(const Write& head) {
+    const InstructionSet& instructions = instruction_set();
+    SmallVector<int, 2> computed;
+    const auto add = [&](int at, bool lies) {
+      const Step& step = head.formula[at];
+      terms_.push_back({lies ? std::optional(step.access) : std::nullopt,
+                        lies ? step.stored : step.type, computed.size()});
+      if (!lies) computed.push_back(at);
     };
-    return head.fold() == op_of<ops::Add>() && root.is<ops::Mul>() && sums_columns_ &&
-           !sums_rows_ && columns_ > 64 && is_whole(0) && is_whole(1);
+    const auto has_step = [&](int at, std::int64_t step) {
+      return head.formula[at].is_plain_load() &&
+             stride_along(head.formula[at].access, tiling_.column_axis) == step;
+    };
+    const auto is_wide = [&](int at) { return head.formula[at].stored == head.formula[at].type; };
+
+    const Step& root = head.formula[head.operand()];
+    if (head.fold() == op_of<ops::Add>() && root.is<ops::Mul>() && (sums_columns_ || sums_rows_) &&
+        width_ >= (sums_columns_ ? 64 : 8) &&
+        instructions.dot(root.type, sums_columns_) != nullptr) {
+      int a = root.operands[0], b = root.operands[1];
+      if (!has_step(a, 1) || (has_step(b, 1) && !is_wide(b))) std::swap(a, b);
+      add(a, has_step(a, 1) && instructions.dot(head.formula[a].stored, sums_columns_) != nullptr);
+      add(b, is_wide(b) && (has_step(b, 1) || (!sums_columns_ && has_step(b, 0))));
+      dot_ = instructions.dot(terms_[0].stored, sums_columns_);
+      return computed;
+    }
+    const int at = head.operand();
+    const bool folds_narrow =
+        head.fold() != nullptr && sums_columns_ && width_ >= 128 && root.is_plain_load() &&
+        instructions.fold_each_row(head.fold() - builtin_ops.data(), root.stored) != nullptr;
+    add(at, has_step(at, 1) && sums_columns_ != sums_rows_ && (is_wide(at) || folds_narrow));
+    return computed;
+  }
+
+  void choose_tiles(const Plan& plan, const Kernel& kernel, std::span<const int> computed) {
+    // What lies in memory needs no room. A tile that is looked at twice stays within L1.
+    const auto* const tuples = kernel.head->as<kind::Tuples>();
+    const bool looks_twice = tuples != nullptr && !(finds_place(tuples->fold) && sums_columns_ &&
+                                                    width_ >= TupleTiles::long_line);
+    if (computed.empty()) tiling_.capacity *= looks_twice ? 2 : 8;
+    // A product's sums down the columns are single chains.
+    constexpr std::int64_t longest_chain = 128;
+    Space space = kernel.space;
+    if (dot_ != nullptr && sums_rows_)
+      space[tiling_.row_axis].extent = std::min(space[tiling_.row_axis].extent, longest_chain);
+    std::tie(rows_, columns_) =
+        computed.empty()
+            ? shape_tiles(space, tiling_, sums_rows_ || dot_ != nullptr)
+            : shape_tiles(plan, {kernel.head->formula, {}, computed}, space, tiling_, false);
+    sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;
+    std::vector<int> kept, reduced;
+    for (int axis = 0; axis < std::ssize(space); ++axis)
+      (target_.strides[axis] != 0 ? kept : reduced).push_back(axis);
+    outer_ = TileGrid(kernel.space, kept, tiling_, rows_, columns_);
+    inner_ = TileGrid(kernel.space, reduced, tiling_, rows_, columns_);
   }
 
   std::int64_t result_count(const Tile& tile) const {
@@ -189,27 +244,33 @@ class Reduction final : public Executor {
     combine_(operands, into, count);
   }
 
-  /// A tile's values. Unless just one of its axes is reduced, they are all one row.
-  TileLines compute_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
-    if (source_) {
-      const TileLayout layout = layout_of(*source_, tiling_, tile);
-      const auto* const start = static_cast<const std::byte*>(frame.memory[source_->buffer].base);
-      return {start + layout.offset * size_, tile.rows, tile.columns, layout.row_stride};
-    }
-    program_->run(frame, scratch, tile);
-    const bool is_one_row = sums_rows_ == sums_columns_;
-    return {program_->result(scratch, 0), is_one_row ? 1 : tile.rows,
-            is_one_row ? tile.rows * tile.columns : tile.columns, tile.columns};
+  std::pair<Memory, TileLayout> place_of(const TermSource& term, const CallFrame& frame,
+                                         std::byte* scratch, const Tile& tile) const {
+    if (term.access)
+      return {frame.memory[term.access->buffer], layout_of(*term.access, tiling_, tile)};
+    return {{const_cast<void*>(program_->result(scratch, term.result)), {}},
+            {0, tile.rows, tile.columns, tile.columns, 1}};
   }
 
   /// One tile's contribution: in `room`, unless it needs no folding.
   const void* fold_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile,
                         std::byte* room) const {
-    const TileLines lines = compute_tile(frame, scratch, tile);
+    if (program_) program_->run(frame, scratch, tile);
+    const auto [memory, layout] = place_of(terms_[0], frame, scratch, tile);
+    if (dot_ != nullptr) {
+      const auto [other, other_layout] = place_of(terms_[1], frame, scratch, tile);
+      dot_(memory, layout, other, other_layout, room);
+      if (sums_rows_ && sums_columns_) fold_(room, 1, tile.rows, 0, room);
+      return room;
+    }
+    // Unless just one of its axes is reduced, its values are all one row.
+    const bool is_one_row = sums_rows_ == sums_columns_;
+    const TileLines lines{
+        static_cast<const std::byte*>(memory.base) + layout.offset * size_of(terms_[0].stored),
+        is_one_row ? 1 : tile.rows, is_one_row ? tile.rows * tile.columns : tile.columns,
+        layout.row_stride};
     if (tuples_) {
       tuples_->fold(lines, tile, sums_columns_ ? tiling_.column_axis : tiling_.row_axis, room);
-    } else if (dot_ != nullptr) {
-      dot_(lines.values, program_->result(scratch, 1), lines.rows, lines.columns, room);
     } else if (fold_ != nullptr) {
       fold_(lines.values, lines.rows, lines.columns, lines.row_stride, room);
     } else {
@@ -281,10 +342,10 @@ class Reduction final : public Executor {
   }
 
   Access target_;
-  std::optional<Access> source_;
+  SmallVector<TermSource, 2> terms_;
   bool clears_ = false, sums_rows_ = false, sums_columns_ = false;
   Tiling tiling_;
-  std::int64_t rows_ = 1, columns_ = 1, size_ = 0, segments_ = 1;
+  std::int64_t rows_ = 1, columns_ = 1, width_ = 1, size_ = 0, segments_ = 1;
   /// The tiles of the axes that are kept, and of those that are reduced.
   TileGrid outer_, inner_;
   std::optional<TileProgram> program_, epilogue_;

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -68,6 +69,8 @@ struct TileInstruction {
   Type type = Type::f32;
   SmallVector<int, max_arity> operands{};
   Access access{};
+  /// Where a store would put its result, if it is to go straight there.
+  std::optional<Access> destination{};
   Cell value{};
   TileFunction function = nullptr;
   const Op* op = nullptr;
@@ -76,6 +79,9 @@ struct TileInstruction {
   GatherFunction gather = nullptr;
   /// Where its tile is: in the thread's scratch, or among the invariants.
   std::size_t slot = 0;
+
+  /// Where its value lies if it is direct.
+  const Access& place() const { return destination ? *destination : access; }
 };
 
 /// The instructions from `first` up to `end`.

@@ -264,7 +264,8 @@ std::int64_t tile_capacity(const Formula& formula) {
   std::int64_t widest = 4, count = 0;
   for (int at = 0; at < formula.size(); ++at) {
     if (is_number[at]) continue;
-    widest = std::max(widest, size_of(formula[at].type));
+    // Random bits are mostly held once for the four words that they give.
+    widest = std::max(widest, formula[at].type == Type::u4x32 ? 4 : size_of(formula[at].type));
     ++count;
   }
   // Few values are live at once, and they get half of a 32 KB L1.

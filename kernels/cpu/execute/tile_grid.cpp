@@ -52,6 +52,31 @@ void TileGrid::step(Tile& tile) const {
   }
 }
 
+std::pair<Tiling, bool> choose_tiling(const Space& space, std::span<Access* const> accesses) {
+  const auto rank = static_cast<int>(space.size());
+  Tiling tiling{std::max(rank - 2, no_axis), rank - 1};
+  if (rank < 2) return {tiling, false};
+  bool transposes = false;
+  for (const Access* access : accesses) {
+    if (access->buffer == no_buffer) continue;
+    int finest = tiling.column_axis;
+    for (int axis = 0; axis < rank; ++axis) {
+      const std::int64_t stride = std::abs(access->strides[axis]);
+      if (stride != 0 && stride < std::abs(access->strides[finest])) finest = axis;
+    }
+    if (finest == tiling.column_axis) continue;
+    tiling.row_axis = finest;
+    transposes = true;
+  }
+  // Short rows come from the longest of the nearest axes, to fill the tile.
+  for (int axis = rank - 2; axis >= std::max(rank - 4, 0); --axis) {
+    const std::int64_t rows = space[tiling.row_axis].extent;
+    if (rows * space.back().extent < (transposes ? 64 : 256) && space[axis].extent > 2 * rows)
+      tiling.row_axis = axis;
+  }
+  return {tiling, transposes};
+}
+
 std::pair<std::int64_t, std::int64_t> shape_tiles(const Space& space, Tiling& tiling,
                                                   bool transposes) {
   const auto extent = [&](int axis) { return axis == no_axis ? 1 : space[axis].extent; };

@@ -11,11 +11,6 @@ namespace {
 using Kind = TileInstruction::Kind;
 using Direct = TileInstruction::Direct;
 
-bool is_one_run(const TileLayout& layout) {
-  if (layout.columns == 1) return layout.rows == 1 || layout.row_stride == 1;
-  return layout.column_stride == 1 && (layout.rows == 1 || layout.row_stride == layout.columns);
-}
-
 void write_indices(const TileLayout& layout, std::int64_t* indices) {
   for (std::int64_t row = 0; row < layout.rows; ++row) {
     std::int64_t index = layout.offset + row * layout.row_stride;
@@ -50,10 +45,7 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
   };
   for (int at = 0; at < std::ssize(code_.instructions); ++at) {
     const TileInstruction& instruction = code_.instructions[at];
-    const bool moves = !instruction.access.strides.empty();
-    Ready ready{&instruction, at, size_of(instruction.type),
-                moves ? stride_along(instruction.access, tiling.row_axis) : 0,
-                moves ? stride_along(instruction.access, tiling.column_axis) : 0};
+    Ready ready{&instruction, at, size_of(instruction.type)};
     if (loop < loops_.size() && code_.loops[loop].end == at + 1) ready.loop = &loops_[loop++];
     if (instruction.kind == Kind::constant) {
       run_invariant(ready, {});
@@ -76,17 +68,24 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
   const std::int64_t columns =
       (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns : 1;
   const Access& access = instruction.access;
-  TileLayout layout{access.at(tile.point.data()), rows, columns, ready.row_stride,
-                    ready.column_stride};
+  const auto layout_in = [&](const Access& place) {
+    return TileLayout{place.at(tile.point.data()), rows, columns,
+                      stride_along(place, tiling_.row_axis),
+                      stride_along(place, tiling_.column_axis)};
+  };
   Rows& result = values[ready.at];
   result = {own, by_row && !instruction.invariant ? columns * ready.size : 0};
-  const bool is_direct = instruction.direct == Direct::always ||
-                         (instruction.direct == Direct::if_one_run && is_one_run(layout));
-  if (is_direct) {
-    result.base =
-        static_cast<std::byte*>(frame.memory[access.buffer].base) + layout.offset * ready.size;
+  if (instruction.direct != Direct::no) {
+    const Access& place = instruction.place();
+    const TileLayout layout = layout_in(place);
+    if (instruction.direct == Direct::always || is_one_run(layout)) {
+      result.base =
+          static_cast<std::byte*>(frame.memory[place.buffer].base) + layout.offset * ready.size;
+      if (instruction.direct == Direct::always) result.stride = layout.row_stride * ready.size;
+      // A load then has nothing to fetch, and a store finds its value there.
+      if (&place == &access) return;
+    }
   }
-  if (instruction.direct == Direct::always) result.stride = layout.row_stride * ready.size;
   const auto operand = [&] { return values[instruction.operands[0]].base; };
 
   switch (instruction.kind) {
@@ -104,10 +103,10 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       break;
     }
     case Kind::load:
-      if (!is_direct) instruction.load(frame.memory[access.buffer], layout, own);
+      instruction.load(frame.memory[access.buffer], layout_in(access), result.base);
       break;
     case Kind::store:
-      if (!is_direct) instruction.store(frame.memory[access.buffer], layout, operand());
+      instruction.store(frame.memory[access.buffer], layout_in(access), operand());
       break;
     case Kind::spread: {
       const TileInstruction::Varies from = code_.instructions[instruction.operands[0]].varies;
@@ -119,9 +118,11 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
     case Kind::gather: {
       const auto* indices = reinterpret_cast<const std::int64_t*>(operand());
       if (instruction.gather != nullptr) {
-        instruction.gather(frame.memory[access.buffer], layout, indices, access.index_stride, own);
+        instruction.gather(frame.memory[access.buffer], layout_in(access), indices,
+                           access.index_stride, result.base);
       } else {
-        gather_rows(instruction, frame.memory[access.buffer], layout, indices, own);
+        gather_rows(instruction, frame.memory[access.buffer], layout_in(access), indices,
+                    result.base);
       }
       break;
     }
@@ -131,12 +132,14 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       instruction.load(narrow, {0, 1, rows * columns, 0, 1}, own);
       break;
     }
-    case Kind::index:
+    case Kind::index: {
+      TileLayout layout = layout_in(access);
       // In a region, a cell has how far the block has moved it.
       if (access.buffer != no_buffer)
         layout.offset += *static_cast<const std::int64_t*>(frame.memory[access.buffer].base);
       write_indices(layout, reinterpret_cast<std::int64_t*>(own));
       break;
+    }
     case Kind::constant:
       instruction.load({const_cast<Cell*>(&instruction.value), {}}, {0, rows, columns, 0, 0}, own);
       break;

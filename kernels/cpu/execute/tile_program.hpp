@@ -22,6 +22,11 @@ inline TileLayout layout_of(const Access& access, const Tiling& tiling, const Ti
           stride_along(access, tiling.row_axis), stride_along(access, tiling.column_axis)};
 }
 
+inline bool is_one_run(const TileLayout& layout) {
+  if (layout.columns == 1) return layout.rows == 1 || layout.row_stride == 1;
+  return layout.column_stride == 1 && (layout.rows == 1 || layout.row_stride == layout.columns);
+}
+
 class TileProgram {
  public:
   TileProgram(const Plan& plan, const TileJob& job, const Tiling& tiling);
@@ -44,7 +49,7 @@ class TileProgram {
   struct Ready {
     const TileInstruction* instruction;
     int at;
-    std::int64_t size, row_stride, column_stride;
+    std::int64_t size;
     /// The loop that it ends, if any.
     const AssembledLoop* loop = nullptr;
   };

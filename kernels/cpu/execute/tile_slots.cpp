@@ -52,8 +52,11 @@ class ValuePlacer {
     for (Instruction& store : stores) {
       const int at = store.operands[0];
       Instruction& maker = instructions_[at];
-      if ((maker.kind != Kind::call && maker.kind != Kind::in_loop) || maker.invariant ||
-          maker.direct != Direct::no || maker.type != store.type ||
+      // A load of the same memory would overwrite what it has yet to read.
+      const bool fetches = (maker.kind == Kind::load || maker.kind == Kind::gather) &&
+                           group_of(maker.access) != group_of(store.access);
+      if ((maker.kind != Kind::call && maker.kind != Kind::in_loop && !fetches) ||
+          maker.invariant || maker.direct != Direct::no || maker.type != store.type ||
           last_read[store.access.buffer] > static_cast<std::size_t>(at))
         continue;
       const bool by_rows = !maker.is_flat && packed_uses_[at] == 1 &&
@@ -65,7 +68,7 @@ class ValuePlacer {
         continue;
       }
       store.direct = maker.direct = by_rows ? Direct::always : Direct::if_one_run;
-      maker.access = store.access;
+      maker.destination = store.access;
     }
   }
 
@@ -108,6 +111,8 @@ class ValuePlacer {
     return !instruction.invariant && instruction.kind != Kind::store &&
            !instruction.stays_in_loop && instruction.direct != Direct::always;
   }
+
+  int group_of(const Access& access) const { return plan_.buffers[access.buffer].group; }
 
   bool has_whole_lines(const Instruction& store) const {
     const auto is_whole = [&](std::int64_t count) {

@@ -16,6 +16,9 @@ struct TileLines {
 
 class TupleTiles {
  public:
+  /// In a row this long, only the piece that holds its extreme is looked at again.
+  static constexpr std::int64_t long_line = 1024;
+
   /// A partial result has at most `capacity` tuples.
   TupleTiles(const Write& head, bool each_row, std::int64_t capacity);
 
@@ -35,7 +38,11 @@ class TupleTiles {
     StoreFunction store;
   };
 
+  void find_in_pieces(const std::byte* row, std::int64_t length, std::byte* extreme,
+                      std::int64_t& place) const;
+
   TupleFold kind_;
+  std::int64_t size_;
   bool each_row_;
   std::size_t plane_bytes_;
   std::vector<Part> parts_;

@@ -1,4 +1,5 @@
 // Folds along either axis of a tile. Long ones are halved, so that error grows with log n.
+#include "kernels/cpu/isa/narrow_vectors.hpp"
 #include "kernels/cpu/isa/shuffles.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 
@@ -16,14 +17,15 @@ template <class T, class Row>
 constexpr T neutral = convert<T>(Row::neutral);
 
 /// The last vector of a row, with the neutral element in the lanes past its end.
-template <class T, class Row>
-Vector<T> load_padded(const T* from, std::int64_t count) {
-  return first_lanes<T>(count) ? load_first(from, count) : splat(neutral<T, Row>);
+template <class Row, class Stored, class T = ComputeOf<Stored>>
+Vector<T> load_padded(const Stored* from, std::int64_t count) {
+  return first_lanes<T>(count) ? WideReader<Stored>().first(from, count) : splat(neutral<T, Row>);
 }
 
 /// Looks for NaN apart, and in two vectors at once, which halves the instructions.
-template <class T, class Row>
-Vector<T> extreme_of_strides(const T* from, std::int64_t end) {
+template <class Row, class Stored, class T = ComputeOf<Stored>>
+Vector<T> extreme_of_strides(const Stored* from, std::int64_t end) {
+  const WideReader<Stored> load;
   const auto best = [](Vector<T> a, Vector<T> b) {
     return Row::neutral < 0 ? larger(a, b) : smaller(a, b);
   };
@@ -34,26 +36,26 @@ Vector<T> extreme_of_strides(const T* from, std::int64_t end) {
     WEFT_UNROLLED_FOR(j, accumulators) v[j] = load(from + i + j * lanes<T>);
     first = best(first, best(v[0], v[1]));
     second = best(second, best(v[2], v[3]));
-    // NOLINTNEXTLINE(misc-redundant-expression): tests for NaN.
-    has_nan |= ((v[0] != v[0]) | (v[1] != v[1])) | ((v[2] != v[2]) | (v[3] != v[3]));
+    has_nan |= either_is_nan(v[0], v[1]) | either_is_nan(v[2], v[3]);
   }
   return has_nan ? splat(std::numeric_limits<T>::quiet_NaN()) : best(first, second);
 }
 
-template <class T, class Row>
-[[gnu::flatten, gnu::noinline]] T fold_row(const T* from, std::int64_t count) {
+template <class Row, class Stored, class T = ComputeOf<Stored>>
+[[gnu::flatten, gnu::noinline]] T fold_row(const Stored* from, std::int64_t count) {
+  const WideReader<Stored> load;
   constexpr std::int64_t stride = accumulators * lanes<T>, longest = longest_chain * stride;
   if (count > longest) {
     const std::int64_t half = (count / longest + 1) / 2 * longest;
-    const T first = fold_row<T, Row>(from, half);
-    return Row::scalar(first, fold_row<T, Row>(from + half, count - half));
+    const T first = fold_row<Row>(from, half);
+    return Row::scalar(first, fold_row<Row>(from + half, count - half));
   }
   Vector<T> total = splat(neutral<T, Row>);
   std::int64_t i = 0;
   if constexpr (std::is_floating_point_v<T> &&
                 (std::is_same_v<Row, ops::Max> || std::is_same_v<Row, ops::Min>)) {
     i = count / stride * stride;
-    total = extreme_of_strides<T, Row>(from, i);
+    total = extreme_of_strides<Row>(from, i);
   } else if (count >= stride) {
     Vector<T> totals[accumulators];
     WEFT_UNROLLED_FOR(v, accumulators) totals[v] = load(from + v * lanes<T>);
@@ -64,7 +66,7 @@ template <class T, class Row>
     total = Row::simd(Row::simd(totals[0], totals[1]), Row::simd(totals[2], totals[3]));
   }
   for (; i + lanes<T> <= count; i += lanes<T>) total = Row::simd(total, load(from + i));
-  if (i < count) total = Row::simd(total, load_padded<T, Row>(from + i, count - i));
+  if (i < count) total = Row::simd(total, load_padded<Row>(from + i, count - i));
   return fold_lanes(total, Row::simd);
 }
 
@@ -75,7 +77,7 @@ template <class T, class Row>
   T* const to = static_cast<T*>(result);
   if (columns > 8 * lanes<T>) {
     for (std::int64_t r = 0; r < rows; ++r) {
-      to[r] = fold_row<T, Row>(from + r * row_stride, columns);
+      to[r] = fold_row<Row>(from + r * row_stride, columns);
     }
     return;
   }
@@ -86,7 +88,7 @@ template <class T, class Row>
     Vector<T> totals[4];
     WEFT_UNROLLED_FOR(r, 4) {
       lines[r] = from + at_most(first + r, rows - 1) * row_stride;
-      totals[r] = load_padded<T, Row>(lines[r] + last, columns - last);
+      totals[r] = load_padded<Row>(lines[r] + last, columns - last);
     }
     for (std::int64_t i = 0; i < last; i += lanes<T>) {
       WEFT_UNROLLED_FOR(r, 4) totals[r] = Row::simd(totals[r], load(lines[r] + i));
@@ -98,25 +100,31 @@ template <class T, class Row>
   }
 }
 
-/// A tile's rows are short enough to need no halving.
-template <class T>
-[[gnu::flatten]] void dot_each_row(const void* left, const void* right, std::int64_t rows,
-                                   std::int64_t columns, void* result) {
-  const T *a = static_cast<const T*>(left), *b = static_cast<const T*>(right);
-  for (std::int64_t r = 0; r < rows; ++r, a += columns, b += columns) {
-    Vector<T> totals[accumulators] = {};
-    std::int64_t i = 0;
-    for (; i + accumulators * lanes<T> <= columns; i += accumulators * lanes<T>) {
-      WEFT_UNROLLED_FOR(v, accumulators)
-      totals[v] += load(a + i + v * lanes<T>) * load(b + i + v * lanes<T>);
+/// The compiler vectorises the loop on integers, and finds their extreme at their own width.
+template <class Stored, class Row>
+[[gnu::flatten]] void fold_narrow_rows(const void* tile, std::int64_t rows, std::int64_t columns,
+                                       std::int64_t row_stride, void* result) {
+  using T = ComputeOf<Stored>;
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const Stored* const row = static_cast<const Stored*>(tile) + r * row_stride;
+    if constexpr (std::is_integral_v<Stored>) {
+      using Total = std::conditional_t<std::is_same_v<Row, ops::Add>, std::uint32_t, Stored>;
+      auto total = static_cast<Total>(std::is_same_v<Row, ops::Add> ? 0 : row[0]);
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < columns; ++i)
+        total = Row::scalar(total, static_cast<Total>(row[i]));
+      static_cast<T*>(result)[r] = static_cast<T>(total);
+    } else {
+      static_cast<T*>(result)[r] = fold_row<Row>(row, columns);
     }
-    Vector<T> total = (totals[0] + totals[1]) + (totals[2] + totals[3]);
-    for (; i < columns; i += lanes<T>) {
-      const std::int64_t count = at_most(columns - i, lanes<T>);
-      total += load_first(a + i, count) * load_first(b + i, count);
-    }
-    static_cast<T*>(result)[r] = fold_lanes(total, ops::Add::simd);
   }
+}
+
+template <class Stored>
+FoldFunction narrow_fold_for(std::size_t row) {
+  if (row == row_index<ops::Add>) return fold_narrow_rows<Stored, ops::Add>;
+  if (row == row_index<ops::Max>) return fold_narrow_rows<Stored, ops::Max>;
+  return row == row_index<ops::Min> ? fold_narrow_rows<Stored, ops::Min> : nullptr;
 }
 
 /// Folds `Vectors` vectors of columns. A single vector may be ragged, with only `count` lanes.
@@ -171,9 +179,13 @@ void sum_complex(const void* tile, std::int64_t rows, std::int64_t columns, std:
   const std::int64_t bands = 2 * columns / band, rest = 2 * columns % band;
   for (std::int64_t r = 0; r < rows; ++r) {
     const T* const row = static_cast<const T*>(tile) + 2 * r * row_stride;
-    T sums[band], total[2] = {};
-    if (bands > 0) fold_each_column<T, ops::Add>(row, bands, band, band, sums);
-    for (std::int64_t i = 0; bands > 0 && i < band; ++i) total[i % 2] += sums[i];
+    T total[2] = {};
+    if (bands > 0) {
+      Vector<T> sums[accumulators];
+      fold_band<T, ops::Add, accumulators>(row, bands, band, 0, sums);
+      const Vector<T> pairs = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+      WEFT_UNROLLED_FOR(i, lanes<T>) total[i % 2] += pairs[i];
+    }
     for (std::int64_t i = 0; i < rest; ++i) total[i % 2] += row[bands * band + i];
     __builtin_memcpy(static_cast<T*>(result) + 2 * r, total, sizeof total);
   }
@@ -218,13 +230,17 @@ template <bool EachRow>
 
 }  // namespace
 
-DotFunction find_row_dot(Type compute) {
-  return compute == Type::f32   ? dot_each_row<float>
-         : compute == Type::f64 ? dot_each_row<double>
-                                : nullptr;
+[[gnu::flatten]] FoldFunction find_row_fold(std::size_t row, Type stored) {
+  switch (stored) {
+    case Type::f16: return narrow_fold_for<f16>(row);
+    case Type::bf16: return narrow_fold_for<bf16>(row);
+    case Type::u8: return narrow_fold_for<std::uint8_t>(row);
+    case Type::i8: return narrow_fold_for<std::int8_t>(row);
+    case Type::u16: return narrow_fold_for<std::uint16_t>(row);
+    case Type::i16: return narrow_fold_for<std::int16_t>(row);
+    default: return stored == compute_type(stored) ? find_fold<true>(row, stored) : nullptr;
+  }
 }
-
-FoldFunction find_row_fold(std::size_t row, Type compute) { return find_fold<true>(row, compute); }
 
 FoldFunction find_column_fold(std::size_t row, Type compute) {
   return find_fold<false>(row, compute);

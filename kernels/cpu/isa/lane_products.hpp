@@ -6,64 +6,98 @@
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 
 /// Loads neighbours, and deals them out to the lanes.
-template <class T>
+template <class T, LaneMoves Moves>
 class LaneReader {
  public:
   explicit LaneReader(const LaneOperand<T>& operand) : span_(operand.span) {
-    for (std::int64_t lane = 0; lane < lanes<T>; ++lane) order_[lane] = operand.order[lane];
+    for (std::int64_t lane = 0; Moves != LaneMoves::none && lane < lanes<T>; ++lane) {
+      using Word = std::make_unsigned_t<IndexFor<T>>;
+      // The numbers of an element's bytes count up from that of its first.
+      constexpr auto each_byte = static_cast<Word>(0x0101010101010101),
+                     rising = static_cast<Word>(0x0706050403020100);
+      const Word from = operand.order[lane];
+      order_[lane] = moves_bytes ? from * sizeof(T) % 16 * each_byte + rising : from;
+    }
   }
-  Vector<T> operator()(const T* from) const { return permuted(load_first(from, span_), order_); }
+
+  Vector<T> operator()(const T* from) const {
+    if constexpr (Moves == LaneMoves::none) {
+      return load(from);
+    } else if constexpr (moves_bytes) {
+      return permuted_in_groups(load_first(from, span_), bits_as<Vector<std::uint8_t>>(order_));
+    } else {
+      return permuted(load_first(from, span_), order_);
+    }
+  }
 
  private:
+  static constexpr bool moves_bytes = Moves == LaneMoves::within_16_bytes && vector_bytes > 16;
+
   std::int64_t span_;
   Vector<IndexFor<T>> order_{};
 };
 
-/// With `SharesB`, b's step is 0.
-template <class T, std::int64_t Vectors, bool SharesB>
-[[gnu::flatten, gnu::noinline]] void multiply_lane_tiles(const LaneBlock<T>& given,
-                                                         std::int64_t begin, std::int64_t end) {
+/// With `SharesB`, b is the same for a whole tile.
+template <class T, std::int64_t Vectors, LaneMoves A, LaneMoves B, bool SharesB>
+[[gnu::flatten, gnu::noinline]] void multiply_lane_tiles(const LaneBlock<T>& given) {
   // Each sum of so many terms starts from zero, which keeps rounding errors small.
   constexpr std::int64_t longest_chain = 256;
   // A copy tells the compiler that stores don't change it.
   const LaneBlock<T> block = given;
-  const LaneReader<T> read_a(block.a), read_b(block.b);
-  for (std::int64_t first = begin; first < end; first += Vectors) {
-    // Of a window, only the last point reaches lines that no earlier vector has read.
-    WEFT_UNROLLED_FOR(v, Vectors) {
-      const std::int64_t later = first + v + lane_rows;
-      __builtin_prefetch(block.a.base + later * block.a.step + block.a.depths[block.depth - 1], 0,
-                         2);
-      __builtin_prefetch(block.c + later * block.c_step, 0, 2);
-    }
-    Vector<T> sums[Vectors] = {};
-    for (std::int64_t start = 0; start < block.depth; start += longest_chain) {
-      Vector<T> totals[Vectors] = {};
-      for (std::int64_t k = start; k < at_most(start + longest_chain, block.depth); ++k) {
-        const T *const a = block.a.base + first * block.a.step + block.a.depths[k],
-                       *const b = block.b.base + first * block.b.step + block.b.depths[k];
-        WEFT_UNROLLED_FOR(v, Vectors) {
-          totals[v] = PlusTimes::step(totals[v], read_a(a + v * block.a.step),
-                                      read_b(SharesB ? b : b + v * block.b.step));
+  const LaneReader<T, A> read_a(block.a);
+  const LaneReader<T, B> read_b(block.b);
+  for (std::int64_t line = 0; line < block.height; ++line) {
+    const T *a = block.a.base + line * block.a.steps.down,
+            *b = block.b.base + line * block.b.steps.down;
+    T* c = block.c + line * block.c_steps.down;
+    for (std::int64_t left = block.width; left > 0; --left) {
+      for (std::int64_t start = 0; start < block.depth; start += longest_chain) {
+        Vector<T> totals[Vectors] = {};
+        const std::int64_t stop = at_most(start + longest_chain, block.depth);
+        for (std::int64_t k = start; k < stop; ++k) {
+          const T *const x = a + block.a.depths[k], *const y = b + block.b.depths[k];
+          WEFT_UNROLLED_FOR(v, Vectors) {
+            totals[v] = PlusTimes::step(totals[v], read_a(x + v * block.a.steps.chain),
+                                        read_b(SharesB ? y : y + v * block.b.steps.chain));
+          }
+        }
+        if (block.accumulates || start > 0) {
+          WEFT_UNROLLED_FOR(v, Vectors)
+          totals[v] += load_first(c + v * block.c_steps.chain, block.used);
+        }
+        if (block.used == lanes<T>) {
+          WEFT_UNROLLED_FOR(v, Vectors) store(totals[v], c + v * block.c_steps.chain);
+        } else {
+          WEFT_UNROLLED_FOR(v, Vectors)
+          store_first(totals[v], c + v * block.c_steps.chain, block.used);
         }
       }
-      WEFT_UNROLLED_FOR(v, Vectors) sums[v] += totals[v];
-    }
-    WEFT_UNROLLED_FOR(v, Vectors) {
-      T* const c = block.c + (first + v) * block.c_step;
-      store_first(block.accumulates ? load_first(c, block.used) + sums[v] : sums[v], c, block.used);
+      a += block.a.steps.across;
+      b += block.b.steps.across;
+      c += block.c_steps.across;
     }
   }
 }
 
+template <class T, LaneMoves A, LaneMoves B>
+void multiply_lanes_moving(const LaneBlock<T>& block) {
+  if (block.chains == 1) return multiply_lane_tiles<T, 1, A, B, true>(block);
+  if (block.b.steps.chain == 0) return multiply_lane_tiles<T, lane_chains, A, B, true>(block);
+  multiply_lane_tiles<T, lane_chains, A, B, false>(block);
+}
+
+/// Only the common cases on floats have loops of their own, to keep the build short.
 template <class T>
 void multiply_lanes(const LaneBlock<T>& block) {
-  const std::int64_t whole = block.count / lane_chains * lane_chains;
-  if (whole > 0) {
-    (block.b.step == 0 ? multiply_lane_tiles<T, lane_chains, true>
-                       : multiply_lane_tiles<T, lane_chains, false>)(block, 0, whole);
+  using enum LaneMoves;
+  if constexpr (std::is_floating_point_v<T>) {
+    if (block.b.moves == none) {
+      if (block.a.moves == none) return multiply_lanes_moving<T, none, none>(block);
+      if (block.a.moves == any) return multiply_lanes_moving<T, any, none>(block);
+      return multiply_lanes_moving<T, within_16_bytes, none>(block);
+    }
   }
-  if (whole < block.count) multiply_lane_tiles<T, 1, false>(block, whole, block.count);
+  multiply_lanes_moving<T, any, any>(block);
 }
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

@@ -106,6 +106,13 @@ V permuted(V value, Order order) {
       hn::TableLookupLanes(to_highway(value), hn::IndicesFromVec(tag, to_highway(order))));
 }
 
+/// Byte i of the result is byte `order[i]` of the same 16, which costs less than crossing them.
+template <class V>
+V permuted_in_groups(V value, Vector<std::uint8_t> order) {
+  return bits_as<V>(
+      hn::TableLookupBytes(to_highway(bits_as<Vector<std::uint8_t>>(value)), to_highway(order)));
+}
+
 /// Stores past the caches, to an aligned address.
 template <class T>
 void stream(Vector<T> value, T* to) {
@@ -202,6 +209,20 @@ bool any(Mask mask) {
 }
 
 #endif
+
+template <class V>
+auto either_is_nan(V a, V b) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  using Mask = decltype(a < b);
+  if constexpr (sizeof(LaneOf<V>) == 4) {
+    return bits_as<Mask>(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+  } else {
+    return bits_as<Mask>(_mm256_cmp_pd(a, b, _CMP_UNORD_Q));
+  }
+#else
+  return (a != a) | (b != b);  // NOLINT(misc-redundant-expression)
+#endif
+}
 
 /// Writes the first `count` lanes, by halves: AVX2's masked store takes dozens of cycles on Zen.
 template <class V, class T>

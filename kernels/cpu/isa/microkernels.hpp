@@ -27,7 +27,6 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
 
   const std::int64_t last_lanes = end - begin - (Vectors - 1) * lanes<T>;
   const auto load_part = [&](const T* from, std::int64_t v) {
-    from += v * lanes<T>;
     return Ragged && v == Vectors - 1 ? load_first(from, last_lanes) : load(from);
   };
   const T* a[Rows];
@@ -41,7 +40,8 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
     Vector<T> totals[Rows][Vectors];
     WEFT_UNROLLED_FOR(r, Rows) {
       WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = splat(static_cast<T>(Ring::neutral));
-      if constexpr (Step != 0) __builtin_prefetch(c[r] + column + tile_columns<T> - 1);
+      if constexpr (Step != 0)
+        __builtin_prefetch(c[r] + block.c_columns[column + tile_columns<T> - 1]);
     }
     const T* b = block.b + column / tile_columns<T> * block.b_panel_stride;
     // Each tile fetches one row of the next strip into L2.
@@ -53,7 +53,7 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
       std::int64_t at = run->offset, left = run->length;
       const auto step = [&] {
         Vector<T> terms[Vectors];
-        WEFT_UNROLLED_FOR(v, Vectors) terms[v] = load_part(b, v);
+        WEFT_UNROLLED_FOR(v, Vectors) terms[v] = load_part(b + v * lanes<T>, v);
         WEFT_UNROLLED_FOR(r, Rows) {
           const Vector<T> factor = splat(a[r][at]);
           WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = Ring::step(totals[r][v], factor, terms[v]);
@@ -70,21 +70,23 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
       for (; left != 0; --left) step();
     } while (++run != block.a.runs + block.a.run_count);
 
+    std::int64_t places[Vectors];
+    WEFT_UNROLLED_FOR(v, Vectors) places[v] = block.c_columns[column + v * lanes<T>];
     if (block.accumulates) {
       WEFT_UNROLLED_FOR(r, Rows) {
         WEFT_UNROLLED_FOR(v, Vectors)
-        totals[r][v] = Ring::fold(load_part(c[r] + column, v), totals[r][v]);
+        totals[r][v] = Ring::fold(load_part(c[r] + places[v], v), totals[r][v]);
       }
     }
     constexpr std::int64_t whole = Ragged ? Vectors - 1 : Vectors;
     WEFT_UNROLLED_FOR(r, Rows) {
-      WEFT_UNROLLED_FOR(v, whole) store(totals[r][v], c[r] + column + v * lanes<T>);
+      WEFT_UNROLLED_FOR(v, whole) store(totals[r][v], c[r] + places[v]);
     }
     if constexpr (Ragged) {
       Vector<T> ends[Rows];
       WEFT_UNROLLED_FOR(r, Rows) ends[r] = totals[r][whole];
       for (std::int64_t r = 0; r < Rows; ++r)
-        store_first(ends[r], c[r] + column + whole * lanes<T>, last_lanes);
+        store_first(ends[r], c[r] + places[whole], last_lanes);
       return;
     }
   }

@@ -1,4 +1,5 @@
 // The rows of the op table, and the conversions, as loops over tiles.
+#include "kernels/cpu/isa/shuffles.hpp"
 #include "kernels/cpu/isa/vector_rules.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 
@@ -33,19 +34,93 @@ template <class T, class Row>
       to[i] = std::is_same_v<Row, ops::Div> ? quotient : a[i] - quotient * b[i];
     }
   };
-  T differences = 0, specials = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
-    differences |= b[i] ^ b[0];
-    specials |= static_cast<std::uint32_t>(b[i]) + 1U <= 1U ? 1 : 0;
-  }
   // Dividing by 0 has no result, and by -1 may overflow.
-  if (specials != 0 || count == 0)
-    return find_plain_op(row_index<Row>, type_of<T>)(operands, result, count);
-  if (differences != 0)
-    return each([&](std::int64_t i) { return static_cast<double>(a[i]) / b[i]; });
-  // A little too large, so that an exact quotient isn't rounded to just below itself.
-  const double inverse = (1 + 0x1p-48) / b[0];
-  each([&](std::int64_t i) { return a[i] * inverse; });
+  const auto is_special = [](T divisor) { return static_cast<std::uint32_t>(divisor) + 1U <= 1U; };
+  if (count > 0 && !is_special(b[0]) && __builtin_memcmp(b, b + 1, (count - 1) * sizeof(T)) == 0) {
+    // A little too large, so that an exact quotient isn't rounded to just below itself.
+    const double inverse = (1 + 0x1p-48) / b[0];
+    return each([&](std::int64_t i) { return a[i] * inverse; });
+  }
+  T specials = 0;
+  for (std::int64_t i = 0; i < count; ++i) specials |= is_special(b[i]) ? 1 : 0;
+  if (specials != 0) return find_plain_op(row_index<Row>, type_of<T>)(operands, result, count);
+  each([&](std::int64_t i) { return static_cast<double>(a[i]) / b[i]; });
+}
+
+/// Complex numbers as pairs of reals. The scalar loop finishes from where a product is NaN, since
+/// it recovers infinities.
+template <class T, class Row>
+[[gnu::flatten]] void complex_loop(const void* const* operands, void* result, std::int64_t count) {
+  const T *const a = static_cast<const T*>(operands[0]), *const b =
+                                                             static_cast<const T*>(operands[1]);
+  T* const to = static_cast<T*>(result);
+  std::int64_t i = 0;
+  for (; i + lanes<T> <= 2 * count; i += lanes<T>) {
+    const Vector<T> x = load(a + i), y = load(b + i);
+    if constexpr (std::is_same_v<Row, ops::Mul>) {
+      const Vector<T> straight = x * alternate<1, 0>(y, y),
+                      crossed = shuffle<[](std::size_t at) { return at ^ 1U; }>(x, x) *
+                                alternate<1, 1>(y, y);
+      const Vector<T> product = shuffle<[](std::size_t at) { return at + at % 2 * lanes<T>; }>(
+          straight - crossed, straight + crossed);
+      if (any(product != product)) break;  // NOLINT(misc-redundant-expression)
+      store(product, to + i);
+    } else {
+      store(Row::simd(x, y), to + i);
+    }
+  }
+  if (i == 2 * count) return;
+  const void* const rest[] = {a + i, b + i};
+  find_plain_op(row_index<Row>, type_of<std::complex<T>>)(rest, to + i, count - i / 2);
+}
+
+template <class T>
+TileFunction complex_loop_for(std::size_t row) {
+  if (row == row_index<ops::Add>) return complex_loop<T, ops::Add>;
+  if (row == row_index<ops::Sub>) return complex_loop<T, ops::Sub>;
+  return row == row_index<ops::Mul> ? complex_loop<T, ops::Mul> : nullptr;
+}
+
+/// Each lane has a counter of its own, and each of its four words is in another vector.
+template <unsigned Rounds>
+[[gnu::flatten]] void threefry_loop(const void* const* operands, void* result, std::int64_t count) {
+  using Word = std::uint32_t;
+  const auto *const keys = static_cast<const uint4x32*>(operands[0]),
+                    *const counters = static_cast<const uint4x32*>(operands[1]);
+  auto* const to = static_cast<uint4x32*>(result);
+  std::int64_t i = 0;
+  for (; i + lanes<Word> <= count; i += lanes<Word>) {
+    Vector<Word> key[4], x[4];
+    WEFT_UNROLLED_FOR(v, 4) {
+      key[v] = load(reinterpret_cast<const Word*>(keys + i) + v * lanes<Word>);
+      x[v] = load(reinterpret_cast<const Word*>(counters + i) + v * lanes<Word>);
+    }
+    transpose_groups(key);
+    transpose_groups(x);
+    ops::run_threefry<Rounds>(key, x);
+    transpose_groups(x);
+    WEFT_UNROLLED_FOR(v, 4) store(x[v], reinterpret_cast<Word*>(to + i) + v * lanes<Word>);
+  }
+  for (; i < count; ++i) to[i] = ops::threefry<Rounds>(keys[i], counters[i]);
+}
+
+/// For the types whose elements are several numbers.
+TileFunction compound_loop_for(std::size_t row, Type compute) {
+  if (compute == Type::c32) return complex_loop_for<float>(row);
+  if (compute == Type::c64) return complex_loop_for<double>(row);
+  if (compute != Type::u4x32) return nullptr;
+  if (row == row_index<ops::ThreefryCrypto>) return threefry_loop<ops::ThreefryCrypto::rounds>;
+  return row == row_index<ops::ThreefryLight> ? threefry_loop<ops::ThreefryLight::rounds> : nullptr;
+}
+
+bool are_below(const std::int64_t* indices, std::int64_t count, std::int64_t limit) {
+  // An index that is negative, or whose distance from the last is, sets the top bit.
+  const auto last = static_cast<std::uint64_t>(limit - 1);
+  std::uint64_t signs = 0;
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; ++i)
+    signs |= static_cast<std::uint64_t>(indices[i]) | (last - indices[i]);
+  return static_cast<std::int64_t>(signs) >= 0;
 }
 
 /// Null where the shared scalar loop is as good.
@@ -90,9 +165,9 @@ using Numbers = TypeList<std::int32_t, std::uint32_t, std::int64_t, std::uint64_
 [[gnu::flatten]] TileFunction find_op(std::size_t row, Type compute) {
   if (row >= op_count) return nullptr;
   const auto find = [&]<class T>(T /*type*/) { return loops<T>[row]; };
-  const TileFunction found =
-      compute == Type::u4x32 ? find(uint4x32{}) : find_among(Numbers{}, compute, find);
-  return found != nullptr ? found : find_plain_op(row, compute);
+  if (const TileFunction found = find_among(Numbers{}, compute, find)) return found;
+  if (const TileFunction found = compound_loop_for(row, compute)) return found;
+  return find_plain_op(row, compute);
 }
 
 TileFunction find_convert(Type from, Type to) {
@@ -108,13 +183,15 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             vector_bytes,
                                             find_op,
                                             find_convert,
+                                            find_copy,
                                             find_load,
                                             find_store,
                                             find_stream,
                                             find_plain_gather,
+                                            are_below,
                                             find_row_fold,
                                             find_column_fold,
-                                            find_row_dot,
+                                            find_dot,
                                             find_tuple_function,
                                             find_loop_kit,
                                             &matrix_kernels};

@@ -11,7 +11,7 @@ template <auto Pick, class V>
 V shuffle(V a, V b) {
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     return __builtin_shufflevector(a, b, Pick(I)...);
-  }(std::make_index_sequence<lanes<LaneOf<V>>>{});
+  }(std::make_index_sequence<sizeof(V) / sizeof(LaneOf<V>)>{});
 }
 
 /// Folds the lanes as a tree.
@@ -34,7 +34,8 @@ template <std::size_t Half, class V>
 V interleave(V a, V b) {
   return shuffle<[](std::size_t i) {
     constexpr std::size_t group = group_lanes<LaneOf<V>>;
-    return i / group * group + Half * group / 2 + i % group / 2 + i % 2 * lanes<LaneOf<V>>;
+    return i / group * group + Half * group / 2 + i % group / 2 +
+           i % 2 * sizeof(V) / sizeof(LaneOf<V>);
   }>(a, b);
 }
 
@@ -72,17 +73,24 @@ Four<T> fold_lanes_of_four(const V (&vectors)[4], Fold fold) {
   }
 }
 
-template <class T>
-void transpose(Vector<T> (&rows)[lanes<T>]) {
-  constexpr std::size_t group = group_lanes<T>;
+/// Transposes each square that a group of lanes makes with as many rows.
+template <class V, std::size_t Rows>
+void transpose_groups(V (&rows)[Rows]) {
+  constexpr std::size_t group = group_lanes<LaneOf<V>>;
   unrolled<std::countr_zero(group)>([&](auto /*round*/) {
-    Vector<T> mixed[lanes<T>];
-    unrolled<lanes<T>>([&](auto i) {
+    V mixed[Rows];
+    unrolled<Rows>([&](auto i) {
       constexpr std::size_t row = decltype(i)::value, first = row / group * group + row % group / 2;
       mixed[row] = interleave<row % 2>(rows[first], rows[first + group / 2]);
     });
-    unrolled<lanes<T>>([&](auto i) { rows[i] = mixed[i]; });
+    unrolled<Rows>([&](auto i) { rows[i] = mixed[i]; });
   });
+}
+
+template <class T>
+void transpose(Vector<T> (&rows)[lanes<T>]) {
+  constexpr std::size_t group = group_lanes<T>;
+  transpose_groups(rows);
   unrolled<std::countr_zero(lanes<T> / group)>([&](auto round) {
     unrolled<lanes<T>>([&](auto i) {
       constexpr std::size_t size = group << decltype(round)::value, row = decltype(i)::value;

@@ -120,6 +120,12 @@ template <class T>
     const T* const row = static_cast<const T*>(tile) + r * row_stride;
     const T extreme = static_cast<const T*>(leading)[r];
     std::int64_t i = 0;
+    // NOLINTNEXTLINE(misc-redundant-expression): tests for NaN, which equals nothing.
+    for (; extreme == extreme && i + 8 * lanes<T> < columns; i += 8 * lanes<T>) {
+      auto is_here = load(row + i) == extreme;
+      WEFT_UNROLLED_FOR(v, 7) is_here |= load(row + i + (v + 1) * lanes<T>) == extreme;
+      if (any(is_here)) break;
+    }
     while (i + lanes<T> < columns && !any(is_extreme(load(row + i), splat(extreme)))) i += lanes<T>;
     // Without a branch, which would be mispredicted for each row. Lanes past the row come too late.
     const Vector<T> x = load_first(row + i, at_most(columns - i, lanes<T>));

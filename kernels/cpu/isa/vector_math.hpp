@@ -22,27 +22,34 @@ Vector<float> in_double(Rule rule, Floats... operands) {
   }(std::make_index_sequence<lanes<double>>{});
 }
 
-/// sin or cos, as ±sin(r) where x = r + nπ, and n is whole for sin and a half more for cos.
+/// ±r, where an angle is r + nπ, and n is whole for sin and a half more for cos. π comes in parts.
+template <bool Cosine, class V, std::size_t Parts, class T = LaneOf<V>>
+V reduce_angle(V angle, const LaneOf<V> (&pi)[Parts]) {
+  constexpr T shifter = Format<T>::shifter, half = Cosine ? 0.5 : 0;
+  const V shifted = mul_add(angle, splat(std::numbers::inv_pi_v<T>), splat(half)) + shifter;
+  const V n = shifted - shifter - half;
+  unrolled<Parts>([&](auto i) { angle = mul_add(n, splat(-pi[i]), angle); });
+  return times_sign(angle, bits_as<V>(bits(shifted) << (8 * sizeof(T) - 1)));
+}
+
+/// sin or cos, as the sine of the reduced angle.
 template <bool Cosine, class V, class T = LaneOf<V>, class F = Format<T>>
 V sinusoid(V x) {
   // π in parts of 32 bits, whose products with n are exact up to this size.
   constexpr double pi[] = {0x1.921fb544p+1, 0x1.0b4611a6p-33, 0x1.3198a2ep-68,
                            0x1.b839a252049c1p-103};
   constexpr T largest = 0x1p20;
-  const auto reduce = [&](Vector<double> angle) {
-    constexpr double shifter = Format<double>::shifter, half = Cosine ? 0.5 : 0;
-    const Vector<double> shifted =
-        mul_add(angle, splat(std::numbers::inv_pi), splat(half)) + shifter;
-    const Vector<double> n = shifted - shifter - half;
-    unrolled<F::single ? 3 : 4>([&](auto i) { angle = mul_add(n, splat(-pi[i]), angle); });
-    return times_sign(angle, bits_as<Vector<double>>(bits(shifted) << 63U));
-  };
   const V size = magnitude(x);
   V r;
   if constexpr (F::single) {
-    r = in_double(reduce, size);
+    // Parts of 16 bits serve floats up to here.
+    constexpr float short_pi[] = {0x1.921ep+1F, 0x1.b544p-15F, 0x1.0b46p-33F, 0x1.1a6264p-53F};
+    const auto is_far = size > 400;
+    r = reduce_angle<Cosine>(size, short_pi);
+    if (any(is_far))
+      r = is_far ? in_double([&](auto wide) { return reduce_angle<Cosine>(wide, pi); }, size) : r;
   } else {
-    r = reduce(size);
+    r = reduce_angle<Cosine>(size, pi);
   }
   V result = mul_add(r * r * r, polynomial(r * r, Coefficients<T>::sin), r);
   result = larger(splat(T{-1}), smaller(splat(T{1}), result));

@@ -10,6 +10,12 @@ template <class Visit>
 void for_each_element(const TileLayout layout, Visit visit) {
   for (std::int64_t row = 0; row < layout.rows; ++row) {
     const std::int64_t start = layout.offset + row * layout.row_stride;
+    // So it is for most gathers and scatters, whose index alone moves along a row.
+    if (layout.column_stride == 0) {
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < layout.columns; ++i) visit(row * layout.columns + i, start);
+      continue;
+    }
     for (std::int64_t i = 0; i < layout.columns; ++i) {
       visit(row * layout.columns + i, start + i * layout.column_stride);
     }

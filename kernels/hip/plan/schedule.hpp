@@ -50,8 +50,6 @@ struct Schedule {
 /// Adds the buffers that it needs to the plan.
 Schedule schedule_of(Plan& plan);
 
-/// Reductions that do the same as a fold into windows, if there are few enough.
-std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel);
 /// A pointwise kernel in parts that are quick to compile, as far as its stores are independent.
 std::vector<Kernel> with_few_stores(Kernel kernel, const std::vector<Buffer>& buffers);
 /// Itself, or one task for partial results and one to fold those, if that fills the GPU better.

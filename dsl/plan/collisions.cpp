@@ -1,20 +1,18 @@
 // A window in the target, as in a convolution's gradient, sends many points to one element. With
-// that element's place as an axis, the window becomes a reduction, which needs no atomics.
+// that element's place as an axis, the window becomes a reduction, which threads can share.
+//
+//   a0[2*o+k] =+ a1[o] * a2[k], k<3    ->    a0[2*p] =+ a1[p-j] * a2[2*j], j<2;  a0[2*o+1] =+ …
 #include "dsl/plan/axes.hpp"
-#include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <numeric>
 
-namespace weft::detail::hip {
+namespace weft::detail {
 namespace {
 
 /// Strides of 2 and 3 in three dimensions take 8 and 27.
 constexpr std::size_t most_phases = 64;
-
-std::int64_t quotient_below(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
 /// Turns each bound on one axis into a shorter axis. False if no point is left.
 bool tighten(Kernel& kernel) {
@@ -24,18 +22,12 @@ bool tighten(Kernel& kernel) {
     const auto [lowest, highest] = reach(kernel.space, bound.position);
     if (highest < 0 || lowest >= bound.limit) return false;
     if (lowest < 0 || highest >= bound.limit) {
-      const AxisSet axes = axes_moving(kernel.space, bound.position);
-      const int axis = std::countr_zero(axes);
-      if (!std::has_single_bit(axes) || kernel.space[axis].length != no_buffer) continue;
-      const std::int64_t stride = bound.position.strides[axis], step = std::abs(stride);
-      // Seen from the other end, a falling position rises.
-      const std::int64_t start =
-          stride > 0 ? bound.position.offset : bound.limit - 1 - bound.position.offset;
-      const std::int64_t first = std::max<std::int64_t>(-quotient_below(start, step), 0),
-                         last = std::min(quotient_below(bound.limit - 1 - start, step),
-                                         kernel.space[axis].extent - 1);
-      if (last < first) return false;
-      restrict_axis(kernel, axis, first, last - first + 1);
+      const AxisList axes = moving_axes(kernel.space, bound.position);
+      if (axes.size() != 1 || kernel.space[axes[0]].length != no_buffer) continue;
+      const auto [begin, end] =
+          bound.indices_inside(bound.position.offset, axes[0], kernel.space[axes[0]].extent);
+      if (begin == end) return false;
+      restrict_axis(kernel, axes[0], begin, end - begin);
     }
     bounds.erase(bounds.begin() + static_cast<std::ptrdiff_t>(at));
   }
@@ -73,10 +65,10 @@ bool fold_window(Kernel& kernel, Overlap overlap) {
   Write& head = *kernel.head;
   const auto [along, window] = overlap;
   const std::int64_t ratio = head.target.strides[window] / head.target.strides[along];
-  const AxisSet kept = axes_moving(kernel.space, head.target);
+  const auto is_kept = [&](int axis) { return head.target.strides[axis] != 0; };
   for (const Bound& bound : head.bounds) {
     const Strides& strides = bound.position.strides;
-    if ((axes_moving(kernel.space, bound.position) & ~kept) == 0 &&
+    if (std::ranges::all_of(moving_axes(kernel.space, bound.position), is_kept) &&
         strides[window] != ratio * strides[along])
       return false;
   }
@@ -121,4 +113,4 @@ std::optional<std::vector<Kernel>> without_collisions(const Kernel& kernel) {
   return phases;
 }
 
-}  // namespace weft::detail::hip
+}  // namespace weft::detail

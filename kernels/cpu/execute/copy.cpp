@@ -1,0 +1,173 @@
+// A kernel that only moves elements: they go as words, from memory to memory.
+#include "dsl/core/numbers.hpp"
+#include "kernels/cpu/execute/executors.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+namespace weft::detail::cpu {
+namespace {
+
+constexpr std::int64_t widest_word = 16;
+
+struct Move {
+  std::int64_t from, to;
+};
+
+template <std::int64_t Size>
+void move_listed(const std::byte* from, std::byte* to, std::span<const Move> moves,
+                 const TileCopy tile) {
+  for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
+    for (const Move move : moves) std::memcpy(to + move.to, from + move.from, Size);
+  }
+}
+
+/// Its accesses count bytes.
+class Copy final : public Executor {
+ public:
+  Copy(Space space, Access from, Access to, const Buffer& target, int threads)
+      : from_(std::move(from)),
+        to_(std::move(to)),
+        size_(size_of(target.type)),
+        streams_(target.bypasses_cache),
+        threads_(threads_for(point_count(space) * static_cast<double>(size_) / 4, 2, threads)) {
+    const std::array accesses{&from_, &to_};
+    for (Access* access : accesses) {
+      access->offset *= size_;
+      for (std::int64_t& stride : access->strides) stride *= size_;
+    }
+    rearrange_axes(space, accesses, stride_order(to_));
+    widen_words(space);
+    choose_tiles(space);
+    std::vector<int> axes(space.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    grid_ = TileGrid(space, axes, tiling_, rows_, columns_);
+    copy_ = instruction_set().copy(size_);
+  }
+
+  void run(const CallFrame& frame) override {
+    grid_.prepare(frame);
+    share_out(grid_.count(), threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
+      Tile tile;
+      tile.rows = tile.columns = 1;
+      for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile))
+        copy_tile(frame, frame.scratch(thread), tile);
+    });
+  }
+
+  std::size_t scratch_bytes() const override { return is_staged_ ? rows_ * columns_ * size_ : 0; }
+  std::int64_t held_bytes() const override { return sizeof(Copy) + moves_.size() * sizeof(Move); }
+
+  std::string describe() const override {
+    return fmt::format("copy in tiles of {}×{} on {}{}", rows_,
+                       moves_.empty() ? columns_ : std::ssize(moves_), counted(threads_, "thread"),
+                       streams_ ? ", storing past the caches" : "");
+  }
+
+ private:
+  /// A short row that is dense on both sides moves as one word.
+  void widen_words(Space& space) {
+    if (space.empty() || space.back().length != no_buffer || from_.strides.back() != size_ ||
+        to_.strides.back() != size_)
+      return;
+    const std::int64_t bytes = space.back().extent * size_;
+    if (bytes > widest_word || !std::has_single_bit(static_cast<std::uint64_t>(bytes))) return;
+    size_ = bytes;
+    space.pop_back();
+    from_.strides.pop_back();
+    to_.strides.pop_back();
+  }
+
+  void choose_tiles(Space& space) {
+    constexpr std::int64_t tile_bytes = 16 << 10, least_elements = 64;
+    const auto [tiling, transposes] = choose_tiling(space, std::array{&from_, &to_});
+    tiling_ = tiling;
+    const auto extent = [&](int axis) { return axis == no_axis ? 1 : space[axis].extent; };
+    if (space.size() > 2 && extent(tiling.row_axis) * extent(tiling.column_axis) < least_elements)
+      list_moves(space);
+    const std::int64_t height = extent(tiling_.row_axis), width = extent(tiling_.column_axis),
+                       capacity =
+                           tile_bytes / size_ / std::max<std::int64_t>(std::ssize(moves_), 1);
+    // A transposed tile takes whole cache lines of the source.
+    const std::int64_t least_rows =
+        transposes ? std::min(height, std::max<std::int64_t>(cache_line_bytes / size_, 32)) : 1;
+    columns_ = std::clamp<std::int64_t>(capacity / least_rows, 1, width);
+    rows_ = std::clamp<std::int64_t>(capacity / columns_, 1, height);
+    // Lines that lie far apart share few sets of the cache, and would evict each other half
+    // written.
+    is_staged_ = transposes && moves_.empty() && rows_ > 8 &&
+                 std::abs(stride_along(to_, tiling_.row_axis)) > std::max(columns_ * size_, 256L);
+  }
+
+  /// Where axes are short, a list has every point of the finest few on either side. Those axes
+  /// leave the space, and a tile is the list's copies along one more.
+  void list_moves(Space& space) {
+    constexpr std::int64_t most_moves = 256;
+    const std::vector<int> orders[] = {stride_order(to_), stride_order(from_)};
+    moves_ = {{0, 0}};
+    for (std::size_t turn = 0; turn < 2 * space.size(); ++turn) {
+      const int axis = orders[turn % 2][space.size() - 1 - turn / 2];
+      const auto count = std::ssize(moves_);
+      if (space[axis].length != no_buffer || space[axis].extent > most_moves / count) continue;
+      for (std::int64_t at = count; at < count * space[axis].extent; ++at) {
+        const Move before = moves_[at - count];
+        moves_.push_back({before.from + from_.strides[axis], before.to + to_.strides[axis]});
+      }
+      space[axis].extent = 1;
+    }
+    std::ranges::sort(moves_, {}, &Move::to);
+    tiling_ = {};
+    for (int axis = 0; axis < std::ssize(space); ++axis) {
+      if (space[axis].extent > 1) tiling_.row_axis = axis;
+    }
+  }
+
+  void copy_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
+    const TileLayout source = layout_of(from_, tiling_, tile),
+                     target = layout_of(to_, tiling_, tile);
+    const auto* from =
+        static_cast<const std::byte*>(frame.memory[from_.buffer].base) + source.offset;
+    auto* const to = static_cast<std::byte*>(frame.memory[to_.buffer].base) + target.offset;
+    TileCopy both{tile.rows,         tile.columns,         source.row_stride, source.column_stride,
+                  target.row_stride, target.column_stride, streams_};
+    if (!moves_.empty()) {
+      static constexpr std::array by_size{move_listed<1>, move_listed<2>, move_listed<4>,
+                                          move_listed<8>, move_listed<widest_word>};
+      return by_size[std::countr_zero(static_cast<std::uint64_t>(size_))](from, to, moves_, both);
+    }
+    if (is_staged_) {
+      copy_(from, scratch,
+            {tile.rows, tile.columns, std::exchange(both.from_row, tile.columns * size_),
+             std::exchange(both.from_column, size_), tile.columns * size_, size_});
+      from = scratch;
+    }
+    copy_(from, to, both);
+  }
+
+  Access from_, to_;
+  std::int64_t size_, rows_ = 1, columns_ = 1;
+  bool streams_, is_staged_ = false;
+  int threads_;
+  Tiling tiling_;
+  TileGrid grid_;
+  std::vector<Move> moves_;
+  CopyFunction copy_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_copy(const Plan& plan, const Kernel& kernel, int threads) {
+  if (kernel.stores.size() != 1) return nullptr;
+  const auto& [target, value] = kernel.stores[0];
+  const Step& load = kernel.formula[value];
+  const Buffer& buffer = plan.buffers[target.buffer];
+  if (!load.is_plain_load() || load.stored != buffer.type || is_nibble(buffer.type) ||
+      is_quantised(buffer.type))
+    return nullptr;
+  return std::make_unique<Copy>(kernel.space, load.access, target, buffer, threads);
+}
+
+}  // namespace weft::detail::cpu
