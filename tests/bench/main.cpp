@@ -4,9 +4,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include <cmath>
 #include <cstdio>
 #include <fstream>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "workloads.hpp"
@@ -15,9 +15,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::pair<const char*, const char*> python_peers[] = {{"PyTorch", "torch"},
-                                                                {"JAX", "jax"}};
-constexpr const char* all_peers[] = {"PyTorch", "JAX", "OpenBLAS", "Eigen", "xtensor"};
+constexpr std::pair<const char*, const char*> python_peers[] = {{"PyTorch", "torch"}, {"Compiled", "inductor"}, {"JAX", "jax"}};
+constexpr const char* all_peers[] = {"PyTorch", "Compiled", "JAX", "OpenBLAS", "Eigen", "xtensor"};
 
 bool on_gpu() { return weft::default_device().kind() == weft::Device::Kind::gpu; }
 
@@ -78,14 +77,31 @@ void print_row(const Json& row) {
   std::fflush(stdout);
 }
 
+bench::Bar against_fastest_python_peer(const Json& row) {
+  double least = std::numeric_limits<double>::infinity();
+  for (const auto& [name, argument] : python_peers)
+    least = std::min(least, row["ratios"][name].get<double>());
+  return {row["workload"], least};
+}
+
+/// The geometric mean of each kind, from the rows that sweep/run.py has saved.
+bench::Panel panel_of_sweep(const std::string& file) {
+  const Json rows = Json::parse(std::ifstream(file));
+  nlohmann::ordered_map<std::string, std::vector<bench::Bar>> kinds;
+  for (const Json& row : rows) kinds[row.at("kind")].push_back({row.at("name"), row.at("ratio")});
+  bench::Panel panel{fmt::format("{} everyday operations, over the faster of PyTorch and NumPy", rows.size()), {}};
+  for (const auto& [kind, cases] : kinds) panel.bars.push_back({kind, bench::geometric_mean(cases)});
+  return panel;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   CLI::App app("Times Weft beside its peers. A ratio is the peer's time over Weft's.");
   std::vector<std::string> names, known;
-  std::string python, device = "cpu", chart;
+  std::string python, device = "cpu", chart, sweep;
   bool json = false, explains = false, cliffs = false, overheads = false, growth = false;
-  bool static_arrays = false;
+  bool static_arrays = false, scaling = false;
   int rounds = 2;
   for (const bench::Workload& workload : bench::workloads()) known.push_back(workload.name);
   app.add_option("workloads", names, "The default is all of them")->check(CLI::IsMember(known));
@@ -98,7 +114,9 @@ int main(int argc, char** argv) try {
   app.add_flag("--overheads", overheads, "Time small Array statements instead");
   app.add_flag("--growth", growth, "Measure jobs at ten times their usual size instead");
   app.add_flag("--static", static_arrays, "Time static arrays beside Eigen instead");
-  app.add_option("--chart", chart, "Draw the ratios to the faster Python peer in this SVG file");
+  app.add_flag("--scaling", scaling, "Time Weft alone on 1, 2, 4… threads instead");
+  app.add_option("--chart", chart, "Draw the ratios to the fastest Python peer in this SVG file");
+  app.add_option("--sweep", sweep, "Draw the sweep's rows from this file too")->check(CLI::ExistingFile);
   app.add_option("--device", device, "On a GPU, the peers are PyTorch and JAX");
   CLI11_PARSE(app, argc, argv);
   const weft::DeviceScope scope(weft::parse_device(device));
@@ -111,6 +129,10 @@ int main(int argc, char** argv) try {
   std::erase_if(chosen, [&](const bench::Workload& workload) {
     return !names.empty() && std::ranges::count(names, workload.name) == 0;
   });
+  if (scaling) {
+    bench::measure_scaling(chosen);
+    return 0;
+  }
   if (explains) {
     for (const bench::Workload& workload : chosen)
       fmt::print("{}: {}\n", workload.name, explain(workload.prepare().routine));
@@ -132,25 +154,21 @@ int main(int argc, char** argv) try {
                fmt::join(std::vector<std::string>(std::size(all_peers), ":"), "|"));
   }
   Json rows = Json::array();
-  double log_sum = 0;
   std::vector<bench::Bar> bars;
   for (const bench::Workload& workload : chosen) {
     rows.push_back(measure(workload, python, rounds, machine));
     if (!json) print_row(rows.back());
-    if (python.empty()) continue;
-    const Json& ratios = rows.back()["ratios"];
-    bars.push_back(
-        {workload.name, std::min(ratios["PyTorch"].get<double>(), ratios["JAX"].get<double>())});
-    log_sum += std::log(bars.back().ratio);
+    if (!python.empty()) bars.push_back(against_fastest_python_peer(rows.back()));
   }
-  if (!chart.empty() && !(std::ofstream(chart) << bench::bar_chart(bars) << std::flush))
+  std::vector<bench::Panel> panels{{"Weft's speed over the fastest of PyTorch, torch.compile and JAX", bars}};
+  if (!sweep.empty()) panels.push_back(panel_of_sweep(sweep));
+  if (!chart.empty() && !(std::ofstream(chart) << bench::bar_chart(panels) << std::flush))
     throw weft::Error("can't write " + chart);
   if (json) fmt::print("{}\n", Json{{"machine", machine}, {"workloads", rows}}.dump(2));
   if (!json && !python.empty()) {
-    fmt::print("\nGeometric mean against the faster of PyTorch and JAX: {:.2f}×\n",
-               std::exp(log_sum / static_cast<double>(rows.size())));
+    fmt::print("\nGeometric mean against the fastest Python peer: {:.2f}×\n", bench::geometric_mean(bars));
   }
-} catch (const weft::Error& error) {
+} catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;
 }

@@ -78,6 +78,25 @@ double measure_copy_bandwidth() {
          median_seconds([&] { to_device(values, weft::default_device()); });
 }
 
+void measure_scaling(const std::vector<Workload>& chosen) {
+  std::vector<int> counts;
+  for (int threads = 2; threads < omp_get_max_threads(); threads *= 2) counts.push_back(threads);
+  if (omp_get_max_threads() > 1) counts.push_back(omp_get_max_threads());
+  fmt::print("| Workload | 1 thread, ms |");
+  for (const int threads : counts) fmt::print(" On {} |", threads);
+  fmt::print("\n|---|{:->3}|\n", fmt::join(std::vector<std::string>(counts.size() + 1, ":"), "|"));
+  for (const Workload& workload : chosen) {
+    const auto seconds_on = [&](int threads) {
+      const weft::DeviceScope scope(weft::Device::cpu(threads));
+      return median_seconds(workload.prepare().routine, 0.5);
+    };
+    const double alone = seconds_on(1);
+    fmt::print("| {} | {:.4f} |", workload.name, 1e3 * alone);
+    for (const int threads : counts) fmt::print(" {:.2f}× |", alone / seconds_on(threads));
+    fmt::print("\n");
+  }
+}
+
 void measure_overheads() {
   using namespace weft;
   const Array<float> a = ones({16}), b = ones({16});

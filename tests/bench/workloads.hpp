@@ -56,6 +56,8 @@ void rest();
 
 /// Times shapes, strides and types that a library could have neglected, beside OpenBLAS or Eigen.
 void sweep_for_cliffs(int rounds);
+/// Times workloads on 1, 2, 4… threads, up to all the cores.
+void measure_scaling(const std::vector<Workload>& chosen);
 /// Times statements on small arrays.
 void measure_overheads();
 /// Times static arrays beside Eigen's fixed sizes.
@@ -76,6 +78,12 @@ struct Bar {
   std::string name;
   double ratio;
 };
-std::string bar_chart(const std::vector<Bar>& bars);
+struct Panel {
+  std::string title;
+  std::vector<Bar> bars;
+};
+std::string bar_chart(const std::vector<Panel>& panels);
+
+double geometric_mean(const std::vector<Bar>& bars);
 
 }  // namespace bench

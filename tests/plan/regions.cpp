@@ -114,7 +114,7 @@ TEST_CASE("masked attention and its gradients match the reference, whatever the 
 }
 
 TEST_CASE("a prime number of rows runs in blocks, and a large result is stored past the caches") {
-  for (const int columns : {1027, 1040}) {
+  for (const int columns : {3083, 3088}) {
     const Array<float> x = sin(reshape(arange(2053 * columns), {2053, columns}));
     const Tensor<float> y = 3 * (constant(x) - amax(constant(x), -1, Reduced::keep));
     const Routine routine = compile(forward(y));

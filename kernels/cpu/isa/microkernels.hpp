@@ -15,6 +15,22 @@ inline constexpr std::int64_t tile_vectors = vector_registers / 8;
 template <class T>
 inline constexpr std::int64_t tile_columns = tile_vectors * lanes<T>;
 
+/// Keeps an accumulator in its register. Left to itself, GCC has an FMA overwrite a factor, runs out
+/// of registers, and passes accumulators through the stack, which costs a tile 7%.
+template <class Ring, class V>
+V step_in_place(V total, V a, V b) {
+#ifdef __AVX2__
+  if constexpr (std::is_same_v<Ring, PlusTimes> && std::is_same_v<LaneOf<V>, float>) {
+    asm("vfmadd231ps %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+    return total;
+  } else if constexpr (std::is_same_v<Ring, PlusTimes> && std::is_same_v<LaneOf<V>, double>) {
+    asm("vfmadd231pd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+    return total;
+  }
+#endif
+  return Ring::step(total, a, b);
+}
+
 /// The tiles of `Rows` rows from column `begin` to `end`. A `Ragged` one ends in part of a vector.
 /// Rows of a are broadcast from where they lie, so the same code serves packed and unpacked ones.
 /// If `Step` isn't 0, it is a's, and b is packed: with constant steps the loop is worth unrolling.
@@ -56,7 +72,7 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
         WEFT_UNROLLED_FOR(v, Vectors) terms[v] = load_part(b + v * lanes<T>, v);
         WEFT_UNROLLED_FOR(r, Rows) {
           const Vector<T> factor = splat(a[r][at]);
-          WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = Ring::step(totals[r][v], factor, terms[v]);
+          WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = step_in_place<Ring>(totals[r][v], factor, terms[v]);
         }
         at += a_step;
         b += b_step;
