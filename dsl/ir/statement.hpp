@@ -45,6 +45,9 @@ struct Buffer {
   int shifted_by = no_buffer;
   /// It is too large to stay in the caches, so its stores go past them.
   bool bypasses_cache = false;
+  /// Its readers should ask memory for what lies this many bytes on, which the next block will
+  /// read.
+  std::int64_t fetches_ahead = 0;
   Reason reason = Reason::unfused;
 };
 

@@ -30,8 +30,8 @@ struct Caches {
   std::int64_t own_bytes;
   /// The last, which the cores share.
   std::int64_t shared_bytes;
-  /// From this size, a result is stored faster past the caches than through them.
-  std::int64_t least_streamed_bytes = shared_bytes / 4;
+  /// A sweep that reads and writes this much stores faster past the caches than through them.
+  std::int64_t least_streamed_bytes = shared_bytes / 2;
 };
 
 struct Machine {

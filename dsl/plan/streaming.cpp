@@ -2,8 +2,27 @@
 #include "dsl/plan/passes.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace weft::detail {
+namespace {
+
+std::int64_t bytes_touched(const Plan& plan, std::span<const Kernel> kernels) {
+  std::map<int, std::int64_t> of_each;
+  for (const Kernel& kernel : kernels) {
+    for (const Access* access : kernel.accesses()) {
+      if (access->buffer == no_buffer || plan.buffers[access->buffer].is_per_block) continue;
+      std::int64_t& bytes = of_each[access->buffer];
+      bytes = std::max(
+          bytes, bytes_for(plan.buffers[access->buffer].type, footprint(kernel.space, *access)));
+    }
+  }
+  std::int64_t total = 0;
+  for (const auto& [buffer, bytes] : of_each) total += bytes;
+  return total;
+}
+
+}  // namespace
 
 void mark_streamed_buffers(Plan& plan, const Caches& caches) {
   std::vector<int> writers(plan.buffers.size());
@@ -18,7 +37,8 @@ void mark_streamed_buffers(Plan& plan, const Caches& caches) {
         Buffer& buffer = plan.buffers[store.target.buffer];
         if (kernel.head || buffer.is_per_block || writers[store.target.buffer] > 1 ||
             bytes_for(buffer.type, footprint(kernel.space, store.target)) <
-                caches.least_streamed_bytes)
+                caches.shared_bytes / 4 ||
+            bytes_touched(plan, kernels) < caches.least_streamed_bytes)
           continue;
         std::int64_t uses = 0;
         for (const Kernel& other : kernels)

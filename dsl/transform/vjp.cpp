@@ -93,6 +93,7 @@ class Tape::FoldRule {
     };
     if (fold_ == op_of<ops::Max>() || fold_ == op_of<ops::Min>()) {
       count_ = tally(op_of<ops::Add>(), [](Term x, Term result) { return x == result; });
+      if (group.size() == 1 && group[0].clears()) share_out_gradient(tape, group[0]);
     } else if (fold_ == op_of<ops::Mul>()) {
       count_ = tally(op_of<ops::Add>(), [](Term x, Term /*result*/) { return x == 0; });
       product_ = tally(op_of<ops::Mul>(), [](Term x, Term /*result*/) { return where(x, x, 1); });
@@ -108,7 +109,9 @@ class Tape::FoldRule {
       return formula.term(formula.load(in_buffer(statement.target, buffer), type));
     };
     const Term x = formula.term(statement.value), count = read(count_);
-    if (product_ == no_buffer) return where(x == read(statement.target.buffer), g / count, 0);
+    if (product_ == no_buffer)
+      return where(x == read(statement.target.buffer),
+                   share_ != no_buffer ? read(share_) : g / count, 0);
     // Where one other factor is 0, it stays a factor, so that this has a derivative by it.
     const Term is_zero = x == 0, other_zeros = count - is_zero;
     const int zero = formula.step_of(read(zeros_) - where(x, 0, x), type);
@@ -120,7 +123,21 @@ class Tape::FoldRule {
   }
 
  private:
+  /// Divides once for each result, and not for each of its terms.
+  void share_out_gradient(Tape& tape, const Statement& fold) {
+    const Value share = tape.new_gradient(fold.target.buffer);
+    Statement division = map_before(fold, moving_space(fold.space, fold.target), fold.target);
+    Formula& formula = division.formula;
+    division.value = formula.load(in_buffer(fold.target, count_), share.type);
+    division.value = formula.apply<ops::Div>(
+        {tape.read_gradient(tape.gradients_[fold.target.buffer], division), division.value});
+    share_ = division.target.buffer = share.buffer;
+    tape.builder_.emit(std::move(division));
+  }
+
   const Op* fold_;
+  /// For each element of an extreme, the gradient that each of its ties receives.
+  int share_ = no_buffer;
   /// For each element of the result: how many ties or zeros it has, the product of the other
   /// factors, and the sum of those zeros.
   int count_ = no_buffer, product_ = no_buffer, zeros_ = no_buffer;

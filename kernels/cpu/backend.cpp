@@ -21,7 +21,7 @@ bool could_use_threads(const Kernel& kernel) {
 }
 
 /// This changes no result, so it can follow the processor. On Zen 3, 16 MB were stored 1.4 times
-/// as fast through the last cache as past it. On Sapphire Rapids, that cache lost from 8 MB on.
+/// as fast through the last cache as past it. On Sapphire Rapids, that cache lost at this size.
 Caches with_streaming_size(Caches caches) {
 #ifdef __x86_64__
   if (__builtin_cpu_is("amd")) caches.least_streamed_bytes = 3 * caches.shared_bytes / 4;
@@ -76,7 +76,7 @@ class CpuBackend final : public Backend {
         .matrix_bytes = 3 * caches.own_bytes / 8,
         .least_blocks = 8,
         .quick_bytes = 0,
-        .busy_blocks = 16,
+        .busy_blocks = 64,
         // A multiple of a tile's rows and of a cache line.
         .product_rows = 48,
         .least_product_bytes = caches.shared_bytes / 2};

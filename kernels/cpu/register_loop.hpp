@@ -12,6 +12,14 @@
 
 namespace weft::detail::cpu {
 
+/// `where(a, a * b, 0)`, which most steps of a gradient are. A loop does it as one op.
+struct GatedProduct : Row<2, on::reals> {
+  static constexpr std::string_view name = "gated_product", hip = "a != 0 ? a * b : 0";
+  static constexpr auto scalar = []<class T>(T a, T b) -> T { return a != 0 ? a * b : T{}; };
+  static constexpr auto simd = scalar;
+};
+extern const Op& gated_product;
+
 /// A turn is the vectors that go through the ops together: so many from each of some rows.
 struct TurnShape {
   std::int64_t rows, width;
@@ -54,6 +62,7 @@ struct LoopWord {
 struct LoopKit {
   /// Null if the row has no op for these sources. If it has any, it has those with just one `held`.
   LoopOp (*find)(std::size_t row, Sources sources);
+  LoopOp (*find_gated_product)(Sources sources);
   /// These two replace the held vectors.
   LoopOp fetch_vectors, fetch_scalar;
   /// `stream` goes past the caches where it is aligned.

@@ -59,6 +59,10 @@ using TupleFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t
                                std::int64_t row_stride, const void* leading, void* result,
                                std::size_t plane_bytes);
 
+/// Gives the extreme of each row of a tile, and its first place. A row has at least four vectors.
+using SearchFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
+                                std::int64_t row_stride, void* extremes, std::int64_t* places);
+
 struct MatrixKernels;
 
 struct InstructionSet {
@@ -66,8 +70,8 @@ struct InstructionSet {
   std::size_t vector_bytes;
   /// A row of the op table on a compute type; null outside its domain.
   TileFunction (*op)(std::size_t row, Type compute);
-  /// From one compute type to another. The result is not the operand.
-  TileFunction (*convert)(Type from, Type to);
+  /// From one compute type to another, perhaps by `convert_to_odd`. The result is not the operand.
+  TileFunction (*convert)(Type from, Type to, bool to_odd);
   /// For elements of 1, 2, 4, 8 or 16 bytes.
   CopyFunction (*copy)(std::int64_t bytes);
   /// Between a stored type and its compute type.
@@ -86,6 +90,8 @@ struct InstructionSet {
   DotFunction (*dot)(Type stored, bool each_row);
   /// The lines are the tile's rows, or else its columns.
   TupleFunction (*complete_tuples)(TupleFold fold, Type compute, bool each_row);
+  /// Null unless the fold finds a place among reals.
+  SearchFunction (*search_rows)(TupleFold fold, Type compute);
   /// For f32 and f64.
   const LoopKit& (*loops)(Type real);
   const MatrixKernels* matrix;

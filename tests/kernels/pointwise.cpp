@@ -196,7 +196,7 @@ TEST_CASE_TEMPLATE("a tile converts as its elements do, to every compute type", 
                           Type::c32, Type::c64, Type::u4x32}) {
       std::vector<std::byte> actual((from.size() + 1) * size_of(to), std::byte{7}),
           expected = actual;
-      set->convert(type_of<T>, to)(&operand, actual.data(), std::ssize(from));
+      set->convert(type_of<T>, to, false)(&operand, actual.data(), std::ssize(from));
       for (std::size_t i = 0; i < from.size(); ++i) {
         std::memcpy(&expected[i * size_of(to)],
                     convert_cell(type_of<T>, to, Cell::of(from[i])).bytes, size_of(to));

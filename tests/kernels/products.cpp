@@ -1,23 +1,10 @@
 // Products that don't suit matrix tiles of reals, against the reference.
-#include <complex>
-
-#include "support/checks.hpp"
+#include "support/exact.hpp"
 
 using namespace weft;
 using namespace checks;
 
 namespace {
-
-/// Small whole numbers, whose sums are exact in any order and in every type.
-template <class T>
-Tensor<T> drawn(const Shape& shape) {
-  const auto part = [&] { return Array<double>(round(3 * random_array(shape, pick(0, 1000)))); };
-  if constexpr (std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>) {
-    return constant(cast<T>(part()) + cast<T>(part()) * T(0, 1));
-  } else {
-    return constant(cast<T>(pick(0, 3) == 0 ? strided_copy(part()) : part()));
-  }
-}
 
 /// Gives the CPU's kernels.
 template <class T>
@@ -25,13 +12,7 @@ std::string demand_exact(const std::string& spec, const Shape& a, const Shape& b
   const auto product = einsum(spec, drawn<T>(a), drawn<T>(b));
   using Sum = typename decltype(product)::value_type;
   const Tensor<Sum> sums = product, y = pick(0, 1) == 0 ? sums : Tensor<Sum>(sums + sums);
-  run(forward(y), Device::reference());
-  const std::vector<Sum> expected = y.value().to_vector();
-  const Routine routine = compile(forward(y), Device::cpu(pick(1, 3)));
-  routine();
-  std::string listing = explain(routine);
-  demand(y.value().to_vector() == expected, spec + ' ' + listing);
-  return listing;
+  return demand_as_reference(y);
 }
 
 template <class T>
@@ -48,6 +29,7 @@ std::string demand_exact_product(int kind) {
     case 4: return demand_exact<T>("aib,ji->ajb", {few, 2, many}, {other, 2});
     case 5: return demand_exact<T>("y=+i," + step + "x=+j;i,j=>y,x", {7, some}, {9, 11 + few});
     case 6: return demand_exact<T>("ik,jk->ij", {few, 9 * many}, {some, 9 * many});
+    case 7: return demand_exact<T>("aik,kbj->abij", {few, some, 9}, {9, other, 8 * pick(1, 3)});
     default: return demand_exact<T>("ik,kj->ij", {some, many}, {many, 67 + few});
   }
 }
@@ -56,7 +38,7 @@ std::string demand_exact_product(int kind) {
 
 TEST_CASE("narrow, grouped, batched and widely padded products are exact in every type") {
   std::string listings;
-  for (int kind = 0; kind < 8; ++kind) {
+  for (int kind = 0; kind < 9; ++kind) {
     CAPTURE(kind);
     for_all(4, [&] {
       listings += demand_exact_product<float>(kind) + demand_exact_product<double>(kind) +
@@ -67,15 +49,36 @@ TEST_CASE("narrow, grouped, batched and widely padded products are exact in ever
   }
   for (const char* method : {"results in a vector, packs", "in reals", "tiles, blocks"})
     CHECK_MESSAGE(listings.find(method) != std::string::npos, std::string(method));
-  CHECK(listings.find("reference loops") == std::string::npos);
+  CHECK(!mentions(listings, "in order"));
 }
 
-TEST_CASE("a padded window of thousands of points needs no reference loops") {
+TEST_CASE("a padded window of thousands of points is still a product") {
   const Tensor<float> y =
       einsum<"y=+i,x=+j;i,j=>y,x">(constant(ones({70, 70})), constant(ones({67, 67})));
   const Routine routine = compile(forward(y));
   routine();
-  CHECK(explain(routine).find("reference loops") == std::string::npos);
+  CHECK(mentions(explain(routine), "contraction"));
   CHECK(y.value()(0, 69) == 34 * 34);
   CHECK(y.value()(35, 34) == 67 * 67);
+}
+
+TEST_CASE("a product with several run-time lengths, kept or summed, runs in matrix tiles") {
+  for_all(12, [] {
+    const Axis rows[] = {{5, {}, "s"}, {23, {}, "t"}}, columns[] = {{19}};
+    const Tensor<float> x = state<float>("x", Shape(rows, {}, columns));
+    x.set(whole_numbers<float>("5,23|19"));
+    const Tensor<float> kept = einsum<"s,t|j;j,k=>s,t|k">(x, drawn<float>({19, 21})) + 1,
+                        summed = einsum<"s,t|j;s,t|k=>j,k">(x, kept) * 2;
+    const int s = pick(1, 5), t = pick(1, 23);
+    const auto sums_on = [&](Device device) {
+      Routine routine = compile(forward(summed), device);
+      routine.set_length("s", s);
+      routine.set_length("t", t);
+      routine();
+      demand(!mentions(explain(routine), "pairwise"), explain(routine));
+      return summed.value().to_vector();
+    };
+    const Floats found = sums_on(Device::cpu());
+    demand(found == sums_on(Device::reference()), fmt::format("at {} and {}", s, t));
+  });
 }

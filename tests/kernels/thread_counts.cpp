@@ -50,7 +50,7 @@ Tensor<T> drawn_epilogue(const Tensor<T>& x) {
   }
 }
 
-constexpr int kernel_kinds = 12;
+constexpr int kernel_kinds = 15;
 
 template <class T>
 Tensor<T> drawn_kernels(int kind) {
@@ -79,6 +79,12 @@ Tensor<T> drawn_kernels(int kind) {
       return mul(first, layer());
     }
     case 10: return einsum("ki,kj->ij", p({20'000 + m, 6}), p({20'000 + m, 16}));
+    case 11: return cumsum(p({some, 20 * n}), 0);
+    case 12: return einsum("2*y=+i,2*x=+j,g;g,i,j=>y,x,g", p({40, 40, n}), p({n, 3, 3}));
+    case 13: {
+      const Tensor<T> x = p({8 * m + 600, n});
+      return mul(x - mean(x, 1, Reduced::keep), p({n}));
+    }
     default: return cumsum(take(p({some, n}), 0, arange<int>(m) % some), pick(0, 1));
   }
 }

@@ -58,13 +58,18 @@ void check(Type stored, TileLayout layout, std::mt19937& random) {
     if (layout.row_stride == 0 || layout.column_stride == 0) continue;
     set->store(stored)({target.data(), codes}, layout, values.data());
     REQUIRE(target == written);
+    target = buffer;
+    set->stream(stored)({target.data(), codes}, layout, values.data());
+    REQUIRE(target == written);
   }
 }
 
 void check_layouts(Type stored, std::int64_t rows, std::int64_t columns, std::mt19937& random) {
   const std::int64_t strides[][2] = {
-      {columns, 1}, {columns + 3, 1}, {-columns, 1},    {0, 1},     {1, 0},
-      {0, 0},       {1, rows + 1},    {2 * columns, 2}, {1, -rows}, {columns, -1}};
+      {columns, 1}, {columns + 3, 1}, {-columns, 1},        {0, 1},
+      {1, 0},       {0, 0},           {1, rows + 1},        {2 * columns, 2},
+      {1, -rows},   {columns, -1},    {3 * columns + 1, 3}, {4 * columns, 4},
+      {-1, rows}};
   for (const auto& [down, across] : strides)
     check(stored, {0, rows, columns, down, across}, random);
 }
@@ -84,6 +89,12 @@ TEST_CASE("the vectorised transfers are right at every width, and touch nothing 
         check_layouts(type, rows, columns, random);
     }
   }
+}
+
+TEST_CASE("a narrow tile that is larger than its stage is converted in parts") {
+  std::mt19937 random(3);
+  check_layouts(Type::bf16, 2, 4500, random);
+  check_layouts(Type::u8, 1500, 3, random);
 }
 
 TEST_CASE("16-bit floats round and widen as the scalar types do, at every tie and limit") {

@@ -152,6 +152,54 @@ v3[2*i+j] =:+ v5[3*j+k] * a1[3*i+k]  for i<5, j<2, k<3
 )"));
 }
 
+TEST_CASE("a scan unrolls into sums of neighbours") {
+  SampleProgram sample;
+  const Value x = sample.argument({3}), sums = sample.argument({3});
+  Loop loop(sample, x.shape);
+  loop.scan(sums, loop.read(x), op_of<ops::Add>(), 0);
+  CHECK(sample.text() == "\na1[i] =:+ a0[i] up to i  for i<3\n");
+  unroll_scans(sample.program);
+  CHECK(sample.text() == R"(
+v2[i] =: a0[i]  for i<3
+a1[0] =: v2[0]
+v3[0] =: v2[0] + v2[1]
+v4[0] =: v3[0]
+a1[1] =: v4[0]
+a1[2] =: v4[0] + v2[2]
+)");
+}
+
+TEST_CASE("a value that is written in parts is built in its copy, unless that is read meanwhile") {
+  for (const bool reads_result : {false, true}) {
+    SampleProgram sample;
+    const Value x = sample.argument({2}), y = sample.argument({4}),
+                both = sample.temporary(Type::f32, {4});
+    sample.set(narrowed(both, 0, 0, 2), twice, x);
+    sample.set(narrowed(both, 0, 2, 2), same, reads_result ? narrowed(y, 0, 0, 2) : x);
+    sample.set(y, same, both);
+    const std::string before = sample.text();
+    build_in_place(sample.program);
+    CHECK(sample.text() == (reads_result ? before : R"(
+a1[i] =: a0[i] * 2  for i<2
+a1[i+2] =: a0[i]  for i<2
+)"));
+  }
+}
+
+TEST_CASE("a short row runs on into the next, once what stands in its way is spread") {
+  SampleProgram sample;
+  const Value x = sample.argument({1024, 8, 4}), shift = sample.argument({1, 8, 1});
+  Loop loop(sample, x.shape);
+  const Term term = loop.read(x);
+  loop.reduce(sample.argument({1, 8, 1}), term - loop.read(shift), op_of<ops::Add>());
+  join_short_rows(sample.program);
+  CHECK(sample.text() == R"(
+v3[4*i+j] =: a1[i]  for i<8, j<4
+v4[4*j+k] =:+ a0[32*i+4*j+k] - v3[4*j+k]  for i<1024, j<8, k<4
+a2[i] =:+ v4[4*i+j]  for i<8, j<4
+)");
+}
+
 /// Attention of one head, in a space of queries, keys and features.
 Value attend_in(SampleProgram& sample, std::int64_t length) {
   const weft::Shape space{length, length, 2}, rows{length, 1, 2}, columns{1, length, 2};

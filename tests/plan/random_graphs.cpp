@@ -1,6 +1,8 @@
 // Random programs, whose fused plans must give what the reference's unfused ones do.
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "support/random_program.hpp"
 
 using namespace weft;
@@ -16,6 +18,24 @@ TEST_CASE("random programs give the same values fused as on the reference") {
         demand(false, fmt::format("value {} of\n{}", i, explain(compile(program.code))));
     }
   });
+}
+
+TEST_CASE("in random programs, only writes at indices that are data run in order") {
+  int scatters = 0;
+  for_all(150, [&] {
+    const RandomProgram program(pick(0, 4) == 0 ? pick(17, 37) : pick(2, 9));
+    const Routine routine = compile(program.code);
+    routine();
+    std::istringstream listing(explain(routine));
+    std::string ops;
+    for (std::string line; std::getline(listing, line);) {
+      if (line.find(". ") < 4) ops = line;
+      if (line.find("in order") == std::string::npos) continue;
+      demand(ops.find("∇take") != std::string::npos, listing.str());
+      ++scatters;
+    }
+  });
+  CHECK(scatters > 0);
 }
 
 TEST_CASE("random programs give the same bits for any number of threads") {

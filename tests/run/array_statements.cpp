@@ -109,6 +109,18 @@ TEST_CASE("statements on one line that differ in any parameter don't share a pla
     CHECK(Array(reshape(x, shape) + 1).shape() == Shape(shape));
 }
 
+TEST_CASE("a stack of hundreds of arrays has a plan that tells them apart") {
+  std::vector<Array<float>> parts;
+  for (int i = 0; i < 600; ++i) parts.push_back(full({2}, static_cast<float>(i)));
+  // These two places are alike in their lowest byte.
+  for (const int repeated : {20, 276}) {
+    parts.back() = parts[repeated];
+    const Array<float> all = stack(parts);
+    CHECK(all(598, 1) == 598);
+    CHECK(all(599, 1) == repeated);
+  }
+}
+
 TEST_CASE("a plan follows which of its operands share memory") {
   for (const int shift : {4, 1, 0, 4, 1}) {
     for (const bool is_borrowed : {false, true}) {

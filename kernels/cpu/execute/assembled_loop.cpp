@@ -32,6 +32,9 @@ class AssembledLoop::Assembler {
 
   void assemble() {
     for (int at = range_.first; at < range_.end; ++at) {
+      for (const int operand : all_[at].operands) {
+        if (all_[operand].fetches_ahead != 0) add_prefetch(operand, all_[operand].fetches_ahead);
+      }
       if (is_called(all_[at])) {
         add_call(all_[at]);
       } else {
@@ -61,6 +64,7 @@ class AssembledLoop::Assembler {
   }
 
   LoopOp find(const TileInstruction& instruction, Sources sources) const {
+    if (instruction.op == &gated_product) return kit_.find_gated_product(sources);
     const bool is_built_in = instruction.op->simd == nullptr;
     return is_built_in ? kit_.find(instruction.op - builtin_ops.data(), sources) : LoopOp();
   }
@@ -88,9 +92,17 @@ class AssembledLoop::Assembler {
       if (operand.kind != TileInstruction::Kind::load ||
           operand.varies != all_[range_.first].varies)
         continue;
-      add_word(kit_.prefetch, at);
-      loop_.links_.back().looks_ahead = true;
+      add_prefetch(at, next_tile);
     }
+  }
+
+  void add_prefetch(int value, std::int64_t ahead) {
+    const auto fetches_it = [&](const Link& link) {
+      return link.value == value && link.ahead != 0;
+    };
+    if (std::ranges::any_of(loop_.links_, fetches_it)) return;
+    add_word(kit_.prefetch, value);
+    loop_.links_.back().ahead = ahead;
   }
 
   void add_word(const LoopOp& op, int value) {
@@ -189,9 +201,11 @@ void AssembledLoop::run(const Rows* values, std::byte* scratch, std::int64_t row
     word.start = place.base;
     word.row_stride = place.stride;
     is_one_row = is_one_row && place.stride == (columns * element_bytes_ & word.moves);
-    if (!link.looks_ahead) continue;
+    if (link.ahead == 0) continue;
     // It may lie past the buffer's end, where a pointer mustn't be moved.
-    const std::int64_t ahead = rows > 1 ? rows * place.stride : prefetch_bytes;
+    const std::int64_t ahead = link.ahead != next_tile ? link.ahead
+                               : rows > 1              ? rows * place.stride
+                                                       : prefetch_bytes;
     word.start = std::bit_cast<std::byte*>(std::bit_cast<std::uintptr_t>(place.base) + ahead);
   }
   kit_->run(words, is_one_row ? 1 : rows, is_one_row ? rows * columns : columns);

@@ -24,9 +24,10 @@ class AssembledLoop {
   struct Link {
     int word, value;
     std::int64_t room = 0;
-    /// To the tile after this one, if that follows it in memory.
-    bool looks_ahead = false;
+    /// It points so many bytes further on, or to the `next_tile`, if that follows in memory.
+    std::int64_t ahead = 0;
   };
+  static constexpr std::int64_t next_tile = -1;
 
   std::size_t word_bytes() const { return words_.size() * sizeof(LoopWord); }
 

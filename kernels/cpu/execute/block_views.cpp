@@ -10,6 +10,33 @@ BlockViews::BlockViews(const Plan& plan, const Region& region)
   view_of(region.rows.cell);
   view_of(region.columns ? region.columns->cell : no_buffer);
   for (BlockKernel& each : kernels_) look_through_views(each.kernel);
+  for (int view = 0, count = std::ssize(views_); view < count && !region.columns; ++view)
+    fetch_ahead(view);
+}
+
+/// The first kernel to read a block waits for memory, and the later ones leave memory idle. So the
+/// second gets a view of its own, through which it asks for the next block.
+void BlockViews::fetch_ahead(int view) {
+  // Two blocks of several operands have to fit the core's cache.
+  constexpr std::int64_t least_bytes = 4 << 10, most_bytes = 128 << 10;
+  const View own = views_[view];
+  if (own.buffer == no_buffer || own.steps.empty()) return;
+  const BlockAxes axes(region_);
+  Buffer buffer = viewed_.buffers[view];
+  const std::int64_t block_bytes = own.steps[axes.group] * size_of(buffer.type);
+  if (block_bytes < least_bytes || block_bytes > most_bytes) return;
+  std::vector<Kernel*> readers;
+  for (BlockKernel& each : kernels_) {
+    if (each.kernel.write_to(view) != nullptr) return;
+    if (std::ranges::count(each.kernel.accesses(), view, &Access::buffer) > 0)
+      readers.push_back(&each.kernel);
+  }
+  if (readers.size() < 2) return;
+  buffer.fetches_ahead = block_bytes * (region_.turns() > 1 ? region_.groups : 1);
+  views_.push_back(own);
+  const int fetching = add_buffer(viewed_.buffers, buffer);
+  for (Access* access : readers[1]->accesses())
+    access->buffer = access->buffer == view ? fetching : access->buffer;
 }
 
 int BlockViews::view_of(int buffer, Strides steps) {

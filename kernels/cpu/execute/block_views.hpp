@@ -40,6 +40,7 @@ class BlockViews {
  private:
   int view_of(int buffer, Strides steps = {});
   void look_through_views(Kernel& kernel);
+  void fetch_ahead(int view);
 
   const Plan& whole_;
   const Region& region_;

@@ -214,8 +214,9 @@ class Reduction final : public Executor {
   void choose_tiles(const Plan& plan, const Kernel& kernel, std::span<const int> computed) {
     // What lies in memory needs no room. A tile that is looked at twice stays within L1.
     const auto* const tuples = kernel.head->as<kind::Tuples>();
-    const bool looks_twice = tuples != nullptr && !(finds_place(tuples->fold) && sums_columns_ &&
-                                                    width_ >= TupleTiles::long_line);
+    const bool looks_twice = tuples != nullptr && !(sums_columns_ && width_ >= least_searched_row &&
+                                                    instruction_set().search_rows(
+                                                        tuples->fold, terms_[0].stored) != nullptr);
     if (computed.empty()) tiling_.capacity *= looks_twice ? 2 : 8;
     // A product's sums down the columns are single chains.
     constexpr std::int64_t longest_chain = 128;

@@ -106,6 +106,8 @@ class TileCompiler {
 
   int emit(Instruction instruction) {
     end_part_of(4 * usual_part);
+    if (instruction.kind == Kind::load && instruction.varies == full_)
+      instruction.fetches_ahead = plan_.buffers[instruction.access.buffer].fetches_ahead;
     code_.instructions.push_back(std::move(instruction));
     return static_cast<int>(code_.instructions.size()) - 1;
   }
@@ -169,6 +171,19 @@ class TileCompiler {
     return counts_words && is_one_per_row ? shift.operands[0] : no_step;
   }
 
+  /// The b of `where(a, a * b, 0)`, or `no_step`.
+  int gated_factor(const Step& step) const {
+    if (!step.is<ops::Where>()) return no_step;
+    const auto [gate, chosen, otherwise] = step.operands;
+    const Step& product = formula_[chosen];
+    if (!product.is<ops::Mul>() || formula_[otherwise].kind != Step::constant ||
+        formula_[otherwise].value != Cell())
+      return no_step;
+    return product.operands[0] == gate   ? product.operands[1]
+           : product.operands[1] == gate ? product.operands[0]
+                                         : no_step;
+  }
+
   void translate(int at, Instruction& instruction) {
     const Step& step = formula_[at];
     if (const int bits = source_of_words(step); bits != no_step) {
@@ -184,6 +199,10 @@ class TileCompiler {
         instruction.varies != Varies::never) {
       instruction.kind = Kind::in_loop;
       instruction.op = step.op;
+      if (const int factor = gated_factor(step); factor != no_step) {
+        instruction.op = &gated_product;
+        operands = {step.operands[0], factor};
+      }
       instruction.is_flat = !tiling_.is_wide() || (instruction.varies & Varies::by_column) == 0;
       for (const int operand : operands)
         instruction.operands.push_back(operand_of(instruction, operand));
@@ -219,11 +238,12 @@ class TileCompiler {
 
   void translate_cast(const Step& step, Instruction& instruction) {
     const Type from = formula_[step.operands[0]].type;
-    if (from != step.type) {
+    // A float holds any integer of 16 bits, so only a wider one could be rounded twice.
+    const Type source = formula_[step.operands[0]].stored;
+    const bool is_exact = source != Type::none && facts(source).bits <= 16;
+    if (from != step.type)
       instruction.function =
-          (rounds_twice(from, step.stored) ? find_odd_convert : instructions_.convert)(from,
-                                                                                       step.type);
-    }
+          instructions_.convert(from, step.type, !is_exact && rounds_twice(from, step.stored));
     if (step.stored == step.type) return;
     if (from != step.type) instruction.operands = {emit(instruction)};
     instruction.kind = Kind::round;
@@ -244,6 +264,8 @@ class TileCompiler {
 };
 
 }  // namespace
+
+constinit const Op& gated_product = user_op<GatedProduct>;
 
 TileFunction tile_function(const Op& op, Type type) {
   if (op.simd == nullptr)

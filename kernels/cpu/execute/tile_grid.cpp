@@ -71,7 +71,8 @@ std::pair<Tiling, bool> choose_tiling(const Space& space, std::span<Access* cons
   // Short rows come from the longest of the nearest axes, to fill the tile.
   for (int axis = rank - 2; axis >= std::max(rank - 4, 0); --axis) {
     const std::int64_t rows = space[tiling.row_axis].extent;
-    if (rows * space.back().extent < (transposes ? 64 : 256) && space[axis].extent > 2 * rows)
+    if (rows * space.back().extent < (transposes && rows >= 8 ? 64 : 256) &&
+        space[axis].extent > 2 * rows)
       tiling.row_axis = axis;
   }
   return {tiling, transposes};

@@ -6,7 +6,6 @@ namespace weft::detail::cpu {
 
 TupleTiles::TupleTiles(const Write& head, bool each_row, std::int64_t capacity)
     : kind_(head.as<kind::Tuples>()->fold),
-      size_(size_of(head.formula[head.operand()].type)),
       each_row_(each_row),
       plane_bytes_(in_cache_lines(capacity * sizeof(std::int64_t))),
       places_(head.formula[head.value].access) {
@@ -16,6 +15,7 @@ TupleTiles::TupleTiles(const Write& head, bool each_row, std::int64_t capacity)
   fold_leading_ =
       (each_row ? instructions.fold_each_row : instructions.fold_each_column)(row, type);
   complete_ = instructions.complete_tuples(kind_, type, each_row);
+  search_ = instructions.search_rows(kind_, type);
 
   const TupleRule rule(head, {1});
   Plan planes;
@@ -29,32 +29,13 @@ TupleTiles::TupleTiles(const Write& head, bool each_row, std::int64_t capacity)
   joiner_.emplace(planes, TileJob{rule.formula, stores}, Tiling{no_axis, 0, capacity, capacity});
 }
 
-void TupleTiles::find_in_pieces(const std::byte* row, std::int64_t length, std::byte* extreme,
-                                std::int64_t& place) const {
-  constexpr std::int64_t most_pieces = 16;
-  const std::int64_t piece = round_up(divide_up(length, most_pieces), long_line / 2),
-                     whole = (length - 1) / piece;
-  alignas(std::int64_t) std::byte extremes[most_pieces * sizeof(std::int64_t)];
-  fold_leading_(row, whole, piece, piece, extremes);
-  fold_leading_(row + whole * piece * size_, 1, length - whole * piece, 0,
-                extremes + whole * size_);
-  fold_leading_(extremes, 1, whole + 1, 0, extreme);
-  complete_(extremes, 1, whole + 1, 0, extreme, &place, 0);
-  const std::int64_t first = place * piece;
-  complete_(row + first * size_, 1, std::min(piece, length - first), 0, extreme, &place, 0);
-  place += first;
-}
-
 void TupleTiles::fold(const TileLines& lines, const Tile& tile, int axis,
                       std::byte* partial) const {
   const auto [values, rows, columns, row_stride] = lines;
   std::byte* const leading = partial + (finds_place(kind_) ? plane_bytes_ : 0);
   std::byte* const following = partial + (finds_place(kind_) ? 0 : plane_bytes_);
-  if (finds_place(kind_) && each_row_ && columns >= long_line) {
-    for (std::int64_t r = 0; r < rows; ++r) {
-      find_in_pieces(static_cast<const std::byte*>(values) + r * row_stride * size_, columns,
-                     leading + r * size_, reinterpret_cast<std::int64_t*>(following)[r]);
-    }
+  if (search_ != nullptr && each_row_ && columns >= least_searched_row) {
+    search_(values, rows, columns, row_stride, leading, reinterpret_cast<std::int64_t*>(following));
   } else {
     fold_leading_(values, rows, columns, row_stride, leading);
     complete_(values, rows, columns, row_stride, leading, following, plane_bytes_);

@@ -14,11 +14,11 @@ struct TileLines {
   std::int64_t rows, columns, row_stride;
 };
 
+/// From this length, a row is searched in one look, if the instruction set can.
+inline constexpr std::int64_t least_searched_row = 256;
+
 class TupleTiles {
  public:
-  /// In a row this long, only the piece that holds its extreme is looked at again.
-  static constexpr std::int64_t long_line = 1024;
-
   /// A partial result has at most `capacity` tuples.
   TupleTiles(const Write& head, bool each_row, std::int64_t capacity);
 
@@ -38,11 +38,7 @@ class TupleTiles {
     StoreFunction store;
   };
 
-  void find_in_pieces(const std::byte* row, std::int64_t length, std::byte* extreme,
-                      std::int64_t& place) const;
-
   TupleFold kind_;
-  std::int64_t size_;
   bool each_row_;
   std::size_t plane_bytes_;
   std::vector<Part> parts_;
@@ -50,6 +46,8 @@ class TupleTiles {
   Access places_;
   FoldFunction fold_leading_;
   TupleFunction complete_;
+  /// For long rows, if it isn't null.
+  SearchFunction search_;
   std::optional<TileProgram> joiner_;
 };
 

@@ -210,6 +210,23 @@ bool any(Mask mask) {
 
 #endif
 
+/// The upper half of each lane's product with a multiplier that all lanes share.
+inline Vector<std::uint32_t> high_product(Vector<std::uint32_t> x,
+                                          Vector<std::uint32_t> multiplier) {
+  using Pairs = Vector<std::uint64_t>;
+  const auto of_even_lanes = [&](Pairs pairs) {
+#ifdef __AVX2__
+    return bits_as<Pairs>(
+        hn::MulEven(to_highway(bits_as<Vector<std::uint32_t>>(pairs)), to_highway(multiplier)));
+#else
+    return (pairs & 0xffffffffU) * multiplier[0];
+#endif
+  };
+  const auto pairs = bits_as<Pairs>(x);
+  return bits_as<Vector<std::uint32_t>>(of_even_lanes(pairs) >> 32U |
+                                        (of_even_lanes(pairs >> 32U) & 0xffffffff00000000U));
+}
+
 template <class V>
 auto either_is_nan(V a, V b) {
 #if defined(__AVX2__) && !defined(__AVX512F__)

@@ -22,29 +22,48 @@ template <class T, class Row, std::size_t... I>
   }
 }
 
+/// Divides whole vectors by one number, through the multiplier of Granlund and Montgomery
+/// ("Division by invariant integers using multiplication"). Gives how many elements that was.
+template <class T, class Row>
+std::int64_t divide_by_multiplying(const T* a, T divisor, T* to, std::int64_t count) {
+  using Words = Vector<std::uint32_t>;
+  const auto sign_of = [](Words x) { return std::is_signed_v<T> ? 0 - (x >> 31U) : Words{}; };
+  const Words given = splat(static_cast<std::uint32_t>(divisor)), divisor_sign = sign_of(given);
+  const std::uint64_t size = ((given ^ divisor_sign) - divisor_sign)[0];
+  if (size < 2) return 0;
+  const int bits = std::bit_width(size - 1);
+  const Words multiplier =
+      splat(static_cast<std::uint32_t>((((1ULL << bits) - size) << 32U) / size + 1));
+  std::int64_t i = 0;
+  for (; i + lanes<T> <= count; i += lanes<T>) {
+    const auto x = bits_as<Words>(load(a + i));
+    const Words sign = sign_of(x), magnitude = (x ^ sign) - sign,
+                high = high_product(magnitude, multiplier), flip = sign ^ divisor_sign,
+                quotient = (((high + ((magnitude - high) >> 1U)) >> (bits - 1)) ^ flip) - flip;
+    store(bits_as<Vector<T>>(std::is_same_v<Row, ops::Div> ? quotient : x - quotient * given),
+          to + i);
+  }
+  return i;
+}
+
 /// A double holds 32-bit integers and has bits to spare, so its quotient has the right whole part.
 template <class T, class Row>
 [[gnu::flatten]] void division_loop(const void* const* operands, void* result, std::int64_t count) {
   const T *const a = static_cast<const T*>(operands[0]), *const b =
                                                              static_cast<const T*>(operands[1]);
   T* const to = static_cast<T*>(result);
-  const auto each = [&](auto quotient_at) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      const T quotient = static_cast<T>(quotient_at(i));
-      to[i] = std::is_same_v<Row, ops::Div> ? quotient : a[i] - quotient * b[i];
-    }
-  };
-  // Dividing by 0 has no result, and by -1 may overflow.
-  const auto is_special = [](T divisor) { return static_cast<std::uint32_t>(divisor) + 1U <= 1U; };
-  if (count > 0 && !is_special(b[0]) && __builtin_memcmp(b, b + 1, (count - 1) * sizeof(T)) == 0) {
-    // A little too large, so that an exact quotient isn't rounded to just below itself.
-    const double inverse = (1 + 0x1p-48) / b[0];
-    return each([&](std::int64_t i) { return a[i] * inverse; });
-  }
+  const bool has_one_divisor =
+      count > 0 && __builtin_memcmp(b, b + 1, (count - 1) * sizeof(T)) == 0;
+  const std::int64_t done = has_one_divisor ? divide_by_multiplying<T, Row>(a, b[0], to, count) : 0;
   T specials = 0;
-  for (std::int64_t i = 0; i < count; ++i) specials |= is_special(b[i]) ? 1 : 0;
+  // Dividing by 0 has no result, and by -1 may overflow.
+  for (std::int64_t i = done; i < count; ++i)
+    specials |= static_cast<std::uint32_t>(b[i]) + 1U <= 1U ? 1 : 0;
   if (specials != 0) return find_plain_op(row_index<Row>, type_of<T>)(operands, result, count);
-  each([&](std::int64_t i) { return static_cast<double>(a[i]) / b[i]; });
+  for (std::int64_t i = done; i < count; ++i) {
+    const auto quotient = static_cast<T>(static_cast<double>(a[i]) / b[i]);
+    to[i] = std::is_same_v<Row, ops::Div> ? quotient : a[i] - quotient * b[i];
+  }
 }
 
 /// Complex numbers as pairs of reals. The scalar loop finishes from where a product is NaN, since
@@ -144,11 +163,12 @@ constexpr auto loops = map_table([]<class Row>(Row /*row*/) {
   return loop_for<T, Row>(std::make_index_sequence<Row::arity>{});
 });
 
-template <class From, class To>
+template <class From, class To, To (*Convert)(From) = convert<To, From>>
 [[gnu::flatten]] void convert_loop(const void* const* operands, void* result, std::int64_t count) {
   const From* __restrict from = static_cast<const From*>(operands[0]);
   To* __restrict to = static_cast<To*>(result);
-  for (std::int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; ++i) to[i] = Convert(from[i]);
 }
 
 template <class... Ts, class Find>
@@ -170,7 +190,14 @@ using Numbers = TypeList<std::int32_t, std::uint32_t, std::int64_t, std::uint64_
   return find_plain_op(row, compute);
 }
 
-TileFunction find_convert(Type from, Type to) {
+TileFunction find_convert(Type from, Type to, bool to_odd) {
+  if (to_odd) {
+    if (to == Type::f32 && from == Type::f64)
+      return convert_loop<double, float, convert_to_odd<float, double>>;
+    if (to == Type::f32 && from == Type::i32)
+      return convert_loop<std::int32_t, float, convert_to_odd<float, std::int32_t>>;
+    return find_odd_convert(from, to);
+  }
   const TileFunction found = find_among(Numbers{}, from, [&]<class From>(From /*type*/) {
     return find_among(Numbers{}, to, []<class To>(To /*type*/) { return &convert_loop<From, To>; });
   });
@@ -193,6 +220,7 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_column_fold,
                                             find_dot,
                                             find_tuple_function,
+                                            find_search,
                                             find_loop_kit,
                                             &matrix_kernels};
 

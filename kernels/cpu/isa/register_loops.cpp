@@ -199,7 +199,7 @@ LoopOp op_of_row([[maybe_unused]] Sources sources) {
     return a == held ? op_for<T, Row, held>() : LoopOp();
   } else if constexpr (Row::arity == 2) {
     // Most formulas start with one of these, which then needs no fetch before it.
-    if constexpr (is_one_of<Row, ops::Add, ops::Sub, ops::Mul>) {
+    if constexpr (is_one_of<Row, ops::Add, ops::Sub, ops::Mul, GatedProduct>) {
       if (a == Source::vectors && b != held)
         return from_memory(b, [](auto y) { return op_for<T, Row, Source::vectors, y>(); });
     }
@@ -229,6 +229,7 @@ LoopOp find_loop_op(std::size_t row, Sources sources) {
 template <class T>
 LoopKit kit_for() {
   return {find_loop_op<T>,
+          op_of_row<T, GatedProduct>,
           op_for<T, ops::Id, Source::vectors>(),
           op_for<T, ops::Id, Source::scalar>(),
           op_from<T>([]<class Each>(Each /*turn*/) { return &Each::template keep<false>; }),

@@ -88,7 +88,22 @@ template <class T, class Rule>
                                         std::int64_t row_stride, const void* leading,
                                         void* result) {
   using V = Vector<T>;
-  for (std::int64_t i = 0; i < columns; i += lanes<T>) {
+  std::int64_t i = 0;
+  for (; i + bundle_size * lanes<T> <= columns; i += bundle_size * lanes<T>) {
+    const auto bundle_at = [&](const void* line, std::int64_t at) {
+      Bundle<V> x;
+      WEFT_UNROLLED_FOR(v, bundle_size)
+      x.parts[v] = load(static_cast<const T*>(line) + at + i + v * lanes<T>);
+      return x;
+    };
+    const Bundle<V> centres = Rule::centre(bundle_at(leading, 0), static_cast<T>(rows));
+    Bundle<V> sums(V{});
+    for (std::int64_t r = 0; r < rows; ++r)
+      sums = sums + Rule::term(bundle_at(tile, r * row_stride), centres);
+    WEFT_UNROLLED_FOR(v, bundle_size)
+    store(Rule::total(sums.parts[v], centres.parts[v]), static_cast<T*>(result) + i + v * lanes<T>);
+  }
+  for (; i < columns; i += lanes<T>) {
     const std::int64_t count = at_most(columns - i, lanes<T>);
     const V centre =
         Rule::centre(load_first(static_cast<const T*>(leading) + i, count), static_cast<T>(rows));
@@ -152,6 +167,41 @@ template <class T>
   }
 }
 
+/// Each lane keeps its extreme, and the first group of four vectors that had it. Only one group is
+/// looked at again, unless the row has a NaN.
+template <class T, bool Largest>
+[[gnu::flatten]] void search_rows(const void* tile, std::int64_t rows, std::int64_t columns,
+                                  std::int64_t row_stride, void* extremes, std::int64_t* places) {
+  using V = Vector<T>;
+  constexpr std::int64_t group = 4 * lanes<T>;
+  const auto best_of = [](V a, V b) { return Largest ? larger(a, b) : smaller(a, b); };
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const T* const row = static_cast<const T*>(tile) + r * row_stride;
+    V best = load(row), starts{}, start{};
+    decltype(best < best) has_nan{};
+    const auto take = [&](const T* from) {
+      V x[4];
+      WEFT_UNROLLED_FOR(v, 4) x[v] = load(from + v * lanes<T>);
+      has_nan |= either_is_nan(x[0], x[1]) | either_is_nan(x[2], x[3]);
+      const V here = best_of(best_of(x[0], x[1]), best_of(x[2], x[3]));
+      starts = (Largest ? here > best : here < best) ? start : starts;
+      best = best_of(best, here);
+    };
+    // A tile is far too short for a float to miscount it. The last group overlaps.
+    for (std::int64_t i = 0; i + group < columns; i += group, start += T{group}) take(row + i);
+    start = splat(static_cast<T>(columns - group));
+    take(row + columns - group);
+    const T extreme =
+        any(has_nan) ? std::numeric_limits<T>::quiet_NaN() : fold_lanes(best, best_of);
+    const V firsts = any(has_nan) ? V{} : best == extreme ? starts : start;
+    const auto first =
+        static_cast<std::int64_t>(fold_lanes(firsts, [](V a, V b) { return smaller(a, b); }));
+    find_along_rows<T>(row + first, 1, any(has_nan) ? columns : group, 0, &extreme, places + r);
+    places[r] += first;
+    static_cast<T*>(extremes)[r] = extreme;
+  }
+}
+
 /// Each loop fills the next plane.
 template <auto... Loops>
 void fill_planes(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
@@ -181,6 +231,14 @@ TupleFunction for_reals(TupleFold fold, bool each_row) {
 }
 
 }  // namespace
+
+SearchFunction find_search(TupleFold fold, Type compute) {
+  if (fold != TupleFold::first_maximum && fold != TupleFold::first_minimum) return nullptr;
+  const bool largest = fold == TupleFold::first_maximum;
+  if (compute == Type::f32) return largest ? search_rows<float, true> : search_rows<float, false>;
+  if (compute != Type::f64) return nullptr;
+  return largest ? search_rows<double, true> : search_rows<double, false>;
+}
 
 TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row) {
   if (compute == Type::f32) return for_reals<float>(fold, each_row);

@@ -56,7 +56,9 @@ class Draw(random.Random):
         order = self.sample(axes, len(axes)) if self.random() < 0.3 else list(axes)
         halved = self.choice(axes) if self.random() < 0.15 else None
         stored = [shape[order.index(axis)] * (2 if axis == halved else 1) for axis in axes]
-        return View(Input(stored, dtype, None if dtype in [*REALS, complex64] else 10), order, halved)
+        return View(
+            Input(stored, dtype, None if dtype in [*REALS, complex64] else 10), order, halved
+        )
 
     def case(
         self, program: str, views: Sequence[View], peer: Callable[..., Any], may_train: bool = True
@@ -75,7 +77,9 @@ class Draw(random.Random):
         while True:
             labels = string.ascii_lowercase[8 : 8 + self.randint(2, 6)]
             extent = dict(zip(labels, self.extents(len(labels), self.between(1e5, 5e7))))
-            terms = [self.sample(labels, self.randint(1, min(len(labels), 4))) for _ in range(count + 1)]
+            terms = [
+                self.sample(labels, self.randint(1, min(len(labels), 4))) for _ in range(count + 1)
+            ]
             sizes = [math.prod(extent[label] for label in term) for term in terms]
             if set().union(*terms[:-1]) == set(labels) and max(sizes) <= 4_000_000:
                 break
@@ -88,7 +92,9 @@ class Draw(random.Random):
         name = self.choice(["sum", "sum", "mean", "amax", "amin", "logsumexp", "argmax", "cumsum"])
         types = {"sum": NUMBERS, "cumsum": NUMBERS, "mean": REALS, "logsumexp": REALS}
         shape, one_axis = self.shape(), name in ("argmax", "cumsum")
-        axes = sorted(self.sample(range(len(shape)), 1 if one_axis else self.randint(1, len(shape))))
+        axes = sorted(
+            self.sample(range(len(shape)), 1 if one_axis else self.randint(1, len(shape)))
+        )
         return self.case(
             f"{name}({{0}}, {listed(axes)})",
             [self.view(shape, self.choice(types.get(name, ORDERED)))],
@@ -136,7 +142,9 @@ class Draw(random.Random):
         name, places = self.choice([("take", [shape[axis]]), ("gather", shape)])
         chosen = View(Input(places, int64, shape[axis]), range(len(places)), None)
         peer = torch.index_select if name == "take" else torch.gather
-        return self.case(f"{name}({{0}}, {axis}, {{1}})", [x, chosen], lambda a, b: peer(a, axis, b))
+        return self.case(
+            f"{name}({{0}}, {axis}, {{1}})", [x, chosen], lambda a, b: peer(a, axis, b)
+        )
 
     def window(self) -> Case:
         while True:
@@ -149,7 +157,9 @@ class Draw(random.Random):
             if 1e6 < math.prod([*image, outputs, *taps]) < 1e9 and math.prod(image) < 4e6:
                 break
         weights = [groups * outputs, *taps, inputs]
-        return convolution("", image, weights, stride, self.choice([1, 1, 1, 2]), self.random() < 0.4)
+        return convolution(
+            "", image, weights, stride, self.choice([1, 1, 1, 2]), self.random() < 0.4
+        )
 
 
 def drawn_cases(seed: int, count: int) -> dict[str, list[Case]]:

@@ -256,7 +256,9 @@ def products() -> Iterator[Case]:
     yield product("gate", "ji,aib->ajb", (2, 2), (256, 2, 2048), complex64)
     yield Case("outer", 'y = einsum("i,j->ij", a, b)', [Input([2048])] * 2, torch.outer)
     points = Input((MILLION, 3))
-    yield alike("points", 'einsum("bj,ij->bi", a, b)', [points, Input((3, 3))], lambda a, b: a @ b.T)
+    yield alike(
+        "points", 'einsum("bj,ij->bi", a, b)', [points, Input((3, 3))], lambda a, b: a @ b.T
+    )
     yield alike("gram", 'einsum("bi,bj->ij", a, a)', [points], lambda a: a.T @ a)
     inputs = [Input((1, 2048)), Input((2048, 2048), below=100)]
     yield Case("quantised_matvec", "quantised_weights", inputs, lambda a, b: a @ b.T)

@@ -90,13 +90,17 @@ def check(case: Case, name: str, found: torch.Tensor, exact: torch.Tensor) -> No
     if found.numel() != exact.numel():
         raise Mismatch(f"{name} has shape {tuple(found.shape)}, not {tuple(exact.shape)}")
     types = [found.dtype, *(x.dtype for x in case.inputs)]
-    epsilon = max((torch.finfo(t).eps for t in types if t.is_floating_point or t.is_complex), default=0)
+    epsilon = max(
+        (torch.finfo(t).eps for t in types if t.is_floating_point or t.is_complex), default=0
+    )
     found, exact = widened(found).flatten(), widened(exact).flatten()
     if case.is_random:
         error, limit = max(abs(found.mean() - exact.mean()), abs(found.std() - exact.std())), 0.01
     elif exact.is_floating_point() or exact.is_complex():
         # A sum whose terms cancel is as far off as one whose terms don't.
-        scale = max(exact.abs().max(), *(torch.Size(x.shape).numel() ** 0.5 / 16 for x in case.inputs))
+        scale = max(
+            exact.abs().max(), *(torch.Size(x.shape).numel() ** 0.5 / 16 for x in case.inputs)
+        )
         error, limit = (found - exact).abs().max() / scale, min(1000 * epsilon, 0.02)
     else:
         error, limit = (found != exact).sum(), 0
@@ -155,7 +159,9 @@ def summarise(rows: list[dict[str, Any]]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench sweep", description=__doc__)
     parser.add_argument("server", help=argparse.SUPPRESS)
-    parser.add_argument("names", nargs="*", help="kinds, or beginnings of names; the default is all")
+    parser.add_argument(
+        "names", nargs="*", help="kinds, or beginnings of names; the default is all"
+    )
     parser.add_argument("--draw", type=int, metavar="SEED", help="time random operations instead")
     parser.add_argument("--count", type=int, default=200, help="how many to draw")
     parser.add_argument("--explain", action="store_true", help="list and profile Weft's kernels")
