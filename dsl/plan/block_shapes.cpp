@@ -8,8 +8,9 @@
 namespace weft::detail {
 namespace {
 
-/// Each group has its own copy of a sum over the rows, and memory is to stay linear in those.
-constexpr std::int64_t most_groups = 16;
+/// Each group has its own copy of a sum over the rows. A product's is large, and memory is to stay
+/// linear in the rows. Other sums are small, and their groups are enough to keep a machine busy.
+constexpr std::int64_t most_groups_of_products = 16;
 
 class BlockShaper {
  public:
@@ -198,10 +199,11 @@ class BlockShaper {
         return sums_rows(kernel) && multiplies_matrices(kernel);
       };
       const bool has_large_sums = std::ranges::any_of(kernels(), is_large_sum);
-      std::int64_t wanted = blocking_.least_blocks * (has_large_sums ? 1 : 8);
+      std::int64_t wanted = has_large_sums ? blocking_.least_blocks : blocking_.busy_blocks;
       for (std::size_t axis = 0; axis < region_.row_axis; ++axis)
         wanted = divide_up(wanted, frame()[axis].extent);
-      region_.groups = std::min({region_.groups, wanted, has_large_sums ? most_groups : wanted});
+      if (has_large_sums) wanted = std::min(wanted, most_groups_of_products);
+      region_.groups = std::min(region_.groups, wanted);
     }
     std::vector<Kernel> joins;
     for (Kernel& kernel : kernels()) {

@@ -63,11 +63,11 @@ class InPlaceBuilder {
       is_dropped[at] =
           temporary != no_buffer && may_move(temporary, at) && try_to_move(temporary, at);
     }
-    std::size_t kept = 0;
+    std::vector<Statement> kept;
     for (std::size_t at = 0; at < statements_.size(); ++at) {
-      if (!is_dropped[at] && kept++ != at) statements_[kept - 1] = std::move(statements_[at]);
+      if (!is_dropped[at]) kept.push_back(std::move(statements_[at]));
     }
-    statements_.resize(kept);
+    statements_ = std::move(kept);
   }
 
  private:
@@ -99,8 +99,9 @@ class InPlaceBuilder {
     const auto is_apart = [&](int at) {
       return write_apart(statements_[covers_[at]], statements_[copy]);
     };
-    return (own.reads.back() == copy || host.writes.back() == copy) &&
-           meanwhile(host.reads).empty() && meanwhile(host.writes).size() <= most_moved &&
+    // Whoever reads the temporary after the copy must still find its values in the target.
+    const bool lasts = own.reads.back() == copy || host.writes.back() == copy;
+    return lasts && meanwhile(host.reads).empty() && meanwhile(host.writes).size() <= most_moved &&
            std::ranges::all_of(meanwhile(host.writes), is_apart);
   }
 

@@ -8,8 +8,8 @@
 namespace weft::detail {
 namespace {
 
-/// Bounds the recursion, and the lists that are searched.
-constexpr int most_listed = 256;
+/// These bound the recursion, and the lists that are searched.
+constexpr int most_depth = 256, most_listed = 256;
 constexpr std::size_t most_counted = 1 << 24;
 
 /// No node has these kinds.
@@ -90,7 +90,7 @@ StatementKey::StatementKey(const AssignmentCall& call, const Node& left,
 }
 
 void StatementKey::add(const Node& node, bool is_in_power, int depth) {
-  if (depth > most_listed || std::max(node.inputs.size(), storages_.size()) >= most_counted ||
+  if (depth > most_depth || std::max(node.inputs.size(), storages_.size()) >= most_counted ||
       shared_.size() + numbers_.size() >= most_listed) {
     is_complete_ = false;
     return;

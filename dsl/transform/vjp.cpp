@@ -58,7 +58,7 @@ class Tape {
   /// A tracer shows each part of a gradient, so each needs a buffer.
   bool keeps_parts_;
 
-  /// Those that are the gradient of several buffers.
+  /// Those that serve several buffers, and so are copied before they are added to.
   boost::unordered_flat_set<int> shared_;
   /// The gradients that are one number throughout, as that of a sum is, and where that is. To read
   /// it there leaves their readers one stream fewer, which decides what is worth fusing.
@@ -274,8 +274,11 @@ void Tape::contribute(int buffer, Statement statement) {
   }
   const Value part = new_gradient(buffer);
   statement.target.buffer = part.buffer;
-  if (is_map && !keeps_parts_ && is_uniform(statement))
-    uniform_.emplace(part.buffer, statement.formula[statement.value].access);
+  if (is_map && !keeps_parts_ && is_uniform(statement)) {
+    const Access& source = statement.formula[statement.value].access;
+    uniform_.emplace(part.buffer, source);
+    shared_.insert(source.buffer);
+  }
   Statement sum;
   sum.space = moving_space(statement.space, statement.target);
   sum.target = statement.target;

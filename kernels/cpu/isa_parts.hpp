@@ -30,6 +30,8 @@ ScanFunction find_plain_scan(std::size_t row, Type compute, bool side_by_side);
 namespace WEFT_DETAIL_ISA {
 
 TileFunction find_op(std::size_t row, Type compute);
+/// Null for most rows.
+TileFunction find_special_loop(std::size_t row, Type compute);
 TileFunction find_convert(Type from, Type to, bool to_odd);
 template <std::int64_t Bytes>
 void copy_tile(const void* from, void* to, const TileCopy& tile);
@@ -42,6 +44,7 @@ FoldFunction find_row_fold(std::size_t row, Type stored);
 FoldFunction find_column_fold(std::size_t row, Type compute);
 DotFunction find_dot(Type stored, bool each_row);
 TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
+TupleFunction find_place_function(Type compute, bool each_row);
 SearchFunction find_search(TupleFold fold, Type compute);
 extern const MatrixKernels matrix_kernels;
 

@@ -21,6 +21,7 @@ layers += {'cpu': files(
   'execute/region.cpp',
   'execute/scan.cpp',
   'execute/tile_compiler.cpp',
+  'execute/tile_folder.cpp',
   'execute/tile_grid.cpp',
   'execute/tile_program.cpp',
   'execute/tile_slots.cpp',
@@ -40,6 +41,8 @@ isa_sources = files(
   'isa/register_loops.cpp',
   'isa/matrix.cpp',
   'isa/pointwise.cpp',
+  'isa/searches.cpp',
+  'isa/special_loops.cpp',
   'isa/transfers.cpp',
   'isa/tuples.cpp',
 )

@@ -40,7 +40,8 @@ using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t 
                               std::int64_t row_stride, void* result);
 
 /// Sums the products of two tiles along one axis. `a` has adjacent columns, and `b` a compute type
-/// and the same extents. Where columns are summed, b's may all be one; or else they are adjacent.
+/// and the same extents. b's columns are adjacent too, or for a sum down each column may all be
+/// one.
 using DotFunction = void (*)(const Memory& a, const TileLayout& a_layout, const Memory& b,
                              const TileLayout& b_layout, void* result);
 
@@ -59,7 +60,8 @@ using TupleFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t
                                std::int64_t row_stride, const void* leading, void* result,
                                std::size_t plane_bytes);
 
-/// Gives the extreme of each row of a tile, and its first place. A row has at least four vectors.
+inline constexpr std::int64_t least_searched_row = 256;
+/// Gives the extreme of each row of a tile, and its first place. The rows are at least that long.
 using SearchFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
                                 std::int64_t row_stride, void* extremes, std::int64_t* places);
 

@@ -23,6 +23,8 @@ static_assert(std::is_trivially_copyable_v<StaticArray<f16, "3,3">>);
 static_assert(sizeof(StaticArray<double, "3,3">) == 72 && sizeof(StaticArray<f16, "2|3">) == 12);
 static_assert(sum(a * a - 1) == 26 && argmax(a).item() == 3 && mean(a).item() == 2.5F);
 static_assert(where(a - 1, 12 / (a - 1), -1)(0, 0) == -1);
+static_assert(pow(a, 0)(1, 1) == 1 && pow(2, a - 1)(0, 0) == 1 &&
+              StaticArray<int, "()">(3).at({}) == 3);
 static_assert(einsum<"ij,jk->ik">(cast<double>(a), cast<double>(a))(1, 0) == 15);
 static_assert([] {
   StaticArray copy = a;
@@ -87,6 +89,8 @@ TEST_CASE("a narrow static value is rounded only where it is bound") {
   CHECK(sum(StaticArray<f16, "7">{0.1, 0, 0, 0, 0, 0, 0.1} == 0.1).item() == 2);
   const StaticArray<std::int8_t, "7"> bytes{100, 100, 0, 0, 0, 0, 0};
   CHECK_ERROR("doesn't fit i8", bytes + 300);
+  CHECK_ERROR("doesn't fit i8", StaticArray<std::int8_t, "2">(300, 1));
+  CHECK_ERROR("doesn't fit f16", StaticArray<f16, "2">(1, 1e6));
   CHECK_ERROR("doesn't fit i8", StaticArray<std::int8_t, "()">(sum(bytes)));
   CHECK(StaticArray<int, "()">(sum(bytes)).item() == 200);
 }
@@ -96,6 +100,7 @@ TEST_CASE("a static integer by 0 throws unless a where discards it") {
   CHECK(agrees([](auto a) { return where(a != 0, 100 / a + 1, -1); }, counts));
   CHECK_ERROR("divided by 0", (100 / counts + 1).to_vector());
   CHECK_ERROR("divided by 0", counts /= counts);
+  CHECK_ERROR("divided by 0", pow(counts, -1).to_vector());
   CHECK(counts(0) == 2);
 }
 

@@ -45,6 +45,10 @@ TEST_CASE("running sums are one kernel, and four million floats keep six digits"
   CHECK(sums.value()((1 << 22) - 1) == doctest::Approx(0.1 * (1 << 22)).epsilon(1e-6));
 }
 
+TEST_CASE("doubles are added in order") {
+  CHECK(Array<double>(cumsum(array_of<double>({1e16, 0, 0, 0, -1e16, 1, 0, 0})))(7) == 1);
+}
+
 TEST_CASE("a division by 0 spoils the running sums from its own on") {
   const Array<int> a = array_of<int>({6, 6, 6, 6}), b = array_of<int>({1, 2, 0, 3});
   CHECK(Array<std::int64_t>(where(arange<int>(4) < 2, cumsum(a / b), 0)).to_vector() ==

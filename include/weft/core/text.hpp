@@ -6,6 +6,16 @@
 
 namespace weft::detail {
 
+/// As `string_view::find`, which GCC's UBSan keeps from being a constant expression.
+constexpr std::size_t find_in(std::string_view text, std::string_view token, std::size_t from = 0) {
+  for (std::size_t at = from; at + token.size() <= text.size(); ++at) {
+    std::size_t alike = 0;
+    while (alike < token.size() && text[at + alike] == token[alike]) ++alike;
+    if (alike == token.size()) return at;
+  }
+  return std::string_view::npos;
+}
+
 /// A string literal as a template argument.
 template <std::size_t N>
 struct Text {

@@ -33,7 +33,9 @@ class BasicPlaces {
   std::vector<Axis> loops;
 
   constexpr BasicPlaces(const Spec& spec, const Extents& extents)
-      : loops(extents.names.begin(), extents.names.end()), spec_(spec), choices_(spec.items.count) {
+      : loops(extents.names.begin(), extents.names.end()),
+        spec_(spec),
+        choices_(spec.items.count, 0) {
     for (const AxisRow& variable : extents.variables) {
       variable_starts_.push_back(loops.size());
       for (const Axis& axis : variable.axes) loops.push_back(axis);

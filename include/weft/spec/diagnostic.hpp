@@ -26,7 +26,7 @@ constexpr std::size_t piece_start(std::string_view text, std::size_t n) {
   std::size_t start = 0;
   for (; n > 0 && start < text.size(); --n) {
     const std::string_view rest = text.substr(start, diagnostic_piece);
-    std::size_t end = rest.find('\n');
+    std::size_t end = find_in(rest, "\n");
     if (end == rest.npos && start + rest.size() < text.size()) end = rest.rfind(' ');
     start += end == rest.npos ? rest.size() : end + 1;
   }

@@ -12,7 +12,7 @@ namespace weft::detail {
 class NativeParser {
  public:
   constexpr explicit NativeParser(Spec& spec)
-      : spec_(spec), in_{spec.text}, words_(spec.text.find_first_of(",*+^") != spec.text.npos) {}
+      : spec_(spec), in_{spec.text}, words_(has_any_of(spec.text, ",*+^")) {}
 
   constexpr bool parse() {
     do {
@@ -26,17 +26,22 @@ class NativeParser {
   }
 
  private:
+  static constexpr bool has_any_of(std::string_view text, std::string_view marks) {
+    bool found = false;
+    for (const char& mark : marks) found = found || find_in(text, {&mark, 1}) != text.npos;
+    return found;
+  }
   constexpr bool side() {
     if (comes_in_side("|") && !(row(batch_row) && expect("|"))) return false;
-    if (comes_in_side("|")) return spec_.fail(in_.text.find('|', in_.at), "a second '|'");
+    if (comes_in_side("|")) return spec_.fail(find_in(in_.text, "|", in_.at), "a second '|'");
     if (comes_in_side("->") && !(row(input_row) && expect("->"))) return false;
-    if (comes_in_side("->")) return spec_.fail(in_.text.find("->", in_.at), "a second '->'");
+    if (comes_in_side("->")) return spec_.fail(find_in(in_.text, "->", in_.at), "a second '->'");
     return row(output_row);
   }
 
   constexpr bool comes_in_side(std::string_view token) const {
-    const std::size_t found = in_.text.find(token, in_.at);
-    return found < in_.text.find(';', in_.at) && found < in_.text.find("=>", in_.at);
+    const std::size_t found = find_in(in_.text, token, in_.at);
+    return found < find_in(in_.text, ";", in_.at) && found < find_in(in_.text, "=>", in_.at);
   }
   constexpr bool expect(std::string_view token) { return in_.eat(token) || spec_.unexpected(in_); }
   constexpr bool row_ends() {

@@ -103,7 +103,7 @@ constexpr Spec parse_spec(std::string_view text, Use use, int operands,
     spec.fail(0, "longer than ", max_spec_length, " characters");
   } else if (use >= Use::rearrange) {
     parse_einops(spec);
-  } else if (text.find("=>") != text.npos) {
+  } else if (find_in(text, "=>") != text.npos) {
     NativeParser(spec).parse();
   } else {
     parse_numpy(spec);

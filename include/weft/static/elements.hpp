@@ -4,9 +4,9 @@
 #include <weft/core/error.hpp>
 #include <weft/shape/layout.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <limits>
 #include <string>
 #include <type_traits>
@@ -72,14 +72,18 @@ template <Layout L, class... Indices>
   return place;
 }
 
+/// What `at({i, j})` takes.
 template <Layout L>
-constexpr std::int64_t place_of(std::initializer_list<std::int64_t> indices) {
-  if (indices.size() != extents_of<L>.axes.count)
-    throw_error("the shape ", L.view(), " needs ", extents_of<L>.axes.count, " indices");
-  std::int64_t place = 0;
-  int axis = 0;
-  for (const std::int64_t index : indices) place = checked_place<L>(place, axis++, index);
-  return place;
+struct Index {
+  template <std::integral... Indices>
+  constexpr Index(Indices... indices) : place(place_of<L>(indices...)) {}
+  std::int64_t place;
+};
+
+[[noreturn]] inline void throw_division_by_zero() {
+  throw_error(
+      "an integer of a static array is divided by 0; if that may happen, discard the element with "
+      "where");
 }
 
 /// As `cast` does it: a float stops at the ends of an integer type, and an integer wraps.
@@ -111,6 +115,23 @@ template <class To, class From>
 constexpr bool fits_in(From value) {
   return __int128_t{static_cast<ComputeOf<To>>(cast_element<To>(value))} ==
          __int128_t{static_cast<ComputeOf<From>>(value)};
+}
+
+/// Throws if an integer would wrap as a `T`, or a finite number become a narrow float's infinity.
+template <class T, class Number>
+[[gnu::always_inline]] constexpr Number fitting(Number number) {
+  constexpr Type type = type_of<T>;
+  bool fits = true;
+  if constexpr (is_whole(type) && type != Type::boolean) {
+    fits = fits_in<T>(number);
+  } else if constexpr (facts(type).category == Category::real && compute_type(type) != type) {
+    constexpr double largest = std::numeric_limits<double>::max();
+    const auto given = cast_element<double>(number),
+               held = cast_element<double>(cast_element<T>(number));
+    fits = (held >= -largest && held <= largest) || !(given >= -largest && given <= largest);
+  }
+  if (!fits) throw_error("a number doesn't fit ", facts(type).name);
+  return number;
 }
 
 template <class To, class From, Layout L>

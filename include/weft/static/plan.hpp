@@ -15,11 +15,12 @@
 namespace weft::detail::statics {
 
 /// There is one nest for each way to choose a part of every `^` axis.
+inline constexpr int max_nests = 32;
 template <std::size_t Operands>
 struct StaticPlan {
   Message error;
   Layout layout;
-  Bounded<Nest<Operands>, 32> nests;
+  Bounded<Nest<Operands>, max_nests> nests;
   /// Only a nest's reduced loops bring two points to one element, and they skip no point.
   bool direct = true;
 };
@@ -32,7 +33,8 @@ class StaticPlanner {
       : places_(spec, extents), sides_(sides), plan_(plan) {}
 
   constexpr void add_nests() {
-    if (!places_.for_each_choice([&] { add_nest(); })) exceed("32 ways to combine '^' axes");
+    if (!places_.for_each_choice([&] { add_nest(); }))
+      exceed(max_nests, " ways to combine '^' axes");
   }
 
  private:
@@ -47,7 +49,7 @@ class StaticPlanner {
       }
     }
     if (nest_.points_from(0) != 0 && !plan_.nests.push(nest_.ordered()))
-      exceed("32 ways to combine '^' axes");
+      exceed(max_nests, " ways to combine '^' axes");
   }
 
   /// From the last axis to the first, so that the stride is the product of those that are done.
@@ -70,7 +72,7 @@ class StaticPlanner {
     if (place.kind == Item::padded || (place.kind == Item::window && side == Operands))
       plan_.direct = false;
     if (place.kind != Item::padded) return;
-    if (nest_.bounds == max_padded_axes) return exceed("4 centred windows");
+    if (nest_.bounds == max_padded_axes) return exceed(max_padded_axes, " centred windows");
     Walk& bound = nest_.walks[nest_.first_bound + nest_.bounds++];
     follow(bound, place, 1);
     bound.limit = extent;
@@ -83,7 +85,7 @@ class StaticPlanner {
       if (extent == 1) continue;
       int own = 0;
       while (own < loops_.count && loops_[own] != move.loop) ++own;
-      if (own == max_loops) return exceed("16 axes");
+      if (own == max_loops) return exceed(max_loops, " axes");
       if (own == loops_.count) {
         loops_.push(move.loop);
         nest_.extents.push(extent);
@@ -92,10 +94,12 @@ class StaticPlanner {
     }
   }
 
-  constexpr void exceed(std::string_view limit) {
-    plan_.error = Message::of("an op on static arrays has at most ", limit);
+  constexpr void exceed(std::int64_t limit, std::string_view what) {
+    plan_.error = Message::of("an op on static arrays has at most ", limit, what);
   }
 
+  /// Its argument is `void`, but dependent, so that only programs with static arrays instantiate
+  /// it.
   BasicPlaces<std::void_t<Nest<Operands>>> places_;
   const Sketch* sides_;
   StaticPlan<Operands>& plan_;
@@ -116,7 +120,7 @@ constexpr StaticPlan<Operands> plan_static(const Spec& spec,
     if (!argument.is_dim) read_sketch(argument.text, sides[side++]);
   }
   BasicMatcher<std::void_t<Nest<Operands>>> matcher(spec, sides);
-  if (!matcher.solve()) return plan.error = matcher.error, plan;
+  if (!matcher.solve()) return {matcher.error, {}, {}};
   if (const Name* const name = matcher.name_without_extent()) {
     plan.error = Message::of("nothing gives axis ", name->text, " its extent; add dim<\"",
                              name->text, "\", n>()");
@@ -124,10 +128,10 @@ constexpr StaticPlan<Operands> plan_static(const Spec& spec,
   }
   const Layout layout = layout_of(sides.back());
   if (!read_extents(layout.view()).valid)
-    return plan.error = Message::of("the result is empty or too large for a static array"), plan;
+    return {Message::of("the result is empty or too large for a static array"), {}, {}};
   StaticPlanner<Operands>(spec, matcher, sides.data(), plan).add_nests();
-  if (plan.error.empty()) plan.layout = layout;
-  if (!plan.error.empty()) plan.nests.count = 0;
+  if (!plan.error.empty()) return {plan.error, {}, {}};
+  plan.layout = layout;
   return plan;
 }
 

@@ -75,10 +75,11 @@ inline constexpr bool divides =
     std::is_same_v<Row, ops::Div> || std::is_same_v<Row, ops::Mod> || std::is_same_v<Row, ops::Pow>;
 
 /// 1 where a row that `divides` divides its integers by 0.
-template <class Row>
-struct DividesByZero : weft::Row<2, on::integers> {
+template <class Division>
+struct DividesByZero : Row<2, on::integers> {
   static constexpr auto scalar = []<class T>(T a, T b) -> T {
-    if constexpr (std::is_same_v<Row, ops::Pow>) return std::is_signed_v<T> && a == 0 && T{} > b;
+    if constexpr (std::is_same_v<Division, ops::Pow>)
+      return std::is_signed_v<T> && a == 0 && T{} > b;
     return b == 0;
   };
 };

@@ -41,7 +41,8 @@ constexpr auto reduce_elements(const Elements<C, L>& x) {
     return top + ops::Log::scalar(reduce_elements<sum>(shares));
   } else {
     // Only a NaN differs from itself, and it is the extreme if there is one.
-    const C extreme = reduce_elements < Kind == argmax ? amax : amin > (x);
+    constexpr Reduction by_value = Kind == argmax ? amax : amin;
+    const C extreme = reduce_elements<by_value>(x);
     std::int64_t place = 0;
     while (x.at[place] != extreme && ops::Equal::scalar(x.at[place], x.at[place]) != 0) ++place;
     return place;
@@ -52,7 +53,8 @@ template <Reduction Kind, class X>
 constexpr auto reduce_all(const X& x) {
   using Tree = typename X::Tree;
   using Result = ReductionResult<Kind, Tree, HasTruths<X>>;
-  constexpr Type computed = Kind >= Reduction::argmax                         ? Tree::type
+  constexpr bool finds_place = Kind == Reduction::argmax || Kind == Reduction::argmin;
+  constexpr Type computed = finds_place                                       ? Tree::type
                             : Kind == Reduction::mean && is_whole(Tree::type) ? Type::f64
                                                                               : Result::type;
   if constexpr (Result::is_defined) {

@@ -91,9 +91,11 @@ struct NestRunner<Plan, N, C, Fold, Point, std::index_sequence<Sides...>> {
 
   /// In a matrix times a vector, the matrix lies along the reduced loop and is read only once.
   /// Vectors along that loop then save putting each one together from single elements.
-  static constexpr bool reduces_in_lanes =
-      kept < loops && ((step<Sides, loops - 1> <= 1) && ...) &&
-      ((step<Sides, row> > 1 && (kept == 1 || step<Sides, row - 1> != 0)) || ...);
+  static constexpr bool lies_along_reduced = kept < loops && ((step<Sides, loops - 1> <= 1) && ...),
+                        has_matrix =
+                            ((step<Sides, row> > 1 && (kept == 1 || step<Sides, row - 1> != 0)) ||
+                             ...),
+                        reduces_in_lanes = lies_along_reduced && has_matrix;
 
   /// For a direct plan: computes each element in a register, and stores it once.
   template <int Widest, int Loop = 0>

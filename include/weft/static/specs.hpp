@@ -82,7 +82,8 @@ template <class... Xs>
 constexpr std::size_t operand_place(std::size_t operand) {
   constexpr bool is_dim[] = {Planned<Xs>::known.is_dim...};
   std::size_t place = 0;
-  while (is_dim[place] || operand-- > 0) ++place;
+  for (std::size_t passed = 0; is_dim[place] || passed < operand; ++place)
+    passed += is_dim[place] ? 0 : 1;
   return place;
 }
 
@@ -107,7 +108,7 @@ template <class Check, std::size_t... Operand, class... Xs>
     const auto faults = run_plan<Plan, ops::Or, Chained<DividesByZero<Combine>>, false>(
         C{}, operand_elements<Check::type>(nth<operand_place<Xs...>(Operand)>(arguments...))...);
     for (const C fault : faults.at) {
-      if (fault != 0) throw_error("an integer of a static array is divided by 0");
+      if (fault != 0) throw_division_by_zero();
     }
   }
   const auto totals = run_plan<Plan, Fold, Chained<Combine>, direct>(

@@ -5,7 +5,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <initializer_list>
 #include <source_location>
 #include <type_traits>
 #include <vector>
@@ -33,9 +32,8 @@ class Holder : public HeldInPlace {
   Elements<T, L> elements_;
 };
 
-/// The elements of a static value, as the type `T` that it is bound to.
 template <class T, class X>
-[[gnu::always_inline]] constexpr decltype(auto) bound_elements(const X& x) {
+[[gnu::always_inline]] constexpr void require_totals_to_fit([[maybe_unused]] const X& x) {
   if constexpr (X::Tree::total != Total::none && is_whole(type_of<T>) && !std::is_same_v<T, bool>) {
     for (const auto total : elements_of(x).at) {
       if (!fits_in<T>(total))
@@ -43,7 +41,6 @@ template <class T, class X>
                     "; bind it to a wider type, or wrap it with cast<T>(...)");
     }
   }
-  return cast_elements<T>(elements_of(x));
 }
 
 }  // namespace detail::statics
@@ -51,8 +48,9 @@ template <class T, class X>
 /// Trivially copyable, and as large as its elements. A copy is a copy.
 template <Element T, Layout L>
 class StaticArray : public detail::statics::Holder<T, L> {
-  static_assert(detail::statics::extents_of<L>.valid,
-                "a static array needs a layout whose extents are numbers above 0, such as \"3,3\"");
+  static_assert(
+      detail::statics::extents_of<L>.valid,
+      "write a static array's layout out; its extents are numbers above 0, such as \"3,3\"");
   static_assert(!detail::is_quantised(detail::type_of<T>),
                 "a static array has no room for the scale of a quantised type");
   using Elements = detail::statics::Elements<T, L>;
@@ -80,8 +78,13 @@ class StaticArray : public detail::statics::Holder<T, L> {
     static_assert(
         !is_whole(Tree::type) || (is_whole(type_of<First>) && ... && is_whole(type_of<Rest>)),
         "a static array of integers takes only integers");
-    if constexpr (1 + sizeof...(Rest) == Elements::count)
-      elements_ = {{statics::cast_element<T>(first), statics::cast_element<T>(rest)...}};
+    static_assert(
+        is_complex(Tree::type) || !(is_complex(type_of<First>) || ... || is_complex(type_of<Rest>)),
+        "a static array of reals takes no complex numbers");
+    if constexpr (1 + sizeof...(Rest) == Elements::count) {
+      elements_ = {{statics::cast_element<T>(statics::fitting<T>(first)),
+                    statics::cast_element<T>(statics::fitting<T>(rest))...}};
+    }
   }
 
   template <ArrayLike X>
@@ -92,7 +95,8 @@ class StaticArray : public detail::statics::Holder<T, L> {
     static_assert(binds, "this would narrow the element type; say so with cast<T>(...)");
     report<ConversionCheck<X::Tree::layout, L>>();
     if constexpr (binds && X::size() == size()) {
-      const auto& from = statics::bound_elements<T>(x);
+      statics::require_totals_to_fit<T>(x);
+      const auto& from = statics::cast_elements<T>(elements_of(x));
       for (std::int64_t i = 0; i < size(); ++i) elements_.at[i] = from.at[i];
     }
   }
@@ -121,11 +125,9 @@ class StaticArray : public detail::statics::Holder<T, L> {
   constexpr T operator()(std::integral auto... index) const& {
     return elements_.at[detail::statics::place_of<L>(index...)];
   }
-  constexpr T at(std::initializer_list<std::int64_t> index) const {
-    return elements_.at[detail::statics::place_of<L>(index)];
-  }
-  constexpr void set_at(std::initializer_list<std::int64_t> index, T value) & {
-    elements_.at[detail::statics::place_of<L>(index)] = value;
+  constexpr T at(detail::statics::Index<L> index) const { return elements_.at[index.place]; }
+  constexpr void set_at(detail::statics::Index<L> index, T value) & {
+    elements_.at[index.place] = value;
   }
 
   constexpr T item() const {
@@ -133,9 +135,9 @@ class StaticArray : public detail::statics::Holder<T, L> {
     return elements_.at[0];
   }
   /// For `if (sum(a) > 0)`.
-  constexpr explicit operator bool() const
-    requires(Elements::count == 1)
-  {
+  constexpr explicit operator bool() const {
+    static_assert(size() == 1,
+                  "a condition needs an array of one element; reduce it with amax or amin");
     return detail::statics::cast_element<bool>(item());
   }
 };

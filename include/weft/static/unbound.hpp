@@ -7,7 +7,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <initializer_list>
 #include <type_traits>
 
 namespace weft::detail::statics {
@@ -36,23 +35,23 @@ struct Unbound : HeldInPlace {
   constexpr value_type operator()(std::integral auto... index) const {
     return cast_element<value_type>(elements_of(*this).at[place_of<L>(index...)]);
   }
-  constexpr value_type at(std::initializer_list<std::int64_t> index) const {
-    return cast_element<value_type>(elements_of(*this).at[place_of<L>(index)]);
+  constexpr value_type at(Index<L> index) const {
+    return cast_element<value_type>(elements_of(*this).at[index.place]);
   }
   constexpr value_type item() const {
     static_assert(size() == 1, "item() needs an array of one element");
     return cast_element<value_type>(elements_of(*this).at[0]);
   }
-  constexpr explicit operator bool() const
-    requires(Values::count == 1)
-  {
+  constexpr explicit operator bool() const {
+    static_assert(size() == 1,
+                  "a condition needs an array of one element; reduce it with amax or amin");
     return cast_element<bool>(item());
   }
 
   friend constexpr const Values& elements_of(const Unbound& x) {
     if constexpr (has_faults) {
       for (const int fault : x.faults.at) {
-        if (fault != 0) throw_error("an integer of a static array is divided by 0");
+        if (fault != 0) throw_division_by_zero();
       }
     }
     return x.values;
@@ -88,16 +87,7 @@ template <Type Meets, class X>
   if constexpr (InPlace<X>) {
     return cast_elements<C>(elements_of(x));
   } else {
-    bool fits = true;
-    if constexpr (is_whole(Meets) && Meets != Type::boolean) {
-      fits = fits_in<T>(x);
-    } else if constexpr (facts(Meets).category == Category::real && !std::is_same_v<T, C>) {
-      constexpr double largest = std::numeric_limits<double>::max();
-      const auto given = cast_element<double>(x), held = cast_element<double>(cast_element<T>(x));
-      fits = (held >= -largest && held <= largest) || !(given >= -largest && given <= largest);
-    }
-    if (!fits) throw_error("a number doesn't fit ", facts(Meets).name);
-    return Elements<C, "()">{{cast_element<C>(x)}};
+    return Elements<C, "()">{{cast_element<C>(fitting<T>(x))}};
   }
 }
 

@@ -91,15 +91,18 @@ class Copy final : public Executor {
     const std::int64_t height = extent(tiling_.row_axis), width = extent(tiling_.column_axis),
                        capacity =
                            tile_bytes / size_ / std::max<std::int64_t>(std::ssize(moves_), 1);
-    // A transposed tile takes whole cache lines of the source.
-    const std::int64_t least_rows =
-        transposes ? std::min(height, std::max<std::int64_t>(cache_line_bytes / size_, 32)) : 1;
+    // A transposed tile takes whole cache lines of the source, and several if its elements are
+    // wide.
+    const std::int64_t run = std::max<std::int64_t>(cache_line_bytes / size_, 32),
+                       least_rows = transposes ? std::min(height, run) : 1;
     columns_ = std::clamp<std::int64_t>(capacity / least_rows, 1, width);
     rows_ = std::clamp<std::int64_t>(capacity / columns_, 1, height);
     // Lines that lie far apart share few sets of the cache, and would evict each other half
     // written.
-    is_staged_ = transposes && moves_.empty() && rows_ > 8 &&
-                 std::abs(stride_along(to_, tiling_.row_axis)) > std::max(columns_ * size_, 256L);
+    constexpr std::int64_t cache_ways = 8, far_bytes = 256;
+    is_staged_ =
+        transposes && moves_.empty() && rows_ > cache_ways &&
+        std::abs(stride_along(to_, tiling_.row_axis)) > std::max(columns_ * size_, far_bytes);
   }
 
   /// Where axes are short, a list has every point of the finest few on either side. Those axes
@@ -128,23 +131,23 @@ class Copy final : public Executor {
   void copy_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile) const {
     const TileLayout source = layout_of(from_, tiling_, tile),
                      target = layout_of(to_, tiling_, tile);
-    const auto* from =
+    const auto* const from =
         static_cast<const std::byte*>(frame.memory[from_.buffer].base) + source.offset;
     auto* const to = static_cast<std::byte*>(frame.memory[to_.buffer].base) + target.offset;
-    TileCopy both{tile.rows,         tile.columns,         source.row_stride, source.column_stride,
-                  target.row_stride, target.column_stride, streams_};
+    const TileCopy both{
+        tile.rows,         tile.columns,         source.row_stride, source.column_stride,
+        target.row_stride, target.column_stride, streams_};
     if (!moves_.empty()) {
       static constexpr std::array by_size{move_listed<1>, move_listed<2>, move_listed<4>,
                                           move_listed<8>, move_listed<widest_word>};
       return by_size[std::countr_zero(static_cast<std::uint64_t>(size_))](from, to, moves_, both);
     }
-    if (is_staged_) {
-      copy_(from, scratch,
-            {tile.rows, tile.columns, std::exchange(both.from_row, tile.columns * size_),
-             std::exchange(both.from_column, size_), tile.columns * size_, size_});
-      from = scratch;
-    }
-    copy_(from, to, both);
+    if (!is_staged_) return copy_(from, to, both);
+    const std::int64_t row_bytes = tile.columns * size_;
+    copy_(from, scratch,
+          {tile.rows, tile.columns, both.from_row, both.from_column, row_bytes, size_});
+    copy_(scratch, to,
+          {tile.rows, tile.columns, row_bytes, size_, both.to_row, both.to_column, streams_});
   }
 
   Access from_, to_;

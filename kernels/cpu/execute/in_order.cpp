@@ -1,5 +1,6 @@
-// Statements that are computed in row-major order: scatters, other writes that no faster way suits,
-// and checks, which name the first index that fails.
+// Statements whose tiles are taken one after another: scatters, other writes that no faster way
+// suits, and checks, which name the first index that fails. Scatters and checks keep row-major
+// order.
 #include "kernels/cpu/execute/executors.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 

@@ -65,6 +65,7 @@ class Product final : public Executor {
     contraction_ = Contraction::plan(problem, instruction_set(), threads);
     workspace_bytes_ = in_cache_lines(contraction_->workspace_bytes());
     problem.accumulates = true;
+    // The method stays the same, and with it the workspace and the blocks.
     if (terms_.count() > 1) adding_ = Contraction::plan(problem, instruction_set(), threads);
     if (kernel.stores.empty()) return;
     const auto block = contraction_->block_extents();
@@ -128,7 +129,7 @@ class Product final : public Executor {
   bool has_matrix_tiles() const { return contraction_->block_extents().has_value(); }
 
   std::int64_t held_bytes() const override {
-    return Executor::held_bytes() + contraction_->table_bytes();
+    return Executor::held_bytes() + contraction_->table_bytes() * (adding_ ? 2 : 1);
   }
 
   std::size_t scratch_bytes() const override {

@@ -83,7 +83,7 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
           static_cast<std::byte*>(frame.memory[place.buffer].base) + layout.offset * ready.size;
       if (instruction.direct == Direct::always) result.stride = layout.row_stride * ready.size;
       // A load then has nothing to fetch, and a store finds its value there.
-      if (&place == &access) return;
+      if (!instruction.destination) return;
     }
   }
   const auto operand = [&] { return values[instruction.operands[0]].base; };

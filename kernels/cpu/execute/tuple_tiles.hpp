@@ -14,9 +14,6 @@ struct TileLines {
   std::int64_t rows, columns, row_stride;
 };
 
-/// From this length, a row is searched in one look, if the instruction set can.
-inline constexpr std::int64_t least_searched_row = 256;
-
 class TupleTiles {
  public:
   /// A partial result has at most `capacity` tuples.

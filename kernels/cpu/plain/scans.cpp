@@ -23,8 +23,9 @@ template <class T, class Row>
       to[i * lines.step] = static_cast<T>(total);
     };
     std::int64_t i = 0;
-    // The carry waits for one op in four elements.
-    for (; i + 4 <= lines.length; i += 4) {
+    // The carry waits for one op in four elements. Doubles have no bits to spare for regrouping.
+    constexpr bool regroups = std::is_integral_v<T> || !std::is_same_v<T, Wide>;
+    for (; regroups && i + 4 <= lines.length; i += 4) {
       const Wide first = term(i), two = Row::scalar(first, term(i + 1)),
                  three = Row::scalar(two, term(i + 2)), four = Row::scalar(three, term(i + 3));
       put(i, Row::scalar(carry, first));

@@ -1,0 +1,197 @@
+#include "kernels/cpu/execute/tile_folder.hpp"
+#include "kernels/cpu/execute/executors.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft::detail::cpu {
+namespace {
+
+/// How good an axis is for a tile to lie along: long, and dense in what is loaded.
+double merit(const Kernel& kernel, int axis) {
+  double cost = 0.01;
+  for (const Step& step : kernel.head->formula.steps) {
+    if (step.kind != Step::load) continue;
+    const double share =
+        static_cast<double>(footprint(kernel.space, step.access)) / point_count(kernel.space);
+    const std::int64_t stride = std::abs(step.access.strides[axis]);
+    cost +=
+        (0.1 + share) * (stride == 1   ? 1
+                         : stride == 0 ? 1.5
+                         : stride <= 4 ? 1.75
+                                       : 4 + std::min(static_cast<double>(stride), 4096.0) / 1024);
+  }
+  return static_cast<double>(std::min<std::int64_t>(kernel.space[axis].extent, 8)) / cost;
+}
+
+}  // namespace
+
+TileFolder::TileFolder(const Plan& plan, const Kernel& kernel)
+    : target_(kernel.head->target),
+      type_(kernel.head->formula[kernel.head->operand()].type),
+      clears_(kernel.head->clears()) {
+  const Write& head = *kernel.head;
+  choose_axes(kernel);
+  const SmallVector<int, 2> steps = choose_terms(head);
+  const std::span computed(steps.data(), steps.size());
+  choose_extents(plan, kernel, computed);
+  if (!computed.empty()) program_.emplace(plan, TileJob{head.formula, {}, computed}, tiling_);
+  if (head.is<kind::Tuples>()) {
+    tuples_.emplace(head, sums_columns_, kept_tiling().capacity);
+  } else {
+    choose_functions(head);
+  }
+}
+
+void TileFolder::choose_axes(const Kernel& kernel) {
+  std::vector<int> ranked(kernel.space.size());
+  std::iota(ranked.rbegin(), ranked.rend(), 0);
+  std::ranges::stable_sort(ranked, {}, [&](int axis) { return -merit(kernel, axis); });
+  const Formula& formula = kernel.head->formula;
+  tiling_ = {ranked.size() > 1 ? ranked[1] : no_axis, ranked.empty() ? no_axis : ranked[0],
+             tile_capacity(formula)};
+  sums_columns_ = tiling_.column_axis != no_axis && target_.strides[tiling_.column_axis] == 0;
+  sums_rows_ = tiling_.row_axis != no_axis && target_.strides[tiling_.row_axis] == 0;
+  const auto* const tuples = kernel.head->as<kind::Tuples>();
+  if (sums_columns_ && sums_rows_ && tuples != nullptr && finds_place(tuples->fold)) {
+    // The first in a tile of both might not have the lowest place.
+    tiling_.row_axis = no_axis;
+    sums_rows_ = false;
+  }
+
+  width_ = tiling_.column_axis == no_axis ? 1 : kernel.space[tiling_.column_axis].extent;
+}
+
+/// Chooses what is folded, or the two factors of a sum of products. A plain load is read where it
+/// lies if it can be. Gives the steps that are left to compute.
+SmallVector<int, 2> TileFolder::choose_terms(const Write& head) {
+  const InstructionSet& instructions = instruction_set();
+  SmallVector<int, 2> computed;
+  const auto add = [&](int at, bool is_read_in_place) {
+    const Step& step = head.formula[at];
+    terms_.push_back({is_read_in_place ? std::optional(step.access) : std::nullopt,
+                      is_read_in_place ? step.stored : step.type, computed.size()});
+    if (!is_read_in_place) computed.push_back(at);
+  };
+  const auto has_step = [&](int at, std::int64_t step) {
+    return head.formula[at].is_plain_load() &&
+           stride_along(head.formula[at].access, tiling_.column_axis) == step;
+  };
+  const auto is_wide = [&](int at) { return head.formula[at].stored == head.formula[at].type; };
+
+  const Step& root = head.formula[head.operand()];
+  if (head.fold() == op_of<ops::Add>() && root.is<ops::Mul>() && (sums_columns_ || sums_rows_) &&
+      width_ >= (sums_columns_ ? 64 : 8) && instructions.dot(root.type, sums_columns_) != nullptr) {
+    int a = root.operands[0], b = root.operands[1];
+    if (!has_step(a, 1) || (has_step(b, 1) && !is_wide(b))) std::swap(a, b);
+    add(a, has_step(a, 1) && instructions.dot(head.formula[a].stored, sums_columns_) != nullptr);
+    add(b, is_wide(b) && (has_step(b, 1) || (!sums_columns_ && has_step(b, 0))));
+    dot_ = instructions.dot(terms_[0].stored, sums_columns_);
+    return computed;
+  }
+  const int at = head.operand();
+  const bool folds_narrow =
+      head.fold() != nullptr && sums_columns_ && width_ >= 128 && root.is_plain_load() &&
+      instructions.fold_each_row(head.fold() - builtin_ops.data(), root.stored) != nullptr;
+  add(at, has_step(at, 1) && sums_columns_ != sums_rows_ && (is_wide(at) || folds_narrow));
+  return computed;
+}
+
+void TileFolder::choose_extents(const Plan& plan, const Kernel& kernel,
+                                std::span<const int> computed) {
+  const auto* const tuples = kernel.head->as<kind::Tuples>();
+  const bool is_searched = tuples != nullptr && sums_columns_ && width_ >= least_searched_row &&
+                           instruction_set().search_rows(tuples->fold, type_) != nullptr;
+  // What lies in memory needs no room. Other tuples look at a tile twice, so it stays within L1.
+  if (computed.empty()) tiling_.capacity *= is_searched ? 32 : tuples != nullptr ? 2 : 8;
+  // A product's sums down the columns are single chains.
+  constexpr std::int64_t longest_chain = 128;
+  Space space = kernel.space;
+  if (dot_ != nullptr && sums_rows_ && !sums_columns_)
+    space[tiling_.row_axis].extent = std::min(space[tiling_.row_axis].extent, longest_chain);
+  std::tie(rows_, columns_) =
+      computed.empty()
+          ? shape_tiles(space, tiling_, sums_rows_ || dot_ != nullptr)
+          : shape_tiles(plan, {kernel.head->formula, {}, computed}, space, tiling_, false);
+  sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;
+}
+
+void TileFolder::choose_functions(const Write& head) {
+  const InstructionSet& instructions = instruction_set();
+  load_ = instructions.load(type_);
+  store_ = instructions.store(type_);
+  combine_ = tile_function(*head.fold(), type_);
+  if (!sums_columns_ && !sums_rows_) return;
+  const auto find = sums_columns_ ? instructions.fold_each_row : instructions.fold_each_column;
+  fold_ = find(head.fold() - builtin_ops.data(), dot_ != nullptr ? type_ : terms_[0].stored);
+}
+
+Tiling TileFolder::kept_tiling() const {
+  const std::int64_t rows = sums_rows_ ? 1 : rows_, columns = sums_columns_ ? 1 : columns_;
+  return {sums_rows_ ? no_axis : tiling_.row_axis, sums_columns_ ? no_axis : tiling_.column_axis,
+          rows * columns, columns};
+}
+
+std::size_t TileFolder::partial_bytes() const {
+  if (tuples_) return tuples_->partial_bytes();
+  // Products are first summed along each row, even if the rows are summed too.
+  return in_cache_lines((sums_columns_ ? rows_ : kept_tiling().capacity) * size_of(type_));
+}
+
+std::size_t TileFolder::scratch_bytes() const {
+  return std::max(program_ ? program_->scratch_bytes() : 0, tuples_ ? tuples_->scratch_bytes() : 0);
+}
+
+std::pair<Memory, TileLayout> TileFolder::place_of(const TermSource& term, const CallFrame& frame,
+                                                   std::byte* scratch, const Tile& tile) const {
+  if (term.access)
+    return {frame.memory[term.access->buffer], layout_of(*term.access, tiling_, tile)};
+  return {{const_cast<void*>(program_->result(scratch, term.result)), {}},
+          {0, tile.rows, tile.columns, tile.columns, 1}};
+}
+
+const void* TileFolder::fold(const CallFrame& frame, std::byte* scratch, const Tile& tile,
+                             std::byte* room) const {
+  if (program_) program_->run(frame, scratch, tile);
+  const auto [memory, layout] = place_of(terms_[0], frame, scratch, tile);
+  if (dot_ != nullptr) {
+    const auto [other, other_layout] = place_of(terms_[1], frame, scratch, tile);
+    dot_(memory, layout, other, other_layout, room);
+    if (sums_rows_ && sums_columns_) fold_(room, 1, tile.rows, 0, room);
+    return room;
+  }
+  // Unless just one of its axes is reduced, its values are all one row.
+  const bool is_one_row = sums_rows_ == sums_columns_;
+  const TileLines lines{
+      static_cast<const std::byte*>(memory.base) + layout.offset * size_of(terms_[0].stored),
+      is_one_row ? 1 : tile.rows, is_one_row ? tile.rows * tile.columns : tile.columns,
+      layout.row_stride};
+  if (tuples_) {
+    tuples_->fold(lines, tile, sums_columns_ ? tiling_.column_axis : tiling_.row_axis, room);
+  } else if (fold_ != nullptr) {
+    fold_(lines.values, lines.rows, lines.columns, lines.row_stride, room);
+  } else {
+    return lines.values;
+  }
+  return room;
+}
+
+void TileFolder::merge(std::byte* into, const void* other, std::int64_t count,
+                       std::byte* scratch) const {
+  if (tuples_) return tuples_->merge(into, static_cast<const std::byte*>(other), count, scratch);
+  const void* const operands[] = {into, other};
+  combine_(operands, into, count);
+}
+
+void TileFolder::store(const CallFrame& frame, std::byte* scratch, const Tile& tile,
+                       std::byte* result, std::byte* room) const {
+  if (tuples_) return tuples_->store(frame, tiling_, tile, result);
+  const TileLayout layout = layout_of(target_, tiling_, tile);
+  if (!clears_) {
+    load_(frame.memory[target_.buffer], layout, room);
+    merge(result, room, tile.rows * tile.columns, scratch);
+  }
+  store_(frame.memory[target_.buffer], layout, result);
+}
+
+}  // namespace weft::detail::cpu
