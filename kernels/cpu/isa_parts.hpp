@@ -42,7 +42,7 @@ StoreFunction find_stream(Type stored);
 const LoopKit& find_loop_kit(Type real);
 FoldFunction find_row_fold(std::size_t row, Type stored);
 FoldFunction find_column_fold(std::size_t row, Type compute);
-DotFunction find_dot(Type stored, bool each_row);
+DotFunction find_dot(DotTerm term, Type stored, bool each_row);
 TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
 TupleFunction find_place_function(Type compute, bool each_row);
 SearchFunction find_search(TupleFold fold, Type compute);

@@ -39,9 +39,10 @@ using ScatterFunction = void (*)(const Memory& to, const TileLayout& layout,
 using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
                               std::int64_t row_stride, void* result);
 
-/// Sums the products of two tiles along one axis. `a` has adjacent columns, and `b` a compute type
-/// and the same extents. b's columns are adjacent too, or for a sum down each column may all be
-/// one.
+/// What products and norms sum: a × b, a - b, or (a - b)².
+enum class DotTerm : std::uint8_t { product, difference, squared_difference };
+/// Sums a term of two tiles along one axis. `a` has adjacent columns. `b` has a compute type and
+/// the same extents, and its columns are adjacent or all one.
 using DotFunction = void (*)(const Memory& a, const TileLayout& a_layout, const Memory& b,
                              const TileLayout& b_layout, void* result);
 
@@ -88,8 +89,8 @@ struct InstructionSet {
   /// Rows of some narrow types fold too, into their compute type; the others give null.
   FoldFunction (*fold_each_row)(std::size_t row, Type stored);
   FoldFunction (*fold_each_column)(std::size_t row, Type compute);
-  /// By the type of `a`: f32, f64, or a common one that computes in f32. Null for others.
-  DotFunction (*dot)(Type stored, bool each_row);
+  /// By the type of `a`: f32, f64, or for products a common one that computes in f32. Else null.
+  DotFunction (*dot)(DotTerm term, Type stored, bool each_row);
   /// The lines are the tile's rows, or else its columns.
   TupleFunction (*complete_tuples)(TupleFold fold, Type compute, bool each_row);
   /// Null unless the fold finds a place among reals.

@@ -37,13 +37,17 @@ TEST_CASE_TEMPLATE("a narrow matrix meets a few vectors without a copy", T, f16,
   });
 }
 
-TEST_CASE_TEMPLATE("sums of products are exact along either axis and both", T, float, double) {
+TEST_CASE_TEMPLATE("sums of products and of distances are exact along either axis and both", T,
+                   float, double) {
   for_all(12, [] {
     const Shape shape{pick(1, 300), pick(1, 150)};
-    const Tensor<T> a = drawn<T>(shape), b = drawn<T>(shape);
-    const Tensor<T> terms = pick(0, 1) == 0 ? Tensor<T>(mul(a, b)) : Tensor<T>(mul(a + 1, b));
-    demand_as_reference(sum(terms, pick(0, 1)));
-    demand_as_reference(sum(terms));
+    const Shape others[] = {shape, {shape[0], 1}, {1, shape[1]}};
+    const Tensor<T> a = drawn<T>(shape), b = drawn<T>(others[pick(0, 2)]);
+    for (const Tensor<T>& terms :
+         std::initializer_list<Tensor<T>>{mul(a, b), mul(a + 1, b), a - b, pow(a - b, 2)}) {
+      demand_as_reference(sum(terms, pick(0, 1)));
+      demand_as_reference(sum(terms));
+    }
   });
 }
 

@@ -11,7 +11,8 @@ using namespace checks;
 TEST_CASE_TEMPLATE("32-bit integers divide exactly, by one number or by many", T, int, unsigned) {
   constexpr T lowest = std::numeric_limits<T>::min(), highest = std::numeric_limits<T>::max();
   std::mt19937 random(1);
-  for (const T divisor : {T{1}, T{3}, T{7}, T{49}, T(-7), T{1 << 30}, highest, T(lowest + 2)}) {
+  for (const T divisor : {T{1}, T{2}, T{3}, T{7}, T{49}, T{641}, T(-7), T{1 << 30},
+                          T((1 << 30) + 1), T(1U << 31U), highest, T(lowest + 2)}) {
     std::vector<T> values{lowest, highest, 0, divisor, T(highest / divisor * divisor)},
         divisors(5, divisor);
     while (values.size() < 203) {

@@ -15,7 +15,7 @@ BlockViews::BlockViews(const Plan& plan, const Region& region)
 }
 
 /// The first kernel to read a block waits for memory, and the later ones leave memory idle. So the
-/// second gets a view of its own, through which it asks for the next block.
+/// last gets a view of its own, through which it asks for the next block.
 void BlockViews::fetch_ahead(int view) {
   // Two blocks of several operands have to fit the core's cache.
   constexpr std::int64_t least_bytes = 4 << 10, most_bytes = 128 << 10;
@@ -35,7 +35,7 @@ void BlockViews::fetch_ahead(int view) {
   buffer.fetches_ahead = block_bytes * (region_.turns() > 1 ? region_.groups : 1);
   views_.push_back(own);
   const int fetching = add_buffer(viewed_.buffers, buffer);
-  for (Access* access : readers[1]->accesses())
+  for (Access* access : readers.back()->accesses())
     access->buffer = access->buffer == view ? fetching : access->buffer;
 }
 

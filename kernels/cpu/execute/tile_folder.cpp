@@ -32,8 +32,8 @@ TileFolder::TileFolder(const Plan& plan, const Kernel& kernel)
       clears_(kernel.head->clears()) {
   const Write& head = *kernel.head;
   choose_axes(kernel);
-  const SmallVector<int, 2> steps = choose_terms(head);
-  const std::span computed(steps.data(), steps.size());
+  if (!try_as_dots(head)) choose_term(head);
+  const std::span<const int> computed(computed_.data(), computed_.size());
   choose_extents(plan, kernel, computed);
   if (!computed.empty()) program_.emplace(plan, TileJob{head.formula, {}, computed}, tiling_);
   if (head.is<kind::Tuples>()) {
@@ -62,39 +62,64 @@ void TileFolder::choose_axes(const Kernel& kernel) {
   width_ = tiling_.column_axis == no_axis ? 1 : kernel.space[tiling_.column_axis].extent;
 }
 
-/// Chooses what is folded, or the two factors of a sum of products. A plain load is read where it
-/// lies if it can be. Gives the steps that are left to compute.
-SmallVector<int, 2> TileFolder::choose_terms(const Write& head) {
-  const InstructionSet& instructions = instruction_set();
-  SmallVector<int, 2> computed;
-  const auto add = [&](int at, bool is_read_in_place) {
-    const Step& step = head.formula[at];
-    terms_.push_back({is_read_in_place ? std::optional(step.access) : std::nullopt,
-                      is_read_in_place ? step.stored : step.type, computed.size()});
-    if (!is_read_in_place) computed.push_back(at);
-  };
-  const auto has_step = [&](int at, std::int64_t step) {
-    return head.formula[at].is_plain_load() &&
-           stride_along(head.formula[at].access, tiling_.column_axis) == step;
-  };
-  const auto is_wide = [&](int at) { return head.formula[at].stored == head.formula[at].type; };
+bool TileFolder::has_step(const Step& step, std::int64_t along_columns) const {
+  return step.is_plain_load() && stride_along(step.access, tiling_.column_axis) == along_columns;
+}
 
-  const Step& root = head.formula[head.operand()];
-  if (head.fold() == op_of<ops::Add>() && root.is<ops::Mul>() && (sums_columns_ || sums_rows_) &&
-      width_ >= (sums_columns_ ? 64 : 8) && instructions.dot(root.type, sums_columns_) != nullptr) {
-    int a = root.operands[0], b = root.operands[1];
-    if (!has_step(a, 1) || (has_step(b, 1) && !is_wide(b))) std::swap(a, b);
-    add(a, has_step(a, 1) && instructions.dot(head.formula[a].stored, sums_columns_) != nullptr);
-    add(b, is_wide(b) && (has_step(b, 1) || (!sums_columns_ && has_step(b, 0))));
-    dot_ = instructions.dot(terms_[0].stored, sums_columns_);
-    return computed;
+void TileFolder::add_term(const Write& head, int step, bool is_read_in_place) {
+  const Step& term = head.formula[step];
+  if (is_read_in_place) return terms_.push_back({term.access, term.stored, 0});
+  terms_.push_back({std::nullopt, term.type, computed_.size()});
+  computed_.push_back(step);
+}
+
+/// For a sum of a `DotTerm`, along lines that are long enough.
+bool TileFolder::try_as_dots(const Write& head) {
+  const Formula& formula = head.formula;
+  const auto find = [&](DotTerm term, Type stored) {
+    return instruction_set().dot(term, stored, sums_columns_);
+  };
+  if (head.fold() != op_of<ops::Add>() || (!sums_columns_ && !sums_rows_) ||
+      width_ < (sums_columns_ ? 64 : 8) || find(DotTerm::product, type_) == nullptr)
+    return false;
+  const auto is_first = [&](DotTerm term, int at) {
+    return has_step(formula[at], 1) && find(term, formula[at].stored) != nullptr;
+  };
+  const auto is_second = [&](int at) {
+    return formula[at].stored == type_ && (has_step(formula[at], 1) || has_step(formula[at], 0));
+  };
+  const auto take = [&](DotTerm term, int a, int b) {
+    add_term(head, a, is_first(term, a));
+    add_term(head, b, is_second(b));
+    dot_ = find(term, terms_[0].stored);
+    return true;
+  };
+  const Step& root = formula[head.value];
+  const auto [a, b, none] = root.operands;
+  const bool is_square = root.is<ops::Mul>() && a == b;
+  // Differences pay only if nothing else has to be computed.
+  if (const Step& base = is_square ? formula[a] : root; base.is<ops::Sub>()) {
+    const DotTerm term = is_square ? DotTerm::squared_difference : DotTerm::difference;
+    if (is_first(term, base.operands[0]) && is_second(base.operands[1]))
+      return take(term, base.operands[0], base.operands[1]);
   }
-  const int at = head.operand();
-  const bool folds_narrow =
-      head.fold() != nullptr && sums_columns_ && width_ >= 128 && root.is_plain_load() &&
-      instructions.fold_each_row(head.fold() - builtin_ops.data(), root.stored) != nullptr;
-  add(at, has_step(at, 1) && sums_columns_ != sums_rows_ && (is_wide(at) || folds_narrow));
-  return computed;
+  if (!root.is<ops::Mul>()) return false;
+  const bool swaps =
+      !has_step(formula[a], 1) || (has_step(formula[b], 1) && formula[b].stored != type_);
+  return swaps ? take(DotTerm::product, b, a) : take(DotTerm::product, a, b);
+}
+
+/// A plain load is folded where it lies, if it can be.
+void TileFolder::choose_term(const Write& head) {
+  const Step& term = head.formula[head.operand()];
+  const auto folds_narrow = [&] {
+    return head.fold() != nullptr && sums_columns_ && width_ >= 128 &&
+           instruction_set().fold_each_row(head.fold() - builtin_ops.data(), term.stored) !=
+               nullptr;
+  };
+  add_term(
+      head, head.operand(),
+      has_step(term, 1) && sums_columns_ != sums_rows_ && (term.stored == type_ || folds_narrow()));
 }
 
 void TileFolder::choose_extents(const Plan& plan, const Kernel& kernel,

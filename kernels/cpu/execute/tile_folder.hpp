@@ -48,7 +48,10 @@ class TileFolder {
   };
 
   void choose_axes(const Kernel& kernel);
-  SmallVector<int, 2> choose_terms(const Write& head);
+  bool has_step(const Step& step, std::int64_t along_columns) const;
+  void add_term(const Write& head, int step, bool is_read_in_place);
+  bool try_as_dots(const Write& head);
+  void choose_term(const Write& head);
   void choose_extents(const Plan& plan, const Kernel& kernel, std::span<const int> computed);
   void choose_functions(const Write& head);
   std::pair<Memory, TileLayout> place_of(const TermSource& term, const CallFrame& frame,
@@ -61,6 +64,8 @@ class TileFolder {
   /// The width is that of the whole space.
   std::int64_t rows_ = 1, columns_ = 1, width_ = 1;
   SmallVector<TermSource, 2> terms_;
+  /// The steps that the program gives.
+  SmallVector<int, 2> computed_;
   std::optional<TileProgram> program_;
   /// Or else the functions below fold plain values.
   std::optional<TupleTiles> tuples_;

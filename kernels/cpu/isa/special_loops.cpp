@@ -16,14 +16,19 @@ std::int64_t divide_by_multiplying(const T* a, T divisor, T* to, std::int64_t co
   const std::uint64_t size = ((given ^ divisor_sign) - divisor_sign)[0];
   if (size < 2) return 0;
   const int bits = std::bit_width(size - 1);
-  const Words multiplier =
-      splat(static_cast<std::uint32_t>((((1ULL << bits) - size) << 32U) / size + 1));
+  // An unsigned number needs a multiplier of 33 bits, whose top one is added apart.
+  const std::uint64_t scale =
+      std::is_signed_v<T> ? 1ULL << (31 + bits) : ((1ULL << bits) - size) << 32U;
+  const Words multiplier = splat(static_cast<std::uint32_t>((scale + size - 1) / size));
   std::int64_t i = 0;
   for (; i + lanes<T> <= count; i += lanes<T>) {
     const auto x = bits_as<Words>(load(a + i));
     const Words sign = sign_of(x), magnitude = (x ^ sign) - sign,
                 high = high_product(magnitude, multiplier), flip = sign ^ divisor_sign,
-                quotient = (((high + ((magnitude - high) >> 1U)) >> (bits - 1)) ^ flip) - flip;
+                quotient = (((std::is_signed_v<T> ? high : high + ((magnitude - high) >> 1U)) >>
+                             (bits - 1)) ^
+                            flip) -
+                           flip;
     store(bits_as<Vector<T>>(std::is_same_v<Row, ops::Div> ? quotient : x - quotient * given),
           to + i);
   }
