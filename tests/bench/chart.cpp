@@ -14,7 +14,8 @@ constexpr int left = 110, title_room = 34, pitch = 20, room = 440, foot_room = 2
 /// Draws from `y` down, and moves that on.
 std::string draw(const Panel& panel, double unit, int& y) {
   std::string svg = fmt::format(R"(<text x="{}" y="{}" font-size="14">{}</text>
-)", left, y + 20, panel.title);
+)",
+                                left, y + 20, panel.title);
   const int top = y += title_room;
   for (const Bar& bar : panel.bars) {
     svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="end">{}</text>

@@ -15,7 +15,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::pair<const char*, const char*> python_peers[] = {{"PyTorch", "torch"}, {"Compiled", "inductor"}, {"JAX", "jax"}};
+constexpr std::pair<const char*, const char*> python_peers[] = {
+    {"PyTorch", "torch"}, {"Compiled", "inductor"}, {"JAX", "jax"}};
 constexpr const char* all_peers[] = {"PyTorch", "Compiled", "JAX", "OpenBLAS", "Eigen", "xtensor"};
 
 bool on_gpu() { return weft::default_device().kind() == weft::Device::Kind::gpu; }
@@ -89,8 +90,10 @@ bench::Panel panel_of_sweep(const std::string& file) {
   const Json rows = Json::parse(std::ifstream(file));
   nlohmann::ordered_map<std::string, std::vector<bench::Bar>> kinds;
   for (const Json& row : rows) kinds[row.at("kind")].push_back({row.at("name"), row.at("ratio")});
-  bench::Panel panel{fmt::format("{} everyday operations, over the faster of PyTorch and NumPy", rows.size()), {}};
-  for (const auto& [kind, cases] : kinds) panel.bars.push_back({kind, bench::geometric_mean(cases)});
+  bench::Panel panel{
+      fmt::format("{} everyday operations, over the faster of PyTorch and NumPy", rows.size()), {}};
+  for (const auto& [kind, cases] : kinds)
+    panel.bars.push_back({kind, bench::geometric_mean(cases)});
   return panel;
 }
 
@@ -116,7 +119,8 @@ int main(int argc, char** argv) try {
   app.add_flag("--static", static_arrays, "Time static arrays beside Eigen instead");
   app.add_flag("--scaling", scaling, "Time Weft alone on 1, 2, 4… threads instead");
   app.add_option("--chart", chart, "Draw the ratios to the fastest Python peer in this SVG file");
-  app.add_option("--sweep", sweep, "Draw the sweep's rows from this file too")->check(CLI::ExistingFile);
+  app.add_option("--sweep", sweep, "Draw the sweep's rows from this file too")
+      ->check(CLI::ExistingFile);
   app.add_option("--device", device, "On a GPU, the peers are PyTorch and JAX");
   CLI11_PARSE(app, argc, argv);
   const weft::DeviceScope scope(weft::parse_device(device));
@@ -160,13 +164,15 @@ int main(int argc, char** argv) try {
     if (!json) print_row(rows.back());
     if (!python.empty()) bars.push_back(against_fastest_python_peer(rows.back()));
   }
-  std::vector<bench::Panel> panels{{"Weft's speed over the fastest of PyTorch, torch.compile and JAX", bars}};
+  std::vector<bench::Panel> panels{
+      {"Weft's speed over the fastest of PyTorch, torch.compile and JAX", bars}};
   if (!sweep.empty()) panels.push_back(panel_of_sweep(sweep));
   if (!chart.empty() && !(std::ofstream(chart) << bench::bar_chart(panels) << std::flush))
     throw weft::Error("can't write " + chart);
   if (json) fmt::print("{}\n", Json{{"machine", machine}, {"workloads", rows}}.dump(2));
   if (!json && !python.empty()) {
-    fmt::print("\nGeometric mean against the fastest Python peer: {:.2f}×\n", bench::geometric_mean(bars));
+    fmt::print("\nGeometric mean against the fastest Python peer: {:.2f}×\n",
+               bench::geometric_mean(bars));
   }
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

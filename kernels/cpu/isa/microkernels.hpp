@@ -15,8 +15,8 @@ inline constexpr std::int64_t tile_vectors = vector_registers / 8;
 template <class T>
 inline constexpr std::int64_t tile_columns = tile_vectors * lanes<T>;
 
-/// Keeps an accumulator in its register. Left to itself, GCC has an FMA overwrite a factor, runs out
-/// of registers, and passes accumulators through the stack, which costs a tile 7%.
+/// Keeps an accumulator in its register. Left to itself, GCC has an FMA overwrite a factor, runs
+/// out of registers, and passes accumulators through the stack, which costs a tile 7%.
 template <class Ring, class V>
 V step_in_place(V total, V a, V b) {
 #ifdef __AVX2__
@@ -72,7 +72,8 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
         WEFT_UNROLLED_FOR(v, Vectors) terms[v] = load_part(b + v * lanes<T>, v);
         WEFT_UNROLLED_FOR(r, Rows) {
           const Vector<T> factor = splat(a[r][at]);
-          WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = step_in_place<Ring>(totals[r][v], factor, terms[v]);
+          WEFT_UNROLLED_FOR(v, Vectors)
+          totals[r][v] = step_in_place<Ring>(totals[r][v], factor, terms[v]);
         }
         at += a_step;
         b += b_step;
