@@ -45,7 +45,7 @@ TEST_CASE_TEMPLATE("elements of any size move through permutations, flips and st
 TEST_CASE("nested joins and paddings are built in their result") {
   for_all(20, [] {
     const Shape shape{pick(1, 4), pick(2, 5), pick(1, 6)};
-    const Tensor<float> a = drawn<float>(shape), b = drawn<float>(shape);
+    const Tensor<float> a = exact_constant<float>(shape), b = exact_constant<float>(shape);
     const int inner = pick(0, 2);
     const Tensor<float> pair = join({a, b}, inner),
                         y = pad(join({pair, Tensor<float>(join({b, a}, inner))}, pick(0, 2)),

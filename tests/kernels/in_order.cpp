@@ -27,7 +27,7 @@ TEST_CASE("folds that don't reassociate keep their order, within bounds too") {
     const int rows = pick(1, 6), columns = pick(3, 40);
     const Array<double> start = whole_numbers<double>({columns});
     const Tensor<double> sums = state<double>("sums", Shape{columns});
-    const Tensor<double> terms = drawn<double>({rows, columns}) / 16 + 1;
+    const Tensor<double> terms = exact_constant<double>({rows, columns}) / 16 + 1;
     const Code code{assign<"=:">(sums, constant(start)), assign<"=/", "ij=>j">(sums, terms),
                     assign<"=/", "i,j=+k=>j">(sums, terms, dim<"k">(3))};
     const std::string listing = demand_as_reference(code, [&] { return sums.value().to_vector(); });

@@ -9,7 +9,7 @@ namespace {
 /// Gives the CPU's kernels.
 template <class T>
 std::string demand_exact(const std::string& spec, const Shape& a, const Shape& b) {
-  const auto product = einsum(spec, drawn<T>(a), drawn<T>(b));
+  const auto product = einsum(spec, exact_constant<T>(a), exact_constant<T>(b));
   using Sum = typename decltype(product)::value_type;
   const Tensor<Sum> sums = product, y = pick(0, 1) == 0 ? sums : Tensor<Sum>(sums + sums);
   return demand_as_reference(y);
@@ -67,7 +67,7 @@ TEST_CASE("a product with several run-time lengths, kept or summed, runs in matr
     const Axis rows[] = {{5, {}, "s"}, {23, {}, "t"}}, columns[] = {{19}};
     const Tensor<float> x = state<float>("x", Shape(rows, {}, columns));
     x.set(whole_numbers<float>("5,23|19"));
-    const Tensor<float> kept = einsum<"s,t|j;j,k=>s,t|k">(x, drawn<float>({19, 21})) + 1,
+    const Tensor<float> kept = einsum<"s,t|j;j,k=>s,t|k">(x, exact_constant<float>({19, 21})) + 1,
                         summed = einsum<"s,t|j;s,t|k=>j,k">(x, kept) * 2;
     const int s = pick(1, 5), t = pick(1, 23);
     const auto sums_on = [&](Device device) {

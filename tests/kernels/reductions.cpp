@@ -10,7 +10,7 @@ TEST_CASE_TEMPLATE("narrow types are folded where they lie", T, std::uint8_t, st
                    std::int16_t, std::uint16_t, f16, bf16) {
   for_all(6, [] {
     const Tensor<T> x =
-        drawn<T>({pick(1, 5), pick(0, 3) == 0 ? pick(16380, 16400) : pick(120, 300)});
+        exact_constant<T>({pick(1, 5), pick(0, 3) == 0 ? pick(16380, 16400) : pick(120, 300)});
     // The rarest value is the extreme.
     x.set(Array<T>(where(axis_index(x.value(), 1) == pick(0, 119), T(100), x.value())));
     demand_as_reference(amax(x, 1));
@@ -31,8 +31,8 @@ TEST_CASE_TEMPLATE("a narrow matrix meets a few vectors without a copy", T, f16,
       }
     }();
     const std::string listings =
-        demand_as_reference(einsum<"ij,vj->vi">(matrix, drawn<float>({few, columns}))) +
-        demand_as_reference(einsum<"ij,vi->vj">(matrix, drawn<float>({few, rows})));
+        demand_as_reference(einsum<"ij,vj->vi">(matrix, exact_constant<float>({few, columns}))) +
+        demand_as_reference(einsum<"ij,vi->vj">(matrix, exact_constant<float>({few, rows})));
     demand(!mentions(listings, "contraction"), listings);
   });
 }
@@ -42,7 +42,7 @@ TEST_CASE_TEMPLATE("sums of products and of distances are exact along either axi
   for_all(12, [] {
     const Shape shape{pick(1, 300), pick(1, 150)};
     const Shape others[] = {shape, {shape[0], 1}, {1, shape[1]}};
-    const Tensor<T> a = drawn<T>(shape), b = drawn<T>(others[pick(0, 2)]);
+    const Tensor<T> a = exact_constant<T>(shape), b = exact_constant<T>(others[pick(0, 2)]);
     for (const Tensor<T>& terms :
          std::initializer_list<Tensor<T>>{mul(a, b), mul(a + 1, b), a - b, pow(a - b, 2)}) {
       demand_as_reference(sum(terms, pick(0, 1)));
@@ -73,7 +73,7 @@ TEST_CASE("pooling and its gradient are exact at any stride and padding") {
         x, {pick(2, 4), pick(1, 3), pick(0, 1) == 0 ? nn::Padding::same : nn::Padding::valid});
     listings += demand_as_reference(y);
     // Any number of up to 16 ties divides this.
-    const Tensor<double> loss = sum(mul(y, 720720 * drawn<double>(y.shape())));
+    const Tensor<double> loss = sum(mul(y, 720720 * exact_constant<double>(y.shape())));
     demand_as_reference(backprop(loss), [&] { return x.grad().to_vector(); });
   });
   CHECK(mentions(listings, "pointwise"));
@@ -82,8 +82,8 @@ TEST_CASE("pooling and its gradient are exact at any stride and padding") {
 TEST_CASE("sums over places and the channels of a group run along whole rows") {
   for_all(4, [] {
     const int groups = pick(16, 20), channels = pick(2, 7);
-    const Tensor<float> x = drawn<float>({2, 520, groups, channels}),
-                        centred = x - drawn<float>({2, 1, groups, 1});
+    const Tensor<float> x = exact_constant<float>({2, 520, groups, channels}),
+                        centred = x - exact_constant<float>({2, 1, groups, 1});
     const std::string listing = demand_as_reference(sum(mul(centred, x), {1, 3}));
     demand(mentions(listing, fmt::format("×{} on", groups * channels).c_str()), listing);
     demand_as_reference(centred - amax(centred, {1, 3}, Reduced::keep));
@@ -92,7 +92,7 @@ TEST_CASE("sums over places and the channels of a group run along whole rows") {
 
 TEST_CASE("a sum down the columns joins the region that makes its terms") {
   for_all(2, [] {
-    const Tensor<float> x = drawn<float>({pick(1100, 1200), 260}),
+    const Tensor<float> x = exact_constant<float>({pick(1100, 1200), 260}),
                         centred = x - amax(x, 1, Reduced::keep), sums = sum(mul(centred, x), 0);
     demand(mentions(demand_as_reference(sums), "in blocks of"), "no region");
   });

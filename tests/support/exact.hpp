@@ -21,7 +21,7 @@ Array<T> whole_numbers(const Shape& shape) {
 }
 
 template <class T>
-Tensor<T> drawn(const Shape& shape) {
+Tensor<T> exact_constant(const Shape& shape) {
   return weft::constant(whole_numbers<T>(shape));
 }
 
@@ -38,8 +38,8 @@ std::string demand_as_reference(const weft::Code& code, auto read) {
 }
 
 template <class X>
-std::string demand_as_reference(const X& expression) {
-  const Tensor<typename X::value_type> y = expression;
+std::string demand_as_reference(X expression) {
+  const Tensor<typename X::value_type> y = std::move(expression);
   return demand_as_reference(forward(y), [&] { return y.value().to_vector(); });
 }
 
