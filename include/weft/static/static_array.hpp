@@ -138,7 +138,7 @@ class StaticArray : public detail::statics::Holder<T, L> {
   constexpr explicit operator bool() const {
     static_assert(size() == 1,
                   "a condition needs an array of one element; reduce it with amax or amin");
-    return detail::statics::cast_element<bool>(item());
+    return detail::statics::cast_element<bool>(elements_.at[0]);
   }
 };
 

@@ -45,7 +45,7 @@ struct Unbound : HeldInPlace {
   constexpr explicit operator bool() const {
     static_assert(size() == 1,
                   "a condition needs an array of one element; reduce it with amax or amin");
-    return cast_element<bool>(item());
+    return cast_element<bool>(cast_element<value_type>(elements_of(*this).at[0]));
   }
 
   friend constexpr const Values& elements_of(const Unbound& x) {
