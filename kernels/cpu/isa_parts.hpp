@@ -19,6 +19,9 @@ TileFunction find_odd_convert(Type from, Type to);
 LoadFunction find_plain_load(Type stored);
 StoreFunction find_plain_store(Type stored);
 GatherFunction find_plain_gather(Type stored);
+/// Elements of two bytes, left as they are stored.
+void gather_plain_halves(const Memory& from, const TileLayout& layout, const std::int64_t* indices,
+                         std::int64_t index_stride, void* tile);
 /// It has one index for each row.
 GatherFunction find_plain_row_gather(Type stored);
 /// Only compute types are added to.
@@ -37,11 +40,12 @@ template <std::int64_t Bytes>
 void copy_tile(const void* from, void* to, const TileCopy& tile);
 CopyFunction find_copy(std::int64_t bytes);
 LoadFunction find_load(Type stored);
+GatherFunction find_gather(Type stored);
 StoreFunction find_store(Type stored);
 StoreFunction find_stream(Type stored);
 const LoopKit& find_loop_kit(Type real);
 FoldFunction find_row_fold(std::size_t row, Type stored);
-FoldFunction find_column_fold(std::size_t row, Type compute);
+FoldFunction find_column_fold(std::size_t row, Type stored);
 DotFunction find_dot(DotTerm term, Type stored, bool each_row);
 TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
 TupleFunction find_place_function(Type compute, bool each_row);

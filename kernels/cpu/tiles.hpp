@@ -86,9 +86,9 @@ struct InstructionSet {
   /// Whether all are at least 0 and below the limit.
   bool (*are_below)(const std::int64_t* indices, std::int64_t count, std::int64_t limit);
   /// For rows of the table that reassociate: one result for each row of the tile, or each column.
-  /// Rows of some narrow types fold too, into their compute type; the others give null.
+  /// Some narrow types fold too, into their compute type; the others give null.
   FoldFunction (*fold_each_row)(std::size_t row, Type stored);
-  FoldFunction (*fold_each_column)(std::size_t row, Type compute);
+  FoldFunction (*fold_each_column)(std::size_t row, Type stored);
   /// By the type of `a`: f32, f64, or for products a common one that computes in f32. Else null.
   DotFunction (*dot)(DotTerm term, Type stored, bool each_row);
   /// The lines are the tile's rows, or else its columns.

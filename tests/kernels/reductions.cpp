@@ -16,6 +16,7 @@ TEST_CASE_TEMPLATE("narrow types are folded where they lie", T, std::uint8_t, st
     demand_as_reference(amax(x, 1));
     demand_as_reference(amin(x, 1));
     demand_as_reference(cast<double>(sum(x, 1)));
+    demand_as_reference(cast<double>(sum(x, 0)));
   });
 }
 

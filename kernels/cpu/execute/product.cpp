@@ -223,12 +223,19 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
   if (is_complex(type) && has_lengths(kernel.space)) return nullptr;
   Groups groups = group_axes(kernel);
   // Matrix tiles would take one element of each line, where a reduction's vectors take them all.
-  const bool lies_along_batch = (groups[m].empty() || groups[n].empty()) &&
-                                !groups[batch].empty() &&
-                                operand(*kernel.head, 0).strides[groups[batch].back()] == 1 &&
-                                operand(*kernel.head, 1).strides[groups[batch].back()] == 1;
+  const bool has_vector = groups[m].empty() || groups[n].empty();
+  const auto is_dense_along = [&](Group group) {
+    return !groups[group].empty() && operand(*kernel.head, 0).strides[groups[group].back()] == 1 &&
+           operand(*kernel.head, 1).strides[groups[group].back()] == 1;
+  };
+  // And it folds short rows for less than a call of the dot products takes.
+  constexpr double short_row = 16;
+  const bool has_short_rows =
+      is_dense_along(k) &&
+      point_count(kernel.space) <= short_row * point_count(kernel.store_space());
+  const bool suits_reduction = has_vector && (is_dense_along(batch) || has_short_rows);
   auto product = std::make_unique<Product>(plan, kernel, std::move(groups), threads);
-  return lies_along_batch && product->has_matrix_tiles() ? nullptr : std::move(product);
+  return suits_reduction && product->has_matrix_tiles() ? nullptr : std::move(product);
 }
 
 }  // namespace weft::detail::cpu

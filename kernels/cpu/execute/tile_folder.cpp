@@ -47,6 +47,12 @@ void TileFolder::choose_axes(const Kernel& kernel) {
   std::vector<int> ranked(kernel.space.size());
   std::iota(ranked.rbegin(), ranked.rend(), 0);
   std::ranges::stable_sort(ranked, {}, [&](int axis) { return -merit(kernel, axis); });
+  // A smaller tile spends its time on getting started, so its rows then come from the longest axis.
+  constexpr std::int64_t least_elements = 128;
+  const auto extent = [&](int axis) { return kernel.space[axis].extent; };
+  if (ranked.size() > 2 && extent(ranked[0]) * extent(ranked[1]) < least_elements)
+    std::iter_swap(ranked.begin() + 1,
+                   std::ranges::max_element(ranked.begin() + 1, ranked.end(), {}, extent));
   const Formula& formula = kernel.head->formula;
   tiling_ = {ranked.size() > 1 ? ranked[1] : no_axis, ranked.empty() ? no_axis : ranked[0],
              tile_capacity(formula)};
@@ -113,9 +119,7 @@ bool TileFolder::try_as_dots(const Write& head) {
 void TileFolder::choose_term(const Write& head) {
   const Step& term = head.formula[head.operand()];
   const auto folds_narrow = [&] {
-    return head.fold() != nullptr && sums_columns_ && width_ >= 128 &&
-           instruction_set().fold_each_row(head.fold() - builtin_ops.data(), term.stored) !=
-               nullptr;
+    return head.fold() != nullptr && width_ >= 128 && find_fold(head, term.stored) != nullptr;
   };
   add_term(
       head, head.operand(),
@@ -138,7 +142,9 @@ void TileFolder::choose_extents(const Plan& plan, const Kernel& kernel,
       computed.empty()
           ? shape_tiles(space, tiling_, sums_rows_ || dot_ != nullptr)
           : shape_tiles(plan, {kernel.head->formula, {}, computed}, space, tiling_, false);
-  sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;
+  // One row of a narrow type still goes through the fold, which widens it.
+  sums_rows_ =
+      sums_rows_ && (tiling_.row_axis != no_axis || (!sums_columns_ && terms_[0].stored != type_));
 }
 
 void TileFolder::choose_functions(const Write& head) {
@@ -146,9 +152,14 @@ void TileFolder::choose_functions(const Write& head) {
   load_ = instructions.load(type_);
   store_ = instructions.store(type_);
   combine_ = tile_function(*head.fold(), type_);
-  if (!sums_columns_ && !sums_rows_) return;
-  const auto find = sums_columns_ ? instructions.fold_each_row : instructions.fold_each_column;
-  fold_ = find(head.fold() - builtin_ops.data(), dot_ != nullptr ? type_ : terms_[0].stored);
+  if (sums_columns_ || sums_rows_)
+    fold_ = find_fold(head, dot_ != nullptr ? type_ : terms_[0].stored);
+}
+
+FoldFunction TileFolder::find_fold(const Write& head, Type stored) const {
+  const InstructionSet& instructions = instruction_set();
+  return (sums_columns_ ? instructions.fold_each_row : instructions.fold_each_column)(
+      head.fold() - builtin_ops.data(), stored);
 }
 
 Tiling TileFolder::kept_tiling() const {

@@ -54,6 +54,7 @@ class TileFolder {
   void choose_term(const Write& head);
   void choose_extents(const Plan& plan, const Kernel& kernel, std::span<const int> computed);
   void choose_functions(const Write& head);
+  FoldFunction find_fold(const Write& head, Type stored) const;
   std::pair<Memory, TileLayout> place_of(const TermSource& term, const CallFrame& frame,
                                          std::byte* scratch, const Tile& tile) const;
 

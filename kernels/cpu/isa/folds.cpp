@@ -120,51 +120,45 @@ template <class Stored, class Row>
   }
 }
 
-template <class Stored>
-FoldFunction narrow_fold_for(std::size_t row) {
-  if (row == row_index<ops::Add>) return fold_narrow_rows<Stored, ops::Add>;
-  if (row == row_index<ops::Max>) return fold_narrow_rows<Stored, ops::Max>;
-  return row == row_index<ops::Min> ? fold_narrow_rows<Stored, ops::Min> : nullptr;
-}
-
 /// Folds `Vectors` vectors of columns. A single vector may be ragged, with only `count` lanes.
-template <class T, class Row, std::int64_t Vectors>
-[[gnu::flatten, gnu::noinline]] void fold_band(const T* from, std::int64_t rows,
+template <class Stored, class Row, std::int64_t Vectors, class T = ComputeOf<Stored>>
+[[gnu::flatten, gnu::noinline]] void fold_band(const Stored* from, std::int64_t rows,
                                                std::int64_t stride, std::int64_t count,
                                                Vector<T>* result) {
   Vector<T> totals[Vectors];
   if (rows > longest_chain) {
     const std::int64_t half = (rows / longest_chain + 1) / 2 * longest_chain;
     Vector<T> rest[Vectors];
-    fold_band<T, Row, Vectors>(from, half, stride, count, result);
-    fold_band<T, Row, Vectors>(from + half * stride, rows - half, stride, count, rest);
+    fold_band<Stored, Row, Vectors>(from, half, stride, count, result);
+    fold_band<Stored, Row, Vectors>(from + half * stride, rows - half, stride, count, rest);
     unrolled<Vectors>([&](auto v) { result[v] = Row::simd(result[v], rest[v]); });
     return;
   }
   unrolled<Vectors>([&](auto v) { totals[v] = splat(neutral<T, Row>); });
   for (std::int64_t r = 0; r < rows; ++r) {
     unrolled<Vectors>([&](auto v) {
-      const T* const at = from + r * stride + v * lanes<T>;
-      totals[v] = Row::simd(totals[v], Vectors == 1 ? load_first(at, count) : load(at));
+      const Stored* const at = from + r * stride + v * lanes<T>;
+      const WideReader<Stored> read;
+      totals[v] = Row::simd(totals[v], Vectors == 1 ? read.first(at, count) : read(at));
     });
   }
   unrolled<Vectors>([&](auto v) { result[v] = totals[v]; });
 }
 
-template <class T, class Row>
+template <class Stored, class Row, class T = ComputeOf<Stored>>
 [[gnu::flatten]] void fold_each_column(const void* tile, std::int64_t rows, std::int64_t columns,
                                        std::int64_t row_stride, void* result) {
-  const T* const from = static_cast<const T*>(tile);
+  const auto* const from = static_cast<const Stored*>(tile);
   T* const to = static_cast<T*>(result);
   Vector<T> totals[accumulators];
   std::int64_t i = 0;
   for (; i + accumulators * lanes<T> <= columns; i += accumulators * lanes<T>) {
-    fold_band<T, Row, accumulators>(from + i, rows, row_stride, 0, totals);
+    fold_band<Stored, Row, accumulators>(from + i, rows, row_stride, 0, totals);
     unrolled<accumulators>([&](auto v) { store(totals[v], to + i + v * lanes<T>); });
   }
   for (; i < columns; i += lanes<T>) {
     const std::int64_t count = at_most(columns - i, lanes<T>);
-    fold_band<T, Row, 1>(from + i, rows, row_stride, count, totals);
+    fold_band<Stored, Row, 1>(from + i, rows, row_stride, count, totals);
     store_first(totals[0], to + i, count);
   }
 }
@@ -203,7 +197,7 @@ constexpr FoldFunction fold_for() {
   if constexpr (sums && std::is_integral_v<T>) {
     return fold<std::make_unsigned_t<T>, Row, EachRow>;  // Unsigned sums wrap.
   } else if constexpr (sums || (std::is_same_v<T, float> && Row::reassociates) ||
-                       (std::is_same_v<T, double> && orders) ||
+                       ((std::is_same_v<T, double> || std::is_same_v<T, std::int64_t>) && orders) ||
                        (std::is_same_v<T, std::int32_t> && (orders || is_logic))) {
     return fold<T, Row, EachRow>;
   } else {
@@ -215,9 +209,32 @@ template <class T, bool EachRow>
 constexpr auto folds =
     map_table([]<class Row>(Row /*row*/) { return fold_for<T, Row, EachRow>(); });
 
+template <class Stored, bool EachRow>
+FoldFunction narrow_fold_for(std::size_t row) {
+  if constexpr (EachRow) {
+    if (row == row_index<ops::Max>) return fold_narrow_rows<Stored, ops::Max>;
+    if (row == row_index<ops::Min>) return fold_narrow_rows<Stored, ops::Min>;
+  }
+  if (row != row_index<ops::Add>) return nullptr;
+  if constexpr (EachRow) {
+    return fold_narrow_rows<Stored, ops::Add>;
+  } else {
+    return fold_each_column<Stored, ops::Add>;
+  }
+}
+
 template <bool EachRow>
-[[gnu::flatten]] FoldFunction find_fold(std::size_t row, Type compute) {
-  if (row >= op_count) return nullptr;
+[[gnu::flatten]] FoldFunction find_fold(std::size_t row, Type stored) {
+  if (stored == Type::f16) return narrow_fold_for<f16, EachRow>(row);
+  if (stored == Type::bf16) return narrow_fold_for<bf16, EachRow>(row);
+  if constexpr (EachRow) {
+    if (stored == Type::u8) return narrow_fold_for<std::uint8_t, true>(row);
+    if (stored == Type::i8) return narrow_fold_for<std::int8_t, true>(row);
+    if (stored == Type::u16) return narrow_fold_for<std::uint16_t, true>(row);
+    if (stored == Type::i16) return narrow_fold_for<std::int16_t, true>(row);
+  }
+  const Type compute = compute_type(stored);
+  if (row >= op_count || stored != compute) return nullptr;
   FoldFunction found = nullptr;
   if (compute == Type::i32) found = folds<std::int32_t, EachRow>[row];
   if (compute == Type::i64) found = folds<std::int64_t, EachRow>[row];
@@ -230,20 +247,10 @@ template <bool EachRow>
 
 }  // namespace
 
-[[gnu::flatten]] FoldFunction find_row_fold(std::size_t row, Type stored) {
-  switch (stored) {
-    case Type::f16: return narrow_fold_for<f16>(row);
-    case Type::bf16: return narrow_fold_for<bf16>(row);
-    case Type::u8: return narrow_fold_for<std::uint8_t>(row);
-    case Type::i8: return narrow_fold_for<std::int8_t>(row);
-    case Type::u16: return narrow_fold_for<std::uint16_t>(row);
-    case Type::i16: return narrow_fold_for<std::int16_t>(row);
-    default: return stored == compute_type(stored) ? find_fold<true>(row, stored) : nullptr;
-  }
-}
+FoldFunction find_row_fold(std::size_t row, Type stored) { return find_fold<true>(row, stored); }
 
-FoldFunction find_column_fold(std::size_t row, Type compute) {
-  return find_fold<false>(row, compute);
+FoldFunction find_column_fold(std::size_t row, Type stored) {
+  return find_fold<false>(row, stored);
 }
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

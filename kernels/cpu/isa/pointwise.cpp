@@ -21,6 +21,17 @@ template <class T, class Row, std::size_t... I>
   }
 }
 
+/// The commonest ops on integers, unrolled. Unsigned ones wrap.
+template <class T, class Row, std::size_t... I>
+[[gnu::flatten]] void wrapping_loop(const void* const* operands, void* result, std::int64_t count) {
+  const T* const from[] = {static_cast<const T*>(operands[I])...};
+  T* const to = static_cast<T*>(result);
+  std::int64_t i = 0;
+#pragma GCC unroll 4
+  for (; i + lanes<T> <= count; i += lanes<T>) store(Row::simd(load(from[I] + i)...), to + i);
+  for (; i < count; ++i) to[i] = Row::scalar(from[I][i]...);
+}
+
 bool are_below(const std::int64_t* indices, std::int64_t count, std::int64_t limit) {
   // An index that is negative, or whose distance from the last is, sets the top bit.
   const auto last = static_cast<std::uint64_t>(limit - 1);
@@ -36,6 +47,8 @@ template <class T, class Row, std::size_t... I>
 constexpr TileFunction loop_for(std::index_sequence<I...> operands) {
   if constexpr (std::is_floating_point_v<T> && IsVectorised<Row, T>) {
     return real_loop<T, Row, I...>;
+  } else if constexpr (std::is_integral_v<T> && is_one_of<Row, ops::Add, ops::Sub, ops::Mul>) {
+    return wrapping_loop<std::make_unsigned_t<T>, Row, I...>;
   } else if constexpr (std::is_floating_point_v<T> ||
                        is_one_of<Row, ops::Div, ops::Mod, ops::Pow> || vector_bytes == 16) {
     return nullptr;
@@ -100,7 +113,7 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_load,
                                             find_store,
                                             find_stream,
-                                            find_plain_gather,
+                                            find_gather,
                                             are_below,
                                             find_row_fold,
                                             find_column_fold,

@@ -40,7 +40,7 @@ void widen_row(const Memory& memory, std::int64_t first, ComputeOf<T>* __restric
   std::int64_t i = 0;
   if constexpr (!std::is_same_v<T, bool>) {
     const WideReader<T> read(own.quantisation);
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (; i + lanes<float> <= count; i += lanes<float>)
       store(read(static_cast<const T*>(own.base) + first + i), to + i);
   }
@@ -55,22 +55,16 @@ void narrow_row(const ComputeOf<T>* __restrict from, T* __restrict to, std::int6
 #pragma GCC unroll 2
     for (; i + lanes<float> <= count; i += lanes<float>) store_rounded(load(from + i), to + i);
   }
+#pragma GCC unroll 2
   for (; i < count; ++i) to[i] = static_cast<T>(from[i]);
 }
 
 /// Elements that are staged at a time, on the stack.
 constexpr std::int64_t staged_elements = 4096;
 
-/// Calls `direct(place, first, count)` for each run of a tile that is long enough to convert where
-/// it lies. Any other tile goes to `staged(part, first)`, in parts that are whole rows or one row.
-void for_each_part(const TileLayout layout, auto direct, auto staged) {
+/// Calls `staged(part, first)` for parts of a tile that are whole rows or in one row.
+void for_each_stage(const TileLayout layout, auto staged) {
   const auto [offset, rows, columns, row_stride, column_stride] = layout;
-  const bool is_dense = column_stride == 1 || columns == 1;
-  if (is_dense && (rows == 1 || row_stride == columns)) return direct(offset, 0, rows * columns);
-  if (is_dense && (columns >= 128 || columns % lanes<float> == 0)) {
-    for (std::int64_t r = 0; r < rows; ++r) direct(offset + r * row_stride, r * columns, columns);
-    return;
-  }
   const std::int64_t width = at_most(columns, staged_elements), height = staged_elements / width;
   for (std::int64_t r = 0; r < rows; r += height) {
     for (std::int64_t c = 0; c < columns; c += width) {
@@ -79,6 +73,31 @@ void for_each_part(const TileLayout layout, auto direct, auto staged) {
              r * columns + c);
     }
   }
+}
+
+/// Calls `direct(place, first, count)` for each run of a tile that is long enough to convert where
+/// it lies. Any other tile is staged.
+void for_each_part(const TileLayout layout, auto direct, auto staged) {
+  const auto [offset, rows, columns, row_stride, column_stride] = layout;
+  const bool is_dense = column_stride == 1 || columns == 1;
+  if (is_dense && (rows == 1 || row_stride == columns)) return direct(offset, 0, rows * columns);
+  if (is_dense && (columns >= 128 || columns % lanes<float> == 0)) {
+    for (std::int64_t r = 0; r < rows; ++r) direct(offset + r * row_stride, r * columns, columns);
+    return;
+  }
+  for_each_stage(layout, staged);
+}
+
+/// A 16-bit float takes several instructions to widen alone, and one or two in a vector.
+template <class T>
+[[gnu::flatten]] void gather_halves(const Memory& memory, const TileLayout& layout,
+                                    const std::int64_t* indices, std::int64_t index_stride,
+                                    void* tile) {
+  for_each_stage(layout, [&](const TileLayout& part, std::int64_t first) {
+    T stage[staged_elements];
+    gather_plain_halves(memory, part, indices + first, index_stride, stage);
+    widen_row<T>({stage, {}}, 0, static_cast<float*>(tile) + first, part.rows * part.columns);
+  });
 }
 
 template <class T>
@@ -138,6 +157,11 @@ LoadFunction find_load(Type stored) {
     case Type::boolean: return load_narrow<bool>;
     default: return find_plain_load(stored);
   }
+}
+
+GatherFunction find_gather(Type stored) {
+  if (stored == Type::f16) return gather_halves<f16>;
+  return stored == Type::bf16 ? gather_halves<bf16> : find_plain_gather(stored);
 }
 
 StoreFunction find_stream(Type stored) {

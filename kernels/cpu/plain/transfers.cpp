@@ -73,6 +73,15 @@ template <class T, bool Adds>
 
 }  // namespace
 
+[[gnu::flatten]] void gather_plain_halves(const Memory& from, const TileLayout& layout,
+                                          const std::int64_t* indices, std::int64_t index_stride,
+                                          void* tile) {
+  const auto* const halves = static_cast<const std::uint16_t*>(from.base);
+  for_each_element(layout, [=](std::int64_t i, std::int64_t at) {
+    static_cast<std::uint16_t*>(tile)[i] = halves[at + indices[i] * index_stride];
+  });
+}
+
 GatherFunction find_plain_row_gather(Type stored) {
   return visit_type(ElementTypes{}, stored,
                     []<class T>(std::type_identity<T>) { return &gather_rows<T>; });

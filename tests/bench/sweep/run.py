@@ -112,7 +112,13 @@ def with_gradients(case: Case, inputs: Tensors, trained: list[str]) -> Callable[
     *operands, weights = (x.detach().requires_grad_(name in trained) for name, x in inputs.items())
     layer = case.in_torch
     leaves = [x for x in operands if x.requires_grad]
-    return lambda: torch.autograd.grad((layer(*operands) * weights).sum(), leaves)
+
+    def gradients() -> list[torch.Tensor]:
+        found = torch.autograd.grad((layer(*operands) * weights).sum(), leaves)
+        # That of a sum is a broadcast view, which `backward` would store, as Weft does.
+        return [x.contiguous() if 0 in x.stride() else x for x in found]
+
+    return gradients
 
 
 def measure(case: Case, weft: Weft) -> tuple[float, float]:
