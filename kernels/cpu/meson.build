@@ -15,6 +15,7 @@ layers += {'cpu': files(
   'execute/copy.cpp',
   'execute/in_order.cpp',
   'execute/loop_gathering.cpp',
+  'execute/narrowing.cpp',
   'execute/pointwise.cpp',
   'execute/product.cpp',
   'execute/reduction.cpp',

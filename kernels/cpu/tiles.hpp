@@ -71,12 +71,15 @@ struct MatrixKernels;
 struct InstructionSet {
   std::string_view name;
   std::size_t vector_bytes;
-  /// A row of the op table on a compute type; null outside its domain.
+  /// A row of the op table on a compute type, or one of `narrow_integers`; null outside its domain.
   TileFunction (*op)(std::size_t row, Type compute);
   /// From one compute type to another, perhaps by `convert_to_odd`. The result is not the operand.
   TileFunction (*convert)(Type from, Type to, bool to_odd);
   /// For elements of 1, 2, 4, 8 or 16 bytes.
   CopyFunction (*copy)(std::int64_t bytes);
+  /// The same, between memory and a tile.
+  LoadFunction (*load_words)(std::int64_t bytes);
+  StoreFunction (*store_words)(std::int64_t bytes);
   /// Between a stored type and its compute type.
   LoadFunction (*load)(Type stored);
   StoreFunction (*store)(Type stored);

@@ -3,7 +3,7 @@
 #include <complex>
 #include <random>
 
-#include "support/checks.hpp"
+#include "support/exact.hpp"
 
 using namespace weft;
 using namespace checks;
@@ -28,6 +28,25 @@ TEST_CASE_TEMPLATE("32-bit integers divide exactly, by one number or by many", T
                rest(i) != values[i] % divisor;
     CHECK(wrong == 0);
   }
+}
+
+TEST_CASE_TEMPLATE("narrow integers wrap and compare as they do in 32 bits", T, std::int8_t,
+                   std::uint8_t, std::int16_t, std::uint16_t) {
+  for_all(25, [] {
+    const int rows = pick(1, 4), columns = pick(1, 200);
+    const auto leaf = [&] {
+      const Shape shapes[] = {{rows, columns}, {rows, 1}, {1, columns}, {1, 1}};
+      return constant(cast<T>(cast<int>(1e5 * random_array(shapes[pick(0, 3)], pick(0, 999)))));
+    };
+    const Tensor<T> a = leaf(), b = leaf(), c = leaf();
+    const T number = static_cast<T>(pick(2, 127));
+    const Tensor<T> sums = mul(a, b) - c + number, bits = (a & b) ^ (c | number);
+    demand_as_reference(maximum(sums, minimum(a, number)) + bits);
+    // This sum hasn't wrapped when it is compared.
+    demand_as_reference(minimum(a + b, c));
+    demand(Array<T>(a.value() + number).to_vector() == eval(a + number).to_vector(),
+           "a number as an argument");
+  });
 }
 
 TEST_CASE("powers of -1 and ±1/2 keep a power's zeros, infinities and NaNs") {

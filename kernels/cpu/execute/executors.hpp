@@ -30,6 +30,9 @@ std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel);
 
 /// A pointwise kernel that does the same as one of those reductions, if that would be faster.
 std::optional<Kernel> unroll_reduction(const Kernel& kernel);
+/// Gives a pointwise kernel's steps the narrow type that it stores, if that changes no result. Only
+/// tile code takes such a formula.
+void narrow_integers(const Plan& plan, Kernel& kernel);
 /// The kernel that clears a head's target. It keeps the epilogue.
 Kernel emptied(Kernel kernel);
 

@@ -40,10 +40,9 @@ class TileCompiler {
       stores.push_back({.kind = Kind::store,
                         .varies = full_,
                         .type = buffer.type,
-                        .operands = {value_of(store.value, full_)},
+                        .operands = {value_to_store(store.value, buffer.type)},
                         .access = store.target,
-                        .store = (buffer.bypasses_cache ? instructions_.stream
-                                                        : instructions_.store)(buffer.type)});
+                        .store = store_for(buffer, formula_[store.value].type)});
     }
     for (const int step : job_.results) code_.results.push_back(value_of(step, full_));
     end_part_of(1);
@@ -124,6 +123,24 @@ class TileCompiler {
     return facts.values[varies];
   }
 
+  StoreFunction store_for(const Buffer& buffer, Type value) const {
+    if (value != compute_type(value)) return instructions_.store_words(size_of(value));
+    return (buffer.bypasses_cache ? instructions_.stream : instructions_.store)(buffer.type);
+  }
+
+  /// A store of a narrow float rounds to it anyway, so a cast to that type only converts.
+  int value_to_store(int at, Type stored) {
+    const Step& step = formula_[at];
+    const bool rounds_alike = step.kind == Step::cast && step.stored == stored &&
+                              stored != step.type && is_inexact(stored);
+    if (!rounds_alike || facts_[at].varies != full_) return value_of(at, full_);
+    if (formula_[step.operands[0]].type == step.type) return value_of(step.operands[0], full_);
+    return emit({.varies = full_,
+                 .type = step.type,
+                 .operands = {value_of(step.operands[0], full_)},
+                 .function = conversion_of(step)});
+  }
+
   int make_value(int at, Instruction instruction) {
     const Step& step = formula_[at];
     const bool spreads_itself =
@@ -133,7 +150,7 @@ class TileCompiler {
     } else {
       instruction.kind = Kind::spread;
       instruction.operands = {value_of(at, facts_[at].varies)};
-      instruction.load = instructions_.load(step.type);
+      instruction.load = instructions_.load_words(size_of(step.type));
     }
     return emit(std::move(instruction));
   }
@@ -220,10 +237,11 @@ class TileCompiler {
     instruction.value = step.value;
     if (step.kind == Step::constant || step.kind == Step::index) {
       instruction.kind = step.kind == Step::index ? Kind::index : Kind::constant;
-      instruction.load = instructions_.load(step.type);
+      instruction.load = instructions_.load_words(size_of(step.type));
     } else if (step.kind == Step::load) {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
-      instruction.load = instructions_.load(step.stored);
+      instruction.load = step.stored == step.type ? instructions_.load_words(size_of(step.type))
+                                                  : instructions_.load(step.stored);
       if (!operands.empty() && !takes_rows) instruction.gather = instructions_.gather(step.stored);
       // A call for each row would cost more than its few elements.
       if (takes_rows && tiling_.width < 16) instruction.gather = find_plain_row_gather(step.stored);
@@ -236,14 +254,15 @@ class TileCompiler {
     }
   }
 
+  /// To a cast's compute type, from another.
+  TileFunction conversion_of(const Step& cast) const {
+    const Type from = formula_[cast.operands[0]].type;
+    return instructions_.convert(from, cast.type, rounds_twice(from, cast.stored));
+  }
+
   void translate_cast(const Step& step, Instruction& instruction) {
     const Type from = formula_[step.operands[0]].type;
-    // A float holds any integer of 16 bits, so only a wider one could be rounded twice.
-    const Type source = formula_[step.operands[0]].stored;
-    const bool is_exact = source != Type::none && facts(source).bits <= 16;
-    if (from != step.type)
-      instruction.function =
-          instructions_.convert(from, step.type, !is_exact && rounds_twice(from, step.stored));
+    if (from != step.type) instruction.function = conversion_of(step);
     if (step.stored == step.type) return;
     if (from != step.type) instruction.operands = {emit(instruction)};
     instruction.kind = Kind::round;
@@ -283,7 +302,7 @@ std::int64_t tile_capacity(const Formula& formula) {
     is_number[step.operands[0]] =
         from.is_plain_load() && std::ranges::none_of(from.access.strides, std::identity());
   }
-  std::int64_t widest = 4, count = 0;
+  std::int64_t widest = formula.size() > 0 ? 1 : 4, count = 0;
   for (int at = 0; at < formula.size(); ++at) {
     if (is_number[at]) continue;
     // Random bits are mostly held once for the four words that they give.

@@ -23,14 +23,31 @@ template <class T, class Row, std::size_t... I>
 
 /// The commonest ops on integers, unrolled. Unsigned ones wrap.
 template <class T, class Row, std::size_t... I>
-[[gnu::flatten]] void wrapping_loop(const void* const* operands, void* result, std::int64_t count) {
+[[gnu::flatten]] void integer_loop(const void* const* operands, void* result, std::int64_t count) {
   const T* const from[] = {static_cast<const T*>(operands[I])...};
   T* const to = static_cast<T*>(result);
   std::int64_t i = 0;
 #pragma GCC unroll 4
-  for (; i + lanes<T> <= count; i += lanes<T>) store(Row::simd(load(from[I] + i)...), to + i);
-  for (; i < count; ++i) to[i] = Row::scalar(from[I][i]...);
+  for (; i + lanes<T> <= count; i += lanes<T>) store(Row::scalar(load(from[I] + i)...), to + i);
+  using Wide = std::common_type_t<T, std::conditional_t<std::is_signed_v<T>, int, unsigned>>;
+  for (; i < count; ++i) to[i] = static_cast<T>(Row::scalar(static_cast<Wide>(from[I][i])...));
 }
+
+template <class T, class Row>
+constexpr TileFunction narrow_loop_for() {
+  if constexpr (is_one_of<Row, ops::Max, ops::Min>) {
+    return integer_loop<T, Row, 0, 1>;
+  } else if constexpr (is_one_of<Row, ops::Add, ops::Sub, ops::Mul, ops::BitAnd, ops::BitOr,
+                                 ops::BitXor>) {
+    return integer_loop<std::make_unsigned_t<T>, Row, 0, 1>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <class T>
+constexpr auto narrow_loops =
+    map_table([]<class Row>(Row /*row*/) { return narrow_loop_for<T, Row>(); });
 
 bool are_below(const std::int64_t* indices, std::int64_t count, std::int64_t limit) {
   // An index that is negative, or whose distance from the last is, sets the top bit.
@@ -48,7 +65,7 @@ constexpr TileFunction loop_for(std::index_sequence<I...> operands) {
   if constexpr (std::is_floating_point_v<T> && IsVectorised<Row, T>) {
     return real_loop<T, Row, I...>;
   } else if constexpr (std::is_integral_v<T> && is_one_of<Row, ops::Add, ops::Sub, ops::Mul>) {
-    return wrapping_loop<std::make_unsigned_t<T>, Row, I...>;
+    return integer_loop<std::make_unsigned_t<T>, Row, I...>;
   } else if constexpr (std::is_floating_point_v<T> ||
                        is_one_of<Row, ops::Div, ops::Mod, ops::Pow> || vector_bytes == 16) {
     return nullptr;
@@ -70,6 +87,11 @@ template <class From, class To, To (*Convert)(From) = convert<To, From>>
   for (std::int64_t i = 0; i < count; ++i) to[i] = Convert(from[i]);
 }
 
+template <class T>
+T low_bits(std::int32_t value) {
+  return static_cast<T>(value);
+}
+
 template <class... Ts, class Find>
 TileFunction find_among(TypeList<Ts...> /*list*/, Type type, Find find) {
   TileFunction found = nullptr;
@@ -77,6 +99,7 @@ TileFunction find_among(TypeList<Ts...> /*list*/, Type type, Find find) {
   return found;
 }
 
+using NarrowIntegers = TypeList<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t>;
 using Numbers = TypeList<std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, float, double>;
 
 }  // namespace
@@ -86,10 +109,16 @@ using Numbers = TypeList<std::int32_t, std::uint32_t, std::int64_t, std::uint64_
   const auto find = [&]<class T>(T /*type*/) { return loops<T>[row]; };
   if (const TileFunction found = find_among(Numbers{}, compute, find)) return found;
   if (const TileFunction found = find_special_loop(row, compute)) return found;
+  const auto find_narrow = [&]<class T>(T /*type*/) { return narrow_loops<T>[row]; };
+  if (const TileFunction found = find_among(NarrowIntegers{}, compute, find_narrow)) return found;
   return find_plain_op(row, compute);
 }
 
-TileFunction find_convert(Type from, Type to, bool to_odd) {
+[[gnu::flatten]] TileFunction find_convert(Type from, Type to, bool to_odd) {
+  if (from == Type::i32 && size_of(to) == 1)
+    return convert_loop<std::int32_t, std::uint8_t, low_bits<std::uint8_t>>;
+  if (from == Type::i32 && size_of(to) == 2)
+    return convert_loop<std::int32_t, std::uint16_t, low_bits<std::uint16_t>>;
   if (to_odd) {
     if (to == Type::f32 && from == Type::f64)
       return convert_loop<double, float, convert_to_odd<float, double>>;
@@ -110,6 +139,8 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_op,
                                             find_convert,
                                             find_copy,
+                                            find_word_load,
+                                            find_word_store,
                                             find_load,
                                             find_store,
                                             find_stream,

@@ -135,17 +135,21 @@ void store_narrow(const Memory& memory, const TileLayout& layout, const void* ti
 
 }  // namespace
 
-LoadFunction find_load(Type stored) {
+LoadFunction find_word_load(std::int64_t bytes) {
+  constexpr LoadFunction by_size[] = {load_words<1>, load_words<2>, load_words<4>, load_words<8>,
+                                      load_words<16>};
+  return by_size[__builtin_ctzll(bytes)];
+}
+
+StoreFunction find_word_store(std::int64_t bytes) {
+  constexpr StoreFunction by_size[] = {store_words<1>, store_words<2>, store_words<4>,
+                                       store_words<8>, store_words<16>};
+  return by_size[__builtin_ctzll(bytes)];
+}
+
+[[gnu::flatten]] LoadFunction find_load(Type stored) {
+  if (stored == compute_type(stored)) return find_word_load(size_of(stored));
   switch (stored) {
-    case Type::f32:
-    case Type::i32:
-    case Type::u32: return load_words<4>;
-    case Type::f64:
-    case Type::i64:
-    case Type::u64:
-    case Type::c32: return load_words<8>;
-    case Type::c64:
-    case Type::u4x32: return load_words<16>;
     case Type::f16: return load_narrow<f16>;
     case Type::bf16: return load_narrow<bf16>;
     case Type::u8: return load_narrow<std::uint8_t>;
@@ -171,17 +175,9 @@ StoreFunction find_stream(Type stored) {
   return plain;
 }
 
-StoreFunction find_store(Type stored) {
+[[gnu::flatten]] StoreFunction find_store(Type stored) {
+  if (stored == compute_type(stored)) return find_word_store(size_of(stored));
   switch (stored) {
-    case Type::f32:
-    case Type::i32:
-    case Type::u32: return store_words<4>;
-    case Type::f64:
-    case Type::i64:
-    case Type::u64:
-    case Type::c32: return store_words<8>;
-    case Type::c64:
-    case Type::u4x32: return store_words<16>;
     case Type::f16: return store_narrow<f16>;
     case Type::bf16: return store_narrow<bf16>;
     case Type::u8: return store_narrow<std::uint8_t>;
