@@ -16,7 +16,8 @@ template <class T>
 inline constexpr std::int64_t tile_columns = tile_vectors * lanes<T>;
 
 /// Keeps an accumulator in its register. Left to itself, GCC has an FMA overwrite a factor, runs
-/// out of registers, and passes accumulators through the stack, which costs a tile 7%.
+/// out of registers, and passes accumulators through the stack, which costs a tile 7%. The wide
+/// tiles of one or two rows do without, since they have to take their factors straight from memory.
 template <class Ring, class V>
 V step_in_place(V total, V a, V b) {
 #ifdef __AVX2__
@@ -73,7 +74,8 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
         WEFT_UNROLLED_FOR(r, Rows) {
           const Vector<T> factor = splat(a[r][at]);
           WEFT_UNROLLED_FOR(v, Vectors)
-          totals[r][v] = step_in_place<Ring>(totals[r][v], factor, terms[v]);
+          totals[r][v] = Rows > 2 ? step_in_place<Ring>(totals[r][v], factor, terms[v])
+                                  : Ring::step(totals[r][v], factor, terms[v]);
         }
         at += a_step;
         b += b_step;
