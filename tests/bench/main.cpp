@@ -1,4 +1,6 @@
 // Times each workload in Weft and in its peers, one after another, and prints the ratios.
+#include <weft/view/profile.hpp>
+
 #include <fmt/format.h>
 #include <omp.h>
 
@@ -7,8 +9,10 @@
 #include <cstdio>
 #include <fstream>
 #include <limits>
+#include <list>
 #include <nlohmann/json.hpp>
 
+#include "python_peer.hpp"
 #include "workloads.hpp"
 
 namespace {
@@ -21,16 +25,8 @@ constexpr const char* all_peers[] = {"PyTorch", "Compiled", "JAX", "OpenBLAS", "
 
 bool on_gpu() { return weft::default_device().kind() == weft::Device::Kind::gpu; }
 
-double time_in_python(const std::string& command) {
-  FILE* pipe = popen(command.c_str(), "r");
-  if (pipe == nullptr) throw weft::Error("can't run " + command);
-  const Json line = Json::parse(pipe, nullptr, false);
-  if (pclose(pipe) != 0 || line.is_discarded()) throw weft::Error(command + " failed");
-  return line.at("seconds");
-}
-
 /// Each time is the best of `rounds` medians, taken in turns, since a shared machine drifts.
-Json measure(const bench::Workload& workload, const std::string& python, int rounds,
+Json measure(const bench::Workload& workload, std::list<bench::PythonPeer>& pythons, int rounds,
              const Json& machine) {
   bench::Prepared prepared = workload.prepare();
   bench::Peers contenders =
@@ -45,10 +41,9 @@ Json measure(const bench::Workload& workload, const std::string& python, int rou
       record(contender.name, bench::median_seconds(contender.call));
       bench::rest();
     }
-    for (const auto& [name, argument] : python_peers) {
-      if (python.empty()) continue;
-      record(name, time_in_python(fmt::format("{} {} {} {}", python, argument,
-                                              on_gpu() ? "gpu" : "cpu", workload.name)));
+    for (bench::PythonPeer& peer : pythons) {
+      record(peer.name(), peer.seconds_of(workload.name));
+      bench::rest();
     }
   }
   const double own = seconds["Weft"];
@@ -112,7 +107,7 @@ int main(int argc, char** argv) try {
   app.add_option("--rounds", rounds, "Keep the best of this many turns")
       ->check(CLI::PositiveNumber);
   app.add_flag("--json", json, "Print JSON instead of a table");
-  app.add_flag("--explain", explains, "List each workload's kernels instead of timing it");
+  app.add_flag("--explain", explains, "List and profile each workload's kernels instead");
   app.add_flag("--cliffs", cliffs, "Sweep awkward shapes, strides and types instead");
   app.add_flag("--overheads", overheads, "Time small Array statements instead");
   app.add_flag("--growth", growth, "Measure jobs at ten times their usual size instead");
@@ -138,8 +133,10 @@ int main(int argc, char** argv) try {
     return 0;
   }
   if (explains) {
-    for (const bench::Workload& workload : chosen)
-      fmt::print("{}: {}\n", workload.name, explain(workload.prepare().routine));
+    for (const bench::Workload& workload : chosen) {
+      const weft::Routine routine = workload.prepare().routine;
+      fmt::print("{}: {}\n{}\n", workload.name, explain(routine), profile(routine, 21));
+    }
     return 0;
   }
 
@@ -157,10 +154,16 @@ int main(int argc, char** argv) try {
     fmt::print("|--------------|----------:|{:->10}|------:|\n",
                fmt::join(std::vector<std::string>(std::size(all_peers), ":"), "|"));
   }
+  std::list<bench::PythonPeer> pythons;
+  for (const auto& [name, argument] : python_peers) {
+    if (!python.empty())
+      pythons.emplace_back(name,
+                           fmt::format("{} {} {}", python, argument, on_gpu() ? "gpu" : "cpu"));
+  }
   Json rows = Json::array();
   std::vector<bench::Bar> bars;
   for (const bench::Workload& workload : chosen) {
-    rows.push_back(measure(workload, python, rounds, machine));
+    rows.push_back(measure(workload, pythons, rounds, machine));
     if (!json) print_row(rows.back());
     if (!python.empty()) bars.push_back(against_fastest_python_peer(rows.back()));
   }

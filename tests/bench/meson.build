@@ -17,6 +17,7 @@ executable(
     'growth.cpp',
     'main.cpp',
     'measure.cpp',
+    'python_peer.cpp',
     'static_arrays.cpp',
     'tensor_peers.cpp',
     'text_jobs.cpp',
