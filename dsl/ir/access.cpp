@@ -38,6 +38,12 @@ std::int64_t footprint(const Space& space, const Access& access) {
   return count;
 }
 
+AxisList all_axes(const Space& space) {
+  AxisList axes(space.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
 AxisList moving_axes(const Space& space, const Access& access) {
   AxisList axes;
   for (int axis = 0; axis < std::ssize(space); ++axis) {

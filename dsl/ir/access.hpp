@@ -38,6 +38,12 @@ struct Access {
     for (std::size_t axis = 0; axis < strides.size(); ++axis) place += strides[axis] * point[axis];
     return place;
   }
+  /// The same elements of another buffer.
+  Access in(int other) const {
+    Access moved = *this;
+    moved.buffer = other;
+    return moved;
+  }
   /// Makes index i along an axis what `first + step * i` was.
   void resample(std::size_t axis, std::int64_t first, std::int64_t step) {
     offset += first * strides[axis];
@@ -63,6 +69,7 @@ bool has_lengths(const Space& space);
 /// The number of points along the axes that the access moves with.
 std::int64_t footprint(const Space& space, const Access& access);
 
+AxisList all_axes(const Space& space);
 /// The axes of more than one point that it moves along.
 AxisList moving_axes(const Space& space, const Access& access);
 /// How far an access moves for each step of a bound's position, if it is the same along each of the

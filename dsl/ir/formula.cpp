@@ -83,14 +83,32 @@ void Formula::mark_operands(std::vector<bool>& marks) const {
   }
 }
 
+std::vector<bool> Formula::needed_by(std::span<int* const> roots) const {
+  std::vector<bool> live(steps.size());
+  for (const int* root : roots) {
+    if (*root != no_step) live[*root] = true;
+  }
+  mark_operands(live);
+  return live;
+}
+
+void Formula::compact(std::span<int* const> roots) {
+  const std::vector<bool> live = needed_by(roots);
+  std::vector<int> places;
+  const auto renumber = [&](int& step) { step = step == no_step ? no_step : places[step]; };
+  for (Step& step : std::exchange(steps, {})) {
+    places.push_back(size());
+    if (!live[places.size() - 1]) continue;
+    std::ranges::for_each(step.operands, renumber);
+    steps.push_back(std::move(step));
+  }
+  for (int* root : roots) renumber(*root);
+}
+
 void Formula::prune(std::span<int* const> roots) {
   // Again and again, since simplifying while copying can leave steps behind.
   while (true) {
-    std::vector<bool> live(steps.size());
-    for (const int* root : roots) {
-      if (*root != no_step) live[*root] = true;
-    }
-    mark_operands(live);
+    const std::vector<bool> live = needed_by(roots);
     if (std::ranges::count(live, false) == 0) return;
     Formula pruned;
     FormulaCopy copy(*this, pruned);

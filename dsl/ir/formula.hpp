@@ -75,6 +75,8 @@ class Formula {
   void mark_operands(std::vector<bool>& marks) const;
   /// Drops the steps that no root needs, and numbers the roots anew. One may be `no_step`.
   void prune(std::span<int* const> roots);
+  /// The same, but it leaves the other steps exactly as they are.
+  void compact(std::span<int* const> roots);
 
   Term term(int step);
   /// The term is no bare number.
@@ -88,6 +90,7 @@ class Formula {
   static bool is_nothing(const Term& term);
 
  private:
+  std::vector<bool> needed_by(std::span<int* const> roots) const;
   int add(Step step);
   int root_as_power(int base, bool inverts);
   int simplified(const Op& op, std::span<const int> operands);

@@ -68,9 +68,7 @@ std::size_t put_rows_first(Kernel& kernel) {
 std::int64_t largest_bytes(const Plan& plan, const Kernel& kernel) {
   std::int64_t largest = 0;
   for (const Access* access : kernel.accesses()) {
-    if (access->buffer == no_buffer) continue;
-    largest = std::max(
-        largest, bytes_for(plan.buffers[access->buffer].type, footprint(kernel.space, *access)));
+    largest = std::max(largest, plan.bytes_reached(kernel, *access));
   }
   return largest;
 }

@@ -110,9 +110,7 @@ class InPlaceBuilder {
     const Statement& copy = statements_[at];
     const Access& source = copy.formula[copy.value].access;
     Uses &own = uses_of(temporary), &host = uses_of(copy.target.buffer);
-    Access alike = source;
-    alike.buffer = copy.target.buffer;
-    const bool keeps_layout = same_elements(copy.space, alike, copy.target);
+    const bool keeps_layout = same_elements(copy.space, source.in(copy.target.buffer), copy.target);
     if (!keeps_layout && own.reads.size() + own.writes.size() > most_moved) return false;
     if (!keeps_layout && stride_order(source) != stride_order(copy.target)) return false;
 
@@ -121,7 +119,7 @@ class InPlaceBuilder {
       for (const int place : *places) {
         for (Access* access : statements_[place].accesses()) {
           if (access->buffer != temporary || place == at) continue;
-          changes.emplace_back(access, *access).second.buffer = copy.target.buffer;
+          changes.emplace_back(access, access->in(copy.target.buffer));
           if (keeps_layout) continue;
           const auto map = AxisMap::between(copy.space, source, statements_[place].space, *access);
           if (!map || access->index_stride != 0) return false;
@@ -150,11 +148,6 @@ class InPlaceBuilder {
 
 }  // namespace
 
-void build_in_place(Program& program) {
-  const auto is_copy = [&](const Statement& statement) {
-    return copied_temporary(program, statement) != no_buffer;
-  };
-  if (std::ranges::any_of(program.statements, is_copy)) InPlaceBuilder(program).run();
-}
+void build_in_place(Program& program) { InPlaceBuilder(program).run(); }
 
 }  // namespace weft::detail

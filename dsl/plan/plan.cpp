@@ -40,6 +40,11 @@ void Kernel::prune() {
   formula.prune({roots.data(), roots.size()});
 }
 
+std::int64_t Plan::bytes_reached(const Kernel& kernel, const Access& access) const {
+  if (access.buffer == no_buffer) return 0;
+  return bytes_for(buffers[access.buffer].type, footprint(kernel.space, access));
+}
+
 std::vector<Sweep> Plan::sweeps() const {
   std::vector<Sweep> all;
   auto region = regions.begin();

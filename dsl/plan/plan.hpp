@@ -68,6 +68,8 @@ struct Plan {
   std::int64_t arena_bytes = 0;
 
   std::vector<Sweep> sweeps() const;
+  /// By one of a kernel's accesses. It is 0 without a buffer.
+  std::int64_t bytes_reached(const Kernel& kernel, const Access& access) const;
   std::span<const Kernel> kernels_of(const Region& region) const {
     return std::span(kernels).subspan(region.first, region.end - region.first);
   }

@@ -103,10 +103,6 @@ class RowJoiner {
 }  // namespace
 
 void join_short_rows(Program& program) {
-  const auto gains = [](const Statement& statement) {
-    return RowJoiner::of(statement).has_value();
-  };
-  if (std::ranges::none_of(program.statements, gains)) return;
   for (Statement& statement : std::exchange(program.statements, {})) {
     if (const std::optional<RowJoiner> joiner = RowJoiner::of(statement)) {
       joiner->emit(std::move(statement), program);

@@ -13,8 +13,7 @@ std::int64_t bytes_touched(const Plan& plan, std::span<const Kernel> kernels) {
     for (const Access* access : kernel.accesses()) {
       if (access->buffer == no_buffer || plan.buffers[access->buffer].is_per_block) continue;
       std::int64_t& bytes = of_each[access->buffer];
-      bytes = std::max(
-          bytes, bytes_for(plan.buffers[access->buffer].type, footprint(kernel.space, *access)));
+      bytes = std::max(bytes, plan.bytes_reached(kernel, *access));
     }
   }
   std::int64_t total = 0;
@@ -32,13 +31,12 @@ void mark_streamed_buffers(Plan& plan, const Caches& caches) {
   }
   for (const Sweep& sweep : plan.sweeps()) {
     const std::span kernels(&plan.kernels[sweep.first], sweep.end - sweep.first);
+    if (bytes_touched(plan, kernels) < caches.least_streamed_bytes) continue;
     for (const Kernel& kernel : kernels) {
       for (const Store& store : kernel.stores) {
         Buffer& buffer = plan.buffers[store.target.buffer];
         if (kernel.head || buffer.is_per_block || writers[store.target.buffer] > 1 ||
-            bytes_for(buffer.type, footprint(kernel.space, store.target)) <
-                caches.shared_bytes / 4 ||
-            bytes_touched(plan, kernels) < caches.least_streamed_bytes)
+            plan.bytes_reached(kernel, store.target) < caches.shared_bytes / 4)
           continue;
         std::int64_t uses = 0;
         for (const Kernel& other : kernels)

@@ -1,12 +1,31 @@
-// Drops the statements that no result needs, and what only gradients needed of the others. A
-// scalar that is a constant, as the first gradient is, goes into the formulas that read it.
+// Drops the statements that no result needs, and what only gradients needed of the others. A value
+// that is one number throughout, as the gradient of a sum is, goes into the formulas that read it.
+// Those are then simplified before later passes judge what they cost.
 //
 //   v0 =: exp(a1);  v2 =+ stop_gradient(a1);  a3 =: v2    ->    v2 =: v2 + a1;  a3 =: v2
+#include "dsl/ir/writers.hpp"
 #include "dsl/plan/passes.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
 namespace weft::detail {
+namespace {
+
+/// Whether it alone writes a temporary, and fills it with a constant or with one settled element.
+bool is_uniform(const Program& program, const Writers& writers, const Statement& statement) {
+  const auto is_settled = [&](int buffer) {
+    return !program.buffers[buffer].is_argument && writers.of(buffer).size() == 1;
+  };
+  const Step& value = statement.formula[statement.value];
+  if (!statement.is_pointwise() || !is_settled(statement.target.buffer) ||
+      program.buffers[statement.target.buffer].type != value.type)
+    return false;
+  return value.kind == Step::constant ||
+         (value.is_plain_load() && is_settled(value.access.buffer) &&
+          footprint(statement.space, value.access) == 1);
+}
+
+}  // namespace
 
 void remove_dead_statements(Program& program) {
   std::vector<bool> read(program.buffers.size());
@@ -22,7 +41,8 @@ void remove_dead_statements(Program& program) {
 }
 
 void normalise_statements(Program& program) {
-  boost::unordered_flat_map<int, Step> constants;
+  const Writers writers(program);
+  boost::unordered_flat_map<int, Step> uniform;
   for (Statement& statement : program.statements) {
     unfold_pointwise(statement.space, statement);
     bool changed = false;
@@ -30,8 +50,10 @@ void normalise_statements(Program& program) {
       if (step.is<ops::StopGradient>()) {
         step.op = op_of<ops::Id>();
         changed = true;
-      } else if (step.is_plain_load() && constants.contains(step.access.buffer)) {
-        step = constants.at(step.access.buffer);
+      } else if (const auto found = uniform.find(step.access.buffer);
+                 step.is_plain_load() && found != uniform.end()) {
+        step = found->second;
+        if (step.has_access()) step.access.strides = Strides(statement.space.size(), 0);
         changed = true;
       }
     }
@@ -39,13 +61,8 @@ void normalise_statements(Program& program) {
       statement.rebuild();
       statement.classify(statement.space);
     }
-    if (statement.is<kind::Check>()) continue;
-    const Buffer& target = program.buffers[statement.target.buffer];
-    const Step& value = statement.formula[statement.value];
-    constants.erase(statement.target.buffer);
-    if (statement.is_pointwise() && value.kind == Step::constant && target.size == 1 &&
-        !target.is_argument && target.type == value.type)
-      constants.emplace(statement.target.buffer, value);
+    if (is_uniform(program, writers, statement))
+      uniform.emplace(statement.target.buffer, statement.formula[statement.value]);
   }
 }
 

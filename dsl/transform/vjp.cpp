@@ -4,19 +4,15 @@
 #include "dsl/ir/notes.hpp"
 #include "dsl/ir/writers.hpp"
 #include "dsl/transform/derivatives.hpp"
+#include "dsl/transform/fold_rule.hpp"
 #include "dsl/transform/softmax_rule.hpp"
 
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>
 
 namespace weft::detail {
 namespace {
-
-Access in_buffer(Access access, int buffer) {
-  access.buffer = buffer;
-  return access;
-}
 
 /// Walks statements from last to first, and keeps each buffer's gradient so far.
 class Tape {
@@ -34,9 +30,6 @@ class Tape {
   void propagate(std::size_t begin, std::size_t end);
 
  private:
-  /// The derivative of a fold, as the gradient that each point's value receives.
-  class FoldRule;
-
   bool receives(int buffer) const;
   bool has_gradient(const Statement& statement) const;
   void propagate_through(Statement work, const FoldRule& rule);
@@ -46,13 +39,11 @@ class Tape {
   Term is_last_write(Statement& statement);
   void clear_overwritten(Statement statement);
   void contribute(int buffer, Statement statement);
-  bool is_uniform(const Statement& statement) const;
   int passed_on_whole(int buffer, const Statement& statement) const;
   void add_to_gradient(int buffer, Statement statement);
   Value new_gradient(int buffer);
   void copy_gradient(int buffer);
   int own_gradient(int buffer);
-  int read_gradient(int gradient, Statement& reader) const;
 
   Builder& builder_;
   /// A tracer shows each part of a gradient, so each needs a buffer.
@@ -60,9 +51,6 @@ class Tape {
 
   /// Those that serve several buffers, and so are copied before they are added to.
   boost::unordered_flat_set<int> shared_;
-  /// The gradients that are one number throughout, as that of a sum is, and where that is. To read
-  /// it there leaves their readers one stream fewer, which decides what is worth fusing.
-  boost::unordered_flat_map<int, Access> uniform_;
   Writers writers_;
   std::optional<SoftmaxRule> softmax_rule_;
   /// For each buffer: its gradient, and how many statements have added to that.
@@ -70,77 +58,6 @@ class Tape {
   std::vector<bool> watched_;
   /// A fold or a scatter writes there, so what is stored isn't any one statement's value.
   std::vector<bool> is_amended_;
-};
-
-/// All of one op's statements into one buffer share a rule, since ties and zeros span them.
-class Tape::FoldRule {
- public:
-  FoldRule(Tape& tape, std::span<const Statement> group) : fold_(group.back().fold()) {
-    const auto tally = [&](const Op* fold, auto value_of) {
-      const Value total = tape.new_gradient(group.back().target.buffer);
-      std::vector<Statement> statements;
-      for (Statement statement : group) {
-        if (statement.fold() == nullptr) continue;
-        Formula& formula = statement.formula;
-        const Term result = formula.term(formula.load(statement.target, total.type));
-        statement.value =
-            formula.step_of(value_of(formula.term(statement.value), result), total.type);
-        statement.target.buffer = total.buffer;
-        statements.push_back(std::move(statement));
-      }
-      tape.builder_.emit_into_cleared(std::move(statements), total, fold);
-      return total.buffer;
-    };
-    if (fold_ == op_of<ops::Max>() || fold_ == op_of<ops::Min>()) {
-      count_ = tally(op_of<ops::Add>(), [](Term x, Term result) { return x == result; });
-      if (group.size() == 1 && group[0].clears()) share_out_gradient(tape, group[0]);
-    } else if (fold_ == op_of<ops::Mul>()) {
-      count_ = tally(op_of<ops::Add>(), [](Term x, Term /*result*/) { return x == 0; });
-      product_ = tally(op_of<ops::Mul>(), [](Term x, Term /*result*/) { return where(x, x, 1); });
-      zeros_ = tally(op_of<ops::Add>(), [](Term x, Term /*result*/) { return where(x, 0, x); });
-    }
-  }
-
-  Term operator()(Statement& statement, Term g) const {
-    if (count_ == no_buffer || statement.fold() == nullptr) return g;
-    Formula& formula = statement.formula;
-    const Type type = formula[statement.value].type;
-    const auto read = [&](int buffer) {
-      return formula.term(formula.load(in_buffer(statement.target, buffer), type));
-    };
-    const Term x = formula.term(statement.value), count = read(count_);
-    if (product_ == no_buffer)
-      return where(x == read(statement.target.buffer),
-                   share_ != no_buffer ? read(share_) : g / count, 0);
-    // Where one other factor is 0, it stays a factor, so that this has a derivative by it.
-    const Term is_zero = x == 0, other_zeros = count - is_zero;
-    const int zero = formula.step_of(read(zeros_) - where(x, 0, x), type);
-    const Term rest = read(product_) / where(x, x, 1);
-    const Term with_zero =
-        formula.term(formula.guard(zero, formula.step_of(formula.term(zero) * rest, type)));
-    const Term others = where(other_zeros, where(other_zeros == 1, with_zero, 0), rest);
-    return g * (is_complex(type) ? conj(others) : others);
-  }
-
- private:
-  /// Divides once for each result, and not for each of its terms.
-  void share_out_gradient(Tape& tape, const Statement& fold) {
-    const Value share = tape.new_gradient(fold.target.buffer);
-    Statement division = map_before(fold, moving_space(fold.space, fold.target), fold.target);
-    Formula& formula = division.formula;
-    division.value = formula.load(in_buffer(fold.target, count_), share.type);
-    division.value = formula.apply<ops::Div>(
-        {tape.read_gradient(tape.gradients_[fold.target.buffer], division), division.value});
-    share_ = division.target.buffer = share.buffer;
-    tape.builder_.emit(std::move(division));
-  }
-
-  const Op* fold_;
-  /// For each element of an extreme, the gradient that each of its ties receives.
-  int share_ = no_buffer;
-  /// For each element of the result: how many ties or zeros it has, the product of the other
-  /// factors, and the sum of those zeros.
-  int count_ = no_buffer, product_ = no_buffer, zeros_ = no_buffer;
 };
 
 Tape::Tape(Builder& builder, std::size_t first)
@@ -190,19 +107,7 @@ void Tape::copy_gradient(int buffer) {
 
 int Tape::own_gradient(int buffer) {
   if (shared_.contains(gradients_[buffer])) copy_gradient(buffer);
-  uniform_.erase(gradients_[buffer]);
   return gradients_[buffer];
-}
-
-/// At the elements that the reader writes.
-int Tape::read_gradient(int gradient, Statement& reader) const {
-  Formula& formula = reader.formula;
-  const Type type = formula[reader.value].type;
-  const auto found = uniform_.find(gradient);
-  if (found == uniform_.end())
-    return formula.load(in_buffer(reader.target, gradient), type, reader.index());
-  return formula.load({found->second.buffer, found->second.offset, Strides(reader.space.size(), 0)},
-                      type);
 }
 
 Value Tape::gradient_of(const Value& value) {
@@ -229,23 +134,15 @@ bool Tape::covers(int buffer, const Statement& statement) const {
          same_lengths(writer->space, writer->target, statement.space, statement.target);
 }
 
-/// Whether it stores one element of another gradient.
-bool Tape::is_uniform(const Statement& statement) const {
-  const Step& value = statement.formula[statement.value];
-  return value.is_plain_load() && value.access.buffer >= std::ssize(gradients_) &&
-         !builder_.is_external(value.access.buffer) && value.stored == value.type &&
-         footprint(statement.space, value.access) == 1;
-}
-
 /// The gradient of another buffer that this statement only copies, as that of a sum does.
 int Tape::passed_on_whole(int buffer, const Statement& statement) const {
   const Step& value = statement.formula[statement.value];
   if (!value.is_plain_load()) return no_buffer;
   const Buffer &source = builder_.program.buffers[value.access.buffer],
                &own = builder_.program.buffers[buffer];
-  const bool is_alike =
-      !source.is_argument && source.size == own.size && source.type == compute_type(own.type) &&
-      same_elements(statement.space, in_buffer(value.access, buffer), statement.target);
+  const bool is_alike = !source.is_argument && source.size == own.size &&
+                        source.type == compute_type(own.type) &&
+                        same_elements(statement.space, value.access.in(buffer), statement.target);
   // A buffer that is older than the tape is no gradient, and may change.
   return is_alike && value.access.buffer >= std::ssize(gradients_) ? value.access.buffer
                                                                    : no_buffer;
@@ -274,11 +171,6 @@ void Tape::contribute(int buffer, Statement statement) {
   }
   const Value part = new_gradient(buffer);
   statement.target.buffer = part.buffer;
-  if (is_map && !keeps_parts_ && is_uniform(statement)) {
-    const Access& source = statement.formula[statement.value].access;
-    uniform_.emplace(part.buffer, source);
-    shared_.insert(source.buffer);
-  }
   Statement sum;
   sum.space = moving_space(statement.space, statement.target);
   sum.target = statement.target;
@@ -301,7 +193,7 @@ void Tape::add_to_gradient(int buffer, Statement statement) {
   Formula& formula = statement.formula;
   const int earlier = std::exchange(gradients_[buffer], sum.buffer);
   statement.value = formula.apply<ops::Add>(
-      {formula.load(in_buffer(statement.target, earlier), sum.type), statement.value});
+      {formula.load(statement.target.in(earlier), sum.type), statement.value});
   statement.target.buffer = sum.buffer;
   statement.fold_by(nullptr);
   builder_.emit(std::move(statement));
@@ -325,7 +217,9 @@ void Tape::propagate(std::size_t begin, std::size_t end) {
       std::vector<Statement> group(&statements[first], &statements[first] + (end - first));
       builder_.origin = {group.back().origins[0].node, true};
       if (group.size() > 1 || !try_as_softmax(group[0])) {
-        const FoldRule rule(*this, group);
+        const int result = group.back().target.buffer;
+        const FoldRule rule(builder_, group, gradients_[result],
+                            [&] { return new_gradient(result); });
         for (std::size_t i = group.size(); i-- > 0;) propagate_through(std::move(group[i]), rule);
       }
     }
@@ -352,7 +246,7 @@ int Tape::sum_later_gradients(Statement scan) {
   const Value later = new_gradient(sums);
   scan.target.resample(axis, scan.space[axis].extent - 1, -1);
   scan.formula = {};
-  scan.value = scan.formula.load(in_buffer(scan.target, gradients_[sums]), later.type);
+  scan.value = scan.formula.load(scan.target.in(gradients_[sums]), later.type);
   scan.target.buffer = later.buffer;
   builder_.emit(std::move(scan));
   return later.buffer;
@@ -366,7 +260,7 @@ void Tape::propagate_through(Statement work, const FoldRule& rule) {
   const int count = formula.size();
   formula.steps.reserve(4 * formula.steps.size());
   const Type type = formula[work.value].type;
-  const Term g = formula.term(read_gradient(received, work));
+  const Term g = formula.term(formula.load(work.target.in(received), type, work.index()));
   const bool overwrites = work.index() != no_step && work.fold() == nullptr;
   const int incoming =
       formula.step_of(overwrites ? where(is_last_write(work), g, 0) : rule(work, g), type);
@@ -406,7 +300,7 @@ Term Tape::is_last_write(Statement& statement) {
   for (std::size_t axis = statement.space.size(); axis-- > 0; count *= statement.space[axis].extent)
     numbering.strides[axis] = count;
   const Shape shape{builder_.program.buffers[statement.target.buffer].size};
-  const Access writers = in_buffer(statement.target, builder_.temporary(Type::i64, shape).buffer);
+  const Access writers = statement.target.in(builder_.temporary(Type::i64, shape).buffer);
   Formula& formula = statement.formula;
   const int number = formula.index(numbering);
   Statement scatter = statement;

@@ -38,9 +38,7 @@ TileFunction find_special_loop(std::size_t row, Type compute);
 TileFunction find_convert(Type from, Type to, bool to_odd);
 template <std::int64_t Bytes>
 void copy_tile(const void* from, void* to, const TileCopy& tile);
-CopyFunction find_copy(std::int64_t bytes);
-LoadFunction find_word_load(std::int64_t bytes);
-StoreFunction find_word_store(std::int64_t bytes);
+const WordMoves& find_word_moves(std::int64_t bytes);
 LoadFunction find_load(Type stored);
 GatherFunction find_gather(Type stored);
 StoreFunction find_store(Type stored);

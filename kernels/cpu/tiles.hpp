@@ -28,6 +28,21 @@ using CopyFunction = void (*)(const void* from, void* to, const TileCopy& tile);
 
 using LoadFunction = void (*)(const Memory& from, const TileLayout& layout, void* tile);
 using StoreFunction = void (*)(const Memory& to, const TileLayout& layout, const void* tile);
+/// Two offsets, in bytes.
+struct Move {
+  std::int64_t from, to;
+};
+
+/// Moves elements of one size, whatever their type.
+struct WordMoves {
+  CopyFunction copy;
+  /// Each of the tile's rows is the list.
+  void (*copy_listed)(const void* from, void* to, const TileCopy& tile, const Move* moves,
+                      std::int64_t count);
+  LoadFunction load;
+  StoreFunction store;
+};
+
 /// A load in which each element lies a further `indices[i] * index_stride` away.
 using GatherFunction = void (*)(const Memory& from, const TileLayout& layout,
                                 const std::int64_t* indices, std::int64_t index_stride, void* tile);
@@ -76,10 +91,7 @@ struct InstructionSet {
   /// From one compute type to another, perhaps by `convert_to_odd`. The result is not the operand.
   TileFunction (*convert)(Type from, Type to, bool to_odd);
   /// For elements of 1, 2, 4, 8 or 16 bytes.
-  CopyFunction (*copy)(std::int64_t bytes);
-  /// The same, between memory and a tile.
-  LoadFunction (*load_words)(std::int64_t bytes);
-  StoreFunction (*store_words)(std::int64_t bytes);
+  const WordMoves& (*words)(std::int64_t bytes);
   /// Between a stored type and its compute type.
   LoadFunction (*load)(Type stored);
   StoreFunction (*store)(Type stored);

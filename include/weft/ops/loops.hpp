@@ -33,10 +33,10 @@ inline namespace WEFT_DETAIL_ISA {
 inline constexpr std::size_t vector_bytes = WEFT_DETAIL_VECTOR_BYTES;
 #undef WEFT_DETAIL_VECTOR_BYTES
 
-template <class T>
+template <class T, std::size_t Bytes = vector_bytes>
 struct VectorOf {
-  using type [[gnu::vector_size(vector_bytes)]] = T;
-  using unaligned [[gnu::vector_size(vector_bytes), gnu::aligned(alignof(T)), gnu::may_alias]] = T;
+  using type [[gnu::vector_size(Bytes)]] = T;
+  using unaligned [[gnu::vector_size(Bytes), gnu::aligned(1), gnu::may_alias]] = T;
 };
 
 /// Applies `Rule::simd` to whole vectors.

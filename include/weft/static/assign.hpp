@@ -29,7 +29,7 @@ template <class Row, Text Op, class T, Layout L, class R>
     static_assert(converts,
                   "the right side's element type doesn't convert to the left's; use cast<T>(...)");
     if constexpr (converts) {
-      if constexpr (TreeOf<R>::total != Total::none) require_totals_to_fit<T>(right);
+      require_totals_to_fit<T>(right);
       const auto result = cast_to<T>(apply_op<Row>(left, right));
       using Result = std::remove_const_t<decltype(result)>;
       report<UpdateCheck<Row, L, Result::Tree::layout>>();

@@ -16,6 +16,7 @@ namespace weft::detail::statics {
 
 /// There is one nest for each way to choose a part of every `^` axis.
 inline constexpr int max_nests = 32;
+
 template <std::size_t Operands>
 struct StaticPlan {
   Message error;

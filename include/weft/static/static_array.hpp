@@ -34,7 +34,8 @@ class Holder : public HeldInPlace {
 
 template <class T, class X>
 [[gnu::always_inline]] constexpr void require_totals_to_fit([[maybe_unused]] const X& x) {
-  if constexpr (X::Tree::total != Total::none && is_whole(type_of<T>) && !std::is_same_v<T, bool>) {
+  if constexpr (TreeOf<X>::total != Total::none && is_whole(type_of<T>) &&
+                !std::is_same_v<T, bool>) {
     for (const auto total : elements_of(x).at) {
       if (!fits_in<T>(total))
         throw_error("a total doesn't fit ", facts(type_of<T>).name,

@@ -30,10 +30,12 @@ class AssembledLoop::Assembler {
     }
   }
 
-  void assemble() {
+  void assemble(const Plan& plan) {
     for (int at = range_.first; at < range_.end; ++at) {
       for (const int operand : all_[at].operands) {
-        if (all_[operand].fetches_ahead != 0) add_prefetch(operand, all_[operand].fetches_ahead);
+        if (!is_streamed_load(operand)) continue;
+        const std::int64_t ahead = plan.buffers[all_[operand].access.buffer].fetches_ahead;
+        if (ahead != 0) add_prefetch(operand, ahead);
       }
       if (is_called(all_[at])) {
         add_call(all_[at]);
@@ -56,6 +58,12 @@ class AssembledLoop::Assembler {
 
   Member& member(int at) { return members_[at - range_.first]; }
   bool stays(int at) const { return at >= range_.first && all_[at].stays_in_loop; }
+
+  /// Whether it reads new memory for each point of the loop.
+  bool is_streamed_load(int at) const {
+    return all_[at].kind == TileInstruction::Kind::load &&
+           all_[at].varies == all_[range_.first].varies;
+  }
 
   Source source_of(int at) const {
     const auto along_rows = static_cast<unsigned>(
@@ -88,11 +96,7 @@ class AssembledLoop::Assembler {
   /// Memory can fetch the next tile's operands while it takes this one's results.
   void add_prefetches() {
     for (int at = 0; at < range_.first; ++at) {
-      const TileInstruction& operand = all_[at];
-      if (operand.kind != TileInstruction::Kind::load ||
-          operand.varies != all_[range_.first].varies)
-        continue;
-      add_prefetch(at, next_tile);
+      if (is_streamed_load(at)) add_prefetch(at, next_tile);
     }
   }
 
@@ -180,10 +184,10 @@ class AssembledLoop::Assembler {
   int held_ = no_value;
 };
 
-AssembledLoop::AssembledLoop(const TileCode& code, InstructionRange range)
+AssembledLoop::AssembledLoop(const Plan& plan, const TileCode& code, InstructionRange range)
     : kit_(&instruction_set().loops(code.instructions[range.first].type)),
       element_bytes_(size_of(code.instructions[range.first].type)) {
-  Assembler(*this, code, range).assemble();
+  Assembler(*this, code, range).assemble(plan);
 }
 
 void AssembledLoop::run(const Rows* values, std::byte* scratch, std::int64_t rows,

@@ -5,25 +5,11 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cstring>
-#include <numeric>
 
 namespace weft::detail::cpu {
 namespace {
 
 constexpr std::int64_t widest_word = 16;
-
-struct Move {
-  std::int64_t from, to;
-};
-
-template <std::int64_t Size>
-void move_listed(const std::byte* from, std::byte* to, std::span<const Move> moves,
-                 const TileCopy tile) {
-  for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
-    for (const Move move : moves) std::memcpy(to + move.to, from + move.from, Size);
-  }
-}
 
 /// Its accesses count bytes.
 class Copy final : public Executor {
@@ -42,19 +28,14 @@ class Copy final : public Executor {
     rearrange_axes(space, accesses, stride_order(to_));
     widen_words(space);
     choose_tiles(space);
-    std::vector<int> axes(space.size());
-    std::iota(axes.begin(), axes.end(), 0);
-    grid_ = TileGrid(space, axes, tiling_, rows_, columns_);
-    copy_ = instruction_set().copy(size_);
+    grid_ = TileGrid(space, all_axes(space), tiling_, rows_, columns_);
+    words_ = &instruction_set().words(size_);
   }
 
   void run(const CallFrame& frame) override {
     grid_.prepare(frame);
-    share_out(grid_.count(), threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
-      Tile tile;
-      tile.rows = tile.columns = 1;
-      for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile))
-        copy_tile(frame, frame.scratch(thread), tile);
+    grid_.share(threads_, [&](int thread, const Tile& tile) {
+      copy_tile(frame, frame.scratch(thread), tile);
     });
   }
 
@@ -137,17 +118,15 @@ class Copy final : public Executor {
     const TileCopy both{
         tile.rows,         tile.columns,         source.row_stride, source.column_stride,
         target.row_stride, target.column_stride, streams_};
-    if (!moves_.empty()) {
-      static constexpr std::array by_size{move_listed<1>, move_listed<2>, move_listed<4>,
-                                          move_listed<8>, move_listed<widest_word>};
-      return by_size[std::countr_zero(static_cast<std::uint64_t>(size_))](from, to, moves_, both);
-    }
-    if (!is_staged_) return copy_(from, to, both);
+    if (!moves_.empty())
+      return words_->copy_listed(from, to, both, moves_.data(), std::ssize(moves_));
+    if (!is_staged_) return words_->copy(from, to, both);
     const std::int64_t row_bytes = tile.columns * size_;
-    copy_(from, scratch,
-          {tile.rows, tile.columns, both.from_row, both.from_column, row_bytes, size_});
-    copy_(scratch, to,
-          {tile.rows, tile.columns, row_bytes, size_, both.to_row, both.to_column, streams_});
+    words_->copy(from, scratch,
+                 {tile.rows, tile.columns, both.from_row, both.from_column, row_bytes, size_});
+    words_->copy(
+        scratch, to,
+        {tile.rows, tile.columns, row_bytes, size_, both.to_row, both.to_column, streams_});
   }
 
   Access from_, to_;
@@ -157,7 +136,7 @@ class Copy final : public Executor {
   Tiling tiling_;
   TileGrid grid_;
   std::vector<Move> moves_;
-  CopyFunction copy_ = nullptr;
+  const WordMoves* words_ = nullptr;
 };
 
 }  // namespace

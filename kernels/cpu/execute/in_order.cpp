@@ -5,7 +5,6 @@
 #include "kernels/cpu/isa_parts.hpp"
 
 #include <atomic>
-#include <numeric>
 
 namespace weft::detail::cpu {
 namespace {
@@ -16,14 +15,12 @@ class InOrder : public Executor {
 
  protected:
   InOrder(const Plan& plan, Space space, Write write) : write_(std::move(write)) {
-    std::vector<int> axes(space.size());
-    std::iota(axes.begin(), axes.end(), 0);
+    AxisList axes = all_axes(space);
     // Where the order is free, rows are as long as they can be.
     if (!write_.is<kind::Scatter>() && !write_.is<kind::Check>())
       std::ranges::stable_sort(axes, {}, [&](int axis) { return space[axis].extent; });
     rearrange_axes(space, write_.accesses(), axes);
-    axes.resize(space.size());
-    std::iota(axes.begin(), axes.end(), 0);
+    axes = all_axes(space);
     const auto rank = static_cast<int>(axes.size());
     // Bounds leave a different part of each row.
     Tiling tiling{rank > 1 && write_.bounds.empty() ? rank - 2 : no_axis, rank - 1,
@@ -51,14 +48,13 @@ class InOrder : public Executor {
       program_->run(frame, scratch, tile);
       visit(tile);
     };
-    Tile tile{{}, 1, 1};
-    for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile)) {
+    grid_.for_each(begin, end, [&](const Tile& tile) {
       if (write_.bounds.empty()) {
         compute(tile);
       } else if (Tile part = tile; clip(part)) {
         compute(part);
       }
-    }
+    });
   }
 
   Write write_;

@@ -5,11 +5,6 @@
 namespace weft::detail::cpu {
 namespace {
 
-template <class... Rows>
-bool is_any_of(const Step& step) {
-  return (step.is<Rows>() || ...);
-}
-
 class Narrower {
  public:
   /// The narrow steps come after those that the formula has.
@@ -55,9 +50,9 @@ class Narrower {
     }
     if (!have_twins) return {};
     if (step.kind == Step::cast && step.stored == type_) return {step.operands[0], true};
-    if (is_any_of<ops::Add, ops::Sub, ops::Mul, ops::BitAnd, ops::BitOr, ops::BitXor>(step))
-      return {add(step)};
-    return are_exact && is_any_of<ops::Max, ops::Min>(step) ? Facts{add(step), true} : Facts();
+    if (step.kind != Step::apply || tile_function(*step.op, type_) == nullptr) return {};
+    if (!step.is<ops::Max>() && !step.is<ops::Min>()) return {add(step)};
+    return are_exact ? Facts{add(step), true} : Facts();
   }
 
   Type type_;
@@ -75,19 +70,13 @@ void narrow_integers(const Plan& plan, Kernel& kernel) {
            narrower.twin_of(store.value) != no_step;
   };
   if (!std::ranges::all_of(kernel.stores, has_twin)) return;
-  // Pruning would give the steps their compute types again.
-  std::vector<bool> is_needed(narrower.formula.steps.size());
-  for (const Store& store : kernel.stores) is_needed[narrower.twin_of(store.value)] = true;
-  narrower.formula.mark_operands(is_needed);
-  std::vector<int> places;
-  kernel.formula = {};
-  for (Step step : narrower.formula.steps) {
-    places.push_back(kernel.formula.size());
-    if (!is_needed[places.size() - 1]) continue;
-    for (int& operand : step.operands) operand = operand == no_step ? no_step : places[operand];
-    kernel.formula.steps.push_back(std::move(step));
+  std::vector<int*> roots;
+  for (Store& store : kernel.stores) {
+    store.value = narrower.twin_of(store.value);
+    roots.push_back(&store.value);
   }
-  for (Store& store : kernel.stores) store.value = places[narrower.twin_of(store.value)];
+  kernel.formula = std::move(narrower.formula);
+  kernel.formula.compact(roots);
 }
 
 }  // namespace weft::detail::cpu

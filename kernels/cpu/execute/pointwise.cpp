@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 namespace weft::detail::cpu {
 namespace {
 
@@ -13,14 +11,11 @@ class Pointwise final : public Executor {
   Pointwise(const Plan& plan, Kernel kernel, int threads) {
     const std::vector<Access*> accesses = kernel.accesses();
     rearrange_axes(kernel.space, accesses, stride_order(kernel.stores[0].target));
-    const auto rank = static_cast<int>(kernel.space.size());
     auto [tiling, transposes] = choose_tiling(kernel.space, accesses);
     tiling.capacity = tile_capacity(kernel.formula);
     std::tie(rows_, columns_) =
         shape_tiles(plan, {kernel.formula, kernel.stores}, kernel.space, tiling, transposes);
-    std::vector<int> axes(rank);
-    std::iota(axes.begin(), axes.end(), 0);
-    grid_ = TileGrid(kernel.space, axes, tiling, rows_, columns_);
+    grid_ = TileGrid(kernel.space, all_axes(kernel.space), tiling, rows_, columns_);
     program_.emplace(plan, TileJob{kernel.formula, kernel.stores}, tiling);
 
     streams_ = std::ranges::any_of(kernel.stores, [&](const Store& store) {
@@ -36,11 +31,8 @@ class Pointwise final : public Executor {
   void run(const CallFrame& frame) override {
     grid_.prepare(frame);
     program_->prepare(frame);
-    share_out(grid_.count(), threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
-      Tile tile;
-      tile.rows = tile.columns = 1;
-      for (grid_.seek(begin, tile); begin < end; ++begin, grid_.step(tile))
-        program_->run(frame, frame.scratch(thread), tile);
+    grid_.share(threads_, [&](int thread, const Tile& tile) {
+      program_->run(frame, frame.scratch(thread), tile);
     });
   }
 

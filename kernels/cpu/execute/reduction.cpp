@@ -23,11 +23,7 @@ std::vector<int> axis_order(const Kernel& kernel) {
 
 class Reduction final : public Executor {
  public:
-  Reduction(const Plan& plan, const Kernel& kernel, int threads)
-      : folder_(plan, kernel),
-        has_tuples_(kernel.head->is<kind::Tuples>()),
-        size_(size_of(kernel.head->formula[kernel.head->value].type)),
-        partial_bytes_(folder_.partial_bytes()) {
+  Reduction(const Plan& plan, const Kernel& kernel, int threads) : folder_(plan, kernel) {
     const Write& head = *kernel.head;
     std::vector<int> kept, reduced;
     for (int axis = 0; axis < std::ssize(kernel.space); ++axis)
@@ -43,7 +39,7 @@ class Reduction final : public Executor {
     if (threads_for(point_count(kernel.space), steps, 2) > 1 && !has_lengths(kernel.space))
       segments_ = count_segments(plan, kernel);
     if (segments_ > 1)
-      partials_ = make_ref<Storage>(Type::u8, outer_.count() * segments_ * partial_bytes_);
+      partials_ = make_ref<Storage>(Type::u8, outer_.count() * segments_ * folder_.partial_bytes());
     threads_ = threads_for(point_count(kernel.space), steps, threads);
     depth_ = std::bit_width(static_cast<std::uint64_t>(inner_.count())) + 2;
   }
@@ -60,7 +56,9 @@ class Reduction final : public Executor {
     if (segments_ > 1) finish_segments(frame);
   }
 
-  std::size_t scratch_bytes() const override { return program_bytes_ + depth_ * partial_bytes_; }
+  std::size_t scratch_bytes() const override {
+    return program_bytes_ + depth_ * folder_.partial_bytes();
+  }
 
   std::int64_t held_bytes() const override {
     return Executor::held_bytes() + (partials_ ? partials_->byte_count() : 0);
@@ -68,7 +66,7 @@ class Reduction final : public Executor {
 
   std::string describe() const override {
     return fmt::format("pairwise reduction{} in tiles of {}×{} on {}{}",
-                       has_tuples_ ? " of tuples" : "", folder_.rows(), folder_.columns(),
+                       folder_.has_tuples() ? " of tuples" : "", folder_.rows(), folder_.columns(),
                        counted(threads_, "thread"),
                        epilogue_ ? "; epilogue of " + epilogue_->describe() : "");
   }
@@ -88,14 +86,14 @@ class Reduction final : public Executor {
             wanted,
             std::min<std::int64_t>(
                 bytes_for(plan.buffers[largest->buffer].type, highest - lowest) / cached_bytes,
-                most_partial_bytes / (outer_.count() * partial_bytes_)));
+                most_partial_bytes / (outer_.count() * folder_.partial_bytes())));
       }
     }
     return std::max<std::int64_t>(std::min(wanted, inner_.count() / 4), 1);
   }
 
   std::byte* partial_of(std::int64_t result, std::int64_t segment) const {
-    return partials_->bytes() + (result * segments_ + segment) * partial_bytes_;
+    return partials_->bytes() + (result * segments_ + segment) * folder_.partial_bytes();
   }
 
   std::int64_t result_count(const Tile& tile) const {
@@ -107,7 +105,6 @@ class Reduction final : public Executor {
   void run_parts(const CallFrame& frame, std::byte* scratch, std::int64_t begin,
                  std::int64_t end) const {
     Tile tile;
-    tile.rows = tile.columns = 1;
     outer_.seek(segments_ == 1 ? begin : begin % outer_.count(), tile);
     for (std::int64_t part = begin; part < end; ++part, outer_.step(tile)) {
       if (segments_ == 1) {
@@ -116,7 +113,7 @@ class Reduction final : public Executor {
       }
       const std::int64_t segment = part / outer_.count();
       std::memcpy(partial_of(part % outer_.count(), segment), reduce(frame, scratch, tile, segment),
-                  partial_bytes_);
+                  folder_.partial_bytes());
     }
   }
 
@@ -132,32 +129,32 @@ class Reduction final : public Executor {
     for (std::int64_t done = 0; done < end - begin; ++done, inner_.step(tile)) {
       const void* partial = folder_.fold(frame, scratch, tile, top);
       if (done % 2 == 0) {
-        if (partial != top) std::memcpy(top, partial, count * size_);
-        top += partial_bytes_;
+        if (partial != top) std::memcpy(top, partial, count * size_of(folder_.type()));
+        top += folder_.partial_bytes();
         continue;
       }
-      folder_.merge(top - partial_bytes_, partial, count, scratch);
+      folder_.merge(top - folder_.partial_bytes(), partial, count, scratch);
       for (std::int64_t carry = done / 2; carry % 2 == 1; carry /= 2) {
-        top -= partial_bytes_;
-        folder_.merge(top - partial_bytes_, top, count, scratch);
+        top -= folder_.partial_bytes();
+        folder_.merge(top - folder_.partial_bytes(), top, count, scratch);
       }
     }
-    for (top -= partial_bytes_; top != bottom; top -= partial_bytes_)
-      folder_.merge(top - partial_bytes_, top, count, scratch);
+    for (top -= folder_.partial_bytes(); top != bottom; top -= folder_.partial_bytes())
+      folder_.merge(top - folder_.partial_bytes(), top, count, scratch);
     return bottom;
   }
 
   void finish(const CallFrame& frame, std::byte* scratch, Tile& tile, std::byte* result) const {
     const std::int64_t rows = tile.rows, columns = tile.columns;
     std::tie(tile.rows, tile.columns) = folder_.kept_extents(tile);
-    folder_.store(frame, scratch, tile, result, scratch + program_bytes_ + partial_bytes_);
+    folder_.store(frame, scratch, tile, result, scratch + program_bytes_ + folder_.partial_bytes());
     if (epilogue_) epilogue_->run(frame, scratch, tile);
     tile.rows = rows;
     tile.columns = columns;
   }
 
   void finish_segments(const CallFrame& frame) const {
-    Tile tile{{}, 1, 1};
+    Tile tile;
     for (std::int64_t at = 0; at < outer_.count(); ++at) {
       outer_.seek(at, tile);
       for (std::int64_t gap = 1; gap < segments_; gap *= 2) {
@@ -171,12 +168,11 @@ class Reduction final : public Executor {
   }
 
   TileFolder folder_;
-  bool has_tuples_;
-  std::int64_t size_, segments_ = 1;
+  std::int64_t segments_ = 1;
   /// The tiles of the axes that are kept, and of those that are reduced.
   TileGrid outer_, inner_;
   std::optional<TileProgram> epilogue_;
-  std::size_t partial_bytes_, program_bytes_ = 0, depth_ = 0;
+  std::size_t program_bytes_ = 0, depth_ = 0;
   Ref<Storage> partials_;
   int threads_ = 1;
 };

@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 namespace weft::detail::cpu {
 namespace {
 
@@ -29,8 +27,7 @@ class Scan final : public Executor {
     if (side_by_side) cut[last].extent = std::min(width, round_up(divide_up(width, threads_), 256));
     std::tie(rows_, columns_) = shape_tiles(cut, tiling_, false);
 
-    std::vector<int> others(kernel.space.size());
-    std::iota(others.begin(), others.end(), 0);
+    AxisList others = all_axes(kernel.space);
     std::erase(others, axis);
     lines_ = TileGrid(kernel.space, others, tiling_, rows_, columns_);
     steps_ = TileGrid(kernel.space, {axis}, tiling_, rows_, columns_);
@@ -44,14 +41,10 @@ class Scan final : public Executor {
   void run(const CallFrame& frame) override {
     lines_.prepare(frame);
     program_->prepare(frame);
-    share_out(lines_.count(), threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
-      Tile tile;
-      tile.rows = tile.columns = 1;
-      for (lines_.seek(begin, tile); begin < end; ++begin, lines_.step(tile)) {
-        steps_.seek(0, tile);
-        for (std::int64_t done = 0; done < steps_.count(); ++done, steps_.step(tile))
-          scan_tile(frame, frame.scratch(thread), tile, done == 0);
-      }
+    lines_.share(threads_, [&](int thread, Tile& tile) {
+      steps_.seek(0, tile);
+      for (std::int64_t done = 0; done < steps_.count(); ++done, steps_.step(tile))
+        scan_tile(frame, frame.scratch(thread), tile, done == 0);
     });
   }
 

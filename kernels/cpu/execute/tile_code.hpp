@@ -66,8 +66,6 @@ struct TileInstruction {
   bool stays_in_loop = false;
   Direct direct = Direct::no;
   bool bypasses_cache = false;
-  /// Of a load's buffer.
-  std::int64_t fetches_ahead = 0;
   Type type = Type::f32;
   SmallVector<int, max_arity> operands{};
   Access access{};

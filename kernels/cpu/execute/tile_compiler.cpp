@@ -105,8 +105,6 @@ class TileCompiler {
 
   int emit(Instruction instruction) {
     end_part_of(4 * usual_part);
-    if (instruction.kind == Kind::load && instruction.varies == full_)
-      instruction.fetches_ahead = plan_.buffers[instruction.access.buffer].fetches_ahead;
     code_.instructions.push_back(std::move(instruction));
     return static_cast<int>(code_.instructions.size()) - 1;
   }
@@ -124,7 +122,7 @@ class TileCompiler {
   }
 
   StoreFunction store_for(const Buffer& buffer, Type value) const {
-    if (value != compute_type(value)) return instructions_.store_words(size_of(value));
+    if (value != compute_type(value)) return instructions_.words(size_of(value)).store;
     return (buffer.bypasses_cache ? instructions_.stream : instructions_.store)(buffer.type);
   }
 
@@ -150,7 +148,7 @@ class TileCompiler {
     } else {
       instruction.kind = Kind::spread;
       instruction.operands = {value_of(at, facts_[at].varies)};
-      instruction.load = instructions_.load_words(size_of(step.type));
+      instruction.load = instructions_.words(size_of(step.type)).load;
     }
     return emit(std::move(instruction));
   }
@@ -237,10 +235,10 @@ class TileCompiler {
     instruction.value = step.value;
     if (step.kind == Step::constant || step.kind == Step::index) {
       instruction.kind = step.kind == Step::index ? Kind::index : Kind::constant;
-      instruction.load = instructions_.load_words(size_of(step.type));
+      instruction.load = instructions_.words(size_of(step.type)).load;
     } else if (step.kind == Step::load) {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
-      instruction.load = step.stored == step.type ? instructions_.load_words(size_of(step.type))
+      instruction.load = step.stored == step.type ? instructions_.words(size_of(step.type)).load
                                                   : instructions_.load(step.stored);
       if (!operands.empty() && !takes_rows) instruction.gather = instructions_.gather(step.stored);
       // A call for each row would cost more than its few elements.
@@ -302,7 +300,7 @@ std::int64_t tile_capacity(const Formula& formula) {
     is_number[step.operands[0]] =
         from.is_plain_load() && std::ranges::none_of(from.access.strides, std::identity());
   }
-  std::int64_t widest = formula.size() > 0 ? 1 : 4, count = 0;
+  std::int64_t widest = 1, count = 0;
   for (int at = 0; at < formula.size(); ++at) {
     if (is_number[at]) continue;
     // Random bits are mostly held once for the four words that they give.

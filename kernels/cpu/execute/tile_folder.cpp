@@ -2,7 +2,6 @@
 #include "kernels/cpu/execute/executors.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace weft::detail::cpu {
 namespace {
@@ -33,23 +32,26 @@ TileFolder::TileFolder(const Plan& plan, const Kernel& kernel)
   const Write& head = *kernel.head;
   choose_axes(kernel);
   if (!try_as_dots(head)) choose_term(head);
-  const std::span<const int> computed(computed_.data(), computed_.size());
-  choose_extents(plan, kernel, computed);
-  if (!computed.empty()) program_.emplace(plan, TileJob{head.formula, {}, computed}, tiling_);
+  choose_extents(plan, kernel);
+  if (!computed_.empty()) program_.emplace(plan, job_of(head), tiling_);
   if (head.is<kind::Tuples>()) {
-    tuples_.emplace(head, sums_columns_, kept_tiling().capacity);
+    partial_bytes_ = tuples_.emplace(head, sums_columns_, kept_tiling().capacity).partial_bytes();
   } else {
     choose_functions(head);
+    // Products are first summed along each row, even if the rows are summed too.
+    partial_bytes_ =
+        in_cache_lines((sums_columns_ ? rows_ : kept_tiling().capacity) * size_of(type_));
   }
 }
 
 void TileFolder::choose_axes(const Kernel& kernel) {
-  std::vector<int> ranked(kernel.space.size());
-  std::iota(ranked.rbegin(), ranked.rend(), 0);
+  const auto extent = [&](int axis) { return kernel.space[axis].extent; };
+  AxisList ranked = all_axes(kernel.space);
+  std::erase_if(ranked, [&](int axis) { return extent(axis) == 1; });
+  std::ranges::reverse(ranked);
   std::ranges::stable_sort(ranked, {}, [&](int axis) { return -merit(kernel, axis); });
   // A smaller tile spends its time on getting started, so its rows then come from the longest axis.
   constexpr std::int64_t least_elements = 128;
-  const auto extent = [&](int axis) { return kernel.space[axis].extent; };
   if (ranked.size() > 2 && extent(ranked[0]) * extent(ranked[1]) < least_elements)
     std::iter_swap(ranked.begin() + 1,
                    std::ranges::max_element(ranked.begin() + 1, ranked.end(), {}, extent));
@@ -126,25 +128,21 @@ void TileFolder::choose_term(const Write& head) {
       has_step(term, 1) && sums_columns_ != sums_rows_ && (term.stored == type_ || folds_narrow()));
 }
 
-void TileFolder::choose_extents(const Plan& plan, const Kernel& kernel,
-                                std::span<const int> computed) {
+void TileFolder::choose_extents(const Plan& plan, const Kernel& kernel) {
   const auto* const tuples = kernel.head->as<kind::Tuples>();
   const bool is_searched = tuples != nullptr && sums_columns_ && width_ >= least_searched_row &&
                            instruction_set().search_rows(tuples->fold, type_) != nullptr;
   // What lies in memory needs no room. Other tuples look at a tile twice, so it stays within L1.
-  if (computed.empty()) tiling_.capacity *= is_searched ? 32 : tuples != nullptr ? 2 : 8;
+  if (computed_.empty()) tiling_.capacity *= is_searched ? 32 : tuples != nullptr ? 2 : 8;
   // A product's sums down the columns are single chains.
   constexpr std::int64_t longest_chain = 128;
   Space space = kernel.space;
   if (dot_ != nullptr && sums_rows_ && !sums_columns_)
     space[tiling_.row_axis].extent = std::min(space[tiling_.row_axis].extent, longest_chain);
-  std::tie(rows_, columns_) =
-      computed.empty()
-          ? shape_tiles(space, tiling_, sums_rows_ || dot_ != nullptr)
-          : shape_tiles(plan, {kernel.head->formula, {}, computed}, space, tiling_, false);
-  // One row of a narrow type still goes through the fold, which widens it.
-  sums_rows_ =
-      sums_rows_ && (tiling_.row_axis != no_axis || (!sums_columns_ && terms_[0].stored != type_));
+  std::tie(rows_, columns_) = computed_.empty()
+                                  ? shape_tiles(space, tiling_, sums_rows_ || dot_ != nullptr)
+                                  : shape_tiles(plan, job_of(*kernel.head), space, tiling_, false);
+  sums_rows_ = sums_rows_ && tiling_.row_axis != no_axis;
 }
 
 void TileFolder::choose_functions(const Write& head) {
@@ -166,12 +164,6 @@ Tiling TileFolder::kept_tiling() const {
   const std::int64_t rows = sums_rows_ ? 1 : rows_, columns = sums_columns_ ? 1 : columns_;
   return {sums_rows_ ? no_axis : tiling_.row_axis, sums_columns_ ? no_axis : tiling_.column_axis,
           rows * columns, columns};
-}
-
-std::size_t TileFolder::partial_bytes() const {
-  if (tuples_) return tuples_->partial_bytes();
-  // Products are first summed along each row, even if the rows are summed too.
-  return in_cache_lines((sums_columns_ ? rows_ : kept_tiling().capacity) * size_of(type_));
 }
 
 std::size_t TileFolder::scratch_bytes() const {

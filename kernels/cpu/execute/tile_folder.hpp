@@ -24,7 +24,9 @@ class TileFolder {
   std::pair<std::int64_t, std::int64_t> kept_extents(const Tile& tile) const {
     return {sums_rows_ ? 1 : tile.rows, sums_columns_ ? 1 : tile.columns};
   }
-  std::size_t partial_bytes() const;
+  Type type() const { return type_; }
+  bool has_tuples() const { return tuples_.has_value(); }
+  std::size_t partial_bytes() const { return partial_bytes_; }
   std::size_t scratch_bytes() const;
 
   void prepare(const CallFrame& frame) {
@@ -47,12 +49,15 @@ class TileFolder {
     std::size_t result;
   };
 
+  TileJob job_of(const Write& head) const {
+    return {head.formula, {}, {computed_.data(), computed_.size()}};
+  }
   void choose_axes(const Kernel& kernel);
   bool has_step(const Step& step, std::int64_t along_columns) const;
   void add_term(const Write& head, int step, bool is_read_in_place);
   bool try_as_dots(const Write& head);
   void choose_term(const Write& head);
-  void choose_extents(const Plan& plan, const Kernel& kernel, std::span<const int> computed);
+  void choose_extents(const Plan& plan, const Kernel& kernel);
   void choose_functions(const Write& head);
   FoldFunction find_fold(const Write& head, Type stored) const;
   std::pair<Memory, TileLayout> place_of(const TermSource& term, const CallFrame& frame,
@@ -64,6 +69,7 @@ class TileFolder {
   Tiling tiling_;
   /// The width is that of the whole space.
   std::int64_t rows_ = 1, columns_ = 1, width_ = 1;
+  std::size_t partial_bytes_ = 0;
   SmallVector<TermSource, 2> terms_;
   /// The steps that the program gives.
   SmallVector<int, 2> computed_;

@@ -1,8 +1,10 @@
-#include "kernels/cpu/execute/executors.hpp"
+#include "kernels/cpu/execute/tile_grid.hpp"
+
+#include <algorithm>
 
 namespace weft::detail::cpu {
 
-TileGrid::TileGrid(const Space& space, const std::vector<int>& axes, const Tiling& tiling,
+TileGrid::TileGrid(const Space& space, const AxisList& axes, const Tiling& tiling,
                    std::int64_t rows, std::int64_t columns) {
   for (const int axis : axes) {
     const bool is_row = axis == tiling.row_axis, is_column = axis == tiling.column_axis;

@@ -38,7 +38,7 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       invariant_values_(code_.instructions.size()) {
   if (code_.invariant_bytes > 0) invariants_ = make_ref<Storage>(Type::u8, code_.invariant_bytes);
   for (const InstructionRange range : code_.loops)
-    loop_bytes_ = std::max(loop_bytes_, loops_.emplace_back(code_, range).scratch_bytes());
+    loop_bytes_ = std::max(loop_bytes_, loops_.emplace_back(plan, code_, range).scratch_bytes());
   std::size_t loop = 0;
   const auto borrow = [&](int at) {
     if (code_.instructions[at].invariant) borrowed_.push_back(at);
@@ -69,9 +69,10 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       (instruction.varies & TileInstruction::by_column) != 0 ? tile.columns : 1;
   const Access& access = instruction.access;
   const auto layout_in = [&](const Access& place) {
-    return TileLayout{place.at(tile.point.data()), rows, columns,
-                      stride_along(place, tiling_.row_axis),
-                      stride_along(place, tiling_.column_axis)};
+    TileLayout layout = layout_of(place, tiling_, tile);
+    layout.rows = rows;
+    layout.columns = columns;
+    return layout;
   };
   Rows& result = values[ready.at];
   result = {own, by_row && !instruction.invariant ? columns * ready.size : 0};
@@ -149,7 +150,6 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
 void TileProgram::run_invariant(const Ready& ready, const CallFrame& frame) {
   Tile whole;
   std::fill_n(whole.point.begin(), ready.instruction->access.strides.size(), 0);
-  whole.rows = 1;
   whole.columns = tiling_.capacity;
   execute(ready, frame, invariant_values_.data(), invariants_->bytes() + ready.instruction->slot,
           whole);

@@ -14,7 +14,7 @@ namespace weft::detail::cpu {
 /// A tile's first point and its extents.
 struct Tile {
   std::array<std::int64_t, max_loop_depth> point;
-  std::int64_t rows, columns;
+  std::int64_t rows = 1, columns = 1;
 };
 
 inline TileLayout layout_of(const Access& access, const Tiling& tiling, const Tile& tile) {

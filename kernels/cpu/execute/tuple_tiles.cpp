@@ -65,7 +65,6 @@ void TupleTiles::merge(std::byte* into, const std::byte* other, std::int64_t cou
   }
   Tile all;
   all.point[0] = 0;
-  all.rows = 1;
   all.columns = count;
   joiner_->run({planes, nullptr, 0}, scratch, all);
 }

@@ -14,18 +14,12 @@ using Word = std::conditional_t<
     std::conditional_t<Size == 2, std::uint16_t,
                        std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>>;
 
-template <class T, std::int64_t Bytes>
-struct Piece {
-  using type [[gnu::vector_size(Bytes)]] = T;
-  using unaligned [[gnu::vector_size(Bytes), gnu::aligned(1), gnu::may_alias]] = T;
-};
-
 template <std::int64_t Bytes>
 void move(const Byte* from, Byte* to) {
   if constexpr (Bytes <= 8) {
     __builtin_memcpy(to, from, Bytes);
   } else {
-    using Unaligned = typename Piece<std::uint64_t, Bytes>::unaligned;
+    using Unaligned = typename VectorOf<std::uint64_t, Bytes>::unaligned;
     *reinterpret_cast<Unaligned*>(to) = *reinterpret_cast<const Unaligned*>(from);
   }
 }
@@ -81,9 +75,9 @@ void fill_rows(const Byte* from, Byte* to, const TileCopy& tile) {
     for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
       Word<Size> word;
       __builtin_memcpy(&word, from, Size);
-      const auto words = word + typename Piece<Word<Size>, piece>::type{};
+      const auto words = word + typename VectorOf<Word<Size>, piece>::type{};
       const auto put = [&](std::int64_t at) {
-        *reinterpret_cast<typename Piece<Word<Size>, piece>::unaligned*>(to + at) = words;
+        *reinterpret_cast<typename VectorOf<Word<Size>, piece>::unaligned*>(to + at) = words;
       };
       put(0);
       for (std::int64_t i = piece; piece == widest && i + piece < bytes; i += piece) put(i);
@@ -116,7 +110,7 @@ template <std::int64_t Size, std::int64_t Columns>
 template <std::int64_t Size, std::int64_t Bytes>
 [[gnu::flatten, gnu::noinline]] void copy_transposed(const Byte* from, Byte* to,
                                                      const TileCopy tile) {
-  using Line = Piece<Word<Size>, Bytes>;
+  using Line = VectorOf<Word<Size>, Bytes>;
   constexpr std::int64_t side = Bytes / Size;
   for (std::int64_t column = 0; column < tile.columns; column += side) {
     for (std::int64_t row = 0; row < tile.rows; row += side) {
@@ -215,16 +209,5 @@ template void copy_tile<2>(const void*, void*, const TileCopy&);
 template void copy_tile<4>(const void*, void*, const TileCopy&);
 template void copy_tile<8>(const void*, void*, const TileCopy&);
 template void copy_tile<16>(const void*, void*, const TileCopy&);
-
-CopyFunction find_copy(std::int64_t bytes) {
-  switch (bytes) {
-    case 1: return copy_tile<1>;
-    case 2: return copy_tile<2>;
-    case 4: return copy_tile<4>;
-    case 8: return copy_tile<8>;
-    case 16: return copy_tile<16>;
-    default: return nullptr;
-  }
-}
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

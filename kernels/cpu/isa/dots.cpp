@@ -2,6 +2,7 @@
 // no halving.
 #include "kernels/cpu/isa/narrow_vectors.hpp"
 #include "kernels/cpu/isa/shuffles.hpp"
+#include "kernels/cpu/isa/terms.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
@@ -41,23 +42,17 @@ class Dots {
   }
 
  private:
-  static Vector<T> add_term(Vector<T> total, Vector<T> x, Vector<T> y) {
-    if constexpr (Term == DotTerm::product) return mul_add(x, y, total);
-    const Vector<T> distance = x - y;
-    return Term == DotTerm::difference ? total + distance : mul_add(distance, distance, total);
-  }
-
   Vector<T> add(Vector<T> total, std::int64_t row, std::int64_t column) const {
     const T* const y = b_ + row * b_row_;
-    return add_term(total, read_(a_ + row * a_row_ + column),
-                    SpreadsB ? splat(*y) : load(y + column));
+    return add_term<Term>(total, read_(a_ + row * a_row_ + column),
+                          SpreadsB ? splat(*y) : load(y + column));
   }
 
   Vector<T> add_first(Vector<T> total, std::int64_t row, std::int64_t column,
                       std::int64_t count) const {
     const T* const y = b_ + row * b_row_;
-    const Vector<T> sum = add_term(total, read_.first(a_ + row * a_row_ + column, count),
-                                   SpreadsB ? splat(*y) : load_first(y + column, count));
+    const Vector<T> sum = add_term<Term>(total, read_.first(a_ + row * a_row_ + column, count),
+                                         SpreadsB ? splat(*y) : load_first(y + column, count));
     return first_lanes<T>(count) ? sum : total;
   }
 

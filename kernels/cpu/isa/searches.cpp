@@ -22,7 +22,8 @@ auto is_extreme(X x, X extreme) {
 
 template <class T>
 [[gnu::flatten]] void find_along_rows(const void* tile, std::int64_t rows, std::int64_t columns,
-                                      std::int64_t row_stride, const void* leading, void* result) {
+                                      std::int64_t row_stride, const void* leading, void* result,
+                                      std::size_t /*plane_bytes*/) {
   for (std::int64_t r = 0; r < rows; ++r) {
     const T* const row = static_cast<const T*>(tile) + r * row_stride;
     const T extreme = static_cast<const T*>(leading)[r];
@@ -44,8 +45,8 @@ template <class T>
 
 template <class T>
 [[gnu::flatten]] void find_along_columns(const void* tile, std::int64_t rows, std::int64_t columns,
-                                         std::int64_t row_stride, const void* leading,
-                                         void* result) {
+                                         std::int64_t row_stride, const void* leading, void* result,
+                                         std::size_t /*plane_bytes*/) {
   for (std::int64_t i = 0; i < columns; i += lanes<T>) {
     const std::int64_t count = at_most(columns - i, lanes<T>);
     const Vector<T> extreme = load_first(static_cast<const T*>(leading) + i, count);
@@ -89,21 +90,15 @@ template <class T, bool Largest>
     const V firsts = any(has_nan) ? V{} : best == extreme ? starts : start;
     const auto first =
         static_cast<std::int64_t>(fold_lanes(firsts, [](V a, V b) { return smaller(a, b); }));
-    find_along_rows<T>(row + first, 1, any(has_nan) ? columns : group, 0, &extreme, places + r);
+    find_along_rows<T>(row + first, 1, any(has_nan) ? columns : group, 0, &extreme, places + r, 0);
     places[r] += first;
     static_cast<T*>(extremes)[r] = extreme;
   }
 }
 
-template <auto Find>
-void fill_plane(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
-                const void* leading, void* result, std::size_t /*plane_bytes*/) {
-  Find(tile, rows, columns, row_stride, leading, result);
-}
-
 template <class T>
 TupleFunction finder(bool each_row) {
-  return each_row ? fill_plane<find_along_rows<T>> : fill_plane<find_along_columns<T>>;
+  return each_row ? find_along_rows<T> : find_along_columns<T>;
 }
 
 }  // namespace

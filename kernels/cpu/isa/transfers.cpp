@@ -33,6 +33,22 @@ void store_words(const Memory& memory, const TileLayout& layout, const void* til
                    layout.row_stride * Size, layout.column_stride * Size, Streams});
 }
 
+template <std::int64_t Size>
+void copy_listed(const void* source, void* target, const TileCopy& given, const Move* moves,
+                 std::int64_t count) {
+  const auto* from = static_cast<const std::byte*>(source);
+  auto* to = static_cast<std::byte*>(target);
+  const TileCopy tile = given;
+  for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
+    for (std::int64_t i = 0; i < count; ++i)
+      __builtin_memcpy(to + moves[i].to, from + moves[i].from, Size);
+  }
+}
+
+template <std::int64_t Size>
+constexpr WordMoves word_moves{copy_tile<Size>, copy_listed<Size>, load_words<Size>,
+                               store_words<Size>};
+
 template <class T>
 void widen_row(const Memory& memory, std::int64_t first, ComputeOf<T>* __restrict to,
                std::int64_t count) {
@@ -135,20 +151,14 @@ void store_narrow(const Memory& memory, const TileLayout& layout, const void* ti
 
 }  // namespace
 
-LoadFunction find_word_load(std::int64_t bytes) {
-  constexpr LoadFunction by_size[] = {load_words<1>, load_words<2>, load_words<4>, load_words<8>,
-                                      load_words<16>};
-  return by_size[__builtin_ctzll(bytes)];
-}
-
-StoreFunction find_word_store(std::int64_t bytes) {
-  constexpr StoreFunction by_size[] = {store_words<1>, store_words<2>, store_words<4>,
-                                       store_words<8>, store_words<16>};
+const WordMoves& find_word_moves(std::int64_t bytes) {
+  static constexpr WordMoves by_size[] = {word_moves<1>, word_moves<2>, word_moves<4>,
+                                          word_moves<8>, word_moves<16>};
   return by_size[__builtin_ctzll(bytes)];
 }
 
 [[gnu::flatten]] LoadFunction find_load(Type stored) {
-  if (stored == compute_type(stored)) return find_word_load(size_of(stored));
+  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).load;
   switch (stored) {
     case Type::f16: return load_narrow<f16>;
     case Type::bf16: return load_narrow<bf16>;
@@ -176,7 +186,7 @@ StoreFunction find_stream(Type stored) {
 }
 
 [[gnu::flatten]] StoreFunction find_store(Type stored) {
-  if (stored == compute_type(stored)) return find_word_store(size_of(stored));
+  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).store;
   switch (stored) {
     case Type::f16: return store_narrow<f16>;
     case Type::bf16: return store_narrow<bf16>;

@@ -1,24 +1,22 @@
 // The second look at a tile that a tuple needs, while the tile is still in L1.
 #include "kernels/cpu/isa/exponentials.hpp"
 #include "kernels/cpu/isa/shuffles.hpp"
+#include "kernels/cpu/isa/terms.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 namespace {
 
-struct Distances {
+template <DotTerm Term>
+struct FromMean {
   static auto centre(auto sum, auto count) { return sum / count; }
-  static auto term(auto x, auto mean) { return x - mean; }
+  static auto add(auto sum, auto x, auto mean) { return add_term<Term>(sum, x, mean); }
   static auto total(auto sum, auto /*mean*/) { return sum; }
-};
-
-struct Squares : Distances {
-  static auto term(auto x, auto mean) { return (x - mean) * (x - mean); }
 };
 
 struct Exponentials {
   static auto centre(auto highest, auto /*count*/) { return highest; }
-  static auto term(auto x, auto highest) { return exp(x - highest); }
+  static auto add(auto sum, auto x, auto highest) { return sum + exp(x - highest); }
   template <class V>
   static V total(V sum, V highest) {
     // NOLINTNEXTLINE(misc-redundant-expression): tests for a finite number.
@@ -45,8 +43,7 @@ void sum_along_short_rows(const T* tile, std::int64_t rows, std::int64_t columns
       Bundle<V> x;
       WEFT_UNROLLED_FOR(r, bundle_size)
       x.parts[r] = is_inside ? load_first(lines[r] + i, count) : centres.parts[r];
-      const Bundle<V> terms = Rule::term(x, centres);
-      WEFT_UNROLLED_FOR(r, bundle_size) sums.parts[r] += is_inside ? terms.parts[r] : V{};
+      sums = select(is_inside, Rule::add(sums, x, centres), sums);
     }
     const Four<T> totals = fold_lanes_of_four(sums.parts, ops::Add::simd);
     WEFT_UNROLLED_FOR(r, bundle_size) {
@@ -71,13 +68,13 @@ template <class T, class Rule>
     for (; i + bundle_size * lanes<T> <= columns; i += bundle_size * lanes<T>) {
       Bundle<V> x;
       WEFT_UNROLLED_FOR(v, bundle_size) x.parts[v] = load(row + i + v * lanes<T>);
-      sums = sums + Rule::term(x, splat(centre));
+      sums = Rule::add(sums, x, splat(centre));
     }
     V sum = (sums.parts[0] + sums.parts[1]) + (sums.parts[2] + sums.parts[3]);
     for (; i < columns; i += lanes<T>) {
       const std::int64_t count = at_most(columns - i, lanes<T>);
       const V x = first_lanes<T>(count) ? load_first(row + i, count) : splat(centre);
-      sum += first_lanes<T>(count) ? Rule::term(x, splat(centre)) : V{};
+      sum = first_lanes<T>(count) ? Rule::add(sum, x, splat(centre)) : sum;
     }
     static_cast<T*>(result)[r] = Rule::total(fold_lanes(sum, ops::Add::simd), centre);
   }
@@ -99,7 +96,7 @@ template <class T, class Rule>
     const Bundle<V> centres = Rule::centre(bundle_at(leading, 0), static_cast<T>(rows));
     Bundle<V> sums(V{});
     for (std::int64_t r = 0; r < rows; ++r)
-      sums = sums + Rule::term(bundle_at(tile, r * row_stride), centres);
+      sums = Rule::add(sums, bundle_at(tile, r * row_stride), centres);
     WEFT_UNROLLED_FOR(v, bundle_size)
     store(Rule::total(sums.parts[v], centres.parts[v]), static_cast<T*>(result) + i + v * lanes<T>);
   }
@@ -109,8 +106,8 @@ template <class T, class Rule>
         Rule::centre(load_first(static_cast<const T*>(leading) + i, count), static_cast<T>(rows));
     V sum{};
     for (std::int64_t r = 0; r < rows; ++r)
-      sum +=
-          Rule::term(load_first(static_cast<const T*>(tile) + r * row_stride + i, count), centre);
+      sum = Rule::add(sum, load_first(static_cast<const T*>(tile) + r * row_stride + i, count),
+                      centre);
     store_first(Rule::total(sum, centre), static_cast<T*>(result) + i, count);
   }
 }
@@ -133,8 +130,10 @@ TupleFunction adder(bool each_row) {
 
 template <class T>
 TupleFunction for_reals(TupleFold fold, bool each_row) {
-  return fold == TupleFold::moments ? adder<T, Squares, Distances>(each_row)
-                                    : adder<T, Exponentials>(each_row);
+  return fold == TupleFold::moments
+             ? adder<T, FromMean<DotTerm::squared_difference>, FromMean<DotTerm::difference>>(
+                   each_row)
+             : adder<T, Exponentials>(each_row);
 }
 
 }  // namespace
