@@ -47,6 +47,7 @@ suites = executable(
     'kernels/tasks.cpp',
     'kernels/thread_counts.cpp',
     'kernels/transfers.cpp',
+    'kernels/word_products.cpp',
     'main.cpp',
     'nn/accuracy.cpp',
     'nn/fitting.cpp',

@@ -25,7 +25,7 @@ group "suites, GCC, baseline instructions" env WEFT_ISA=baseline "$build/release
 # Without AVX-512, the whole suite has already run on AVX2, optimised.
 if grep -qw avx512f /proc/cpuinfo; then
   group "kernels, GCC, AVX2" env WEFT_ISA=avx2 "$build/release/tests/suites" \
-    --source-file='*/kernels/thread_counts.cpp,*/kernels/register_loops.cpp'
+    --source-file='*/kernels/thread_counts.cpp,*/kernels/register_loops.cpp,*/kernels/word_products.cpp'
 fi
 group "layers" "$here/layers/run.sh" "$build/release"
 group "the weft command" "$here/command/run.sh" "$build/release/dsl/command/weft"

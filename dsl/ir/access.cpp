@@ -130,6 +130,16 @@ Access packed_like(const Space& space, const Access& access, int buffer) {
   return packed;
 }
 
+void split_axis(Space& space, std::span<Access* const> accesses, std::size_t axis,
+                std::int64_t inner) {
+  for (Access* access : accesses) {
+    const std::int64_t stride = access->strides[axis];
+    access->strides.insert(access->strides.begin() + axis, stride * inner);
+  }
+  space[axis].extent /= inner;
+  space.insert(space.begin() + axis + 1, {inner});
+}
+
 std::vector<int> stride_order(const Access& access) {
   std::vector<int> order(access.strides.size());
   std::iota(order.begin(), order.end(), 0);

@@ -113,6 +113,10 @@ class AxisMap {
 /// walks as one.
 void rearrange_axes(Space& space, std::span<Access* const> accesses, const std::vector<int>& order);
 
+/// Makes one axis two, of which the second has the extent `inner`.
+void split_axis(Space& space, std::span<Access* const> accesses, std::size_t axis,
+                std::int64_t inner);
+
 /// The axes from the largest stride to the smallest; those of stride 0 come last.
 std::vector<int> stride_order(const Access& access);
 

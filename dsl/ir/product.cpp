@@ -80,6 +80,54 @@ bool is_quadratic(const Space& space, const Write& write, const std::vector<Buff
   return growth >= (has_weights ? 64 : 8) || !ProductAxes(space, write).batch.empty();
 }
 
+bool can_hold_words(const Space& space, const Write& product, int axis) {
+  const auto cuts = [&](const Bound& bound) { return bound.position.strides[axis] != 0; };
+  return product.target.strides[axis] == 0 && space[axis].length == no_buffer &&
+         std::ranges::none_of(product.bounds, cuts);
+}
+
+bool has_words(const Space& space, const Access& access, int axis, std::int64_t terms) {
+  return access.strides[axis] == 1 &&
+         std::ranges::all_of(moving_axes(space, access), [&](int other) {
+           return other == axis || access.strides[other] % terms == 0;
+         });
+}
+
+std::optional<int> word_axis(const Space& space, const Write& product) {
+  const Step &a = factor_of(product, 0), &b = factor_of(product, 1);
+  const std::int64_t terms = word_bytes / size_of(a.stored);
+  if (terms < 2 || size_of(a.stored) != size_of(b.stored)) return std::nullopt;
+  for (const int axis : moving_axes(space, a.access)) {
+    if (can_hold_words(space, product, axis) && space[axis].extent % terms == 0 &&
+        has_words(space, a.access, axis, terms) && has_words(space, b.access, axis, terms))
+      return axis;
+  }
+  return std::nullopt;
+}
+
+bool fills_word_tiles(const Space& space, const Write& product) {
+  constexpr double least_depth = 16, least_side = 8;
+  const ProductAxes axes(space, product);
+  const auto count = [&](const AxisList& list) {
+    double points = 1;
+    for (const int axis : list) points *= static_cast<double>(space[axis].extent);
+    return points;
+  };
+  const auto collides = [&](int operand) {
+    return may_collide(space, factor_of(product, operand).access);
+  };
+  // A matrix of floats that meets a few vectors is bound by memory, and a reduction reads it once.
+  const bool may_be_thin =
+      is_whole(product.formula[product.value].type) && !collides(0) && !collides(1);
+  const auto [shorter, longer] = std::minmax({count(axes.m), count(axes.n)});
+  return count(axes.k) >= least_depth && (may_be_thin ? longer : shorter) >= least_side;
+}
+
+bool takes_words(const Space& space, const Write& product, bool (*multiplies)(Type, Type)) {
+  return product.fold() == op_of<ops::Add>() && word_axis(space, product) &&
+         multiplies(factor_of(product, 0).stored, factor_of(product, 1).stored);
+}
+
 ProductAxes::ProductAxes(const Space& space, const Write& product) {
   const Movers movers = find_movers(space, product);
   for (int axis = 0; axis < std::ssize(space); ++axis) {

@@ -25,6 +25,19 @@ inline const Step& factor_of(const Write& product, int operand) {
   return product.formula[product.formula[product.value].operands[operand]];
 }
 
+/// A word is the neighbours along a reduced axis that fill so many bytes.
+inline constexpr std::int64_t word_bytes = 4;
+/// Whether an axis is reduced, and has all its points wherever it has any.
+bool can_hold_words(const Space& space, const Write& product, int axis);
+/// Whether an access is dense along an axis, and steps by whole words along the others.
+bool has_words(const Space& space, const Access& access, int axis, std::int64_t terms);
+/// The axis along which both factors are whole words, if there is one.
+std::optional<int> word_axis(const Space& space, const Write& product);
+/// Whether a product is large enough on every side for tiles of words to beat the other kernels.
+bool fills_word_tiles(const Space& space, const Write& product);
+/// Whether it is a sum of products of words whose types a machine `multiplies`.
+bool takes_words(const Space& space, const Write& product, bool (*multiplies)(Type, Type));
+
 /// A product's axes that are longer than 1, each list in the order of the space.
 struct ProductAxes {
   ProductAxes(const Space& space, const Write& product);

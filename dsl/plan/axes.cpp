@@ -11,12 +11,7 @@ void restrict_axis(Kernel& kernel, std::size_t axis, std::int64_t first, std::in
 }
 
 void split_axis(Kernel& kernel, std::size_t axis, std::int64_t inner) {
-  for (Access* access : kernel.accesses()) {
-    const std::int64_t stride = access->strides[axis];
-    access->strides.insert(access->strides.begin() + axis, stride * inner);
-  }
-  kernel.space[axis].extent /= inner;
-  kernel.space.insert(kernel.space.begin() + axis + 1, {inner});
+  split_axis(kernel.space, kernel.accesses(), axis, inner);
 }
 
 void insert_axis(Kernel& kernel, std::size_t place, SpaceAxis axis) {

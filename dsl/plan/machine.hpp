@@ -1,5 +1,7 @@
 // What the planner needs to know of the machine that a back end runs on.
 #pragma once
+#include <weft/core/element.hpp>
+
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -41,6 +43,8 @@ struct Machine {
   std::optional<Blocking> blocking{};
   /// Whether a product widens narrow operands as it fetches them.
   bool widens_operands = false;
+  /// If not, whether it multiplies words of these types as they are.
+  bool (*multiplies_words)(Type a, Type b) = [](Type, Type) { return false; };
   /// Whether it runs scans. If not, they become pointwise statements.
   bool scans = true;
   /// A product whose padding would be cut into more boxes reads a padded copy instead.

@@ -3,6 +3,7 @@ layers += {'plan': files(
   'axes.cpp',
   'block_shapes.cpp',
   'blocks.cpp',
+  'broadcasts.cpp',
   'collisions.cpp',
   'columns.cpp',
   'dead_stores.cpp',
@@ -29,4 +30,5 @@ layers += {'plan': files(
   'tidying.cpp',
   'visibility.cpp',
   'widening.cpp',
+  'words.cpp',
 )}

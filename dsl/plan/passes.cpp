@@ -56,10 +56,14 @@ Plan make_plan(Program program, const Machine& machine) {
   run_pass("recomputing", recompute_for_gradients, program, machine);
   run_pass("dividing after products", divide_after_products, program);
   run_pass("padding large windows", pad_large_windows, program, machine);
-  if (!machine.widens_operands) run_pass("widening operands", widen_operands, program);
+  if (!machine.widens_operands) {
+    run_pass("laying out words", lay_out_words, program, machine);
+    run_pass("widening operands", widen_operands, program, machine);
+  }
   if (!machine.scans) run_pass("unrolling scans", unroll_scans, program);
   run_pass("normalising", normalise_statements, program);
   run_pass("inlining", inline_producers, program);
+  run_pass("broadcasting repeated folds", broadcast_repeated_folds, program);
   run_pass("building in place", build_in_place, program);
   if (machine.caches) run_pass("joining short rows", join_short_rows, program);
   run_pass("pairing reductions", pair_reductions, program, machine);

@@ -1,4 +1,5 @@
-// Finds the results that are too large for the caches, so that their stores can go past them.
+// Finds the values that are too large for the caches, so that loops can ask for them ahead, and
+// stores can go past the caches.
 #include "dsl/plan/passes.hpp"
 
 #include <algorithm>
@@ -21,9 +22,19 @@ std::int64_t bytes_touched(const Plan& plan, std::span<const Kernel> kernels) {
   return total;
 }
 
+/// Prefetching what is in a core's own cache costs a cheap loop a fifth of its time.
+void mark_far_buffers(Plan& plan, const Caches& caches) {
+  if (bytes_touched(plan, plan.kernels) < 4 * caches.own_bytes) return;
+  for (Buffer& buffer : plan.buffers) {
+    buffer.is_far =
+        !buffer.is_per_block && bytes_for(buffer.type, buffer.size) >= caches.own_bytes / 8;
+  }
+}
+
 }  // namespace
 
 void mark_streamed_buffers(Plan& plan, const Caches& caches) {
+  mark_far_buffers(plan, caches);
   std::vector<int> writers(plan.buffers.size());
   for (const Kernel& kernel : plan.kernels) {
     if (kernel.head) ++writers[kernel.head->target.buffer];

@@ -55,13 +55,22 @@ bool is_read_as_stored(const Statement& product, const Step& load) {
          !may_collide(product.space, load.access);
 }
 
+bool needs_wide_operands(const Statement& statement, const Machine& machine) {
+  if (!is_matrix_product(statement)) return false;
+  const Type type = statement.formula[statement.value].type;
+  const auto [a, b] = statement.as<kind::Product>()->stored;
+  return (a != type || b != type) &&
+         !(fills_word_tiles(statement.space, statement) &&
+           takes_words(statement.space, statement, machine.multiplies_words));
+}
+
 class Widener {
  public:
   explicit Widener(Program& program) : program_(program) {}
 
-  void run() {
+  void run(const Machine& machine) {
     for (Statement& statement : program_.statements) {
-      if (has_narrow_operands(statement)) {
+      if (needs_wide_operands(statement, machine)) {
         for (Step& step : statement.formula.steps) {
           if (step.kind == Step::load && step.stored != step.type &&
               !is_read_as_stored(statement, step))
@@ -73,12 +82,6 @@ class Widener {
       done_.push_back(std::move(statement));
     }
     program_.statements = std::move(done_);
-  }
-
-  static bool has_narrow_operands(const Statement& statement) {
-    const Type type = statement.formula[statement.value].type;
-    return is_matrix_product(statement) &&
-           statement.as<kind::Product>()->stored != std::array{type, type};
   }
 
  private:
@@ -131,8 +134,6 @@ class Widener {
 
 }  // namespace
 
-void widen_operands(Program& program) {
-  if (std::ranges::any_of(program.statements, Widener::has_narrow_operands)) Widener(program).run();
-}
+void widen_operands(Program& program, const Machine& machine) { Widener(program).run(machine); }
 
 }  // namespace weft::detail

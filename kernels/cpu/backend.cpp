@@ -21,10 +21,11 @@ bool could_use_threads(const Kernel& kernel) {
 }
 
 /// This changes no result, so it can follow the processor. On Zen 3, 16 MB were stored 1.4 times
-/// as fast through the last cache as past it. On Sapphire Rapids, that cache lost at this size.
+/// as fast through the last cache as past it. On Zen 5 and Sapphire Rapids that cache lost.
 Caches with_streaming_size(Caches caches) {
 #ifdef __x86_64__
-  if (__builtin_cpu_is("amd")) caches.least_streamed_bytes = 3 * caches.shared_bytes / 4;
+  if (__builtin_cpu_is("amd") && !__builtin_cpu_supports("avx512f"))
+    caches.least_streamed_bytes = 3 * caches.shared_bytes / 4;
 #endif
   return caches;
 }
@@ -80,8 +81,10 @@ class CpuBackend final : public Backend {
         // A multiple of a tile's rows and of a cache line.
         .product_rows = 48,
         .least_product_bytes = caches.shared_bytes / 2};
-    static const Machine cores{
-        .blocking = blocking, .most_boxes = 64, .caches = with_streaming_size(caches)};
+    static const Machine cores{.blocking = blocking,
+                               .multiplies_words = multiplies_words,
+                               .most_boxes = 64,
+                               .caches = with_streaming_size(caches)};
     return cores;
   }
 

@@ -5,6 +5,10 @@
 #include <fmt/format.h>
 #include <hwy/targets.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -27,6 +31,20 @@ std::span<const InstructionSet* const> instruction_sets() {
   }();
   return supported;
 }
+
+#ifdef __x86_64__
+// Highway 1.0 asks for none of these alone.
+bool has_extension(Extension extension) {
+  static const std::array present = [] {
+    unsigned first[4] = {}, second[4] = {};
+    __get_cpuid_count(7, 0, first, first + 1, first + 2, first + 3);
+    if (first[0] >= 1) __get_cpuid_count(7, 1, second, second + 1, second + 2, second + 3);
+    constexpr unsigned avx_vnni = 1U << 4U, avx512_vnni = 1U << 11U, avx512_bf16 = 1U << 5U;
+    return std::array{second[0] & avx_vnni, first[2] & avx512_vnni, second[0] & avx512_bf16};
+  }();
+  return present[static_cast<std::size_t>(extension)] != 0;
+}
+#endif
 
 const InstructionSet& instruction_set_named(std::string_view name) {
   std::string choices;

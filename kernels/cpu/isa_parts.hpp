@@ -30,11 +30,17 @@ FoldFunction find_plain_fold(std::size_t row, Type compute, bool each_row);
 /// With `side_by_side`, it takes a step of every line at a time, and the lines must be adjacent.
 ScanFunction find_plain_scan(std::size_t row, Type compute, bool side_by_side);
 
+/// Instructions that only some processors with an instruction set have.
+enum class Extension : std::uint8_t { avx_vnni, avx512_vnni, avx512_bf16 };
+bool has_extension(Extension extension);
+
 namespace WEFT_DETAIL_ISA {
 
 TileFunction find_op(std::size_t row, Type compute);
 /// Null for most rows.
 TileFunction find_special_loop(std::size_t row, Type compute);
+/// Null without fused multiplication.
+TileFunction find_power_of_doubles();
 TileFunction find_convert(Type from, Type to, bool to_odd);
 template <std::int64_t Bytes>
 void copy_tile(const void* from, void* to, const TileCopy& tile);
@@ -51,6 +57,12 @@ TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
 TupleFunction find_place_function(Type compute, bool each_row);
 SearchFunction find_search(TupleFold fold, Type compute);
 extern const MatrixKernels matrix_kernels;
+template <class T>
+const SemiringKernels<T>* find_word_kernels(Type a, Type b);
+template <>
+const SemiringKernels<float>* find_word_kernels(Type a, Type b);
+template <>
+const SemiringKernels<std::uint32_t>* find_word_kernels(Type a, Type b);
 
 }  // namespace WEFT_DETAIL_ISA
 

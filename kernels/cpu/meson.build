@@ -42,10 +42,12 @@ isa_sources = files(
   'isa/register_loops.cpp',
   'isa/matrix.cpp',
   'isa/pointwise.cpp',
+  'isa/powers.cpp',
   'isa/searches.cpp',
   'isa/special_loops.cpp',
   'isa/transfers.cpp',
   'isa/tuples.cpp',
+  'isa/word_products.cpp',
 )
 plain_sources = files('plain/pointwise.cpp', 'plain/scans.cpp', 'plain/transfers.cpp')
 

@@ -231,6 +231,29 @@ TEST_CASE_TEMPLATE("problems of many blocks, slices and threads match the naive 
   }
 }
 
+TEST_CASE("many threads pack each panel once between them, and get the bits of one") {
+  std::mt19937 random(7);
+  for (const bool partial : {false, true}) {
+    // b is slow to pack, since none of its steps is 1.
+    ContractionProblem problem = row_major(1200, 330, 700);
+    problem.n[0].b = 2;
+    problem.k[0].b = 660;
+    problem.accumulates = partial;
+    Buffer<float> a(problem, in_a, problem.m, problem.k, random),
+        b(problem, in_b, problem.k, problem.n, random);
+    const Buffer<float> before(problem, in_c, problem.m, problem.n, random);
+    const ContractionCounts counts{1, partial ? 701 : 1200, partial ? 257 : 330,
+                                   partial ? 683 : 700};
+    for (const InstructionSet* set : instruction_sets()) {
+      Buffer<float> alone = before, shared = before;
+      run(problem, *set, 1, counts, a, b, alone);
+      const std::string method = run(problem, *set, 8, counts, a, b, shared);
+      CHECK_MESSAGE(method.find("shares panels") != std::string::npos, method);
+      CHECK(alone.values == shared.values);
+    }
+  }
+}
+
 TEST_CASE("a convolution's overlapping windows are read in place") {
   std::mt19937 random(4);
   constexpr std::int64_t side = 11, in = 12, out = 35, fit = side - 2;

@@ -82,7 +82,7 @@ Exact exact_rule(std::size_t row) {
   static constexpr auto rules = map_table([]<class Row>(Row /*row*/) -> Exact {
     constexpr std::size_t index = row_index<Row>;
     if constexpr (std::is_same_v<Row, ops::Pow>) {
-      // Only floats have a vector rule, and glibc's powl takes -2^63 for an odd power of -inf.
+      // glibc's powl takes -2^63 for an odd power of -inf.
       return [](long double x, long double y) -> long double {
         return Row::scalar(static_cast<double>(x), static_cast<double>(y));
       };
@@ -150,6 +150,38 @@ TEST_CASE_TEMPLATE("a result is the same in place and in any tail, and nothing p
                  std::equal(whole.begin() + start, whole.end(), part.begin(), same<T>)));
       }
     }
+  }
+}
+
+TEST_CASE("a power of doubles errs by less than 1 ulp, and is exact where a double holds it") {
+  std::mt19937_64 random(3);
+  std::uniform_real_distribution<double> any(-1, 1);
+  std::vector<double> bases, exponents;
+  for (int i = 0; i < 20000; ++i) {
+    bases.push_back(std::exp(any(random) * (i % 2 == 0 ? 0.7 : 700)));
+    exponents.push_back(any(random) * 705 / std::log(bases.back()));
+  }
+  const std::size_t inexact = bases.size();
+  for (int base = 2; base < 1000; ++base) {
+    for (int n = 1; std::pow(base, n) < 0x1p53; ++n) {
+      bases.insert(bases.end(), {-1.0 * base, std::pow(base, 2), base / 64.0});
+      exponents.insert(exponents.end(), {1.0 * n, n / 2.0, 1.0 * n});
+    }
+  }
+  const void* const operands[] = {bases.data(), exponents.data()};
+  std::vector<double> actual(bases.size());
+  for (const InstructionSet* set : instruction_sets()) {
+    set->op(row_index<ops::Pow>, Type::f64)(operands, actual.data(), std::ssize(actual));
+    long double worst = 0, worst_of_exact = 0;
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      const long double exact = std::pow(static_cast<long double>(bases[i]), exponents[i]);
+      long double& error = i < inexact ? worst : worst_of_exact;
+      error =
+          std::max(error, std::abs(actual[i] - exact) / std::ldexp(1.0L, std::ilogb(exact) - 52));
+    }
+    INFO(set->name);
+    CHECK(worst < 1);
+    CHECK(worst_of_exact < 0.01);
   }
 }
 

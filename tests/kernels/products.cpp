@@ -52,6 +52,31 @@ TEST_CASE("narrow, grouped, batched and widely padded products are exact in ever
   CHECK(!mentions(listings, "in order"));
 }
 
+TEST_CASE("a product is exact where k crosses an operand, and where its result is turned") {
+  for_all(8, [] {
+    const int side = pick(15, 35), few = pick(2, 5), many = pick(90, 200);
+    demand_exact<float>("aebf,dfce->abcd", {2, side, 9, few}, {19, few, 2, side});
+    const Tensor<float> x = exact_constant<float>({side, 300}),
+                        weights = exact_constant<float>({few, many, 300});
+    demand_as_reference(einsum<"ik,gjk->igj">(x, weights) + 1);
+    const Tensor<float> p = param("p", whole_numbers<float>({side, few, many + 3}));
+    const Tensor<float> loss = sum(mul(einsum<"igj,gjk->ik">(slice(p, 2, {0, many}), weights), x));
+    demand_as_reference(backprop(loss), [&] { return p.grad().to_vector(); });
+  });
+}
+
+TEST_CASE("the gradient of a product's sum folds each row once") {
+  for_all(4, [] {
+    const Tensor<float> a = param("a", whole_numbers<float>({pick(2, 40), 37})),
+                        b = param("b", whole_numbers<float>({37, 23}));
+    const Tensor<float> total = sum(einsum<"ij,jk->ik">(a, b));
+    const std::string listing =
+        demand_as_reference(backprop(pick(0, 1) == 0 ? total : Tensor<float>(total * 2)),
+                            [&] { return std::pair(a.grad().to_vector(), b.grad().to_vector()); });
+    demand(mentions(listing, "[37, Σ23]"), listing);
+  });
+}
+
 TEST_CASE("a padded window of thousands of points is still a product") {
   const Tensor<float> y =
       einsum<"y=+i,x=+j;i,j=>y,x">(constant(ones({70, 70})), constant(ones({67, 67})));

@@ -144,7 +144,7 @@ TEST_CASE("a narrow operand is widened once for all the products that read it") 
   const Value first = sample.product({5, 2, 3}, {5, 2, 1}, y, x),
               second = sample.product({5, 2, 3}, {5, 2, 1}, x, y);
   sample.set(sample.argument({5, 2, 1}), times, first, second);
-  widen_operands(sample.program);
+  widen_operands(sample.program, {});
   CHECK(sample.text().starts_with(R"(
 v5[i] =: a0[i]  for i<6
 v2[2*i+j] =:+ a1[3*i+k] * v5[3*j+k]  for i<5, j<2, k<3

@@ -1,5 +1,6 @@
 // A few statements to try a pass on. Their text calls an argument `a0` and a temporary `v1`.
 #pragma once
+#include <weft/expr/operators.hpp>
 #include "dsl/ir/builder.hpp"
 #include "dsl/plan/passes.hpp"
 

@@ -1,18 +1,26 @@
 #include "kernels/cpu/contraction/blocks.hpp"
-#include <weft/ops/arithmetic.hpp>
-#include <weft/ops/selection.hpp>
+#include <weft/ops/table.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
 namespace weft::detail::cpu {
 namespace {
 
+/// A whole vector of any width.
+constexpr std::int64_t turned_columns = 16;
+
 template <class T>
 T* place(std::byte* scratch, std::size_t offset) {
   return reinterpret_cast<T*>(scratch + offset);
+}
+
+std::size_t fold_row(Semiring semiring) {
+  if (semiring == Semiring::plus_times) return row_index<ops::Add>;
+  return semiring == Semiring::max_plus ? row_index<ops::Max> : row_index<ops::Min>;
 }
 
 template <class Row, class T>
@@ -33,8 +41,15 @@ void merge_rows(const T* from, std::int64_t stride, T* to, const Lines<T>& lines
 
 template <class T>
 BlockLoops<T>::BlockLoops(Geometry geometry, const Method& method, Semiring semiring,
-                          const TypedMatrixKernels<T>& kernels)
-    : geometry_(std::move(geometry)), method_(method), semiring_(semiring), kernels_(kernels) {
+                          const TypedMatrixKernels<T>& kernels, const SemiringKernels<T>& ring,
+                          const InstructionSet& instructions)
+    : geometry_(std::move(geometry)),
+      method_(method),
+      semiring_(semiring),
+      kernels_(kernels),
+      ring_(ring),
+      fold_(instructions.op(fold_row(semiring), type_of<T>)),
+      copy_(instructions.words(sizeof(T)).copy) {
   Geometry& g = geometry_;
   for (Walk* walk : {&g.a_m, &g.c_m, &g.b_n, &g.c_n}) walk->tabulate();
   for (Walk* walk : {&g.a_k, &g.b_k}) {
@@ -53,10 +68,12 @@ BlockLoops<T>::BlockLoops(Geometry geometry, const Method& method, Semiring semi
              .a_runs = take(g.a_k.most_runs(depth), sizeof(Run)),
              .b_runs = take(g.b_k.most_runs(depth), sizeof(Run)),
              .c_runs = take(g.c_n.most_runs(columns), sizeof(Run)),
+             .c_row_runs = take(method.turns_c ? g.c_m.most_runs(rows) : 0, sizeof(Run)),
              .a = take(method.packs_a ? rows * depth + kernels.lanes : 0, sizeof(T)),
              .b = take(method.packs_b ? method.held_blocks * columns * depth + kernels.lanes : 0,
                        sizeof(T)),
              .c = take(method.buffers_c ? rows * columns : 0, sizeof(T)),
+             .turned = take(method.turns_c ? rows * turned_columns : 0, sizeof(T)),
              .end = end};
   if (method.buffers_c) {
     buffer_rows_.resize(rows);
@@ -69,6 +86,7 @@ BlockLoops<T>::BlockLoops(Geometry geometry, const Method& method, Semiring semi
 template <class T>
 void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is_packed, T* to,
                               std::byte* scratch, BlockProduct<T>& block) const {
+  block.is_b_padded = method_.packs_b || lines.count % kernels_.lanes == 0;
   if (!method_.packs_b) {
     block.b = lines.base + lines.runs->offset + (method_.dots ? 0 : lines.offsets[0]);
     block.b_step = lines.step;
@@ -79,8 +97,10 @@ void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is
 
   block.b = to;
   if (!method_.dots) {
-    if (!is_packed) kernels_.pack_columns(lines, depth, to);
-    block.b_step = kernels_.tile_columns;
+    // A narrow b would use only a few of the cache's sets in a whole tile's width.
+    const std::int64_t vectors = divide_up(lines.count, kernels_.lanes);
+    if (!is_packed) kernels_.pack_columns[std::min<std::int64_t>(vectors, 3) - 1](lines, depth, to);
+    block.b_step = vectors <= 2 ? vectors * kernels_.lanes : kernels_.tile_columns;
     block.b_panel_stride = kernels_.tile_columns * depth;
     return;
   }
@@ -88,7 +108,9 @@ void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is
   for (std::int64_t line = 0; line < lines.count && !is_packed; ++line) {
     for (const Run* run = lines.runs; run != lines.runs + lines.run_count; ++run) {
       const T* const from = lines.base + lines.offsets[line] + run->offset;
-      for (std::int64_t i = 0; i < run->length; ++i) *to++ = from[i * lines.step];
+      // Words of narrow terms needn't be aligned.
+      for (std::int64_t i = 0; i < run->length; ++i)
+        std::memcpy(to++, static_cast<const void*>(from + i * lines.step), sizeof(T));
     }
   }
   for (std::int64_t line = 0; line < lines.count; ++line) columns[line] = line * depth;
@@ -96,9 +118,15 @@ void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is
 }
 
 template <class T>
-T BlockLoops<T>::packed_total(const T* panels, std::int64_t count) const {
+bool BlockLoops<T>::screens() const {
+  return ring_.screen != nullptr && !method_.dots && method_.packs_b &&
+         (method_.packs_a || geometry_.a_k.step() == 1);
+}
+
+template <class T>
+T BlockLoops<T>::screen_packed(const T* panels, std::int64_t count) const {
   const Run all{0, count};
-  return kernels_.total({panels, &all.offset, 1, &all, 1, 1});
+  return ring_.screen({panels, &all.offset, 1, &all, 1, 1});
 }
 
 template <class T>
@@ -110,9 +138,6 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
   const auto table = [&](std::size_t offset) { return place<std::int64_t>(scratch, offset); };
   Run *const a_runs = place<Run>(scratch, places_.a_runs), *const b_runs =
                                                                place<Run>(scratch, places_.b_runs);
-  const SemiringKernels<T>& ring = kernels_.semirings[static_cast<int>(semiring_)];
-  const bool screens_nan = ring.tiles_without_nan != nullptr && !method_.dots && method_.packs_b &&
-                           (method_.packs_a || g.a_k.step() == 1);
   const bool buffers = method_.buffers_c && !c.columns.is_contiguous();
   // With one block of rows, the sums stay in the buffer until the last pass. What c holds then
   // joins them last and not first, so where it counts, the threads' cuts of m must have no say.
@@ -129,13 +154,13 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
     const bool holds_all = k.end - k.begin <= method_.held_blocks * method_.block_depth;
     const bool is_packed = holds_all && held.b == b && held.column == column &&
                            held.columns == columns && held.k == k.begin;
-    if (!is_packed) held = {scratch, b, column, columns, k.begin};
+    if (!is_packed) held = {scratch, b, column, columns, k.begin, 0, held.panels};
+    T* const panels_of_b = held.panels != nullptr ? held.panels : place<T>(scratch, places_.b);
     for (std::int64_t at = k.begin, pass = 0; at < k.end; at += method_.block_depth, ++pass) {
       const std::int64_t first = method_.streams_b ? k.begin + pass : at;
       const std::int64_t depth = method_.streams_b ? divide_up(k.end - first, gap)
                                                    : std::min(method_.block_depth, k.end - at);
-      T* const packed =
-          place<T>(scratch, places_.b) + (holds_all ? (at - k.begin) * method_.block_columns : 0);
+      T* const packed = panels_of_b + (holds_all ? (at - k.begin) * method_.block_columns : 0);
       const std::int64_t a_run_count = g.a_k.runs(first, depth, a_runs);
       // Of an unpacked block for tiles, only the first column's offset is read.
       const std::int64_t listed = method_.packs_b || method_.dots ? columns : 1;
@@ -143,9 +168,8 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
       prepare_b({b, g.b_n.offsets(column, listed, table(places_.b_columns)), columns, b_runs,
                  g.b_k.runs(first, depth, b_runs), g.b_k.step() * gap},
                 depth, is_packed, packed, scratch, block);
-      if (screens_nan && !is_packed) {
-        held.b_total += packed_total(packed, round_up(columns, kernels_.tile_columns) * depth);
-      }
+      if (screens() && !is_packed)
+        held.b_total += screen_packed(packed, round_up(columns, block.b_step) * depth);
       const bool accumulates = c.accumulates || at != k.begin;
       const bool is_last_pass = at + method_.block_depth >= k.end;
       const Run packed_run{0, depth};
@@ -162,13 +186,12 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
             a_rows[i] = (i - i % tile_rows) * depth + i % tile_rows;
           block.a = {panels, a_rows, rows, &packed_run, 1, tile_rows};
         }
-        auto kernel = method_.dots ? ring.dots : ring.tiles;
-        if (screens_nan) {
-          // A NaN term takes a NaN or opposite infinities, and either makes the grand total NaN.
+        auto kernel = method_.dots ? ring_.dots : ring_.tiles;
+        if (screens()) {
           const T a_total = method_.packs_a
-                                ? packed_total(block.a.base, round_up(rows, tile_rows) * depth)
-                                : kernels_.total(block.a);
-          if (!std::isnan(a_total + held.b_total)) kernel = ring.tiles_without_nan;
+                                ? screen_packed(block.a.base, round_up(rows, tile_rows) * depth)
+                                : ring_.screen(block.a);
+          if (!std::isnan(a_total + held.b_total)) kernel = ring_.screened_tiles;
         }
         if (buffers) {
           block.c = place<T>(scratch, places_.c);
@@ -195,6 +218,7 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
 template <class T>
 void BlockLoops<T>::merge(const T* from, std::int64_t stride, const Destination<T>& c, Interval m,
                           Interval n, std::byte* scratch) const {
+  if (method_.turns_c && c.rows.step() == 1) return merge_turned(from, stride, c, m, n, scratch);
   const std::int64_t rows = m.end - m.begin;
   Run* const runs = place<Run>(scratch, places_.c_runs);
   const Lines<T> lines{c.base,
@@ -208,6 +232,36 @@ void BlockLoops<T>::merge(const T* from, std::int64_t stride, const Destination<
     case Semiring::plus_times: return merge_rows<ops::Add>(from, stride, c.base, lines);
     case Semiring::max_plus: return merge_rows<ops::Max>(from, stride, c.base, lines);
     default: return merge_rows<ops::Min>(from, stride, c.base, lines);
+  }
+}
+
+template <class T>
+void BlockLoops<T>::merge_turned(const T* from, std::int64_t stride, const Destination<T>& c,
+                                 Interval m, Interval n, std::byte* scratch) const {
+  constexpr std::int64_t size = sizeof(T);
+  const auto runs_of = [&](const Walk& walk, Interval points, std::size_t where) {
+    Run* const runs = place<Run>(scratch, where);
+    return std::span(runs, walk.runs(points.begin, points.end - points.begin, runs));
+  };
+  const std::span<const Run> columns = runs_of(c.columns, n, places_.c_runs);
+  T* const turned = place<T>(scratch, places_.turned);
+  const std::int64_t step = c.columns.step();
+  for (const auto [top, height] : runs_of(c.rows, m, places_.c_row_runs)) {
+    const T* part = from;
+    for (const auto [left, width] : columns) {
+      for (std::int64_t done = 0; done < width; done += turned_columns) {
+        const std::int64_t count = std::min(turned_columns, width - done);
+        T* const to = c.base + top + left + done * step;
+        copy_(part + done, c.accumulates ? turned : to,
+              {count, height, size, stride * size, (c.accumulates ? height : step) * size, size});
+        for (std::int64_t i = 0; i < count && c.accumulates; ++i) {
+          const void* const operands[] = {to + i * step, turned + i * height};
+          fold_(operands, to + i * step, height);
+        }
+      }
+      part += width;
+    }
+    from += height * stride;
   }
 }
 

@@ -40,18 +40,24 @@ struct Scratch {
   std::byte* base;
   const T* b = nullptr;
   std::int64_t column = 0, columns = 0, k = 0;
-  /// The sum of what is packed, if NaN is being screened for.
+  /// What the screen has given for it.
   T b_total = 0;
+  /// Where that is, if not in this thread's memory.
+  T* panels = nullptr;
 };
 
 template <class T>
 class BlockLoops {
  public:
   BlockLoops(Geometry geometry, const Method& method, Semiring semiring,
-             const TypedMatrixKernels<T>& kernels);
+             const TypedMatrixKernels<T>& kernels, const SemiringKernels<T>& ring,
+             const InstructionSet& instructions);
 
   const Geometry& geometry() const { return geometry_; }
   const Method& method() const { return method_; }
+  bool screens() const;
+  /// The semiring's, on partial results.
+  TileFunction fold() const { return fold_; }
   std::size_t scratch_bytes() const { return places_.end; }
 
   /// Part of one product of the batch.
@@ -64,18 +70,24 @@ class BlockLoops {
  private:
   /// Byte offsets into a thread's scratch memory.
   struct Places {
-    std::size_t a_rows, c_rows, b_columns, c_columns, a_runs, b_runs, c_runs, a, b, c, end;
+    std::size_t a_rows, c_rows, b_columns, c_columns, a_runs, b_runs, c_runs, c_row_runs, a, b, c,
+        turned, end;
   };
 
   /// Sets the fields of `block` that describe b, whose packed form is or will be at `to`.
   void prepare_b(const Lines<T>& lines, std::int64_t depth, bool is_packed, T* to,
                  std::byte* scratch, BlockProduct<T>& block) const;
-  T packed_total(const T* panels, std::int64_t count) const;
+  void merge_turned(const T* from, std::int64_t stride, const Destination<T>& c, Interval m,
+                    Interval n, std::byte* scratch) const;
+  T screen_packed(const T* panels, std::int64_t count) const;
 
   Geometry geometry_;
   Method method_;
   Semiring semiring_;
   const TypedMatrixKernels<T>& kernels_;
+  const SemiringKernels<T>& ring_;
+  TileFunction fold_;
+  CopyFunction copy_;
   Places places_;
   /// Where the rows and the columns lie in the buffer for c.
   std::vector<std::int64_t> buffer_rows_, buffer_columns_;

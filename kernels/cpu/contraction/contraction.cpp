@@ -1,9 +1,11 @@
 // Plans a contraction, and shares it out between threads.
 #include "kernels/cpu/contraction/contraction.hpp"
 #include <weft/core/error.hpp>
-#include <weft/ops/table.hpp>
+#include "dsl/core/numbers.hpp"
 #include "kernels/cpu/contraction/blocks.hpp"
 #include "kernels/cpu/threads/tasks.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -21,37 +23,33 @@ Interval share(std::int64_t extent, std::int64_t unit, std::int64_t part, std::i
 }
 
 /// The cheaper way round.
-std::pair<Geometry, Method> choose_blocks(const ContractionProblem& problem,
-                                          const TileShape& tile) {
+std::pair<Geometry, Method> choose_blocks(const ContractionProblem& problem, const TileShape& tile,
+                                          bool screens) {
   Geometry straight(problem, false), swapped(problem, true);
-  const Method first = choose_method(straight, tile, problem.semiring);
-  const Method second = choose_method(swapped, tile, problem.semiring);
+  const Method first = choose_method(straight, tile, screens);
+  const Method second = choose_method(swapped, tile, screens);
   const bool swaps = second.cycles < first.cycles;
   return {std::move(swaps ? swapped : straight), swaps ? second : first};
-}
-
-std::size_t fold_row(Semiring semiring) {
-  if (semiring == Semiring::plus_times) return row_index<ops::Add>;
-  return semiring == Semiring::max_plus ? row_index<ops::Max> : row_index<ops::Min>;
 }
 
 template <class T>
 class BlockedContraction final : public Contraction {
  public:
-  BlockedContraction(const ContractionProblem& problem, const InstructionSet& instructions,
-                     BlockLoops<T> loops, const TileShape& tile, int threads)
+  BlockedContraction(const ContractionProblem& problem, BlockLoops<T> loops, const TileShape& tile,
+                     int threads)
       : tile_(tile),
         loops_(std::move(loops)),
         accumulates_(problem.accumulates),
         threads_(useful_threads(method().cycles, threads)),
-        fold_(instructions.op(fold_row(problem.semiring), type_of<T>)),
+        shares_panels_(!loops_.screens() && shares_panels(geometry(), method(), tile, threads_)),
         partial_rows_(geometry().c_m.points(), geometry().c_n.points()),
         partial_columns_(geometry().c_n.points(), 1) {}
 
   std::size_t workspace_bytes() const override {
-    const std::int64_t partials = geometry().c_batch.points() * method().slices;
-    const std::int64_t held = method().slices == 1 ? 0 : divide_up(partials, threads_);
-    return loops_.scratch_bytes() + held * partial_bytes();
+    const std::int64_t parts = shares_panels_        ? column_blocks(geometry().c_n.points())
+                               : method().slices > 1 ? geometry().c_batch.points() * method().slices
+                                                     : 0;
+    return loops_.scratch_bytes() + divide_up(parts, threads_) * part_bytes();
   }
 
   std::int64_t table_bytes() const override {
@@ -85,6 +83,7 @@ class BlockedContraction final : public Contraction {
       call.slices = std::min(method().slices, divide_up(counts.k, slice_unit));
     const double cycles = threads_ == 1 ? 0 : cycles_for(counts);
     const int threads = threads_ == 1 ? 1 : useful_threads(cycles, threads_);
+    if (threads > 1 && shares_panels_) return run_on_shared_panels(call, threads);
     if (threads > 1) return run_in_team(call, threads, cycles);
     Scratch<T> scratch{workspace.base};
     multiply(call, {0, counts.batch * call.slices}, 0, scratch);
@@ -92,7 +91,8 @@ class BlockedContraction final : public Contraction {
   }
 
   std::string describe() const override {
-    return cpu::describe(method(), tile_, geometry().swapped, threads_);
+    return fmt::format("{}{}, {}", cpu::describe(method(), tile_, geometry().swapped),
+                       shares_panels_ ? ", shares panels" : "", counted(threads_, "thread"));
   }
 
  private:
@@ -118,14 +118,57 @@ class BlockedContraction final : public Contraction {
            (1.0 * g.c_batch.points() * g.c_m.points() * g.c_n.points() * g.a_k.points());
   }
 
-  std::int64_t partial_bytes() const {
-    return round_up(partial_rows_.points() * partial_columns_.points() * sizeof(T), 64);
+  std::int64_t column_blocks(std::int64_t n) const { return divide_up(n, method().block_columns); }
+  std::int64_t block_elements() const { return method().block_columns * method().block_depth; }
+
+  /// A part is a slice's partial result, or the shared panels of a block of columns.
+  std::int64_t part_bytes() const {
+    const std::int64_t count = shares_panels_ ? method().held_blocks * block_elements()
+                                              : partial_rows_.points() * partial_columns_.points();
+    return round_up(count * sizeof(T), 64);
   }
 
-  /// Partial results are dealt round the workspaces of all the threads that were planned for.
-  T* partial(const Call& call, std::int64_t product) const {
-    return reinterpret_cast<T*>(call.workspace.base + product % threads_ * call.workspace.stride +
-                                loops_.scratch_bytes() + product / threads_ * partial_bytes());
+  /// Parts are dealt round the workspaces of all the threads that were planned for.
+  T* part(const Call& call, std::int64_t number) const {
+    return reinterpret_cast<T*>(call.workspace.base + number % threads_ * call.workspace.stride +
+                                loops_.scratch_bytes() + number / threads_ * part_bytes());
+  }
+
+  void run_on_shared_panels(const Call& call, int threads) const {
+    const Geometry& g = geometry();
+    const ContractionCounts& counts = call.counts;
+    const std::int64_t depth = method().block_depth, passes = divide_up(counts.k, depth),
+                       blocks = column_blocks(counts.n), tasks_wanted = 8 * threads,
+                       heights = std::min(divide_up(tasks_wanted, blocks),
+                                          divide_up(counts.m, rows_per_fetch));
+    const auto each_task = [&](std::int64_t per_block, auto work) {
+      share_out(
+          blocks * per_block, 1, threads, [&](int thread, std::int64_t begin, std::int64_t end) {
+            for (std::int64_t task = begin; task < end; ++task) {
+              const std::int64_t block = task / per_block, left = block * method().block_columns;
+              work(thread,
+                   Scratch<T>{.base = call.workspace.base + thread * call.workspace.stride,
+                              .panels = part(call, block)},
+                   Interval{left, std::min(left + method().block_columns, call.counts.n)},
+                   task % per_block);
+            }
+          });
+    };
+    const Destination<T> c{call.c, g.c_m, g.c_n, accumulates_};
+    // With no rows, there is only the packing to do.
+    each_task(passes, [&](int thread, Scratch<T> scratch, Interval columns, std::int64_t pass) {
+      scratch.panels += pass * block_elements();
+      loops_.multiply(call.a, call.b, c, {0, 0}, columns,
+                      {pass * depth, std::min((pass + 1) * depth, call.counts.k)}, scratch,
+                      {Epilogue{}, thread, g.swapped, 0});
+    });
+    each_task(heights, [&](int thread, Scratch<T> scratch, Interval columns, std::int64_t height) {
+      scratch.b = call.b;
+      scratch.column = columns.begin;
+      scratch.columns = columns.end - columns.begin;
+      loops_.multiply(call.a, call.b, c, share(call.counts.m, tile_rows, height, heights), columns,
+                      {0, call.counts.k}, scratch, {call.epilogue, thread, g.swapped, 0});
+    });
   }
 
   void run_in_team(Call call, int threads, double cycles) const {
@@ -170,8 +213,8 @@ class BlockedContraction final : public Contraction {
       } else {
         const std::int64_t units = divide_up(counts.k, slice_unit);
         const Interval k = share(units, 1, product % call.slices, call.slices);
-        loops_.multiply(a, b, {partial(call, product), partial_rows_, partial_columns_, false}, m,
-                        n, {k.begin * slice_unit, std::min(k.end * slice_unit, counts.k)}, scratch,
+        loops_.multiply(a, b, {part(call, product), partial_rows_, partial_columns_, false}, m, n,
+                        {k.begin * slice_unit, std::min(k.end * slice_unit, counts.k)}, scratch,
                         {Epilogue{}, thread, g.swapped, batch});
       }
     }
@@ -188,14 +231,14 @@ class BlockedContraction final : public Contraction {
       const std::int64_t batch = next / counts.m, row = next % counts.m;
       const std::int64_t rows = std::min({method().block_rows, counts.m - row, mine.end - next});
       const auto rows_of = [&](std::int64_t slice) {
-        return partial(call, batch * call.slices + slice) + row * stride;
+        return part(call, batch * call.slices + slice) + row * stride;
       };
       const std::int64_t together = counts.n == stride ? rows : 1;
       for (std::int64_t gap = 1; gap < call.slices; gap *= 2) {
         for (std::int64_t slice = 0; slice + gap < call.slices; slice += 2 * gap) {
           for (std::int64_t at = 0; at < rows * stride; at += together * stride) {
             const void* const operands[] = {rows_of(slice) + at, rows_of(slice + gap) + at};
-            fold_(operands, rows_of(slice) + at, together * counts.n);
+            loops_.fold()(operands, rows_of(slice) + at, together * counts.n);
           }
         }
       }
@@ -214,7 +257,7 @@ class BlockedContraction final : public Contraction {
   BlockLoops<T> loops_;
   bool accumulates_;
   int threads_;
-  TileFunction fold_;
+  bool shares_panels_;
   Walk partial_rows_, partial_columns_;
 };
 
@@ -223,10 +266,17 @@ std::unique_ptr<Contraction> plan_with(const TypedMatrixKernels<T>& kernels,
                                        const ContractionProblem& problem,
                                        const InstructionSet& instructions, int threads) {
   const TileShape tile{sizeof(T), kernels.lanes, kernels.tile_columns};
-  auto [geometry, method] = choose_blocks(problem, tile);
+  const auto ring_for = [&](bool swapped) -> const SemiringKernels<T>& {
+    if (!problem.words) return kernels.semirings[static_cast<int>(problem.semiring)];
+    const auto [a, b] = *problem.words;
+    return *(swapped ? kernels.find_words(b, a) : kernels.find_words(a, b));
+  };
+  auto [geometry, method] = choose_blocks(problem, tile, ring_for(false).screen != nullptr);
+  const SemiringKernels<T>& ring = ring_for(geometry.swapped);
   if (auto in_lanes = plan_in_lanes(problem, kernels, threads, method.cycles)) return in_lanes;
   return std::make_unique<BlockedContraction<T>>(
-      problem, instructions, BlockLoops<T>(std::move(geometry), method, problem.semiring, kernels),
+      problem,
+      BlockLoops<T>(std::move(geometry), method, problem.semiring, kernels, ring, instructions),
       tile, threads);
 }
 

@@ -37,6 +37,8 @@ struct ContractionProblem {
   /// Every call runs all the points, as it must for a complex type.
   bool is_always_whole = false;
   bool has_epilogue = false;
+  /// If given, each element of a and of b is a word of neighbours along k, of these types.
+  std::optional<std::pair<Type, Type>> words{};
 };
 
 /// How many points of each group to run: from 1 to all of them.

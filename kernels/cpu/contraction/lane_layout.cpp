@@ -84,6 +84,10 @@ std::int64_t LaneLayout::span(Operand operand, std::int64_t count) const {
   return elements;
 }
 
+std::int64_t LaneLayout::reach(Operand operand) const {
+  return reach_of(outer, k, operand) + reach_of(inner, {cut, rows}, operand);
+}
+
 std::optional<LaneLayout> choose_lane_layout(const ContractionProblem& problem,
                                              std::int64_t lanes) {
   std::vector<Axis> kept = kept_axes(problem), k = problem.k;

@@ -31,6 +31,8 @@ struct LaneLayout {
 
   /// From the first element that so many points of the cut axis read, to the last.
   std::int64_t span(Operand operand, std::int64_t count) const;
+  /// The same over all the axes.
+  std::int64_t reach(Operand operand) const;
   std::int64_t vectors() const { return (cut.extent + points - 1) / points; }
 };
 

@@ -10,6 +10,8 @@ namespace weft::detail::cpu {
 namespace {
 
 constexpr std::int64_t task_rows = 32, task_vectors = 128;
+/// Enough to hide the latency of memory.
+constexpr std::int64_t vectors_ahead = 48;
 
 std::vector<std::int64_t> offsets_of(const std::vector<ContractionAxis>& axes, Operand operand) {
   const Walk walk(axes, operand);
@@ -63,7 +65,7 @@ class LaneContraction final : public Contraction {
  private:
   struct Side {
     Walk outer;
-    std::vector<std::int64_t> depths;
+    std::vector<std::int64_t> depths, fresh;
     std::vector<std::int32_t> order;
     std::int64_t row_step, vector_step, span, last_span;
     /// Of a whole vector, and of a last one that has fewer points.
@@ -81,6 +83,27 @@ class LaneContraction final : public Contraction {
     return offsets_of(axes, operand);
   }
 
+  /// One for each cache line of a large operand that the neighbours before haven't read.
+  std::vector<std::int64_t> fresh_depths(Operand operand) const {
+    constexpr std::int64_t cached_bytes = 512 << 10, line = 64 / sizeof(T), most = 8;
+    std::vector<ContractionAxis> kept = layout_.outer;
+    kept.insert(kept.end(), {layout_.rows, layout_.cut});
+    std::erase_if(kept, [&](const ContractionAxis& axis) { return axis.*operand == 0; });
+    std::vector<std::int64_t> depths = offsets_of(layout_.k, operand), fresh;
+    if (layout_.reach(operand) * std::int64_t{sizeof(T)} <= cached_bytes) return fresh;
+    std::ranges::sort(depths, std::greater());
+    for (const std::int64_t depth : depths) {
+      const auto has_read_it = [&](const ContractionAxis& axis) {
+        return std::ranges::binary_search(depths, depth + axis.*operand, std::greater());
+      };
+      if (std::ranges::none_of(kept, has_read_it) &&
+          (fresh.empty() || fresh.back() - depth >= line))
+        fresh.push_back(depth);
+      if (std::ssize(fresh) == most) break;
+    }
+    return fresh;
+  }
+
   Side side_of(Operand operand) const {
     std::vector<std::int32_t> order(kernels_.lanes);
     std::ranges::transform(lane_offsets(operand), order.begin(),
@@ -95,6 +118,7 @@ class LaneContraction final : public Contraction {
     }
     return {{layout_.outer, operand},
             offsets_of(layout_.k, operand),
+            fresh_depths(operand),
             std::move(order),
             layout_.rows.*operand,
             layout_.cut.*operand * layout_.points,
@@ -117,6 +141,7 @@ class LaneContraction final : public Contraction {
       }
     }
     packed_.resize(sources_.size() + kernels_.lanes);
+    b_.fresh.clear();
     b_.moves = b_.last_moves = LaneMoves::none;
     for (std::int64_t k = 0; k < std::ssize(b_.depths); ++k) b_.depths[k] = k * used;
     for (std::int32_t lane = 0; lane < used; ++lane) b_.order[lane] = lane;
@@ -156,18 +181,26 @@ class LaneContraction final : public Contraction {
         return by_rows ? LaneSteps{row_step, vector_step, chains * row_step}
                        : LaneSteps{vector_step, chains * vector_step, row_step};
       };
+      const auto ahead = [&](std::int64_t row_step, std::int64_t vector_step) {
+        return vectors >= vectors_ahead ? vectors_ahead * vector_step
+                                        : divide_up(vectors_ahead, vectors) * row_step;
+      };
       const auto operand = [&](const T* base, const Side& side) {
         return LaneOperand<T>{base + start(side.row_step, side.vector_step),
                               steps(side.row_step, side.vector_step),
                               side.depths.data(),
                               side.order.data(),
                               is_part ? side.last_span : side.span,
-                              is_part ? side.last_moves : side.moves};
+                              is_part ? side.last_moves : side.moves,
+                              side.fresh.data(),
+                              std::ssize(side.fresh),
+                              ahead(side.row_step, side.vector_step)};
       };
-      kernels_.multiply_lanes(
-          {operand(a, a_), operand(b, b_), c + start(layout_.rows.c, used),
-           steps(layout_.rows.c, used), is_part ? last_points() * layout_.cut.c : used, chains,
-           by_rows ? vectors : tiles, by_rows ? tiles : rows, std::ssize(a_.depths), accumulates_});
+      kernels_.multiply_lanes({operand(a, a_), operand(b, b_), c + start(layout_.rows.c, used),
+                               steps(layout_.rows.c, used), ahead(layout_.rows.c, used),
+                               is_part ? last_points() * layout_.cut.c : used, chains,
+                               by_rows ? vectors : tiles, by_rows ? tiles : rows,
+                               std::ssize(a_.depths), accumulates_});
       done += tiles * chains;
     }
   }
@@ -190,7 +223,8 @@ template <class T>
 std::unique_ptr<Contraction> plan_in_lanes(const ContractionProblem& problem,
                                            const TypedMatrixKernels<T>& kernels, int threads,
                                            double cycles_to_beat) {
-  if (!problem.is_always_whole || problem.semiring != Semiring::plus_times) return nullptr;
+  if (!problem.is_always_whole || problem.semiring != Semiring::plus_times || problem.words)
+    return nullptr;
   std::optional<LaneLayout> layout = choose_lane_layout(problem, kernels.lanes);
   // An epilogue would take a pass of its own.
   const double handicap = problem.has_epilogue ? 1.5 : 1;

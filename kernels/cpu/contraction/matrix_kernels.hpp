@@ -1,5 +1,8 @@
 // What a contraction asks of an instruction set: packing, and the product of one block.
 #pragma once
+#include <weft/core/element.hpp>
+
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -31,6 +34,8 @@ struct BlockProduct {
   const T* b;
   /// For tiles: b's columns are adjacent within a panel, and c's within a vector.
   std::int64_t b_step, b_panel_stride;
+  /// Whole vectors of b may be read.
+  bool is_b_padded;
   /// For dot products: a and b have step 1 along k, and columns lie anywhere.
   const std::int64_t* b_columns;
   T* c;
@@ -63,6 +68,10 @@ struct LaneOperand {
   std::int64_t span;
   /// With `none`, a whole vector may be read.
   LaneMoves moves;
+  /// The offsets at which a vector reads what no earlier one has. Memory is asked for those of the
+  /// vector that lies `ahead`.
+  const std::int64_t* fresh;
+  std::int64_t fresh_count, ahead;
 };
 
 /// Tiles of 1 or of `lane_chains` vectors of sums of products, whose first `used` lanes are
@@ -72,6 +81,7 @@ struct LaneBlock {
   LaneOperand<T> a, b;
   T* c;
   LaneSteps c_steps;
+  std::int64_t c_ahead;
   std::int64_t used, chains, width, height, depth;
   bool accumulates;
 };
@@ -79,9 +89,11 @@ struct LaneBlock {
 template <class T>
 struct SemiringKernels {
   using Kernel = void (*)(const BlockProduct<T>& block);
-  Kernel tiles, dots;
-  /// Faster than `tiles` where no term is NaN. Null if NaN costs nothing.
-  Kernel tiles_without_nan;
+  Kernel tiles = nullptr, dots = nullptr;
+  /// Unless what this gives for a and for b, at a step of 1, adds up to NaN, `screened_tiles` has
+  /// the bits of `tiles` and is faster. Most have neither.
+  T (*screen)(const Lines<T>& lines) = nullptr;
+  Kernel screened_tiles = nullptr;
 };
 
 template <class T>
@@ -91,12 +103,15 @@ struct TypedMatrixKernels {
   using Pack = void (*)(const Lines<T>& lines, std::int64_t depth, T* panels);
 
   std::int64_t lanes, tile_columns;
-  /// Panels of `tile_rows` and of `tile_columns` lines.
-  Pack pack_rows, pack_columns;
-  /// The sum of all elements, for a step of 1.
-  T (*total)(const Lines<T>& lines);
+  /// Panels of `tile_rows` lines.
+  Pack pack_rows;
+  /// Panels of one vector of lines, of two, and of `tile_columns`.
+  std::array<Pack, 3> pack_columns;
   /// In the order of `Semiring`.
-  SemiringKernels<T> semirings[3];
+  std::array<SemiringKernels<T>, 3> semirings{};
+  /// For sums of products where each element of a and of b is a word of narrow ones. It gives null
+  /// for types that the processor has no instructions for.
+  const SemiringKernels<T>* (*find_words)(Type a, Type b) = nullptr;
   void (*multiply_lanes)(const LaneBlock<T>& block);
 };
 

@@ -1,5 +1,4 @@
 #include "kernels/cpu/contraction/method.hpp"
-#include "dsl/core/numbers.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -47,26 +46,25 @@ constexpr std::int64_t most_columns = 4096, most_rows = 384;
 /// Enough elements to hide the epilogue's call, and few enough for it to find them in the cache.
 constexpr std::int64_t finished_elements = 8192;
 
-/// Enough rows to hide bringing a packed block of b back to L2.
-constexpr std::int64_t rows_per_fetch = 60;
-
-Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) {
+Method tile_method(const Geometry& g, const TileShape& tile, bool may_screen) {
   const std::int64_t m = g.a_m.points(), n = g.b_n.points(), k = g.a_k.points();
   const std::int64_t size = tile.element_bytes, l1 = caches().l1;
   const auto fits_l1 = [&](const Walk& along) { return k * std::abs(along.step()) * size <= l1; };
   const bool few_rows = m <= 4 * tile_rows, narrow = n <= 2 * tile.columns;
-  const bool screens_nan = semiring != Semiring::plus_times && !few_rows;
+  const bool screens = may_screen && m > tile_rows;
 
   Method method;
   method.buffers_c = !g.c_n.has_whole_vectors(tile.lanes);
+  method.turns_c = method.buffers_c && g.c_m.step() == 1 && g.c_m.run_length() >= tile.lanes &&
+                   g.c_n.run_length() >= 4;
   method.packs_b =
-      !g.b_n.is_contiguous() || !g.b_k.is_even() || screens_nan || !(few_rows || fits_l1(g.b_k));
+      !g.b_n.is_contiguous() || !g.b_k.is_even() || screens || !(few_rows || fits_l1(g.b_k));
   // Shorter runs leave the microkernel's loop too often.
   const bool long_runs = g.a_k.is_even() || g.a_k.run_length() >= 8 || narrow;
   const bool near = fits_l1(g.a_k) || std::abs(g.a_k.step()) * size <= 64;
   method.packs_a =
       !long_runs || (g.a_k.step() != 1 &&
-                     (screens_nan || !(near || (narrow && std::abs(g.a_k.step()) * size <= 1024))));
+                     (screens || !(near || (narrow && std::abs(g.a_k.step()) * size <= 1024))));
 
   // A strip of a stays in L1 while b's block streams past it from half of L2.
   std::int64_t depth = l1 / 2 / (tile_rows * size);
@@ -88,7 +86,8 @@ Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) 
   const std::int64_t rows = method.packs_a ? 96
                                            : std::clamp(finished_elements / method.block_columns,
                                                         2 * tile_rows, most_rows);
-  method.block_rows = even_block(m, rows, tile_rows);
+  // 48 are whole tiles, and whole cache lines of a turned c.
+  method.block_rows = even_block(m, rows, method.turns_c && m > rows ? 48 : tile_rows);
 
   // Two vector steps a cycle, unless the 4 cycles of a step's latency take longer.
   const double vectors = divide_up(n, tile.lanes), rows_by_k = 1.0 * m * k;
@@ -102,8 +101,11 @@ Method tile_method(const Geometry& g, const TileShape& tile, Semiring semiring) 
     method.cycles +=
         rows_by_k * divide_up(n, method.block_columns) * 2 * packing_cost(g.a_m, g.a_k, tile);
   }
-  if (method.packs_b) method.cycles += vectors * tile.lanes * k * packing_cost(g.b_n, g.b_k, tile);
-  if (method.buffers_c) method.cycles += (m <= method.block_rows ? 1 : passes) * m * n * 1.5;
+  if (method.packs_b)
+    method.packing_cycles = vectors * tile.lanes * k * packing_cost(g.b_n, g.b_k, tile);
+  method.cycles += method.packing_cycles;
+  if (method.buffers_c)
+    method.cycles += (m <= method.block_rows ? 1 : passes) * m * n * (method.turns_c ? 0.5 : 1.5);
   return method;
 }
 
@@ -129,9 +131,8 @@ std::int64_t count_slices(const Geometry& g, const Method& method) {
   constexpr std::int64_t most_partials = 1 << 19, most_slices = 64;
   const std::int64_t results = g.c_batch.points() * g.c_m.points() * g.c_n.points();
   // Threads that stream b do best with whole rows of it.
-  const std::int64_t shortest = method.streams_b
-                                    ? 24 * method.block_depth
-                                    : std::max<std::int64_t>(2048, 2 * method.block_depth);
+  const std::int64_t shortest =
+      method.streams_b ? 24 * method.block_depth : std::max<std::int64_t>(256, method.block_depth);
   const std::int64_t limit =
       std::min({g.a_k.points() / shortest, most_partials / results, most_slices});
   std::int64_t slices = 1;
@@ -153,8 +154,8 @@ Geometry::Geometry(const ContractionProblem& problem, bool swap)
       a_k(problem.k, swap ? &ContractionAxis::b : &ContractionAxis::a),
       b_k(problem.k, swap ? &ContractionAxis::a : &ContractionAxis::b) {}
 
-Method choose_method(const Geometry& geometry, const TileShape& tile, Semiring semiring) {
-  Method method = tile_method(geometry, tile, semiring);
+Method choose_method(const Geometry& geometry, const TileShape& tile, bool screens) {
+  Method method = tile_method(geometry, tile, screens);
   if (geometry.a_k.step() == 1) {
     const Method dots = dot_method(geometry, tile);
     if (dots.cycles < method.cycles) method = dots;
@@ -176,11 +177,11 @@ int useful_threads(double cycles, int available) {
       std::clamp(cycles / cycles_per_thread, 1.0, std::max(1.0, 1.0 * available)));
 }
 
-Grid choose_grid(const Method& method, const TileShape& tile, const ContractionCounts& counts,
-                 int threads, double cycles) {
-  const std::int64_t products = counts.batch * method.slices;
-  if (products >= 8 * threads) return {};
-  const std::int64_t parts = threads / std::gcd(products, std::int64_t{threads});
+namespace {
+
+/// Into so many parts of one product, such that they fetch and pack least.
+Grid split_among(std::int64_t parts, const Method& method, const TileShape& tile,
+                 const ContractionCounts& counts) {
   Grid best;
   double least = std::numeric_limits<double>::infinity();
   for (std::int64_t across = 1; across <= parts; ++across) {
@@ -196,6 +197,17 @@ Grid choose_grid(const Method& method, const TileShape& tile, const ContractionC
       best = {parts / across, across};
     }
   }
+  return best;
+}
+
+}  // namespace
+
+Grid choose_grid(const Method& method, const TileShape& tile, const ContractionCounts& counts,
+                 int threads, double cycles) {
+  const std::int64_t products = counts.batch * method.slices;
+  if (products >= 8 * threads) return {};
+  Grid best =
+      split_among(threads / std::gcd(products, std::int64_t{threads}), method, tile, counts);
   // Tasks that are whole blocks wide cost nothing extra.
   best.columns *= divide_up(divide_up(counts.n, best.columns), method.block_columns);
   // Short ones cost little, unless each packs b again.
@@ -209,16 +221,27 @@ Grid choose_grid(const Method& method, const TileShape& tile, const ContractionC
   return best;
 }
 
-std::string describe(const Method& method, const TileShape& tile, bool swapped, int threads) {
-  return fmt::format("{}x{} {}, blocks of {}x{}x{}{}{}{}{}{}, {}",
-                     method.dots ? dot_rows : tile_rows, method.dots ? dot_columns : tile.columns,
-                     method.dots ? "dots" : "tiles", method.block_rows, method.block_columns,
-                     method.block_depth, swapped ? ", swapped" : "",
+bool shares_panels(const Geometry& g, const Method& method, const TileShape& tile, int threads) {
+  const ContractionCounts counts{g.c_batch.points(), g.c_m.points(), g.c_n.points(),
+                                 g.a_k.points()};
+  if (counts.batch * method.slices > 1 || counts.k > method.held_blocks * method.block_depth)
+    return false;
+  // The threads that would each pack the same columns.
+  const std::int64_t alike = split_among(threads, method, tile, counts).rows;
+  const double saved = method.packing_cycles * static_cast<double>(alike - 1) / threads;
+  // A thread still has to fetch what another has packed, and to wait for it.
+  return alike >= 4 && saved / 2 > cycles_per_task;
+}
+
+std::string describe(const Method& method, const TileShape& tile, bool swapped) {
+  return fmt::format("{}x{} {}, blocks of {}x{}x{}{}{}{}{}{}", method.dots ? dot_rows : tile_rows,
+                     method.dots ? dot_columns : tile.columns, method.dots ? "dots" : "tiles",
+                     method.block_rows, method.block_columns, method.block_depth,
+                     swapped ? ", swapped" : "",
                      (swapped ? method.packs_b : method.packs_a) ? ", packs a" : "",
                      (swapped ? method.packs_a : method.packs_b) ? ", packs b" : "",
                      method.buffers_c ? ", buffers c" : "",
-                     method.slices > 1 ? fmt::format(", {} slices", method.slices) : "",
-                     counted(threads, "thread"));
+                     method.slices > 1 ? fmt::format(", {} slices", method.slices) : "");
 }
 
 }  // namespace weft::detail::cpu

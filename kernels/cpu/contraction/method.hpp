@@ -28,6 +28,8 @@ struct Method {
   bool packs_a = false, packs_b = false;
   /// Tiles go to a buffer first, as a vector's columns are not adjacent in c.
   bool buffers_c = false;
+  /// But the rows are, so the buffer is transposed by vectors.
+  bool turns_c = false;
   std::int64_t block_rows = 0, block_columns = 0, block_depth = 0;
   /// b is read once, from memory. A block then takes its few rows from distant parts of k, and the
   /// next block the rows after those, so that the prefetcher sees a few long streams.
@@ -36,16 +38,18 @@ struct Method {
   std::int64_t held_blocks = 1;
   /// Parts of k that are folded apart and then joined.
   std::int64_t slices = 1;
-  /// An estimate for one thread.
-  double cycles = 0;
+  /// Estimates for one thread: of all the work, and of packing one b for tiles.
+  double cycles = 0, packing_cycles = 0;
 };
 
-/// The cheapest for this way round.
-Method choose_method(const Geometry& geometry, const TileShape& tile, Semiring semiring);
+/// The cheapest for this way round. Kernels that screen their operands need those to be dense.
+Method choose_method(const Geometry& geometry, const TileShape& tile, bool screens);
 
 /// How many of the `available` threads pay for themselves.
 int useful_threads(double cycles, int available);
 
+/// Enough rows to hide bringing a packed block of b back to L2.
+inline constexpr std::int64_t rows_per_fetch = 60;
 /// Enough to hide the taking of a task from another thread.
 inline constexpr double cycles_per_task = 16000;
 
@@ -57,6 +61,10 @@ struct Grid {
 Grid choose_grid(const Method& method, const TileShape& tile, const ContractionCounts& counts,
                  int threads, double cycles);
 
-std::string describe(const Method& method, const TileShape& tile, bool swapped, int threads);
+/// Whether threads should first pack all of b between them, and then read each other's panels.
+bool shares_panels(const Geometry& geometry, const Method& method, const TileShape& tile,
+                   int threads);
+
+std::string describe(const Method& method, const TileShape& tile, bool swapped);
 
 }  // namespace weft::detail::cpu

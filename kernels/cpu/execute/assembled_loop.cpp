@@ -17,9 +17,10 @@ constexpr std::int64_t prefetch_bytes = 4096;
 /// Each op's result is held for the next. It is stored only if another op wants it, or it leaves.
 class AssembledLoop::Assembler {
  public:
-  Assembler(AssembledLoop& loop, const TileCode& code, InstructionRange range)
+  Assembler(AssembledLoop& loop, const Plan& plan, const TileCode& code, InstructionRange range)
       : loop_(loop),
         kit_(*loop.kit_),
+        buffers_(plan.buffers),
         all_(code.instructions),
         range_(range),
         members_(range.end - range.first) {
@@ -30,11 +31,11 @@ class AssembledLoop::Assembler {
     }
   }
 
-  void assemble(const Plan& plan) {
+  void assemble() {
     for (int at = range_.first; at < range_.end; ++at) {
       for (const int operand : all_[at].operands) {
         if (!is_streamed_load(operand)) continue;
-        const std::int64_t ahead = plan.buffers[all_[operand].access.buffer].fetches_ahead;
+        const std::int64_t ahead = buffers_[all_[operand].access.buffer].fetches_ahead;
         if (ahead != 0) add_prefetch(operand, ahead);
       }
       if (is_called(all_[at])) {
@@ -44,7 +45,7 @@ class AssembledLoop::Assembler {
       }
       held_ = at;
       if (all_[at].stays_in_loop) continue;
-      if (all_[at].bypasses_cache) add_prefetches();
+      add_prefetches(at);
       add_word(all_[at].bypasses_cache ? kit_.stream : kit_.store, at);
     }
     loop_.words_.push_back({kit_.finish});
@@ -93,11 +94,17 @@ class AssembledLoop::Assembler {
     loop_.words_.push_back({.op = op, .row_stride = room_row_bytes});
   }
 
-  /// Memory can fetch the next tile's operands while it takes this one's results.
-  void add_prefetches() {
-    for (int at = 0; at < range_.first; ++at) {
-      if (is_streamed_load(at)) add_prefetch(at, next_tile);
+  /// A loop waits for memory and computes by turns, unless it asks ahead for what the next tile
+  /// reads, and for where that tile's `result` goes.
+  void add_prefetches(int result) {
+    const auto is_far = [&](int at) { return buffers_[all_[at].place().buffer].is_far; };
+    for (int at = range_.first; at <= result; ++at) {
+      for (const int operand : all_[at].operands) {
+        if (is_streamed_load(operand) && is_far(operand)) add_prefetch(operand, next_tile);
+      }
     }
+    if (all_[result].destination && !all_[result].bypasses_cache && is_far(result))
+      add_prefetch(result, next_tile);
   }
 
   void add_prefetch(int value, std::int64_t ahead) {
@@ -176,6 +183,7 @@ class AssembledLoop::Assembler {
 
   AssembledLoop& loop_;
   const LoopKit& kit_;
+  const std::vector<Buffer>& buffers_;
   const std::vector<TileInstruction>& all_;
   InstructionRange range_;
   std::vector<Member> members_;
@@ -187,7 +195,7 @@ class AssembledLoop::Assembler {
 AssembledLoop::AssembledLoop(const Plan& plan, const TileCode& code, InstructionRange range)
     : kit_(&instruction_set().loops(code.instructions[range.first].type)),
       element_bytes_(size_of(code.instructions[range.first].type)) {
-  Assembler(*this, code, range).assemble(plan);
+  Assembler(*this, plan, code, range).assemble();
 }
 
 void AssembledLoop::run(const Rows* values, std::byte* scratch, std::int64_t rows,

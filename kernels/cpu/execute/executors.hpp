@@ -24,6 +24,7 @@ std::unique_ptr<Executor> make_scan(const Plan& plan, Kernel kernel, int threads
 std::unique_ptr<Executor> make_reduction(const Plan& plan, Kernel kernel, int threads);
 /// Null where a reduction would be faster.
 std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads);
+bool multiplies_words(Type a, Type b);
 /// For any head that doesn't clear, without its epilogue.
 std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel);
 

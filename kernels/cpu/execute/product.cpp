@@ -39,34 +39,72 @@ Groups group_axes(Kernel& kernel) {
   return groups_of(kernel);
 }
 
+/// A group can have one run-time length. Its others become loops around the contraction: gives
+/// those that are kept, and those that are reduced.
+std::pair<AxisList, AxisList> take_out_lengths(const Space& space, Groups& groups) {
+  AxisList kept, reduced;
+  for (const Group group : {batch, m, n, k}) {
+    AxisList& axes = groups[group];
+    while (axes.size() > 1 && space[axes[1]].length != no_buffer) {
+      (group == k ? reduced : kept).push_back(axes.front());
+      axes.erase(axes.begin());
+    }
+  }
+  return {kept, reduced};
+}
+
+/// The terms in each element that the matrix kernels see.
+std::int64_t terms_in_word(const Write& head) {
+  return size_of(head.formula[head.value].type) / size_of(factor_of(head, 0).stored);
+}
+
+ContractionProblem problem_of(const Kernel& kernel, const Groups& groups) {
+  const Write& head = *kernel.head;
+  const std::int64_t terms = terms_in_word(head);
+  ContractionProblem problem;
+  problem.type = head.formula[head.value].type;
+  problem.semiring = head.as<kind::Product>()->semiring;
+  problem.accumulates = !head.clears();
+  problem.is_always_whole = !has_lengths(kernel.space);
+  problem.has_epilogue = !kernel.stores.empty();
+  if (terms > 1) problem.words = {factor_of(head, 0).stored, factor_of(head, 1).stored};
+  const std::optional<int> within_words = word_axis(kernel.space, head);
+  const std::array lists{&problem.batch, &problem.m, &problem.n, &problem.k};
+  for (const Group group : {batch, m, n, k}) {
+    for (const int axis : groups[group]) {
+      const std::int64_t extent = kernel.space[axis].extent;
+      lists[group]->push_back(axis == within_words
+                                  ? ContractionAxis{extent / terms, 1, 1, 0}
+                                  : ContractionAxis{extent, operand(head, 0).strides[axis] / terms,
+                                                    operand(head, 1).strides[axis] / terms,
+                                                    head.target.strides[axis]});
+    }
+  }
+  return problem;
+}
+
 class Product final : public Executor {
  public:
-  Product(const Plan& plan, const Kernel& kernel, Groups groups, int threads)
+  Product(const Plan& plan, const Kernel& kernel, Groups groups,
+          const std::pair<AxisList, AxisList>& loops, std::unique_ptr<Contraction> contraction,
+          int threads)
       : space_(kernel.space),
         groups_(std::move(groups)),
         a_(operand(*kernel.head, 0)),
         b_(operand(*kernel.head, 1)),
-        c_(kernel.head->target) {
-    const Write& head = *kernel.head;
-    take_out_lengths();
-    ContractionProblem problem;
-    problem.type = head.formula[head.value].type;
-    problem.semiring = head.as<kind::Product>()->semiring;
-    problem.accumulates = !head.clears();
-    problem.is_always_whole = !has_lengths(space_);
-    problem.has_epilogue = !kernel.stores.empty();
-    const std::array lists{&problem.batch, &problem.m, &problem.n, &problem.k};
-    for (const Group group : {batch, m, n, k}) {
-      for (const int axis : groups_[group])
-        lists[group]->push_back(
-            {space_[axis].extent, a_.strides[axis], b_.strides[axis], c_.strides[axis]});
+        c_(kernel.head->target),
+        size_(size_of(plan.buffers[c_.buffer].type)),
+        terms_in_word_(terms_in_word(*kernel.head)),
+        products_(space_, loops.first, {}, 1, 1),
+        terms_(space_, loops.second, {}, 1, 1),
+        contraction_(std::move(contraction)),
+        workspace_bytes_(in_cache_lines(contraction_->workspace_bytes())) {
+    if (terms_.count() > 1) {
+      // The method stays the same, and with it the workspace and the blocks.
+      ContractionProblem problem = problem_of(kernel, groups_);
+      problem.accumulates = true;
+      adding_ = Contraction::plan(problem, instruction_set(), threads);
     }
-    size_ = size_of(problem.type);
-    contraction_ = Contraction::plan(problem, instruction_set(), threads);
-    workspace_bytes_ = in_cache_lines(contraction_->workspace_bytes());
-    problem.accumulates = true;
-    // The method stays the same, and with it the workspace and the blocks.
-    if (terms_.count() > 1) adding_ = Contraction::plan(problem, instruction_set(), threads);
     if (kernel.stores.empty()) return;
     const auto block = contraction_->block_extents();
     if (!block) {
@@ -94,9 +132,9 @@ class Product final : public Executor {
   void run(const CallFrame& frame) override {
     Call call{this, &frame};
     std::fill_n(call.outer.point.begin(), space_.size(), 0);
-    const auto start = [&](const Access& access) {
+    const auto start = [&](const Access& access, std::int64_t size) {
       return static_cast<std::byte*>(frame.memory[access.buffer].base) +
-             access.at(call.outer.point.data()) * size_;
+             access.at(call.outer.point.data()) * size;
     };
     const auto count = [&](Group group) {
       std::int64_t points = 1;
@@ -112,21 +150,20 @@ class Product final : public Executor {
                   },
                   &call};
     }
-    const ContractionCounts counts{count(batch), count(m), count(n), count(k)};
+    const ContractionCounts counts{count(batch), count(m), count(n), count(k) / terms_in_word_};
+    const std::int64_t factor_size = size_ / terms_in_word_;
     products_.prepare(frame);
     terms_.prepare(frame);
     for (std::int64_t left = products_.count(); left > 0; --left, products_.step(call.outer)) {
       for (std::int64_t term = 0; term < terms_.count(); ++term, terms_.step(call.outer)) {
         (term == 0 ? contraction_ : adding_)
-            ->run(start(a_), start(b_), start(c_), counts,
+            ->run(start(a_, factor_size), start(b_, factor_size), start(c_, size_), counts,
                   {frame.workspace, frame.workspace_stride},
                   term + 1 == terms_.count() ? epilogue : Epilogue());
       }
     }
     if (afterwards_) afterwards_->run(frame);
   }
-
-  bool has_matrix_tiles() const { return contraction_->block_extents().has_value(); }
 
   std::int64_t held_bytes() const override {
     return Executor::held_bytes() + contraction_->table_bytes() * (adding_ ? 2 : 1);
@@ -138,7 +175,9 @@ class Product final : public Executor {
   }
 
   std::string describe() const override {
-    return "contraction: " + contraction_->describe() +
+    const std::string words =
+        terms_in_word_ > 1 ? fmt::format("{} terms in a lane, ", terms_in_word_) : "";
+    return "contraction: " + words + contraction_->describe() +
            (epilogue_ ? "; epilogue of " + epilogue_->describe() : "") +
            (afterwards_ ? "; then " + afterwards_->describe() : "");
   }
@@ -152,20 +191,6 @@ class Product final : public Executor {
 
     Call(const Product* own, const CallFrame* given) : product(own), frame(given) {}
   };
-
-  /// A group can have one run-time length. Its others become loops around the contraction.
-  void take_out_lengths() {
-    std::vector<int> kept, reduced;
-    for (const Group group : {batch, m, n, k}) {
-      std::vector<int>& axes = groups_[group];
-      while (axes.size() > 1 && space_[axes[1]].length != no_buffer) {
-        (group == k ? reduced : kept).push_back(axes.front());
-        axes.erase(axes.begin());
-      }
-    }
-    products_ = TileGrid(space_, kept, {}, 1, 1);
-    terms_ = TileGrid(space_, reduced, {}, 1, 1);
-  }
 
   /// Puts the tile at a point of a group, and gives how many points lie from there along its last
   /// axis.
@@ -202,12 +227,12 @@ class Product final : public Executor {
   Space space_;
   Groups groups_;
   Access a_, b_, c_;
-  std::int64_t size_ = 0;
+  std::int64_t size_, terms_in_word_;
   /// The points of the kept axes that are in no group, and of the reduced ones.
   TileGrid products_, terms_;
   /// The second is for the terms after the first.
   std::unique_ptr<Contraction> contraction_, adding_;
-  std::size_t workspace_bytes_ = 0;
+  std::size_t workspace_bytes_;
   std::optional<TileProgram> epilogue_;
   /// The epilogue of a contraction that finishes no blocks.
   std::unique_ptr<Executor> afterwards_;
@@ -216,10 +241,17 @@ class Product final : public Executor {
 
 }  // namespace
 
+bool multiplies_words(Type a, Type b) {
+  const MatrixKernels& kernels = *instruction_set().matrix;
+  return kernels.f32.find_words(a, b) != nullptr || kernels.u32.find_words(a, b) != nullptr;
+}
+
 std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads) {
   if (!is_matrix_product(*kernel.head)) return nullptr;
   const Type type = kernel.head->formula[kernel.head->value].type;
-  if (kernel.head->as<kind::Product>()->stored != std::array{type, type}) return nullptr;
+  const auto [a, b] = kernel.head->as<kind::Product>()->stored;
+  const bool is_narrow = a != type || b != type;
+  if (is_narrow && !takes_words(kernel.space, *kernel.head, multiplies_words)) return nullptr;
   if (is_complex(type) && has_lengths(kernel.space)) return nullptr;
   Groups groups = group_axes(kernel);
   // Matrix tiles would take one element of each line, where a reduction's vectors take them all.
@@ -233,9 +265,13 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
   const bool has_short_rows =
       is_dense_along(k) &&
       point_count(kernel.space) <= short_row * point_count(kernel.store_space());
+  if (is_narrow && has_vector && !is_whole(type)) return nullptr;
   const bool suits_reduction = has_vector && (is_dense_along(batch) || has_short_rows);
-  auto product = std::make_unique<Product>(plan, kernel, std::move(groups), threads);
-  return suits_reduction && product->has_matrix_tiles() ? nullptr : std::move(product);
+  const auto loops = take_out_lengths(kernel.space, groups);
+  auto contraction = Contraction::plan(problem_of(kernel, groups), instruction_set(), threads);
+  if (suits_reduction && contraction->block_extents()) return nullptr;
+  return std::make_unique<Product>(plan, kernel, std::move(groups), loops, std::move(contraction),
+                                   threads);
 }
 
 }  // namespace weft::detail::cpu

@@ -20,6 +20,11 @@ struct Bundle {
 };
 
 template <class T>
+Bundle<Vector<T>> load_bundle(const T* from) {
+  return {load(from), load(from + lanes<T>), load(from + 2 * lanes<T>), load(from + 3 * lanes<T>)};
+}
+
+template <class T>
 inline constexpr bool is_bundle = false;
 template <class V>
 inline constexpr bool is_bundle<Bundle<V>> = true;

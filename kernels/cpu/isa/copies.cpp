@@ -33,6 +33,13 @@ void with_piece_of(std::int64_t bytes, auto body) {
   body(std::integral_constant<std::int64_t, Bytes>());
 }
 
+/// Short rows that lie apart end before the processor's prefetcher has found them.
+void fetch_later_row(const Byte* from, const TileCopy& tile, std::int64_t bytes) {
+  constexpr std::int64_t rows_ahead = 8, longest = 1024, line = 64;
+  if (tile.rows <= rows_ahead || bytes < line || bytes > longest || tile.from_row <= bytes) return;
+  for (std::int64_t i = 0; i < bytes; i += line) fetch_ahead(from + i, rows_ahead * tile.from_row);
+}
+
 /// The last piece of a row overlaps the one before, so no row has a tail.
 [[gnu::flatten, gnu::noinline]] void copy_rows(const Byte* from, Byte* to, const TileCopy tile,
                                                std::int64_t bytes) {
@@ -40,6 +47,7 @@ void with_piece_of(std::int64_t bytes, auto body) {
     for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
       std::int64_t i = 0;
       if constexpr (piece == widest) {
+        fetch_later_row(from, tile, bytes);
         for (; i + 2 * piece < bytes; i += 2 * piece) {
           move<piece>(from + i, to + i);
           move<piece>(from + i + piece, to + i + piece);
@@ -58,6 +66,7 @@ void with_piece_of(std::int64_t bytes, auto body) {
   constexpr std::int64_t line = 64;
   const TileCopy one_row{1, 0, 0, 0, 0, 0};
   for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
+    fetch_later_row(from, tile, bytes);
     std::int64_t i = -reinterpret_cast<std::uintptr_t>(to) % line;
     if (i > 0) copy_rows(from, to, one_row, i);
     for (; i + line <= bytes; i += line) {

@@ -140,15 +140,19 @@ template <class V, class T = LaneOf<V>, class F = Format<T>>
 struct Logarithm {
   V exponent, rest;
 
-  static Logarithm of_normal(V x) {
+  /// The exponent and the f of x = 2^exponent · (1 + f).
+  static std::pair<V, V> split(V x) {
     // Moves the boundary between exponents from 1 to √½.
     const auto low = bits(splat(std::numbers::sqrt2_v<T> / 2)), one = bits(splat(T{1}));
     const auto biased = (bits(x) + (one - low)) >> F::mantissa;
-    const V f = as_lanes<LaneOf<V>>(bits(x) + one - (biased << F::mantissa)) - 1;
+    return {as_lanes<LaneOf<V>>(biased + bits(splat(F::shifter))) - (F::shifter + F::bias),
+            as_lanes<LaneOf<V>>(bits(x) + one - (biased << F::mantissa)) - 1};
+  }
+  static Logarithm of_normal(V x) {
+    const auto [whole, f] = split(x);
     const V s = f / (f + 2), z = s * s;
     // log(1 + f) = 2 atanh(s), and 2s = f - sf keeps the leading term exact.
-    return {as_lanes<LaneOf<V>>(biased + bits(splat(F::shifter))) - (F::shifter + F::bias),
-            mul_add(s, mul_add(z, polynomial(z, Coefficients<T>::log), -f), f)};
+    return {whole, mul_add(s, mul_add(z, polynomial(z, Coefficients<T>::log), -f), f)};
   }
   V base_e() const {
     return mul_add(exponent, splat(F::ln2_high), mul_add(exponent, splat(F::ln2_low), rest));

@@ -100,6 +100,25 @@ template <class T, class Row>
   }
 }
 
+/// Sums whole vectors from the start of a row, eight bytes to a lane. Gives how many bytes that
+/// was.
+template <class Byte>
+std::int64_t sum_bytes([[maybe_unused]] const Byte* row, [[maybe_unused]] std::int64_t columns,
+                       [[maybe_unused]] std::uint32_t& total) {
+  std::int64_t i = 0;
+#ifdef __AVX2__
+  constexpr std::uint8_t shift = std::is_signed_v<Byte> ? 128 : 0;
+  Vector<std::uint64_t> sums{};
+#pragma GCC unroll 4
+  for (; i + lanes<Byte> <= columns; i += lanes<Byte>) {
+    const auto shifted = bits_as<Vector<std::uint8_t>>(load(row + i)) ^ shift;
+    sums += bits_as<Vector<std::uint64_t>>(hn::SumsOf8(to_highway(shifted)));
+  }
+  total = static_cast<std::uint32_t>(fold_lanes(sums, ops::Add::simd) - i * shift);
+#endif
+  return i;
+}
+
 /// The compiler vectorises the loop on integers, and finds their extreme at their own width.
 template <class Stored, class Row>
 [[gnu::flatten]] void fold_narrow_rows(const void* tile, std::int64_t rows, std::int64_t columns,
@@ -110,9 +129,11 @@ template <class Stored, class Row>
     if constexpr (std::is_integral_v<Stored>) {
       using Total = std::conditional_t<std::is_same_v<Row, ops::Add>, std::uint32_t, Stored>;
       auto total = static_cast<Total>(std::is_same_v<Row, ops::Add> ? 0 : row[0]);
+      std::int64_t i = 0;
+      if constexpr (std::is_same_v<Row, ops::Add> && sizeof(Stored) == 1)
+        i = sum_bytes(row, columns, total);
 #pragma GCC unroll 4
-      for (std::int64_t i = 0; i < columns; ++i)
-        total = Row::scalar(total, static_cast<Total>(row[i]));
+      for (; i < columns; ++i) total = Row::scalar(total, static_cast<Total>(row[i]));
       static_cast<T*>(result)[r] = static_cast<T>(total);
     } else {
       static_cast<T*>(result)[r] = fold_row<Row>(row, columns);
@@ -152,10 +173,14 @@ template <class Stored, class Row, class T = ComputeOf<Stored>>
   T* const to = static_cast<T*>(result);
   Vector<T> totals[accumulators];
   std::int64_t i = 0;
-  for (; i + accumulators * lanes<T> <= columns; i += accumulators * lanes<T>) {
-    fold_band<Stored, Row, accumulators>(from + i, rows, row_stride, 0, totals);
-    unrolled<accumulators>([&](auto v) { store(totals[v], to + i + v * lanes<T>); });
-  }
+  const auto fold_bands = [&]<std::int64_t Vectors>() {
+    for (; i + Vectors * lanes<T> <= columns; i += Vectors * lanes<T>) {
+      fold_band<Stored, Row, Vectors>(from + i, rows, row_stride, 0, totals);
+      unrolled<Vectors>([&](auto v) { store(totals[v], to + i + v * lanes<T>); });
+    }
+  };
+  fold_bands.template operator()<accumulators>();
+  if constexpr (std::is_same_v<Stored, float>) fold_bands.template operator()<2>();
   for (; i < columns; i += lanes<T>) {
     const std::int64_t count = at_most(columns - i, lanes<T>);
     fold_band<Stored, Row, 1>(from + i, rows, row_stride, count, totals);

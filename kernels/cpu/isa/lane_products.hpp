@@ -37,6 +37,15 @@ class LaneReader {
   Vector<IndexFor<T>> order_{};
 };
 
+/// The processor's prefetcher is misled by one instruction that reads all the taps of a window.
+template <class T, std::int64_t Vectors>
+void fetch_later_tile(const LaneOperand<T>& operand, const T* tile) {
+  for (std::int64_t i = 0; i < operand.fresh_count; ++i) {
+    WEFT_UNROLLED_FOR(v, Vectors)
+    fetch_ahead(tile, (operand.fresh[i] + operand.ahead + v * operand.steps.chain) * sizeof(T));
+  }
+}
+
 /// With `SharesB`, b is the same for a whole tile.
 template <class T, std::int64_t Vectors, LaneMoves A, LaneMoves B, bool SharesB>
 [[gnu::flatten, gnu::noinline]] void multiply_lane_tiles(const LaneBlock<T>& given) {
@@ -51,6 +60,10 @@ template <class T, std::int64_t Vectors, LaneMoves A, LaneMoves B, bool SharesB>
             *b = block.b.base + line * block.b.steps.down;
     T* c = block.c + line * block.c_steps.down;
     for (std::int64_t left = block.width; left > 0; --left) {
+      fetch_later_tile<T, Vectors>(block.a, a);
+      fetch_later_tile<T, Vectors>(block.b, b);
+      WEFT_UNROLLED_FOR(v, Vectors)
+      fetch_ahead(c, (block.c_ahead + v * block.c_steps.chain) * sizeof(T));
       for (std::int64_t start = 0; start < block.depth; start += longest_chain) {
         Vector<T> totals[Vectors] = {};
         const std::int64_t stop = at_most(start + longest_chain, block.depth);

@@ -70,6 +70,11 @@ void store(Vector<T> value, T* to) {
   *reinterpret_cast<typename VectorOf<T>::unaligned*>(to) = value;
 }
 
+/// Asks memory for what lies so many bytes on, which may be past the end of the buffer.
+inline void fetch_ahead(const void* place, std::int64_t bytes) {
+  __builtin_prefetch(bits_as<const void*>(bits_as<std::uintptr_t>(place) + bytes));
+}
+
 template <class T>
 using IndexFor = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
 
@@ -229,7 +234,14 @@ inline Vector<std::uint32_t> high_product(Vector<std::uint32_t> x,
 
 template <class V>
 auto either_is_nan(V a, V b) {
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#ifdef __AVX512F__
+  using Mask = decltype(a < b);
+  if constexpr (sizeof(LaneOf<V>) == 4) {
+    return bits_as<Mask>(_mm512_movm_epi32(_mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q)));
+  } else {
+    return bits_as<Mask>(_mm512_movm_epi64(_mm512_cmp_pd_mask(a, b, _CMP_UNORD_Q)));
+  }
+#elif defined(__AVX2__)
   using Mask = decltype(a < b);
   if constexpr (sizeof(LaneOf<V>) == 4) {
     return bits_as<Mask>(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));
@@ -241,6 +253,14 @@ auto either_is_nan(V a, V b) {
 #endif
 }
 
+#ifdef __AVX512F__
+/// Writes the first `count` lanes.
+template <class T>
+void store_first(Vector<T> value, T* to, std::int64_t count) {
+  const hn::ScalableTag<T> tag;
+  hn::BlendedStore(to_highway(value), hn::FirstN(tag, count), tag, to);
+}
+#else
 /// Writes the first `count` lanes, by halves: AVX2's masked store takes dozens of cycles on Zen.
 template <class V, class T>
 void store_first(V value, T* to, std::int64_t count) {
@@ -261,5 +281,6 @@ void store_first(V value, T* to, std::int64_t count) {
     }(std::make_index_sequence<half>{});
   }
 }
+#endif
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

@@ -15,23 +15,6 @@ inline constexpr std::int64_t tile_vectors = vector_registers / 8;
 template <class T>
 inline constexpr std::int64_t tile_columns = tile_vectors * lanes<T>;
 
-/// Keeps an accumulator in its register. Left to itself, GCC has an FMA overwrite a factor, runs
-/// out of registers, and passes accumulators through the stack, which costs a tile 7%. The wide
-/// tiles of one or two rows do without, since they have to take their factors straight from memory.
-template <class Ring, class V>
-V step_in_place(V total, V a, V b) {
-#ifdef __AVX2__
-  if constexpr (std::is_same_v<Ring, PlusTimes> && std::is_same_v<LaneOf<V>, float>) {
-    asm("vfmadd231ps %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
-    return total;
-  } else if constexpr (std::is_same_v<Ring, PlusTimes> && std::is_same_v<LaneOf<V>, double>) {
-    asm("vfmadd231pd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
-    return total;
-  }
-#endif
-  return Ring::step(total, a, b);
-}
-
 /// The tiles of `Rows` rows from column `begin` to `end`. A `Ragged` one ends in part of a vector.
 /// Rows of a are broadcast from where they lie, so the same code serves packed and unpacked ones.
 /// If `Step` isn't 0, it is a's, and b is packed: with constant steps the loop is worth unrolling.
@@ -40,7 +23,7 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
 [[gnu::flatten, gnu::noinline]] void multiply_strip(const BlockProduct<T>& block, std::int64_t row,
                                                     std::int64_t begin, std::int64_t end) {
   const std::int64_t a_step = Step != 0 ? Step : block.a.step;
-  const std::int64_t b_step = Step != 0 ? tile_columns<T> : block.b_step;
+  const std::int64_t b_step = Step != 0 ? Vectors * lanes<T> : block.b_step;
 
   const std::int64_t last_lanes = end - begin - (Vectors - 1) * lanes<T>;
   const auto load_part = [&](const T* from, std::int64_t v) {
@@ -57,7 +40,7 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
     Vector<T> totals[Rows][Vectors];
     WEFT_UNROLLED_FOR(r, Rows) {
       WEFT_UNROLLED_FOR(v, Vectors) totals[r][v] = splat(static_cast<T>(Ring::neutral));
-      if constexpr (Step != 0)
+      if constexpr (Step != 0 && !Ragged)
         __builtin_prefetch(c[r] + block.c_columns[column + tile_columns<T> - 1]);
     }
     const T* b = block.b + column / tile_columns<T> * block.b_panel_stride;
@@ -70,12 +53,12 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
       std::int64_t at = run->offset, left = run->length;
       const auto step = [&] {
         Vector<T> terms[Vectors];
-        WEFT_UNROLLED_FOR(v, Vectors) terms[v] = load_part(b + v * lanes<T>, v);
+        WEFT_UNROLLED_FOR(v, Vectors)
+        terms[v] = Step != 0 ? load(b + v * lanes<T>) : load_part(b + v * lanes<T>, v);
         WEFT_UNROLLED_FOR(r, Rows) {
           const Vector<T> factor = splat(a[r][at]);
           WEFT_UNROLLED_FOR(v, Vectors)
-          totals[r][v] = Rows > 2 ? step_in_place<Ring>(totals[r][v], factor, terms[v])
-                                  : Ring::step(totals[r][v], factor, terms[v]);
+          totals[r][v] = Ring::step(totals[r][v], factor, terms[v]);
         }
         at += a_step;
         b += b_step;
@@ -111,6 +94,21 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
   }
 }
 
+template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Ragged>
+auto* choose_strip(const BlockProduct<T>& block) {
+  // Wider ragged tiles hide their loop's cost without being unrolled.
+  if constexpr (Rows == tile_rows && (!Ragged || 2 * Vectors <= tile_vectors)) {
+    if (block.b_step == Vectors * lanes<T> && (!Ragged || block.is_b_padded)) {
+      if (block.a.step == 1) return multiply_strip<T, Ring, Rows, Vectors, Ragged, 1>;
+      if constexpr (!Ragged) {
+        if (block.a.step == tile_rows)
+          return multiply_strip<T, Ring, Rows, Vectors, Ragged, tile_rows>;
+      }
+    }
+  }
+  return multiply_strip<T, Ring, Rows, Vectors, Ragged>;
+}
+
 template <class T, class Ring, std::int64_t Rows>
 void multiply_rows(const BlockProduct<T>& block, std::int64_t row) {
   const std::int64_t rest = block.columns % tile_columns<T>, whole = block.columns - rest;
@@ -121,21 +119,30 @@ void multiply_rows(const BlockProduct<T>& block, std::int64_t row) {
     if (block.b_panel_stride == tile_columns<T>) column = whole / width * width;
     if (column > 0) multiply_strip<T, Ring, Rows, vectors, false>(block, row, 0, column);
   }
-  auto* strip = multiply_strip<T, Ring, Rows, tile_vectors, false>;
-  if constexpr (Rows == tile_rows) {
-    if (block.b_step == tile_columns<T> && block.a.step == 1) {
-      strip = multiply_strip<T, Ring, Rows, tile_vectors, false, 1>;
-    } else if (block.b_step == tile_columns<T> && block.a.step == tile_rows) {
-      strip = multiply_strip<T, Ring, Rows, tile_vectors, false, tile_rows>;
-    }
-  }
-  if (column < whole) strip(block, row, column, whole);
+  if (column < whole)
+    choose_strip<T, Ring, Rows, tile_vectors, false>(block)(block, row, column, whole);
   if (rest == 0) return;
   unrolled<tile_vectors>([&](auto v) {
     constexpr std::int64_t vectors = decltype(v)::value + 1;
     if ((rest + lanes<T> - 1) / lanes<T> != vectors) return;
-    multiply_strip<T, Ring, Rows, vectors, true>(block, row, whole, block.columns);
+    choose_strip<T, Ring, Rows, vectors, true>(block)(block, row, whole, block.columns);
   });
+}
+
+/// Calls `visit(vector, chain)` for all the elements of lines whose step is 1, with zeros past the
+/// end of a run. Neighbouring vectors are in four different chains.
+template <class T, class Visit>
+void for_each_vector(const Lines<T>& lines, Visit visit) {
+  for (std::int64_t line = 0; line < lines.count; ++line) {
+    for (const Run* run = lines.runs; run != lines.runs + lines.run_count; ++run) {
+      const T* from = lines.base + lines.offsets[line] + run->offset;
+      std::int64_t left = run->length;
+      for (; left >= 4 * lanes<T>; left -= 4 * lanes<T>, from += 4 * lanes<T>)
+        unrolled<4>([&](auto i) { visit(load(from + i * lanes<T>), i); });
+      for (std::int64_t i = 0; i < left; i += lanes<T>)
+        visit(load_first(from + i, at_most(left - i, lanes<T>)), 0);
+    }
+  }
 }
 
 /// `Heights` descend to 1.
@@ -143,7 +150,7 @@ template <class T, class Ring, std::int64_t... Heights>
 void multiply_tiles(const BlockProduct<T>& block) {
   std::int64_t row = 0;
   const auto take = [&]<std::int64_t Rows>() {
-    using Used = std::conditional_t<Rows == tile_rows, Ring, typename Ring::Edge>;
+    using Used = typename Ring::template ForRows<Rows>;
     for (; row + Rows <= block.a.count; row += Rows) multiply_rows<T, Used, Rows>(block, row);
   };
   (take.template operator()<Heights>(), ...);

@@ -22,6 +22,16 @@ void for_each_depth(const Lines<T>& lines, Visit visit) {
   }
 }
 
+/// Whether a vector's worth of runs from this one on are alike, and each starts one element later.
+template <class T>
+bool lie_side_by_side(const Run* run, const Run* end) {
+  if (end - run < lanes<T>) return false;
+  std::int64_t differences = 0;
+  for (std::int64_t i = 1; i < lanes<T>; ++i)
+    differences |= (run[i].offset - run->offset - i) | (run[i].length - run->length);
+  return differences == 0;
+}
+
 /// Up to a vector's worth of lines, which take `Slots` of the `Width` places at each k.
 template <class T, std::int64_t Width, std::int64_t Slots>
 void pack_vector(const Lines<T>& lines, const std::int64_t* offsets, std::int64_t count, T* to) {
@@ -50,18 +60,28 @@ void pack_vector(const Lines<T>& lines, const std::int64_t* offsets, std::int64_
       put(present ? Vector<T>{from[I][at]...} : Vector<T>{}, k);
     }(std::make_index_sequence<lanes<T>>{});
   };
-  if (lines.step != 1) return for_each_depth(lines, gather);
+  // Neighbours in memory go to the points of k that are `gap` apart.
+  const auto turn = [&](std::int64_t at, std::int64_t k, std::int64_t gap) {
+    Vector<T> square[lanes<T>];
+    unrolled<lanes<T>>([&](auto i) { square[i] = load(from[i] + at); });
+    transpose<T>(square);
+    unrolled<lanes<T>>([&](auto i) {
+      const Vector<T> value = present ? square[i] : Vector<T>{};
+      gap == 1 ? put(value, k + i) : store_first(value, to + (k + i * gap) * Width, Slots);
+    });
+  };
+  const Run* const last = lines.runs + lines.run_count;
   std::int64_t k = 0;
-  for (const Run* run = lines.runs; run != lines.runs + lines.run_count; ++run) {
-    const std::int64_t end = k + run->length;
-    std::int64_t at = run->offset;
-    for (; k + lanes<T> <= end; k += lanes<T>, at += lanes<T>) {
-      Vector<T> square[lanes<T>];
-      unrolled<lanes<T>>([&](auto i) { square[i] = load(from[i] + at); });
-      transpose<T>(square);
-      unrolled<lanes<T>>([&](auto i) { put(present ? square[i] : Vector<T>{}, k + i); });
-    }
-    for (; k < end; ++k, ++at) gather(at, k);
+  for (const Run* run = lines.runs; run != last;) {
+    const bool crosses = lines.step != 1 && lie_side_by_side<T>(run, last);
+    const std::int64_t length = run->length, gap = crosses ? length : 1,
+                       width = crosses ? 1 : lanes<T>;
+    std::int64_t i = 0;
+    for (; (crosses || lines.step == 1) && i + width <= length; i += width)
+      turn(run->offset + i * lines.step, k + i, gap);
+    for (; i < length; ++i) gather(run->offset + i * lines.step, k + i);
+    run += crosses ? lanes<T> : 1;
+    k += crosses ? lanes<T> * length : length;
   }
 }
 
@@ -97,24 +117,6 @@ template <class T, std::int64_t Width>
     for (std::int64_t i = 0; i < whole; i += lanes<T>) part.template operator()<lanes<T>>(i);
     if constexpr (rest > 0) part.template operator()<rest>(whole);
   }
-}
-
-template <class T>
-[[gnu::flatten]] T total(const Lines<T>& lines) {
-  Vector<T> sums[4] = {};
-  for (std::int64_t line = 0; line < lines.count; ++line) {
-    for (const Run* run = lines.runs; run != lines.runs + lines.run_count; ++run) {
-      const T* from = lines.base + lines.offsets[line] + run->offset;
-      std::int64_t left = run->length;
-      for (; left >= 4 * lanes<T>; left -= 4 * lanes<T>, from += 4 * lanes<T>) {
-        unrolled<4>([&](auto i) { sums[i] += load(from + i * lanes<T>); });
-      }
-      for (std::int64_t i = 0; i < left; i += lanes<T>) {
-        sums[0] += load_first(from + i, at_most(left - i, lanes<T>));
-      }
-    }
-  }
-  return fold_lanes(sums[0] + sums[1] + sums[2] + sums[3], ops::Add::simd);
 }
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

@@ -123,6 +123,7 @@ template <unsigned Rounds>
 TileFunction find_special_loop(std::size_t row, Type compute) {
   if (compute == Type::i32) return division_loop_for<std::int32_t>(row);
   if (compute == Type::u32) return division_loop_for<std::uint32_t>(row);
+  if (compute == Type::f64) return row == row_index<ops::Pow> ? find_power_of_doubles() : nullptr;
   if (compute == Type::c32) return complex_loop_for<float>(row);
   if (compute == Type::c64) return complex_loop_for<double>(row);
   if (compute != Type::u4x32) return nullptr;

@@ -65,11 +65,8 @@ template <class T, class Rule>
     const T centre = Rule::centre(static_cast<const T*>(leading)[r], static_cast<T>(columns));
     Bundle<V> sums(V{});
     std::int64_t i = 0;
-    for (; i + bundle_size * lanes<T> <= columns; i += bundle_size * lanes<T>) {
-      Bundle<V> x;
-      WEFT_UNROLLED_FOR(v, bundle_size) x.parts[v] = load(row + i + v * lanes<T>);
-      sums = Rule::add(sums, x, splat(centre));
-    }
+    for (; i + bundle_size * lanes<T> <= columns; i += bundle_size * lanes<T>)
+      sums = Rule::add(sums, load_bundle(row + i), splat(centre));
     V sum = (sums.parts[0] + sums.parts[1]) + (sums.parts[2] + sums.parts[3]);
     for (; i < columns; i += lanes<T>) {
       const std::int64_t count = at_most(columns - i, lanes<T>);
@@ -88,10 +85,7 @@ template <class T, class Rule>
   std::int64_t i = 0;
   for (; i + bundle_size * lanes<T> <= columns; i += bundle_size * lanes<T>) {
     const auto bundle_at = [&](const void* line, std::int64_t at) {
-      Bundle<V> x;
-      WEFT_UNROLLED_FOR(v, bundle_size)
-      x.parts[v] = load(static_cast<const T*>(line) + at + i + v * lanes<T>);
-      return x;
+      return load_bundle(static_cast<const T*>(line) + at + i);
     };
     const Bundle<V> centres = Rule::centre(bundle_at(leading, 0), static_cast<T>(rows));
     Bundle<V> sums(V{});

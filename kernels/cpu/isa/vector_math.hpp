@@ -112,12 +112,17 @@ struct VectorMath {
     using V = Vector<float>;
     const auto rule = [](Vector<double> x, Vector<double> y) { return exp2(y * log2(x)); };
     const V size = magnitude(base);
-    const V unsigned_power = size == 1 ? size : in_double(rule, size, exponent);
+    return signed_power(size == 1 ? size : in_double(rule, size, exponent), base, exponent);
+  }
+
+  /// Given the power of the base's size.
+  template <class V, class T = LaneOf<V>>
+  static V signed_power(V unsigned_power, V base, V exponent) {
     const auto whole = round(exponent) == exponent;
-    const auto odd = whole & (round(exponent * 0.5F) * 2 != exponent);
-    const auto undefined = (base < 0) & (size < Format<float>::infinity) & ~whole;
+    const auto odd = whole & (round(exponent * T{0.5}) * 2 != exponent);
+    const auto undefined = (base < 0) & (base > -Format<T>::infinity) & ~whole;
     const V power = odd ? times_sign(unsigned_power, base) : unsigned_power;
-    return exponent == 0 ? splat(1.0F) : undefined ? splat(Format<float>::nan) : power;
+    return exponent == 0 ? splat(T{1}) : undefined ? splat(Format<T>::nan) : power;
   }
 };
 
