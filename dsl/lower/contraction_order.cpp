@@ -115,7 +115,10 @@ class Network {
     Space space(space_.size());
     Strides strides(space_.size(), 0);
     std::int64_t count = 1;
-    for (std::size_t axis = space_.size(); axis-- > 0;) {
+    // A factor that is summed alone keeps its layout, and so is read in order.
+    const AxisList order =
+        first == second ? stride_order(factors_[first].access) : all_axes(space_);
+    for (const int axis : AxisList(order.rbegin(), order.rend())) {
       if (own[axis]) space[axis] = kept[axis] ? space_[axis] : std::exchange(space_[axis], {});
       if (kept[axis])
         strides[axis] = std::exchange(count, checked_product(count, space_[axis].extent));

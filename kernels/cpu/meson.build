@@ -6,6 +6,7 @@ layers += {'cpu': files(
   'contraction/lane_layout.cpp',
   'contraction/lanes.cpp',
   'contraction/method.cpp',
+  'contraction/reordering.cpp',
   'contraction/walk.cpp',
   'dispatch.cpp',
   'execute/assembled_loop.cpp',

@@ -30,6 +30,9 @@ std::string demand_exact_product(int kind) {
     case 5: return demand_exact<T>("y=+i," + step + "x=+j;i,j=>y,x", {7, some}, {9, 11 + few});
     case 6: return demand_exact<T>("ik,jk->ij", {few, 9 * many}, {some, 9 * many});
     case 7: return demand_exact<T>("aik,kbj->abij", {few, some, 9}, {9, other, 8 * pick(1, 3)});
+    case 8:
+      return demand_exact<T>("p,x=+j,g,c;p,x,g,o=>g,o,j,c", {some, many, 9, few},
+                             {some, many, 9, other});
     default: return demand_exact<T>("ik,kj->ij", {some, many}, {many, 67 + few});
   }
 }
@@ -38,7 +41,7 @@ std::string demand_exact_product(int kind) {
 
 TEST_CASE("narrow, grouped, batched and widely padded products are exact in every type") {
   std::string listings;
-  for (int kind = 0; kind < 9; ++kind) {
+  for (int kind = 0; kind < 10; ++kind) {
     CAPTURE(kind);
     for_all(4, [&] {
       listings += demand_exact_product<float>(kind) + demand_exact_product<double>(kind) +
@@ -47,7 +50,8 @@ TEST_CASE("narrow, grouped, batched and widely padded products are exact in ever
                   demand_exact_product<std::complex<float>>(kind);
     });
   }
-  for (const char* method : {"results in a vector, packs", "in reals", "tiles, blocks"})
+  for (const char* method :
+       {"results in a vector, packs", "in reals", "tiles, blocks", "contraction: buffers c"})
     CHECK_MESSAGE(listings.find(method) != std::string::npos, std::string(method));
   CHECK(!mentions(listings, "in order"));
 }

@@ -91,6 +91,12 @@ std::unique_ptr<Contraction> plan_in_lanes(const ContractionProblem& problem,
                                            const TypedMatrixKernels<T>& kernels, int threads,
                                            double cycles_to_beat);
 
+/// The same sums, into a packed c whose axes are in the order of the operands'.
+ContractionProblem in_operand_order(ContractionProblem problem);
+/// Solves a sum of products by a plan for that one, which calls no epilogue.
+std::unique_ptr<Contraction> with_results_moved(const ContractionProblem& problem,
+                                                std::unique_ptr<Contraction> inner);
+
 std::unique_ptr<Contraction> plan_in_reals(const ContractionProblem& complex,
                                            const InstructionSet& instructions, int threads);
 

@@ -7,10 +7,8 @@ namespace {
 
 using Axis = ContractionAxis;
 
-/// These bound the offset tables and the packed copy, which have to stay in L2.
-constexpr std::int64_t most_depth = 1 << 14, most_packed = 1 << 16;
-/// Each vector goes through all of k, so a deeper one needs operands that stay in the cache.
-constexpr std::int64_t shallow_depth = 512, cached_elements = 1 << 18;
+/// The passes along k add up in turn, so their number is bounded. The packed copy stays in L2.
+constexpr std::int64_t most_depth = 1 << 20, most_packed = 1 << 16;
 
 /// From c's finest axis to its coarsest, joined where all three operands walk them as one.
 std::vector<Axis> kept_axes(const ContractionProblem& problem) {
@@ -70,9 +68,12 @@ bool complete(LaneLayout& layout, std::int64_t lanes) {
   const Axis& along = layout.chains_rows ? layout.rows : layout.cut;
   const std::int64_t count = layout.chains_rows ? layout.rows.extent : layout.vectors();
   const double step = count < lane_chains ? 4 : b_stands(along) || layout.packs_b ? 1.25 : 2;
+  // Past one pass, the operands come from L2, through offsets that are made on the way.
+  const double slowdown = depth > 2 * longest_lane_pass ? 3 : 1;
   constexpr double to_store = 6, to_call = 40;
-  layout.cycles = vectors * (depth * step + to_store + to_call / static_cast<double>(count)) +
-                  (layout.packs_b ? 2 * packed : 0);
+  layout.cycles =
+      vectors * (depth * step * slowdown + to_store + to_call / static_cast<double>(count)) +
+      (layout.packs_b ? 2 * packed : 0);
   return true;
 }
 
@@ -91,11 +92,7 @@ std::int64_t LaneLayout::reach(Operand operand) const {
 std::optional<LaneLayout> choose_lane_layout(const ContractionProblem& problem,
                                              std::int64_t lanes) {
   std::vector<Axis> kept = kept_axes(problem), k = problem.k;
-  const std::int64_t depth = count_points(k);
-  if (depth > most_depth ||
-      (depth > shallow_depth &&
-       std::max(reach_of(kept, k, &Axis::a), reach_of(kept, k, &Axis::b)) > cached_elements))
-    return std::nullopt;
+  if (count_points(k) > most_depth) return std::nullopt;
   std::optional<LaneLayout> best;
   for (const bool swapped : {false, true}) {
     std::int64_t inside = 1;

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <limits>
+
 namespace weft::detail::cpu {
 namespace {
 
@@ -35,11 +37,17 @@ class LaneContraction final : public Contraction {
         row_parts_(divide_up(layout_.rows.extent, task_rows)),
         cut_parts_(divide_up(layout_.vectors(), task_vectors)) {
     if (layout_.packs_b) lay_out_packed_b();
+    a_.depths.tabulate();
+    b_.depths.tabulate();
+    pass_depth_ = choose_pass_depth();
+    for (Side* side : {&a_, &b_})
+      side->streams = side->depths.points() > pass_depth_ && is_far(*side, pass_depth_);
   }
 
   std::size_t workspace_bytes() const override { return 0; }
   std::int64_t table_bytes() const override {
-    return (2 * std::ssize(a_.depths) + std::ssize(sources_)) * 8 + std::ssize(packed_) * sizeof(T);
+    return a_.depths.table_bytes() + b_.depths.table_bytes() + std::ssize(sources_) * 8 +
+           std::ssize(packed_) * sizeof(T);
   }
   std::string describe() const override {
     return fmt::format("{} results in a vector{}, {}", layout_.points * layout_.cut.c,
@@ -55,22 +63,63 @@ class LaneContraction final : public Contraction {
                    *b = static_cast<const T*>(layout_.swapped ? first : second);
     for (std::size_t at = 0; at < sources_.size(); ++at) packed_[at] = b[sources_[at]];
     if (layout_.packs_b) b = packed_.data();
-    share_out(c_outer_.points() * row_parts_ * cut_parts_, threads_,
-              [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
-                for (std::int64_t task = begin; task < end; ++task)
-                  run_task(task, a, b, static_cast<T*>(c));
-              });
+    const auto work = [&](std::int64_t begin, std::int64_t end) {
+      std::int64_t a_depths[longest_lane_pass], b_depths[longest_lane_pass];
+      for (std::int64_t k = 0; k < a_.depths.points(); k += pass_depth_) {
+        const std::int64_t depth = std::min(pass_depth_, a_.depths.points() - k);
+        const Pass pass{a_.depths.offsets(k, depth, a_depths),
+                        b_.depths.offsets(k, depth, b_depths), depth, accumulates_ || k > 0};
+        for (std::int64_t task = begin; task < end; ++task)
+          run_task(task, pass, a, b, static_cast<T*>(c));
+      }
+    };
+    const std::int64_t tasks = c_outer_.points() * row_parts_ * cut_parts_;
+    // Where the operands are larger than c, a pass serves all of a thread's tasks while it is in
+    // the cache. Otherwise the passes of a task follow each other, and find its part of c there.
+    const std::int64_t gulp = a_.depths.points() <= pass_depth_ ? divide_up(tasks, 16 * threads_)
+                              : layout_.reach(&ContractionAxis::c) < cached_elements
+                                  ? divide_up(tasks, threads_)
+                                  : 1;
+    share_out(tasks, gulp, threads_, [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
+      for (; begin < end; begin += gulp) work(begin, std::min(begin + gulp, end));
+    });
   }
 
  private:
   struct Side {
-    Walk outer;
-    std::vector<std::int64_t> depths, fresh;
+    Walk outer, depths;
+    std::vector<std::int64_t> fresh;
     std::vector<std::int32_t> order;
     std::int64_t row_step, vector_step, span, last_span;
     /// Of a whole vector, and of a last one that has fewer points.
     LaneMoves moves = LaneMoves::none, last_moves = LaneMoves::any;
+    /// Every point of a pass is fresh.
+    bool streams = false;
   };
+
+  /// Some points of k.
+  struct Pass {
+    const std::int64_t *a_depths, *b_depths;
+    std::int64_t depth;
+    bool accumulates;
+  };
+
+  /// What stays in half of a core's cache.
+  static constexpr std::int64_t cached_elements = (512 << 10) / sizeof(T);
+
+  static bool is_far(const Side& side, std::int64_t depth) {
+    return std::abs(side.depths.offset(std::min(depth, side.depths.points()) - 1)) >
+           cached_elements;
+  }
+
+  /// A pass whose terms lie far apart is short, so that the prefetcher can follow them all.
+  std::int64_t choose_pass_depth() const {
+    constexpr std::int64_t shortest = 32;
+    const std::int64_t all = a_.depths.points();
+    std::int64_t depth = longest_lane_pass;
+    while (depth > shortest && (is_far(a_, depth) || is_far(b_, depth))) depth /= 2;
+    return divide_up(all, divide_up(all, depth));
+  }
 
   std::int64_t last_points() const {
     return layout_.cut.extent - (layout_.vectors() - 1) * layout_.points;
@@ -85,12 +134,13 @@ class LaneContraction final : public Contraction {
 
   /// One for each cache line of a large operand that the neighbours before haven't read.
   std::vector<std::int64_t> fresh_depths(Operand operand) const {
-    constexpr std::int64_t cached_bytes = 512 << 10, line = 64 / sizeof(T), most = 8;
+    constexpr std::int64_t line = 64 / sizeof(T), most = 8;
+    if (layout_.reach(operand) <= cached_elements || count_points(layout_.k) > longest_lane_pass)
+      return {};
     std::vector<ContractionAxis> kept = layout_.outer;
     kept.insert(kept.end(), {layout_.rows, layout_.cut});
     std::erase_if(kept, [&](const ContractionAxis& axis) { return axis.*operand == 0; });
     std::vector<std::int64_t> depths = offsets_of(layout_.k, operand), fresh;
-    if (layout_.reach(operand) * std::int64_t{sizeof(T)} <= cached_bytes) return fresh;
     std::ranges::sort(depths, std::greater());
     for (const std::int64_t depth : depths) {
       const auto has_read_it = [&](const ContractionAxis& axis) {
@@ -117,7 +167,7 @@ class LaneContraction final : public Contraction {
         moves = std::max(moves, is_near ? LaneMoves::within_16_bytes : LaneMoves::any);
     }
     return {{layout_.outer, operand},
-            offsets_of(layout_.k, operand),
+            {layout_.k, operand},
             fresh_depths(operand),
             std::move(order),
             layout_.rows.*operand,
@@ -129,13 +179,14 @@ class LaneContraction final : public Contraction {
 
   /// As [vector along the cut axis][k][lane].
   void lay_out_packed_b() {
-    const std::vector<std::int64_t> lanes = lane_offsets(&ContractionAxis::b);
+    const std::vector<std::int64_t> lanes = lane_offsets(&ContractionAxis::b),
+                                    depths = offsets_of(layout_.k, &ContractionAxis::b);
     const std::int64_t vectors = b_.vector_step == 0 ? 1 : layout_.vectors(),
                        used = std::ssize(lanes);
     for (std::int64_t vector = 0; vector < vectors; ++vector) {
       const std::int64_t present =
           vector + 1 < layout_.vectors() ? used : last_points() * layout_.cut.c;
-      for (const std::int64_t depth : b_.depths) {
+      for (const std::int64_t depth : depths) {
         for (std::int64_t lane = 0; lane < used; ++lane)
           sources_.push_back(vector * b_.vector_step + depth + lanes[lane < present ? lane : 0]);
       }
@@ -143,13 +194,13 @@ class LaneContraction final : public Contraction {
     packed_.resize(sources_.size() + kernels_.lanes);
     b_.fresh.clear();
     b_.moves = b_.last_moves = LaneMoves::none;
-    for (std::int64_t k = 0; k < std::ssize(b_.depths); ++k) b_.depths[k] = k * used;
+    b_.depths = {std::ssize(depths), used};
     for (std::int32_t lane = 0; lane < used; ++lane) b_.order[lane] = lane;
     b_.span = b_.last_span = used;
-    if (b_.vector_step != 0) b_.vector_step = used * std::ssize(b_.depths);
+    if (b_.vector_step != 0) b_.vector_step = used * std::ssize(depths);
   }
 
-  void run_task(std::int64_t task, const T* a, const T* b, T* c) const {
+  void run_task(std::int64_t task, const Pass& pass, const T* a, const T* b, T* c) const {
     const std::int64_t outer = task / (row_parts_ * cut_parts_),
                        row = task / cut_parts_ % row_parts_ * task_rows,
                        first = task % cut_parts_ * task_vectors,
@@ -159,13 +210,13 @@ class LaneContraction final : public Contraction {
     c += c_outer_.offset(outer) + row * layout_.rows.c;
     const std::int64_t rows = std::min(task_rows, layout_.rows.extent - row),
                        whole = std::min(end, layout_.cut.extent / layout_.points);
-    run_vectors(a, b, c, rows, first, whole);
-    run_vectors(a, b, c, rows, whole, end);
+    run_vectors(pass, a, b, c, rows, first, whole);
+    run_vectors(pass, a, b, c, rows, whole, end);
   }
 
   /// Some vectors of some rows: first in whole tiles, and then those that are left, one by one.
-  void run_vectors(const T* a, const T* b, T* c, std::int64_t rows, std::int64_t first,
-                   std::int64_t end) const {
+  void run_vectors(const Pass& pass, const T* a, const T* b, T* c, std::int64_t rows,
+                   std::int64_t first, std::int64_t end) const {
     const bool by_rows = layout_.chains_rows,
                is_part = first * layout_.points + layout_.points > layout_.cut.extent;
     const std::int64_t used = layout_.points * layout_.cut.c, vectors = end - first,
@@ -185,22 +236,22 @@ class LaneContraction final : public Contraction {
         return vectors >= vectors_ahead ? vectors_ahead * vector_step
                                         : divide_up(vectors_ahead, vectors) * row_step;
       };
-      const auto operand = [&](const T* base, const Side& side) {
+      const auto operand = [&](const T* base, const Side& side, const std::int64_t* depths) {
         return LaneOperand<T>{base + start(side.row_step, side.vector_step),
                               steps(side.row_step, side.vector_step),
-                              side.depths.data(),
+                              depths,
                               side.order.data(),
                               is_part ? side.last_span : side.span,
                               is_part ? side.last_moves : side.moves,
-                              side.fresh.data(),
-                              std::ssize(side.fresh),
+                              side.streams ? depths : side.fresh.data(),
+                              side.streams ? pass.depth : std::ssize(side.fresh),
                               ahead(side.row_step, side.vector_step)};
       };
-      kernels_.multiply_lanes({operand(a, a_), operand(b, b_), c + start(layout_.rows.c, used),
-                               steps(layout_.rows.c, used), ahead(layout_.rows.c, used),
-                               is_part ? last_points() * layout_.cut.c : used, chains,
-                               by_rows ? vectors : tiles, by_rows ? tiles : rows,
-                               std::ssize(a_.depths), accumulates_});
+      kernels_.multiply_lanes(
+          {operand(a, a_, pass.a_depths), operand(b, b_, pass.b_depths),
+           c + start(layout_.rows.c, used), steps(layout_.rows.c, used),
+           ahead(layout_.rows.c, used), is_part ? last_points() * layout_.cut.c : used, chains,
+           by_rows ? vectors : tiles, by_rows ? tiles : rows, pass.depth, pass.accumulates});
       done += tiles * chains;
     }
   }
@@ -211,7 +262,7 @@ class LaneContraction final : public Contraction {
   int threads_;
   Side a_, b_;
   Walk c_outer_;
-  std::int64_t row_parts_, cut_parts_;
+  std::int64_t row_parts_, cut_parts_, pass_depth_ = 0;
   /// Where each element of the packed b comes from.
   std::vector<std::int64_t> sources_;
   mutable std::vector<T> packed_;
@@ -228,7 +279,20 @@ std::unique_ptr<Contraction> plan_in_lanes(const ContractionProblem& problem,
   std::optional<LaneLayout> layout = choose_lane_layout(problem, kernels.lanes);
   // An epilogue would take a pass of its own.
   const double handicap = problem.has_epilogue ? 1.5 : 1;
-  if (!layout || handicap * layout->cycles >= cycles_to_beat) return nullptr;
+  const double own = layout ? layout->cycles : std::numeric_limits<double>::infinity();
+  constexpr std::int64_t most_moved = 1 << 16, cycles_to_move = 4;
+  const std::int64_t results =
+      count_points(problem.batch) * count_points(problem.m) * count_points(problem.n);
+  if (auto other = results <= most_moved
+                       ? choose_lane_layout(in_operand_order(problem), kernels.lanes)
+                       : std::nullopt) {
+    const double cycles = other->cycles + static_cast<double>(cycles_to_move * results);
+    if (cycles < own && handicap * cycles < cycles_to_beat) {
+      return with_results_moved(problem, std::make_unique<LaneContraction<T>>(
+                                             std::move(*other), false, kernels, threads));
+    }
+  }
+  if (handicap * own >= cycles_to_beat) return nullptr;
   return std::make_unique<LaneContraction<T>>(std::move(*layout), problem.accumulates, kernels,
                                               threads);
 }

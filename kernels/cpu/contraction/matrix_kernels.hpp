@@ -47,6 +47,9 @@ struct BlockProduct {
 /// A step waits for its shuffles, so this many vectors are computed together to hide its latency.
 inline constexpr std::int64_t lane_chains = 4;
 
+/// Each sum of so many terms starts from zero, which keeps rounding errors small.
+inline constexpr std::int64_t longest_lane_pass = 256;
+
 /// How far a vector's elements have to move to reach their lanes.
 enum class LaneMoves : std::uint8_t { none, within_16_bytes, any };
 

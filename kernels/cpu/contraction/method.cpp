@@ -165,6 +165,17 @@ Method choose_method(const Geometry& geometry, const TileShape& tile, bool scree
   // Each block that is held costs memory, which only many rows repay.
   if (method.slices == 1 && passes <= 8 && geometry.a_m.points() >= passes * rows_per_fetch)
     method.held_blocks = passes;
+  // Products that lie within each other's cache lines each fetch all of those lines again.
+  constexpr std::int64_t cycles_to_fetch = 8;
+  for (const auto& [batch, depth] :
+       {std::pair(&geometry.a_batch, &geometry.a_k), {&geometry.b_batch, &geometry.b_k}}) {
+    const auto is_fine = [&](const Walk* walk) {
+      return std::abs(walk->step()) * tile.element_bytes < 64;
+    };
+    if (batch->points() > 1 && is_fine(batch) && !is_fine(depth) &&
+        depth->points() * 64 > caches().l1)
+      method.cycles += static_cast<double>(cycles_to_fetch * depth->points());
+  }
   constexpr double cycles_to_start = 60;
   method.cycles = (method.cycles + cycles_to_start) * geometry.c_batch.points();
   return method;

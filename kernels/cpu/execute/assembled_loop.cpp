@@ -215,9 +215,11 @@ void AssembledLoop::run(const Rows* values, std::byte* scratch, std::int64_t row
     is_one_row = is_one_row && place.stride == (columns * element_bytes_ & word.moves);
     if (link.ahead == 0) continue;
     // It may lie past the buffer's end, where a pointer mustn't be moved.
-    const std::int64_t ahead = link.ahead != next_tile ? link.ahead
-                               : rows > 1              ? rows * place.stride
-                                                       : prefetch_bytes;
+    const std::int64_t ahead =
+        link.ahead != next_tile ? link.ahead
+        : rows > 1
+            ? std::min(rows, divide_up(prefetch_bytes, columns * element_bytes_)) * place.stride
+            : prefetch_bytes;
     word.start = std::bit_cast<std::byte*>(std::bit_cast<std::uintptr_t>(place.base) + ahead);
   }
   kit_->run(words, is_one_row ? 1 : rows, is_one_row ? rows * columns : columns);

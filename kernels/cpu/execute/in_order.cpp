@@ -14,20 +14,21 @@ class InOrder : public Executor {
   std::size_t scratch_bytes() const override { return program_->scratch_bytes(); }
 
  protected:
-  InOrder(const Plan& plan, Space space, Write write) : write_(std::move(write)) {
-    AxisList axes = all_axes(space);
+  InOrder(const Plan& plan, Space space, Write write)
+      : space_(std::move(space)), write_(std::move(write)) {
+    AxisList axes = all_axes(space_);
     // Where the order is free, rows are as long as they can be.
     if (!write_.is<kind::Scatter>() && !write_.is<kind::Check>())
-      std::ranges::stable_sort(axes, {}, [&](int axis) { return space[axis].extent; });
-    rearrange_axes(space, write_.accesses(), axes);
-    axes = all_axes(space);
+      std::ranges::stable_sort(axes, {}, [&](int axis) { return space_[axis].extent; });
+    rearrange_axes(space_, write_.accesses(), axes);
+    axes = all_axes(space_);
     const auto rank = static_cast<int>(axes.size());
     // Bounds leave a different part of each row.
     Tiling tiling{rank > 1 && write_.bounds.empty() ? rank - 2 : no_axis, rank - 1,
                   tile_capacity(write_.formula)};
-    const auto [rows, columns] = shape_tiles(space, tiling, false);
+    const auto [rows, columns] = shape_tiles(space_, tiling, false);
     // Only whole rows can share a tile without changing the order.
-    grid_ = TileGrid(space, axes, tiling, rank > 0 && columns < space.back().extent ? 1 : rows,
+    grid_ = TileGrid(space_, axes, tiling, rank > 0 && columns < space_.back().extent ? 1 : rows,
                      columns);
     const int results[] = {write_.value, write_.index()};
     program_.emplace(
@@ -57,6 +58,7 @@ class InOrder : public Executor {
     });
   }
 
+  Space space_;
   Write write_;
   TileGrid grid_;
   std::optional<TileProgram> program_;
@@ -121,8 +123,9 @@ class Scatter final : public InOrder {
 
   /// Whether enough neighbours can have one index for a call to each run to pay.
   bool has_runs() const {
+    const Access* const indices = largest_load(space_, write_.formula, write_.index());
     return program_->tiling().width >= 16 && column_stride() == 1 &&
-           std::abs(write_.target.index_stride) > 1;
+           (indices == nullptr || stride_along(*indices, program_->tiling().column_axis) == 0);
   }
 
   void write_row(const Memory& target, std::int64_t start, const std::byte* values,

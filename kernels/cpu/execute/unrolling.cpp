@@ -9,15 +9,23 @@ namespace {
 bool is_worth_unrolling(const Kernel& kernel) {
   // A 4×4 window, in a formula that is still quick to compile; and results enough to repay that.
   constexpr double most_terms = 16, most_steps = 160, least_results = 128;
+  constexpr std::int64_t long_row = 256;
   const Write& head = *kernel.head;
   const double results = point_count(kernel.store_space()),
                terms = point_count(kernel.space) / results;
   if (head.is<kind::Tuples>() || terms > most_terms || terms * head.formula.size() > most_steps ||
       results < least_results)
     return false;
+  // A fold takes narrow integers at their own width, if it has long rows of them.
+  const Step& term = head.formula[head.value];
+  bool folds_narrow = term.is_plain_load() && term.type == Type::i32 && term.stored != term.type;
   for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
-    if (kernel.folds_along(axis) && kernel.space[axis].length != no_buffer) return false;
+    if (!kernel.folds_along(axis)) continue;
+    if (kernel.space[axis].length != no_buffer) return false;
+    folds_narrow = folds_narrow && std::abs(term.access.strides[axis]) >= long_row &&
+                   !may_collide(kernel.space, term.access);
   }
+  if (folds_narrow) return false;
   // Loads with a longer step take one element at a time.
   const int columns = std::ranges::min(moving_axes(kernel.space, head.target), {}, [&](int axis) {
     return std::abs(head.target.strides[axis]);

@@ -141,6 +141,28 @@ template <class Stored, class Row>
   }
 }
 
+/// The same down the columns. The compiler vectorises both loops.
+template <class Stored, class Row>
+[[gnu::flatten]] void extremes_of_narrow_columns(const void* tile, std::int64_t rows,
+                                                 std::int64_t columns, std::int64_t row_stride,
+                                                 void* result) {
+  constexpr std::int64_t band = 2048;
+  for (std::int64_t first = 0; first < columns; first += band) {
+    const Stored* row = static_cast<const Stored*>(tile) + first;
+    const std::int64_t count = at_most(columns - first, band);
+    Stored best[band];
+    __builtin_memcpy(best, row, count * sizeof(Stored));
+    for (std::int64_t r = 1; r < rows; ++r) {
+      row += row_stride;
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < count; ++i) best[i] = Row::scalar(best[i], row[i]);
+    }
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): they are numbers.
+    for (std::int64_t i = 0; i < count; ++i)
+      static_cast<std::int32_t*>(result)[first + i] = best[i];
+  }
+}
+
 /// Folds `Vectors` vectors of columns. A single vector may be ragged, with only `count` lanes.
 template <class Stored, class Row, std::int64_t Vectors, class T = ComputeOf<Stored>>
 [[gnu::flatten, gnu::noinline]] void fold_band(const Stored* from, std::int64_t rows,
@@ -171,6 +193,17 @@ template <class Stored, class Row, class T = ComputeOf<Stored>>
                                        std::int64_t row_stride, void* result) {
   const auto* const from = static_cast<const Stored*>(tile);
   T* const to = static_cast<T*>(result);
+  if constexpr (std::is_same_v<Stored, T>) {
+    // Packed rows that are shorter than a vector first fold in groups that fill whole ones.
+    if (row_stride == columns && columns < lanes<T> && rows >= 4 * lanes<T>) {
+      const std::int64_t width = lanes<T> * columns, groups = rows / lanes<T>,
+                         rest = rows % lanes<T>;
+      T partial[2 * lanes<T> * lanes<T>];
+      fold_each_column<T, Row>(from, groups, width, width, partial);
+      __builtin_memcpy(partial + width, from + groups * width, rest * columns * sizeof(T));
+      return fold_each_column<T, Row>(partial, lanes<T> + rest, columns, columns, result);
+    }
+  }
   Vector<T> totals[accumulators];
   std::int64_t i = 0;
   const auto fold_bands = [&]<std::int64_t Vectors>() {
@@ -240,11 +273,13 @@ FoldFunction narrow_fold_for(std::size_t row) {
     if (row == row_index<ops::Max>) return fold_narrow_rows<Stored, ops::Max>;
     if (row == row_index<ops::Min>) return fold_narrow_rows<Stored, ops::Min>;
   }
-  if (row != row_index<ops::Add>) return nullptr;
   if constexpr (EachRow) {
-    return fold_narrow_rows<Stored, ops::Add>;
+    return row == row_index<ops::Add> ? fold_narrow_rows<Stored, ops::Add> : nullptr;
+  } else if constexpr (std::is_integral_v<Stored>) {
+    if (row == row_index<ops::Max>) return extremes_of_narrow_columns<Stored, ops::Max>;
+    return row == row_index<ops::Min> ? extremes_of_narrow_columns<Stored, ops::Min> : nullptr;
   } else {
-    return fold_each_column<Stored, ops::Add>;
+    return row == row_index<ops::Add> ? fold_each_column<Stored, ops::Add> : nullptr;
   }
 }
 
@@ -252,12 +287,10 @@ template <bool EachRow>
 [[gnu::flatten]] FoldFunction find_fold(std::size_t row, Type stored) {
   if (stored == Type::f16) return narrow_fold_for<f16, EachRow>(row);
   if (stored == Type::bf16) return narrow_fold_for<bf16, EachRow>(row);
-  if constexpr (EachRow) {
-    if (stored == Type::u8) return narrow_fold_for<std::uint8_t, true>(row);
-    if (stored == Type::i8) return narrow_fold_for<std::int8_t, true>(row);
-    if (stored == Type::u16) return narrow_fold_for<std::uint16_t, true>(row);
-    if (stored == Type::i16) return narrow_fold_for<std::int16_t, true>(row);
-  }
+  if (stored == Type::u8) return narrow_fold_for<std::uint8_t, EachRow>(row);
+  if (stored == Type::i8) return narrow_fold_for<std::int8_t, EachRow>(row);
+  if (stored == Type::u16) return narrow_fold_for<std::uint16_t, EachRow>(row);
+  if (stored == Type::i16) return narrow_fold_for<std::int16_t, EachRow>(row);
   const Type compute = compute_type(stored);
   if (row >= op_count || stored != compute) return nullptr;
   FoldFunction found = nullptr;

@@ -49,8 +49,6 @@ void fetch_later_tile(const LaneOperand<T>& operand, const T* tile) {
 /// With `SharesB`, b is the same for a whole tile.
 template <class T, std::int64_t Vectors, LaneMoves A, LaneMoves B, bool SharesB>
 [[gnu::flatten, gnu::noinline]] void multiply_lane_tiles(const LaneBlock<T>& given) {
-  // Each sum of so many terms starts from zero, which keeps rounding errors small.
-  constexpr std::int64_t longest_chain = 256;
   // A copy tells the compiler that stores don't change it.
   const LaneBlock<T> block = given;
   const LaneReader<T, A> read_a(block.a);
@@ -64,26 +62,23 @@ template <class T, std::int64_t Vectors, LaneMoves A, LaneMoves B, bool SharesB>
       fetch_later_tile<T, Vectors>(block.b, b);
       WEFT_UNROLLED_FOR(v, Vectors)
       fetch_ahead(c, (block.c_ahead + v * block.c_steps.chain) * sizeof(T));
-      for (std::int64_t start = 0; start < block.depth; start += longest_chain) {
-        Vector<T> totals[Vectors] = {};
-        const std::int64_t stop = at_most(start + longest_chain, block.depth);
-        for (std::int64_t k = start; k < stop; ++k) {
-          const T *const x = a + block.a.depths[k], *const y = b + block.b.depths[k];
-          WEFT_UNROLLED_FOR(v, Vectors) {
-            totals[v] = PlusTimes::step(totals[v], read_a(x + v * block.a.steps.chain),
-                                        read_b(SharesB ? y : y + v * block.b.steps.chain));
-          }
+      Vector<T> totals[Vectors] = {};
+      for (std::int64_t k = 0; k < block.depth; ++k) {
+        const T *const x = a + block.a.depths[k], *const y = b + block.b.depths[k];
+        WEFT_UNROLLED_FOR(v, Vectors) {
+          totals[v] = PlusTimes::step(totals[v], read_a(x + v * block.a.steps.chain),
+                                      read_b(SharesB ? y : y + v * block.b.steps.chain));
         }
-        if (block.accumulates || start > 0) {
-          WEFT_UNROLLED_FOR(v, Vectors)
-          totals[v] += load_first(c + v * block.c_steps.chain, block.used);
-        }
-        if (block.used == lanes<T>) {
-          WEFT_UNROLLED_FOR(v, Vectors) store(totals[v], c + v * block.c_steps.chain);
-        } else {
-          WEFT_UNROLLED_FOR(v, Vectors)
-          store_first(totals[v], c + v * block.c_steps.chain, block.used);
-        }
+      }
+      if (block.accumulates) {
+        WEFT_UNROLLED_FOR(v, Vectors)
+        totals[v] += load_first(c + v * block.c_steps.chain, block.used);
+      }
+      if (block.used == lanes<T>) {
+        WEFT_UNROLLED_FOR(v, Vectors) store(totals[v], c + v * block.c_steps.chain);
+      } else {
+        WEFT_UNROLLED_FOR(v, Vectors)
+        store_first(totals[v], c + v * block.c_steps.chain, block.used);
       }
       a += block.a.steps.across;
       b += block.b.steps.across;
