@@ -19,6 +19,17 @@ double seconds_of(const Call& call, int repeats) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+/// A limit is what the machine can do while nothing else holds it back.
+double least_seconds(const Call& call) {
+  double least = seconds_of(call, 1);
+  for (double spent = 0; spent < 2;) {
+    const double seconds = seconds_of(call, 1);
+    least = std::min(least, seconds);
+    spent += seconds;
+  }
+  return least;
+}
+
 }  // namespace
 
 void rest() { std::this_thread::sleep_for(std::chrono::milliseconds(300)); }
@@ -38,7 +49,7 @@ double measure_peak_flops() {
   // Twelve independent sums cover the latency of two FMA units.
   constexpr int chains = 12, rounds = 1'000'000;
   static volatile float seed = 0.5F;
-  const double seconds = median_seconds([] {
+  const double seconds = least_seconds([] {
 #pragma omp parallel
     {
       const Vector factor = Vector{} + seed;
@@ -64,7 +75,7 @@ double measure_bandwidth() {
   const float *p = a.data(), *q = b.data();
   float* r = c.data();
   // Three streams are read and one of them is written back.
-  const double seconds = median_seconds([=] {
+  const double seconds = least_seconds([=] {
 #pragma omp parallel for simd
     for (long i = 0; i < count; ++i) r[i] += p[i] - q[i];
   });

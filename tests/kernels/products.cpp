@@ -31,7 +31,7 @@ std::string demand_exact_product(int kind) {
     case 6: return demand_exact<T>("ik,jk->ij", {few, 9 * many}, {some, 9 * many});
     case 7: return demand_exact<T>("aik,kbj->abij", {few, some, 9}, {9, other, 8 * pick(1, 3)});
     case 8:
-      return demand_exact<T>("p,x=+j,g,c;p,x,g,o=>g,o,j,c", {some, many, 9, few},
+      return demand_exact<T>("p,x+j,g,c;p,x,g,o=>g,o,j,c", {some, many + 2, 9, few},
                              {some, many, 9, other});
     default: return demand_exact<T>("ik,kj->ij", {some, many}, {many, 67 + few});
   }

@@ -87,6 +87,7 @@ template <class T>
 void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is_packed, T* to,
                               std::byte* scratch, BlockProduct<T>& block) const {
   block.is_b_padded = method_.packs_b || lines.count % kernels_.lanes == 0;
+  block.streams_b = method_.streams_b;
   if (!method_.packs_b) {
     block.b = lines.base + lines.runs->offset + (method_.dots ? 0 : lines.offsets[0]);
     block.b_step = lines.step;

@@ -55,8 +55,8 @@ Method tile_method(const Geometry& g, const TileShape& tile, bool may_screen) {
 
   Method method;
   method.buffers_c = !g.c_n.has_whole_vectors(tile.lanes);
-  method.turns_c = method.buffers_c && g.c_m.step() == 1 && g.c_m.run_length() >= tile.lanes &&
-                   g.c_n.run_length() >= 4;
+  method.turns_c =
+      method.buffers_c && g.c_m.step() == 1 && g.c_m.run_length() >= 4 && g.c_n.run_length() >= 4;
   method.packs_b =
       !g.b_n.is_contiguous() || !g.b_k.is_even() || screens || !(few_rows || fits_l1(g.b_k));
   // Shorter runs leave the microkernel's loop too often.

@@ -17,7 +17,8 @@ inline constexpr std::int64_t tile_columns = tile_vectors * lanes<T>;
 
 /// The tiles of `Rows` rows from column `begin` to `end`. A `Ragged` one ends in part of a vector.
 /// Rows of a are broadcast from where they lie, so the same code serves packed and unpacked ones.
-/// If `Step` isn't 0, it is a's, and b is packed: with constant steps the loop is worth unrolling.
+/// If `Step` isn't 0, it is a's, and b's is the tile's width: with constant steps the loop is worth
+/// unrolling.
 template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Ragged,
           std::int64_t Step = 0>
 [[gnu::flatten, gnu::noinline]] void multiply_strip(const BlockProduct<T>& block, std::int64_t row,
@@ -48,6 +49,13 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
     const T* const ahead =
         block.a.base +
         block.a.offsets[at_most(at_most(next_row++, row + 2 * Rows - 1), block.a.count - 1)];
+    if (Rows <= 4 && !Ragged && block.streams_b) {
+      constexpr std::int64_t bytes_ahead = 1024, line = 64;
+      for (std::int64_t k = 0; k < block.a.runs->length; ++k) {
+        WEFT_UNROLLED_FOR(i, Vectors * vector_bytes / line)
+        fetch_ahead(b + k * b_step, bytes_ahead + i * line);
+      }
+    }
     const Run* run = block.a.runs;
     do {
       std::int64_t at = run->offset, left = run->length;
