@@ -80,6 +80,24 @@ bool is_quadratic(const Space& space, const Write& write, const std::vector<Buff
   return growth >= (has_weights ? 64 : 8) || !ProductAxes(space, write).batch.empty();
 }
 
+Scores::Scores(const Program& program) : is_score_(program.buffers.size()) {
+  for (const Statement& statement : program.statements) {
+    const int target = statement.target.buffer;
+    if (target == no_buffer) continue;
+    if (is_quadratic(statement.space, statement, program.buffers)) is_score_[target] = true;
+    for_each_load(statement.formula, [&](int buffer) {
+      if (is_score_[buffer] && program.buffers[buffer].size == program.buffers[target].size)
+        is_score_[target] = true;
+    });
+  }
+}
+
+bool Scores::are_read_by(const Statement& statement) const {
+  return std::ranges::any_of(statement.formula.steps, [&](const Step& step) {
+    return step.kind == Step::load && is_score_[step.access.buffer];
+  });
+}
+
 bool can_hold_words(const Space& space, const Write& product, int axis) {
   const auto cuts = [&](const Bound& bound) { return bound.position.strides[axis] != 0; };
   return product.target.strides[axis] == 0 && space[axis].length == no_buffer &&
@@ -95,7 +113,7 @@ bool has_words(const Space& space, const Access& access, int axis, std::int64_t 
 
 std::optional<int> word_axis(const Space& space, const Write& product) {
   const Step &a = factor_of(product, 0), &b = factor_of(product, 1);
-  const std::int64_t terms = word_bytes / size_of(a.stored);
+  const std::int64_t terms = terms_in_word(a.stored);
   if (terms < 2 || size_of(a.stored) != size_of(b.stored)) return std::nullopt;
   for (const int axis : moving_axes(space, a.access)) {
     if (can_hold_words(space, product, axis) && space[axis].extent % terms == 0 &&

@@ -2,6 +2,7 @@
 #pragma once
 #include "dsl/ir/statement.hpp"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
@@ -20,6 +21,16 @@ bool is_matrix_product(const Write& write);
 /// larger than its operands. A layer's weights make no such thing.
 bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers);
 
+/// The results of such products, and the values of their size that follow from them.
+class Scores {
+ public:
+  explicit Scores(const Program& program);
+  bool are_read_by(const Statement& statement) const;
+
+ private:
+  std::vector<bool> is_score_;
+};
+
 /// The step of a product's operand 0 or 1.
 inline const Step& factor_of(const Write& product, int operand) {
   return product.formula[product.formula[product.value].operands[operand]];
@@ -27,13 +38,16 @@ inline const Step& factor_of(const Write& product, int operand) {
 
 /// A word is the neighbours along a reduced axis that fill so many bytes.
 inline constexpr std::int64_t word_bytes = 4;
+inline std::int64_t terms_in_word(Type stored) {
+  return std::max<std::int64_t>(word_bytes / size_of(stored), 1);
+}
 /// Whether an axis is reduced, and has all its points wherever it has any.
 bool can_hold_words(const Space& space, const Write& product, int axis);
 /// Whether an access is dense along an axis, and steps by whole words along the others.
 bool has_words(const Space& space, const Access& access, int axis, std::int64_t terms);
 /// The axis along which both factors are whole words, if there is one.
 std::optional<int> word_axis(const Space& space, const Write& product);
-/// Whether a product is large enough on every side for tiles of words to beat the other kernels.
+/// Whether a product is deep and wide enough for tiles of words to beat the other kernels.
 bool fills_word_tiles(const Space& space, const Write& product);
 /// Whether it is a sum of products of words whose types a machine `multiplies`.
 bool takes_words(const Space& space, const Write& product, bool (*multiplies)(Type, Type));

@@ -29,7 +29,9 @@ bool repeats_itself(const Statement& statement) {
 }  // namespace
 
 void broadcast_repeated_folds(Program& program) {
-  for (Statement& statement : std::exchange(program.statements, {})) {
+  std::vector<Statement> given = std::exchange(program.statements, {});
+  program.statements.reserve(given.size());
+  for (Statement& statement : given) {
     if (repeats_itself(statement)) {
       Statement once = statement;
       const Type type = once.formula[once.value].type;

@@ -4,6 +4,7 @@
 #include "dsl/core/fail.hpp"
 #include "dsl/ir/verifier.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
@@ -56,7 +57,10 @@ Plan make_plan(Program program, const Machine& machine) {
   run_pass("recomputing", recompute_for_gradients, program, machine);
   run_pass("dividing after products", divide_after_products, program);
   run_pass("padding large windows", pad_large_windows, program, machine);
-  if (!machine.widens_operands) {
+  const auto is_narrow = [](const Buffer& buffer) {
+    return compute_type(buffer.type) != buffer.type;
+  };
+  if (!machine.widens_operands && std::ranges::any_of(program.buffers, is_narrow)) {
     run_pass("laying out words", lay_out_words, program, machine);
     run_pass("widening operands", widen_operands, program, machine);
   }

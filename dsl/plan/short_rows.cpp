@@ -103,7 +103,9 @@ class RowJoiner {
 }  // namespace
 
 void join_short_rows(Program& program) {
-  for (Statement& statement : std::exchange(program.statements, {})) {
+  std::vector<Statement> given = std::exchange(program.statements, {});
+  program.statements.reserve(given.size());
+  for (Statement& statement : given) {
     if (const std::optional<RowJoiner> joiner = RowJoiner::of(statement)) {
       joiner->emit(std::move(statement), program);
     } else {

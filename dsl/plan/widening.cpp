@@ -55,12 +55,12 @@ bool is_read_as_stored(const Statement& product, const Step& load) {
          !may_collide(product.space, load.access);
 }
 
-bool needs_wide_operands(const Statement& statement, const Machine& machine) {
+bool needs_wide_operands(const Statement& statement, const Scores& scores, const Machine& machine) {
   if (!is_matrix_product(statement)) return false;
   const Type type = statement.formula[statement.value].type;
   const auto [a, b] = statement.as<kind::Product>()->stored;
   return (a != type || b != type) &&
-         !(fills_word_tiles(statement.space, statement) &&
+         !(!scores.are_read_by(statement) && fills_word_tiles(statement.space, statement) &&
            takes_words(statement.space, statement, machine.multiplies_words));
 }
 
@@ -69,8 +69,9 @@ class Widener {
   explicit Widener(Program& program) : program_(program) {}
 
   void run(const Machine& machine) {
+    const Scores scores(program_);
     for (Statement& statement : program_.statements) {
-      if (needs_wide_operands(statement, machine)) {
+      if (needs_wide_operands(statement, scores, machine)) {
         for (Step& step : statement.formula.steps) {
           if (step.kind == Step::load && step.stored != step.type &&
               !is_read_as_stored(statement, step))

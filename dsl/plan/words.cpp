@@ -1,5 +1,6 @@
 // For a machine that multiplies two or four narrow terms in one lane: lays the factors of a product
 // out in words, which hold neighbours along a reduced axis. A factor that has them is not copied.
+// Scores take none, since regions cut those at places that words would straddle.
 //
 //   a2[i,j] =:+ a0[i,k] * a1[k,j]    ->    v3[k,j,w] =: a1[2*k+w,j];
 //                                          a2[i,j] =:+ a0[i,2*k+w] * v3[k,j,w]
@@ -16,10 +17,6 @@ using Types = std::array<Type, 2>;
 
 Step& factor_in(Statement& product, int operand) {
   return product.formula.steps[product.formula[product.value].operands[operand]];
-}
-
-std::int64_t size_of_factor(const Statement& product, int operand) {
-  return footprint(product.space, factor_of(product, operand).access);
 }
 
 /// A window reads an element at several points, or past its ends, and so can't be copied by points.
@@ -55,7 +52,7 @@ struct WordLayout {
   Types types;
   int axis;
 
-  std::int64_t terms() const { return word_bytes / size_of(types[0]); }
+  std::int64_t terms() const { return terms_in_word(types[0]); }
   bool keeps(const Statement& product, int operand) const {
     const Step& load = factor_of(product, operand);
     return load.stored == types[operand] && has_words(product.space, load.access, axis, terms());
@@ -82,14 +79,16 @@ std::optional<WordLayout> choose_layout(const Statement& product, const Machine&
     if (size_of(types[0]) == 1 && types[0] != stored[0] && types[1] != stored[1]) continue;
     for (const int axis : ProductAxes(product.space, product).k) {
       const WordLayout layout{types, axis};
-      bool is_possible = can_hold_words(product.space, product, axis) &&
-                         product.space[axis].extent >= layout.terms();
+      Space whole_words = product.space;
+      whole_words[axis].extent -= whole_words[axis].extent % layout.terms();
+      bool is_possible =
+          can_hold_words(product.space, product, axis) && fills_word_tiles(whole_words, product);
       std::int64_t copied = 0;
       for (const int operand : {0, 1}) {
         if (layout.keeps(product, operand)) continue;
         is_possible = is_possible && !is_window(product, operand) &&
                       factor_of(product, operand).access.strides[axis] != 0;
-        copied += size_of_factor(product, operand);
+        copied += footprint(product.space, factor_of(product, operand).access);
       }
       const std::tuple cost(-layout.terms(), copied, -product.space[axis].extent);
       if (!is_possible || (best && cost >= least)) continue;
@@ -190,36 +189,21 @@ class WordWriter {
   std::vector<Statement>& done_;
 };
 
-/// Regions cut scores, and what follows from them, at places that words would straddle.
-void follow_scores(const Program& program, const Statement& statement, std::vector<bool>& scores) {
-  const int target = statement.target.buffer;
-  if (target == no_buffer) return;
-  if (is_quadratic(statement.space, statement, program.buffers)) scores[target] = true;
-  for_each_load(statement.formula, [&](int buffer) {
-    if (scores[buffer] && program.buffers[buffer].size == program.buffers[target].size)
-      scores[target] = true;
-  });
-}
-
 }  // namespace
 
 void lay_out_words(Program& program, const Machine& machine) {
-  const auto is_narrow = [](const Buffer& buffer) { return size_of(buffer.type) < word_bytes; };
-  if (std::ranges::none_of(program.buffers, is_narrow)) return;
   const Writers writers(program);
-  std::vector<bool> scores(program.buffers.size());
+  const Scores scores(program);
   std::vector<Statement> done;
   for (int at = 0; at < std::ssize(program.statements); ++at) {
     const Statement& statement = program.statements[at];
-    follow_scores(program, statement, scores);
-    bool is_eligible = is_matrix_product(statement) && statement.fold() == op_of<ops::Add>() &&
-                       (statement.bounds.empty() || statement.can_clear());
-    for_each_load(statement.formula, [&](int buffer) { is_eligible &= !scores[buffer]; });
     std::optional<WordLayout> layout;
     Statement product = statement;
-    if (is_eligible) see_through_casts(program, writers, at, product);
-    if (is_eligible && fills_word_tiles(product.space, product))
+    if (is_matrix_product(statement) && statement.fold() == op_of<ops::Add>() &&
+        (statement.bounds.empty() || statement.can_clear()) && !scores.are_read_by(statement)) {
+      see_through_casts(program, writers, at, product);
       layout = choose_layout(product, machine);
+    }
     if (layout) {
       WordWriter(program, done).emit(std::move(product), *layout);
     } else {

@@ -88,7 +88,8 @@ struct InstructionSet {
   std::size_t vector_bytes;
   /// A row of the op table on a compute type, or one of `narrow_integers`; null outside its domain.
   TileFunction (*op)(std::size_t row, Type compute);
-  /// From one compute type to another, perhaps by `convert_to_odd`. The result is not the operand.
+  /// From one compute type to another, perhaps by `convert_to_odd`, or from i32 to one of those
+  /// integers. The result is not the operand.
   TileFunction (*convert)(Type from, Type to, bool to_odd);
   /// For elements of 1, 2, 4, 8 or 16 bytes.
   const WordMoves& (*words)(std::int64_t bytes);

@@ -81,6 +81,17 @@ TEST_CASE("the gradient of a product's sum folds each row once") {
   });
 }
 
+TEST_CASE("a long sum of grouped products keeps five digits") {
+  constexpr int terms = 300'001;
+  const Array<float> units = ones({terms, 8, 2});
+  const Tensor<float> y =
+      einsum<"kgc,kgo->ocg">(constant(Array<float>(units * 0.1F)), constant(units));
+  const Routine routine = compile(forward(y));
+  routine();
+  CHECK(mentions(explain(routine), "results in a vector"));
+  CHECK(amax(abs(y.value() / (0.1 * terms) - 1)).item() < 5e-6);
+}
+
 TEST_CASE("a padded window of thousands of points is still a product") {
   const Tensor<float> y =
       einsum<"y=+i,x=+j;i,j=>y,x">(constant(ones({70, 70})), constant(ones({67, 67})));

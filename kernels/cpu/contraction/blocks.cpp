@@ -119,6 +119,18 @@ void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is
 }
 
 template <class T>
+void BlockLoops<T>::pack_b(const T* b, Interval n, Interval k, T* panels,
+                           std::byte* scratch) const {
+  const std::int64_t columns = n.end - n.begin, depth = k.end - k.begin;
+  Run* const runs = place<Run>(scratch, places_.b_runs);
+  BlockProduct<T> unused;
+  prepare_b(
+      {b, geometry_.b_n.offsets(n.begin, columns, place<std::int64_t>(scratch, places_.b_columns)),
+       columns, runs, geometry_.b_k.runs(k.begin, depth, runs), geometry_.b_k.step()},
+      depth, false, panels, scratch, unused);
+}
+
+template <class T>
 bool BlockLoops<T>::screens() const {
   return ring_.screen != nullptr && !method_.dots && method_.packs_b &&
          (method_.packs_a || geometry_.a_k.step() == 1);
@@ -153,10 +165,12 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
     block.c_columns = buffers ? buffer_columns_.data()
                               : c.columns.offsets(column, columns, table(places_.c_columns));
     const bool holds_all = k.end - k.begin <= method_.held_blocks * method_.block_depth;
-    const bool is_packed = holds_all && held.b == b && held.column == column &&
-                           held.columns == columns && held.k == k.begin;
-    if (!is_packed) held = {scratch, b, column, columns, k.begin, 0, held.panels};
-    T* const panels_of_b = held.panels != nullptr ? held.panels : place<T>(scratch, places_.b);
+    const bool is_packed =
+        held.shared_panels != nullptr || (holds_all && held.b == b && held.column == column &&
+                                          held.columns == columns && held.k == k.begin);
+    if (!is_packed) held = {scratch, b, column, columns, k.begin};
+    T* const panels_of_b =
+        held.shared_panels != nullptr ? held.shared_panels : place<T>(scratch, places_.b);
     for (std::int64_t at = k.begin, pass = 0; at < k.end; at += method_.block_depth, ++pass) {
       const std::int64_t first = method_.streams_b ? k.begin + pass : at;
       const std::int64_t depth = method_.streams_b ? divide_up(k.end - first, gap)

@@ -42,8 +42,8 @@ struct Scratch {
   std::int64_t column = 0, columns = 0, k = 0;
   /// What the screen has given for it.
   T b_total = 0;
-  /// Where that is, if not in this thread's memory.
-  T* panels = nullptr;
+  /// If given, these are all the panels of the one block of columns that is asked for.
+  T* shared_panels = nullptr;
 };
 
 template <class T>
@@ -63,6 +63,8 @@ class BlockLoops {
   /// Part of one product of the batch.
   void multiply(const T* a, const T* b, const Destination<T>& c, Interval m, Interval n, Interval k,
                 Scratch<T>& held, const Finisher& finish) const;
+  /// One block, for tiles.
+  void pack_b(const T* b, Interval n, Interval k, T* panels, std::byte* scratch) const;
   /// Folds or copies packed rows, `stride` apart, into a block of `c`.
   void merge(const T* from, std::int64_t stride, const Destination<T>& c, Interval m, Interval n,
              std::byte* scratch) const;

@@ -104,6 +104,10 @@ class BlockedContraction final : public Contraction {
     Epilogue epilogue;
     std::int64_t slices;
     Grid grid;
+
+    std::byte* scratch(std::int64_t thread) const {
+      return workspace.base + thread * workspace.stride;
+    }
   };
 
   /// Slices start on a cache line.
@@ -130,44 +134,37 @@ class BlockedContraction final : public Contraction {
 
   /// Parts are dealt round the workspaces of all the threads that were planned for.
   T* part(const Call& call, std::int64_t number) const {
-    return reinterpret_cast<T*>(call.workspace.base + number % threads_ * call.workspace.stride +
-                                loops_.scratch_bytes() + number / threads_ * part_bytes());
+    return reinterpret_cast<T*>(call.scratch(number % threads_) + loops_.scratch_bytes() +
+                                number / threads_ * part_bytes());
   }
 
   void run_on_shared_panels(const Call& call, int threads) const {
     const Geometry& g = geometry();
     const ContractionCounts& counts = call.counts;
-    const std::int64_t depth = method().block_depth, passes = divide_up(counts.k, depth),
-                       blocks = column_blocks(counts.n), tasks_wanted = 8 * threads,
-                       heights = std::min(divide_up(tasks_wanted, blocks),
-                                          divide_up(counts.m, rows_per_fetch));
-    const auto each_task = [&](std::int64_t per_block, auto work) {
-      share_out(
-          blocks * per_block, 1, threads, [&](int thread, std::int64_t begin, std::int64_t end) {
-            for (std::int64_t task = begin; task < end; ++task) {
-              const std::int64_t block = task / per_block, left = block * method().block_columns;
-              work(thread,
-                   Scratch<T>{.base = call.workspace.base + thread * call.workspace.stride,
-                              .panels = part(call, block)},
-                   Interval{left, std::min(left + method().block_columns, call.counts.n)},
-                   task % per_block);
-            }
-          });
+    const std::int64_t blocks = column_blocks(counts.n);
+    // Calls `work(thread, block, number)` so many times for each block of columns.
+    const auto share_blocks = [&](std::int64_t each, auto work) {
+      share_out(blocks * each, 1, threads, [&](int thread, std::int64_t begin, std::int64_t end) {
+        for (std::int64_t task = begin; task < end; ++task) work(thread, task / each, task % each);
+      });
     };
-    const Destination<T> c{call.c, g.c_m, g.c_n, accumulates_};
-    // With no rows, there is only the packing to do.
-    each_task(passes, [&](int thread, Scratch<T> scratch, Interval columns, std::int64_t pass) {
-      scratch.panels += pass * block_elements();
-      loops_.multiply(call.a, call.b, c, {0, 0}, columns,
-                      {pass * depth, std::min((pass + 1) * depth, call.counts.k)}, scratch,
-                      {Epilogue{}, thread, g.swapped, 0});
-    });
-    each_task(heights, [&](int thread, Scratch<T> scratch, Interval columns, std::int64_t height) {
-      scratch.b = call.b;
-      scratch.column = columns.begin;
-      scratch.columns = columns.end - columns.begin;
-      loops_.multiply(call.a, call.b, c, share(call.counts.m, tile_rows, height, heights), columns,
-                      {0, call.counts.k}, scratch, {call.epilogue, thread, g.swapped, 0});
+    const auto piece = [](std::int64_t number, std::int64_t size, std::int64_t extent) {
+      return Interval{number * size, std::min((number + 1) * size, extent)};
+    };
+    const std::int64_t width = method().block_columns, depth = method().block_depth;
+    share_blocks(
+        divide_up(counts.k, depth), [&](int thread, std::int64_t block, std::int64_t pass) {
+          loops_.pack_b(call.b, piece(block, width, counts.n), piece(pass, depth, counts.k),
+                        part(call, block) + pass * block_elements(), call.scratch(thread));
+        });
+    constexpr std::int64_t tasks_for_each = 8;
+    const std::int64_t heights =
+        std::min(divide_up(tasks_for_each * threads, blocks), divide_up(counts.m, rows_per_fetch));
+    share_blocks(heights, [&](int thread, std::int64_t block, std::int64_t height) {
+      Scratch<T> scratch{.base = call.scratch(thread), .shared_panels = part(call, block)};
+      loops_.multiply(call.a, call.b, {call.c, g.c_m, g.c_n, accumulates_},
+                      share(counts.m, tile_rows, height, heights), piece(block, width, counts.n),
+                      {0, counts.k}, scratch, {call.epilogue, thread, g.swapped, 0});
     });
   }
 
@@ -178,7 +175,7 @@ class BlockedContraction final : public Contraction {
     // Each thread has its own copy of this, so what it has packed lasts from task to task.
     const auto work = [this, call, scratch = Scratch<T>{}](int thread, std::int64_t begin,
                                                            std::int64_t end) mutable {
-      scratch.base = call.workspace.base + thread * call.workspace.stride;
+      scratch.base = call.scratch(thread);
       multiply(call, {begin, end}, thread, scratch);
     };
     share_out(tasks, gulp, threads, work);
@@ -224,7 +221,7 @@ class BlockedContraction final : public Contraction {
   void join(const Call& call, int thread, Interval mine) const {
     const Geometry& g = geometry();
     const ContractionCounts& counts = call.counts;
-    std::byte* const scratch = call.workspace.base + thread * call.workspace.stride;
+    std::byte* const scratch = call.scratch(thread);
     const std::int64_t stride = partial_columns_.points();
 
     for (std::int64_t next = mine.begin; next < mine.end;) {

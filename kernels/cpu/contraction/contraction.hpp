@@ -93,8 +93,10 @@ std::unique_ptr<Contraction> plan_in_lanes(const ContractionProblem& problem,
 
 /// The same sums, into a packed c whose axes are in the order of the operands'.
 ContractionProblem in_operand_order(ContractionProblem problem);
-/// Solves a sum of products by a plan for that one, which calls no epilogue.
+/// Solves a sum of products by a plan for that one, which calls no epilogue, and leaves the sums of
+/// each slice of k in a copy of its c.
 std::unique_ptr<Contraction> with_results_moved(const ContractionProblem& problem,
+                                                std::int64_t slices,
                                                 std::unique_ptr<Contraction> inner);
 
 std::unique_ptr<Contraction> plan_in_reals(const ContractionProblem& complex,

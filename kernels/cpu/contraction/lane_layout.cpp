@@ -7,8 +7,8 @@ namespace {
 
 using Axis = ContractionAxis;
 
-/// The passes along k add up in turn, so their number is bounded. The packed copy stays in L2.
-constexpr std::int64_t most_depth = 1 << 20, most_packed = 1 << 16;
+/// The packed copy has to stay in L2.
+constexpr std::int64_t most_packed = 1 << 16;
 
 /// From c's finest axis to its coarsest, joined where all three operands walk them as one.
 std::vector<Axis> kept_axes(const ContractionProblem& problem) {
@@ -92,7 +92,6 @@ std::int64_t LaneLayout::reach(Operand operand) const {
 std::optional<LaneLayout> choose_lane_layout(const ContractionProblem& problem,
                                              std::int64_t lanes) {
   std::vector<Axis> kept = kept_axes(problem), k = problem.k;
-  if (count_points(k) > most_depth) return std::nullopt;
   std::optional<LaneLayout> best;
   for (const bool swapped : {false, true}) {
     std::int64_t inside = 1;

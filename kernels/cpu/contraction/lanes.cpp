@@ -6,12 +6,13 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
 namespace weft::detail::cpu {
 namespace {
 
 constexpr std::int64_t task_rows = 32, task_vectors = 128;
+/// Passes add up in turn, so rounding errors grow with their number. Past this depth, the sums
+/// start again in another copy of a packed c.
+constexpr std::int64_t slice_depth = 1 << 14;
 /// Enough to hide the latency of memory.
 constexpr std::int64_t vectors_ahead = 48;
 
@@ -34,6 +35,7 @@ class LaneContraction final : public Contraction {
         a_(side_of(&ContractionAxis::a)),
         b_(side_of(&ContractionAxis::b)),
         c_outer_(layout_.outer, &ContractionAxis::c),
+        c_reach_(layout_.reach(&ContractionAxis::c)),
         row_parts_(divide_up(layout_.rows.extent, task_rows)),
         cut_parts_(divide_up(layout_.vectors(), task_vectors)) {
     if (layout_.packs_b) lay_out_packed_b();
@@ -65,21 +67,21 @@ class LaneContraction final : public Contraction {
     if (layout_.packs_b) b = packed_.data();
     const auto work = [&](std::int64_t begin, std::int64_t end) {
       std::int64_t a_depths[longest_lane_pass], b_depths[longest_lane_pass];
-      for (std::int64_t k = 0; k < a_.depths.points(); k += pass_depth_) {
-        const std::int64_t depth = std::min(pass_depth_, a_.depths.points() - k);
+      for (std::int64_t k = 0, depth = 0; k < a_.depths.points(); k += depth) {
+        depth = std::min({pass_depth_, a_.depths.points() - k, slice_depth - k % slice_depth});
         const Pass pass{a_.depths.offsets(k, depth, a_depths),
-                        b_.depths.offsets(k, depth, b_depths), depth, accumulates_ || k > 0};
-        for (std::int64_t task = begin; task < end; ++task)
-          run_task(task, pass, a, b, static_cast<T*>(c));
+                        b_.depths.offsets(k, depth, b_depths), depth,
+                        accumulates_ || k % slice_depth > 0};
+        T* const sums = static_cast<T*>(c) + k / slice_depth * (c_reach_ + 1);
+        for (std::int64_t task = begin; task < end; ++task) run_task(task, pass, a, b, sums);
       }
     };
     const std::int64_t tasks = c_outer_.points() * row_parts_ * cut_parts_;
     // Where the operands are larger than c, a pass serves all of a thread's tasks while it is in
     // the cache. Otherwise the passes of a task follow each other, and find its part of c there.
     const std::int64_t gulp = a_.depths.points() <= pass_depth_ ? divide_up(tasks, 16 * threads_)
-                              : layout_.reach(&ContractionAxis::c) < cached_elements
-                                  ? divide_up(tasks, threads_)
-                                  : 1;
+                              : c_reach_ < cached_elements      ? divide_up(tasks, threads_)
+                                                                : 1;
     share_out(tasks, gulp, threads_, [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
       for (; begin < end; begin += gulp) work(begin, std::min(begin + gulp, end));
     });
@@ -104,7 +106,7 @@ class LaneContraction final : public Contraction {
     bool accumulates;
   };
 
-  /// What stays in half of a core's cache.
+  /// Half of a recent core's cache. It is fixed, since it decides where sums are cut.
   static constexpr std::int64_t cached_elements = (512 << 10) / sizeof(T);
 
   static bool is_far(const Side& side, std::int64_t depth) {
@@ -262,7 +264,7 @@ class LaneContraction final : public Contraction {
   int threads_;
   Side a_, b_;
   Walk c_outer_;
-  std::int64_t row_parts_, cut_parts_, pass_depth_ = 0;
+  std::int64_t c_reach_, row_parts_, cut_parts_, pass_depth_ = 0;
   /// Where each element of the packed b comes from.
   std::vector<std::int64_t> sources_;
   mutable std::vector<T> packed_;
@@ -276,24 +278,25 @@ std::unique_ptr<Contraction> plan_in_lanes(const ContractionProblem& problem,
                                            double cycles_to_beat) {
   if (!problem.is_always_whole || problem.semiring != Semiring::plus_times || problem.words)
     return nullptr;
-  std::optional<LaneLayout> layout = choose_lane_layout(problem, kernels.lanes);
   // An epilogue would take a pass of its own.
-  const double handicap = problem.has_epilogue ? 1.5 : 1;
-  const double own = layout ? layout->cycles : std::numeric_limits<double>::infinity();
-  constexpr std::int64_t most_moved = 1 << 16, cycles_to_move = 4;
-  const std::int64_t results =
-      count_points(problem.batch) * count_points(problem.m) * count_points(problem.n);
-  if (auto other = results <= most_moved
-                       ? choose_lane_layout(in_operand_order(problem), kernels.lanes)
-                       : std::nullopt) {
-    const double cycles = other->cycles + static_cast<double>(cycles_to_move * results);
-    if (cycles < own && handicap * cycles < cycles_to_beat) {
-      return with_results_moved(problem, std::make_unique<LaneContraction<T>>(
-                                             std::move(*other), false, kernels, threads));
-    }
+  if (problem.has_epilogue) cycles_to_beat /= 1.5;
+  const std::int64_t results = count_points(problem.batch) * count_points(problem.m) *
+                               count_points(problem.n),
+                     slices = divide_up(count_points(problem.k), slice_depth);
+  std::optional<LaneLayout> direct, moved;
+  if (slices == 1) direct = choose_lane_layout(problem, kernels.lanes);
+  if (direct && direct->cycles >= cycles_to_beat) direct.reset();
+  constexpr std::int64_t most_slices = 64, most_moved = 1 << 17, cycles_to_move = 4;
+  if (slices <= most_slices && results <= most_moved / slices)
+    moved = choose_lane_layout(in_operand_order(problem), kernels.lanes);
+  if (moved && moved->cycles + static_cast<double>(cycles_to_move * results * slices) <
+                   (direct ? direct->cycles : cycles_to_beat)) {
+    return with_results_moved(
+        problem, slices,
+        std::make_unique<LaneContraction<T>>(std::move(*moved), false, kernels, threads));
   }
-  if (handicap * own >= cycles_to_beat) return nullptr;
-  return std::make_unique<LaneContraction<T>>(std::move(*layout), problem.accumulates, kernels,
+  if (!direct) return nullptr;
+  return std::make_unique<LaneContraction<T>>(std::move(*direct), problem.accumulates, kernels,
                                               threads);
 }
 

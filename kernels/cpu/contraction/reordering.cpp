@@ -29,11 +29,12 @@ Walk places_of_results(ContractionProblem problem) {
 template <class T>
 class ReorderedContraction final : public Contraction {
  public:
-  ReorderedContraction(const ContractionProblem& problem, std::unique_ptr<Contraction> inner)
+  ReorderedContraction(const ContractionProblem& problem, std::int64_t slices,
+                       std::unique_ptr<Contraction> inner)
       : inner_(std::move(inner)),
         accumulates_(problem.accumulates),
         places_(places_of_results(problem)),
-        sums_(places_.points()) {}
+        sums_(slices * places_.points()) {}
 
   std::size_t workspace_bytes() const override { return inner_->workspace_bytes(); }
   std::int64_t table_bytes() const override {
@@ -44,6 +45,8 @@ class ReorderedContraction final : public Contraction {
   void run(const void* a, const void* b, void* c, const ContractionCounts& counts,
            const Workspace& workspace, const Epilogue& /*epilogue*/) const override {
     inner_->run(a, b, sums_.data(), counts, workspace, {});
+    for (std::int64_t at = std::ssize(sums_); at-- > places_.points();)
+      sums_[at - places_.points()] += sums_[at];
     for (std::int64_t at = 0; at < places_.points(); at += places_.run_length()) {
       T* result = static_cast<T*>(c) + places_.offset(at);
       for (std::int64_t i = 0; i < places_.run_length(); ++i, result += places_.step())
@@ -70,9 +73,10 @@ ContractionProblem in_operand_order(ContractionProblem problem) {
 }
 
 std::unique_ptr<Contraction> with_results_moved(const ContractionProblem& problem,
+                                                std::int64_t slices,
                                                 std::unique_ptr<Contraction> inner) {
   const auto make = [&]<class T>(T /*zero*/) -> std::unique_ptr<Contraction> {
-    return std::make_unique<ReorderedContraction<T>>(problem, std::move(inner));
+    return std::make_unique<ReorderedContraction<T>>(problem, slices, std::move(inner));
   };
   if (!is_whole(problem.type)) return problem.type == Type::f32 ? make(0.0F) : make(0.0);
   return size_of(problem.type) == 4 ? make(std::uint32_t{}) : make(std::uint64_t{});

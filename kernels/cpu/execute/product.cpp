@@ -39,9 +39,13 @@ Groups group_axes(Kernel& kernel) {
   return groups_of(kernel);
 }
 
-/// A group can have one run-time length. Its others become loops around the contraction: gives
-/// those that are kept, and those that are reduced.
-std::pair<AxisList, AxisList> take_out_lengths(const Space& space, Groups& groups) {
+/// The axes that are loops around the contraction.
+struct OuterAxes {
+  AxisList kept, reduced;
+};
+
+/// A group can have one run-time length, and gives up its others.
+OuterAxes take_out_lengths(const Space& space, Groups& groups) {
   AxisList kept, reduced;
   for (const Group group : {batch, m, n, k}) {
     AxisList& axes = groups[group];
@@ -53,14 +57,9 @@ std::pair<AxisList, AxisList> take_out_lengths(const Space& space, Groups& group
   return {kept, reduced};
 }
 
-/// The terms in each element that the matrix kernels see.
-std::int64_t terms_in_word(const Write& head) {
-  return size_of(head.formula[head.value].type) / size_of(factor_of(head, 0).stored);
-}
-
 ContractionProblem problem_of(const Kernel& kernel, const Groups& groups) {
   const Write& head = *kernel.head;
-  const std::int64_t terms = terms_in_word(head);
+  const std::int64_t terms = terms_in_word(factor_of(head, 0).stored);
   ContractionProblem problem;
   problem.type = head.formula[head.value].type;
   problem.semiring = head.as<kind::Product>()->semiring;
@@ -85,21 +84,20 @@ ContractionProblem problem_of(const Kernel& kernel, const Groups& groups) {
 
 class Product final : public Executor {
  public:
-  Product(const Plan& plan, const Kernel& kernel, Groups groups,
-          const std::pair<AxisList, AxisList>& loops, std::unique_ptr<Contraction> contraction,
-          int threads)
+  Product(const Plan& plan, const Kernel& kernel, Groups groups, const OuterAxes& outer,
+          std::unique_ptr<Contraction> contraction, int threads)
       : space_(kernel.space),
         groups_(std::move(groups)),
         a_(operand(*kernel.head, 0)),
         b_(operand(*kernel.head, 1)),
         c_(kernel.head->target),
         size_(size_of(plan.buffers[c_.buffer].type)),
-        terms_in_word_(terms_in_word(*kernel.head)),
-        products_(space_, loops.first, {}, 1, 1),
-        terms_(space_, loops.second, {}, 1, 1),
+        terms_in_word_(terms_in_word(factor_of(*kernel.head, 0).stored)),
+        products_(space_, outer.kept, {}, 1, 1),
+        summands_(space_, outer.reduced, {}, 1, 1),
         contraction_(std::move(contraction)),
         workspace_bytes_(in_cache_lines(contraction_->workspace_bytes())) {
-    if (terms_.count() > 1) {
+    if (summands_.count() > 1) {
       // The method stays the same, and with it the workspace and the blocks.
       ContractionProblem problem = problem_of(kernel, groups_);
       problem.accumulates = true;
@@ -153,13 +151,13 @@ class Product final : public Executor {
     const ContractionCounts counts{count(batch), count(m), count(n), count(k) / terms_in_word_};
     const std::int64_t factor_size = size_ / terms_in_word_;
     products_.prepare(frame);
-    terms_.prepare(frame);
+    summands_.prepare(frame);
     for (std::int64_t left = products_.count(); left > 0; --left, products_.step(call.outer)) {
-      for (std::int64_t term = 0; term < terms_.count(); ++term, terms_.step(call.outer)) {
+      for (std::int64_t term = 0; term < summands_.count(); ++term, summands_.step(call.outer)) {
         (term == 0 ? contraction_ : adding_)
             ->run(start(a_, factor_size), start(b_, factor_size), start(c_, size_), counts,
                   {frame.workspace, frame.workspace_stride},
-                  term + 1 == terms_.count() ? epilogue : Epilogue());
+                  term + 1 == summands_.count() ? epilogue : Epilogue());
       }
     }
     if (afterwards_) afterwards_->run(frame);
@@ -229,7 +227,7 @@ class Product final : public Executor {
   Access a_, b_, c_;
   std::int64_t size_, terms_in_word_;
   /// The points of the kept axes that are in no group, and of the reduced ones.
-  TileGrid products_, terms_;
+  TileGrid products_, summands_;
   /// The second is for the terms after the first.
   std::unique_ptr<Contraction> contraction_, adding_;
   std::size_t workspace_bytes_;
@@ -256,6 +254,7 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
   Groups groups = group_axes(kernel);
   // Matrix tiles would take one element of each line, where a reduction's vectors take them all.
   const bool has_vector = groups[m].empty() || groups[n].empty();
+  if (is_narrow && has_vector && !is_whole(type)) return nullptr;
   const auto is_dense_along = [&](Group group) {
     return !groups[group].empty() && operand(*kernel.head, 0).strides[groups[group].back()] == 1 &&
            operand(*kernel.head, 1).strides[groups[group].back()] == 1;
@@ -265,12 +264,11 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
   const bool has_short_rows =
       is_dense_along(k) &&
       point_count(kernel.space) <= short_row * point_count(kernel.store_space());
-  if (is_narrow && has_vector && !is_whole(type)) return nullptr;
   const bool suits_reduction = has_vector && (is_dense_along(batch) || has_short_rows);
-  const auto loops = take_out_lengths(kernel.space, groups);
+  const OuterAxes outer = take_out_lengths(kernel.space, groups);
   auto contraction = Contraction::plan(problem_of(kernel, groups), instruction_set(), threads);
   if (suits_reduction && contraction->block_extents()) return nullptr;
-  return std::make_unique<Product>(plan, kernel, std::move(groups), loops, std::move(contraction),
+  return std::make_unique<Product>(plan, kernel, std::move(groups), outer, std::move(contraction),
                                    threads);
 }
 

@@ -141,7 +141,7 @@ template <class Stored, class Row>
   }
 }
 
-/// The same down the columns. The compiler vectorises both loops.
+/// They are found at their own width, by loops that the compiler vectorises.
 template <class Stored, class Row>
 [[gnu::flatten]] void extremes_of_narrow_columns(const void* tile, std::int64_t rows,
                                                  std::int64_t columns, std::int64_t row_stride,
@@ -157,9 +157,9 @@ template <class Stored, class Row>
 #pragma GCC unroll 4
       for (std::int64_t i = 0; i < count; ++i) best[i] = Row::scalar(best[i], row[i]);
     }
+    std::int32_t* const to = static_cast<std::int32_t*>(result) + first;
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): they are numbers.
-    for (std::int64_t i = 0; i < count; ++i)
-      static_cast<std::int32_t*>(result)[first + i] = best[i];
+    for (std::int64_t i = 0; i < count; ++i) to[i] = best[i];
   }
 }
 
@@ -272,8 +272,6 @@ FoldFunction narrow_fold_for(std::size_t row) {
   if constexpr (EachRow) {
     if (row == row_index<ops::Max>) return fold_narrow_rows<Stored, ops::Max>;
     if (row == row_index<ops::Min>) return fold_narrow_rows<Stored, ops::Min>;
-  }
-  if constexpr (EachRow) {
     return row == row_index<ops::Add> ? fold_narrow_rows<Stored, ops::Add> : nullptr;
   } else if constexpr (std::is_integral_v<Stored>) {
     if (row == row_index<ops::Max>) return extremes_of_narrow_columns<Stored, ops::Max>;

@@ -115,9 +115,9 @@ using Numbers = TypeList<std::int32_t, std::uint32_t, std::int64_t, std::uint64_
 }
 
 [[gnu::flatten]] TileFunction find_convert(Type from, Type to, bool to_odd) {
-  if (from == Type::i32 && size_of(to) == 1)
+  if (from == Type::i32 && (to == Type::i8 || to == Type::u8))
     return convert_loop<std::int32_t, std::uint8_t, low_bits<std::uint8_t>>;
-  if (from == Type::i32 && size_of(to) == 2)
+  if (from == Type::i32 && (to == Type::i16 || to == Type::u16))
     return convert_loop<std::int32_t, std::uint16_t, low_bits<std::uint16_t>>;
   if (to_odd) {
     if (to == Type::f32 && from == Type::f64)
