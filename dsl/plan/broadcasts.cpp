@@ -3,6 +3,7 @@
 //
 //   a1[i,j] =:+ a0[j,k]    ->    v2[j] =:+ a0[j,k];  a1[i,j] =: v2[j]
 #include "dsl/plan/passes.hpp"
+#include "dsl/plan/rewriting.hpp"
 
 #include <algorithm>
 
@@ -29,27 +30,23 @@ bool repeats_itself(const Statement& statement) {
 }  // namespace
 
 void broadcast_repeated_folds(Program& program) {
-  std::vector<Statement> given = std::exchange(program.statements, {});
-  program.statements.reserve(given.size());
-  for (Statement& statement : given) {
-    if (repeats_itself(statement)) {
-      Statement once = statement;
-      const Type type = once.formula[once.value].type;
-      once.space = distinct_points(statement);
-      once.target =
-          packed_like(once.space, once.target,
-                      add_buffer(program.buffers, {type, footprint(once.space, once.target)}));
-      once.fold_by(once.fold(), true);
-      once.classify(once.space);
+  rewrite_statements(program, repeats_itself, [&](Statement statement, bool /*found*/) {
+    Statement once = statement;
+    const Type type = once.formula[once.value].type;
+    once.space = distinct_points(statement);
+    once.target =
+        packed_like(once.space, once.target,
+                    add_buffer(program.buffers, {type, footprint(once.space, once.target)}));
+    once.fold_by(once.fold(), true);
+    once.classify(once.space);
 
-      statement.space = moving_space(statement.space, statement.target);
-      statement.formula = {};
-      statement.value = statement.formula.load(once.target, type);
-      unfold_pointwise(statement.space, statement);
-      program.statements.push_back(std::move(once));
-    }
+    statement.space = moving_space(statement.space, statement.target);
+    statement.formula = {};
+    statement.value = statement.formula.load(once.target, type);
+    unfold_pointwise(statement.space, statement);
+    program.statements.push_back(std::move(once));
     program.statements.push_back(std::move(statement));
-  }
+  });
 }
 
 }  // namespace weft::detail

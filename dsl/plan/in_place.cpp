@@ -63,11 +63,9 @@ class InPlaceBuilder {
       is_dropped[at] =
           temporary != no_buffer && may_move(temporary, at) && try_to_move(temporary, at);
     }
-    std::vector<Statement> kept;
-    for (std::size_t at = 0; at < statements_.size(); ++at) {
-      if (!is_dropped[at]) kept.push_back(std::move(statements_[at]));
-    }
-    statements_ = std::move(kept);
+    std::erase_if(statements_, [&](const Statement& statement) {
+      return static_cast<bool>(is_dropped[&statement - statements_.data()]);
+    });
   }
 
  private:

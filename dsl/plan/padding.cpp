@@ -4,6 +4,7 @@
 //   a2[o] =:+ a0[o+k-50] * a1[k], within a0   ->   v3 =: 0;  v3[p+50] =: a0[p];  … v3[o+k] * a1[k]
 #include "dsl/ir/product.hpp"
 #include "dsl/plan/passes.hpp"
+#include "dsl/plan/rewriting.hpp"
 
 #include <algorithm>
 
@@ -94,14 +95,13 @@ void pad_large_windows(Program& program, const Machine& machine) {
            statement.fold() == op_of<ops::Add>() && !has_lengths(statement.space) &&
            count_boxes(statement) > static_cast<double>(machine.most_boxes);
   };
-  if (std::ranges::none_of(program.statements, has_many_boxes)) return;
-  for (Statement& statement : std::exchange(program.statements, {})) {
+  rewrite_statements(program, has_many_boxes, [&](Statement product, bool /*found*/) {
     for (const int factor : {0, 1}) {
-      if (has_many_boxes(statement) && is_only_padded(statement, factor))
-        read_padded_copy(statement, factor, program.buffers, program.statements);
+      if (has_many_boxes(product) && is_only_padded(product, factor))
+        read_padded_copy(product, factor, program.buffers, program.statements);
     }
-    program.statements.push_back(std::move(statement));
-  }
+    program.statements.push_back(std::move(product));
+  });
 }
 
 }  // namespace weft::detail

@@ -4,6 +4,7 @@
 //   v1[i] =:+ a0[i] up to i    ->    v2[p] =: a0[2*p] + a0[2*p+1];  v1[2*p+1] =:+ v2[p] up to p;
 //                                    v1[0] =: a0[0];  v1[2*p+2] =: v1[2*p+1] + a0[2*p+2]
 #include "dsl/plan/passes.hpp"
+#include "dsl/plan/rewriting.hpp"
 
 #include <algorithm>
 
@@ -79,14 +80,10 @@ class ScanUnroller {
 }  // namespace
 
 void unroll_scans(Program& program) {
-  if (std::ranges::none_of(program.statements, &Statement::is<kind::Scan>)) return;
-  for (Statement& statement : std::exchange(program.statements, {})) {
-    if (statement.is<kind::Scan>()) {
-      ScanUnroller(program, statement).unroll();
-    } else {
-      program.statements.push_back(std::move(statement));
-    }
-  }
+  const auto is_scan = [](const Statement& statement) { return statement.is<kind::Scan>(); };
+  rewrite_statements(program, is_scan, [&](const Statement& scan, bool /*found*/) {
+    ScanUnroller(program, scan).unroll();
+  });
 }
 
 }  // namespace weft::detail

@@ -5,6 +5,7 @@
 //   a2[g] =:+ a0[p,g,c] - a1[g]    ->    v3[g,c] =: a1[g];  v4[g,c] =:+ a0[p,g,c] - v3[g,c];
 //                                        a2[g] =:+ v4[g,c]
 #include "dsl/plan/passes.hpp"
+#include "dsl/plan/rewriting.hpp"
 
 #include <algorithm>
 
@@ -103,15 +104,9 @@ class RowJoiner {
 }  // namespace
 
 void join_short_rows(Program& program) {
-  std::vector<Statement> given = std::exchange(program.statements, {});
-  program.statements.reserve(given.size());
-  for (Statement& statement : given) {
-    if (const std::optional<RowJoiner> joiner = RowJoiner::of(statement)) {
-      joiner->emit(std::move(statement), program);
-    } else {
-      program.statements.push_back(std::move(statement));
-    }
-  }
+  rewrite_statements(program, RowJoiner::of, [&](Statement statement, const auto& joiner) {
+    joiner->emit(std::move(statement), program);
+  });
 }
 
 }  // namespace weft::detail

@@ -24,15 +24,18 @@ Family family_of(const Instruction& instruction) {
 
 void reorder(TileCode& code, const std::vector<int>& order) {
   std::vector<int> places(order.size());
-  std::vector<Instruction> ordered;
-  ordered.reserve(order.size());
-  for (const int old : order) {
-    places[old] = static_cast<int>(ordered.size());
-    for (int& operand : ordered.emplace_back(std::move(code.instructions[old])).operands)
-      operand = places[operand];
+  for (int at = 0; at < std::ssize(order); ++at) places[order[at]] = at;
+  for (Instruction& instruction : code.instructions) {
+    for (int& operand : instruction.operands) operand = places[operand];
   }
   for (int& result : code.results) result = places[result];
-  code.instructions = std::move(ordered);
+  // In place, since the code may be very long.
+  for (int at = 0; at < std::ssize(places); ++at) {
+    while (places[at] != at) {
+      std::swap(code.instructions[at], code.instructions[places[at]]);
+      std::swap(places[at], places[places[at]]);
+    }
+  }
 }
 
 void mark_what_stays(TileCode& code) {

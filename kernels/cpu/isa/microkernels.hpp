@@ -158,7 +158,7 @@ template <class T, class Ring, std::int64_t... Heights>
 void multiply_tiles(const BlockProduct<T>& block) {
   std::int64_t row = 0;
   const auto take = [&]<std::int64_t Rows>() {
-    using Used = typename Ring::template ForRows<Rows>;
+    using Used = typename RingOfTile<Ring, Rows>::type;
     for (; row + Rows <= block.a.count; row += Rows) multiply_rows<T, Used, Rows>(block, row);
   };
   (take.template operator()<Heights>(), ...);

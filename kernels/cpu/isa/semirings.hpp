@@ -5,21 +5,12 @@
 
 namespace weft::detail::cpu::WEFT_DETAIL_ISA {
 
-/// `ForRows` is the ring that a tile of so many rows uses.
-template <class Ring>
 struct Sums {
-  template <std::int64_t Rows>
-  using ForRows = Ring;
   static constexpr double neutral = 0;
   static constexpr auto fold = [](auto a, auto b) { return a + b; };
 };
 
-struct PlusTimes : Sums<PlusTimes> {
-  struct Pinned;
-  /// The wide tiles of one or two rows have to take their factors straight from memory.
-  template <std::int64_t Rows>
-  using ForRows = std::conditional_t<(Rows > 2), Pinned, PlusTimes>;
-
+struct PlusTimes : Sums {
   template <class V>
   static V step(V total, V a, V b) {
     if constexpr (std::is_integral_v<LaneOf<V>>) {
@@ -32,11 +23,11 @@ struct PlusTimes : Sums<PlusTimes> {
 
 /// Keeps an accumulator in its register. Left to itself, GCC has an FMA overwrite a factor, runs
 /// out of registers, and passes accumulators through the stack, which costs a tile 7%.
-struct PlusTimes::Pinned : Sums<Pinned> {
+struct PinnedPlusTimes : Sums {
   template <class V>
   static V step(V total, V a, V b) {
 #ifdef __AVX2__
-    if constexpr (std::is_same_v<LaneOf<V>, float>) {
+    if constexpr (std::is_same_v<LaneOf<V>, float>) {  // NOLINT(bugprone-branch-clone)
       asm("vfmadd231ps %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
       return total;
     } else if constexpr (std::is_same_v<LaneOf<V>, double>) {
@@ -51,9 +42,6 @@ struct PlusTimes::Pinned : Sums<Pinned> {
 /// `Row` is `ops::Max` or `ops::Min`. Keeping NaN doubles the instructions in a step.
 template <class Row, bool KeepsNan>
 struct Tropical {
-  /// For the rows left over after whole tiles, where one kernel for both keeps the build short.
-  template <std::int64_t Rows>
-  using ForRows = Tropical<Row, KeepsNan || Rows != tile_rows>;
   static constexpr double neutral = Row::neutral;
   template <class V>
   static V step(V total, V a, V b) {
@@ -68,5 +56,16 @@ struct Tropical {
   }
   static constexpr auto fold = Row::simd;
 };
+
+/// The ring that a tile of so many rows uses.
+template <class Ring, std::int64_t Rows>
+struct RingOfTile : std::type_identity<Ring> {};
+/// The wide tiles of one or two rows have to take their factors straight from memory.
+template <std::int64_t Rows>
+struct RingOfTile<PlusTimes, Rows> : std::conditional<(Rows > 2), PinnedPlusTimes, PlusTimes> {};
+/// For the rows left over after whole tiles, one kernel for both keeps the build short.
+template <class Row, std::int64_t Rows>
+struct RingOfTile<Tropical<Row, false>, Rows>
+    : std::type_identity<Tropical<Row, Rows != tile_rows>> {};
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

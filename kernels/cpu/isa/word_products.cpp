@@ -12,7 +12,7 @@ namespace {
 
 using Words = Vector<std::uint32_t>;
 
-struct ShortPairs : Sums<ShortPairs> {
+struct ShortPairs : Sums {
   static Words step(Words total, Words a, Words b) {
     asm("vpmaddwd %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
     asm("vpaddd %1, %0, %0" : "+v"(total) : "v"(a));
@@ -22,7 +22,7 @@ struct ShortPairs : Sums<ShortPairs> {
 
 /// The other operand is unsigned. Sums wrap.
 template <bool AIsSigned>
-struct Bytes : Sums<Bytes<AIsSigned>> {
+struct Bytes : Sums {
   static Words step(Words total, Words a, Words b) {
 #ifdef __AVX512F__
     asm("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(AIsSigned ? b : a), "v"(AIsSigned ? a : b));
@@ -62,7 +62,7 @@ namespace {
 using Floats = Vector<float>;
 
 /// It takes subnormal operands and sums as 0.
-struct FlushedBf16Pairs : Sums<FlushedBf16Pairs> {
+struct FlushedBf16Pairs : Sums {
   static Floats step(Floats total, Floats a, Floats b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
     return total;
@@ -70,7 +70,7 @@ struct FlushedBf16Pairs : Sums<FlushedBf16Pairs> {
 };
 
 /// The same roundings in the same order, so it has the same bits where nothing is flushed.
-struct Bf16Pairs : Sums<Bf16Pairs> {
+struct Bf16Pairs : Sums {
   static Floats step(Floats total, Floats a, Floats b) {
     const auto high = [](Floats x) { return bits_as<Floats>(bits_as<Words>(x) & 0xffff0000U); };
     const auto low = [](Floats x) { return bits_as<Floats>(bits_as<Words>(x) << 16U); };
