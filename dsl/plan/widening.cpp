@@ -59,9 +59,9 @@ bool needs_wide_operands(const Statement& statement, const Scores& scores, const
   if (!is_matrix_product(statement)) return false;
   const Type type = statement.formula[statement.value].type;
   const auto [a, b] = statement.as<kind::Product>()->stored;
-  return (a != type || b != type) &&
-         !(!scores.are_read_by(statement) && fills_word_tiles(statement.space, statement) &&
-           takes_words(statement.space, statement, machine.multiplies_words));
+  if (a == type && b == type) return false;
+  return scores.are_read_by(statement) || !fills_word_tiles(statement.space, statement) ||
+         !takes_words(statement.space, statement, machine.multiplies_words);
 }
 
 class Widener {

@@ -198,9 +198,10 @@ void lay_out_words(Program& program, const Machine& machine) {
   for (int at = 0; at < std::ssize(program.statements); ++at) {
     const Statement& statement = program.statements[at];
     std::optional<WordLayout> layout;
-    Statement product = statement;
+    Statement product;
     if (is_matrix_product(statement) && statement.fold() == op_of<ops::Add>() &&
         (statement.bounds.empty() || statement.can_clear()) && !scores.are_read_by(statement)) {
+      product = statement;
       see_through_casts(program, writers, at, product);
       layout = choose_layout(product, machine);
     }

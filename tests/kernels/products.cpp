@@ -50,8 +50,7 @@ TEST_CASE("narrow, grouped, batched and widely padded products are exact in ever
                   demand_exact_product<std::complex<float>>(kind);
     });
   }
-  for (const char* method :
-       {"results in a vector, packs", "in reals", "tiles, blocks", "contraction: buffers c"})
+  for (const char* method : {"results in a vector, packs", "in reals", "tiles, blocks"})
     CHECK_MESSAGE(listings.find(method) != std::string::npos, std::string(method));
   CHECK(!mentions(listings, "in order"));
 }
@@ -88,7 +87,7 @@ TEST_CASE("a long sum of grouped products keeps five digits") {
       einsum<"kgc,kgo->ocg">(constant(Array<float>(units * 0.1F)), constant(units));
   const Routine routine = compile(forward(y));
   routine();
-  CHECK(mentions(explain(routine), "results in a vector"));
+  CHECK(mentions(explain(routine), "contraction: buffers c"));
   CHECK(amax(abs(y.value() / (0.1 * terms) - 1)).item() < 5e-6);
 }
 
