@@ -47,7 +47,7 @@ void mark_streamed_buffers(Plan& plan, const Caches& caches) {
       for (const Store& store : kernel.stores) {
         Buffer& buffer = plan.buffers[store.target.buffer];
         if (kernel.head || buffer.is_per_block || writers[store.target.buffer] > 1 ||
-            plan.bytes_reached(kernel, store.target) < caches.shared_bytes / 4)
+            plan.bytes_reached(kernel, store.target) < caches.shared_bytes / 8)
           continue;
         std::int64_t uses = 0;
         for (const Kernel& other : kernels)
