@@ -11,7 +11,6 @@ std::span<const Axis> row_of(const Shape& shape, int row) {
 
 Dimensions dimensions_of(const Shape& shape, const Strides& strides) {
   Dimensions dimensions;
-  dimensions.reserve(shape.axes().size() + 1);
   for (int row = 0; row < row_count; ++row) {
     for (const Axis& axis : row_of(shape, row)) {
       dimensions.push_back({axis, row, strides.empty() ? 0 : strides[dimensions.size()]});

@@ -19,7 +19,7 @@ struct Dimension {
   int row = output_row;
   std::int64_t stride = 0;
 };
-using Dimensions = std::vector<Dimension>;
+using Dimensions = SmallVector<Dimension, 5>;
 
 /// With no strides given, they are 0.
 Dimensions dimensions_of(const Shape& shape, const Strides& strides = {});

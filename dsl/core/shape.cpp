@@ -14,7 +14,6 @@ namespace {
 
 /// Labels and names live as long as the program, so that axes can be copied freely.
 std::string_view intern(std::string_view text) {
-  if (text.empty()) return {};
   static auto* const texts = new std::set<std::string, std::less<>>;
   const auto lock = lock_global(Global::names);
   const auto found = texts->find(text);
@@ -74,7 +73,9 @@ Shape::Shape(std::span<const Axis> batch, std::span<const Axis> input,
     for (const Axis& axis : row) {
       if (axis.extent < 0 && axis.extent != Axis::dynamic)
         detail::fail("a shape can't have the extent {}", axis.extent);
-      data_->axes.push_back({axis.extent, detail::intern(axis.label), detail::intern(axis.name)});
+      Axis& kept = data_->axes.emplace_back(Axis{axis.extent});
+      if (!axis.label.empty()) kept.label = detail::intern(axis.label);
+      if (!axis.name.empty()) kept.name = detail::intern(axis.name);
       span = detail::checked_product(span, std::max<std::int64_t>(axis.extent, 1));
       data_->has_texts = data_->has_texts || !axis.label.empty() || !axis.name.empty();
       empty = empty || axis.extent == 0;

@@ -2,6 +2,7 @@
 #pragma once
 #include <boost/container/small_vector.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -24,6 +25,10 @@ class SmallVector : public boost::container::small_vector<T, N> {
     std::destroy_at(this);
     std::construct_at(this, std::move(other));
     return *this;
+  }
+
+  friend void erase_if(SmallVector& all, auto is_unwanted) {
+    all.erase(std::remove_if(all.begin(), all.end(), is_unwanted), all.end());
   }
 };
 

@@ -140,6 +140,8 @@ void Builder::emit(Statement statement) {
     fail("it would take {:.3g} steps, and the most is 2^58", points);
   if (statement.clears()) unfold_pointwise(statement.space, statement);
   statement.prune();
+  // A large program is planned at the speed of memory, so spare room costs time.
+  statement.formula.steps.shrink_to_fit();
   statement.classify(statement.space);
   if (!differentiable) statement.derivative = Statement::Derivative::none;
   statement.phase = origin.backward ? Statement::Phase::backward : Statement::Phase::forward;

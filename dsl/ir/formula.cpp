@@ -36,14 +36,11 @@ int Formula::index(const Access& access) {
 }
 
 int Formula::load(const Access& access, Type stored, int data_index) {
-  return add({Step::load,
-              compute_type(stored),
-              stored,
-              false,
-              nullptr,
-              {data_index, no_step, no_step},
-              {},
-              access});
+  return add({.kind = Step::load,
+              .type = compute_type(stored),
+              .stored = stored,
+              .operands = {data_index, no_step, no_step},
+              .access = access});
 }
 
 int Formula::cast(int step, Type to) {
@@ -61,7 +58,7 @@ int Formula::cast(int step, Type to) {
   // A float holds any narrow integer, and that conversion is the faster one.
   const Type source = steps[step].stored;
   if (rounds_twice(from, to) && source != Type::none && source != from) step = cast(step, compute);
-  return add({Step::cast, compute, through, false, nullptr, {step, no_step, no_step}});
+  return add({Step::cast, compute, through, false, {step, no_step, no_step}});
 }
 
 int Formula::cast_for_store(int step, Type stored) {
@@ -109,8 +106,10 @@ void Formula::prune(std::span<int* const> roots) {
   // Again and again, since simplifying while copying can leave steps behind.
   while (true) {
     const std::vector<bool> live = needed_by(roots);
-    if (std::ranges::count(live, false) == 0) return;
+    const auto count = std::ranges::count(live, true);
+    if (count == size()) return;
     Formula pruned;
+    pruned.steps.reserve(count);
     FormulaCopy copy(*this, pruned);
     // In order, since a kernel's formula may be too deep to recurse through.
     for (int step = 0; step < size(); ++step) {
@@ -178,7 +177,7 @@ int Formula::guard(int gradient, int partial) {
   const Type type = steps[partial].type;
   const std::array operands{gradient, partial, number(0, type)};
   if (steps[gradient].kind == Step::constant) return apply(*op_of<ops::Where>(), operands);
-  return add({Step::apply, type, Type::none, true, op_of<ops::Where>(), operands});
+  return add({Step::apply, type, Type::none, true, operands, op_of<ops::Where>()});
 }
 
 int Formula::apply_in(Type type, const Op& op, std::span<const int> operands) {

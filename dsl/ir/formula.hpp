@@ -26,9 +26,9 @@ struct Step {
   /// It is `where(g, partial, 0)`, whose partial is linear in the gradient g. Only the derivative
   /// is its own: it doesn't vanish where g does.
   bool is_guard = false;
-  const Op* op = nullptr;
   /// A load's one operand, if it has any, is an index that is data.
   std::array<int, 3> operands{no_step, no_step, no_step};
+  const Op* op = nullptr;
   Cell value{};
   Access access{};
 

@@ -65,7 +65,10 @@ Value selected(const Value& x, int axis, std::int64_t index) {
   const std::int64_t extent = index < 0 ? fixed_extent(x.shape, axis) : x.shape.axes()[axis].extent;
   if (extent >= 0 && (index < -extent || index >= extent))
     fail("index {} is outside axis {} of shape {}", index, axis, x.shape);
-  return squeezed(narrowed(x, axis, index < 0 ? index + extent : index, 1), {axis});
+  Dimensions dimensions = x.dimensions();
+  const std::int64_t skipped = (index < 0 ? index + extent : index) * dimensions[axis].stride;
+  dimensions.erase(dimensions.begin() + axis);
+  return x.viewed(dimensions, skipped);
 }
 
 Value squeezed(const Value& x, const std::vector<int>& axes) {

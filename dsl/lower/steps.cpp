@@ -67,7 +67,10 @@ void Lowering::survey(std::span<const NodeRef> steps) {
   }
   if (notes) notes->roots = roots_;
   values_.reserve(first_users_.size());
-  program.statements.reserve(first_users_.size());
+  // Most nodes take one statement, and two more for their gradients.
+  const bool differentiates =
+      std::ranges::any_of(steps, [](const NodeRef& step) { return is_backprop(*step); });
+  program.statements.reserve(first_users_.size() * (differentiates ? 3 : 1));
 }
 
 /// Forgets what a step has seen before, and what it was the first to need. It keeps what the steps

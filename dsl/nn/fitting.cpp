@@ -13,7 +13,7 @@ namespace {
 
 /// `x` in the rows of `wanted`, if their extents agree but for 1s.
 std::optional<Dimensions> paired(Dimensions x, Dimensions wanted) {
-  std::erase_if(x, [](const Dimension& each) { return each.axis.extent == 1; });
+  erase_if(x, [](const Dimension& each) { return each.axis.extent == 1; });
   auto next = x.begin();
   for (Dimension& dimension : wanted) {
     if (dimension.axis.extent == 1) continue;
@@ -95,8 +95,8 @@ Dimensions fit_keys(const Dimensions& x, const Shape& scores) {
 Dimensions fit_positions(Dimensions x, const Shape& sequences) {
   const Shape given = shape_from(x);
   if (!given.batch().empty())
-    std::erase_if(
-        x, [](const Dimension& each) { return each.row != batch_row && each.axis.extent == 1; });
+    erase_if(x,
+             [](const Dimension& each) { return each.row != batch_row && each.axis.extent == 1; });
   if (x.size() > sequences.batch().size())
     fail("positions of shape {} don't fit the batch row of shape {}", given, sequences);
   for (Dimension& dimension : x) dimension.row = batch_row;

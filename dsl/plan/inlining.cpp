@@ -59,6 +59,8 @@ class Inliner {
       const std::optional<Reason> reason = try_to_inline(at);
       inlined_[at] = !reason;
       if (reason) buffers_[target].reason = *reason;
+      // The formulas that grow meanwhile can have its memory.
+      if (!reason) statements_[at].formula = {};
     }
     for (std::size_t at = 0; at < statements_.size(); ++at) {
       if (!changed_[at] || inlined_[at]) continue;
@@ -128,7 +130,7 @@ class Inliner {
       return inlined_[use.statement] ||
              statements_[use.statement].formula[use.step].access.buffer != target;
     };
-    facts.uses.erase(std::ranges::remove_if(facts.uses, is_gone).begin(), facts.uses.end());
+    erase_if(facts.uses, is_gone);
 
     Statement& producer = tidied(at);
     std::vector<AxisMap> maps;

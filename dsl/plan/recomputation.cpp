@@ -116,7 +116,7 @@ class Recomputer {
     // Beside scores, an argument such as a bias costs nothing more to keep.
     if (std::ranges::any_of(large, [&](int buffer) { return facts_[buffer].is_quadratic; })) {
       const auto is_argument = [&](int buffer) { return buffers_[buffer].is_argument; };
-      large.erase(std::ranges::remove_if(large, is_argument).begin(), large.end());
+      erase_if(large, is_argument);
     }
     return found;
   }
