@@ -20,6 +20,7 @@ class PlanCache {
 
   /// Null if it isn't there. Allocates nothing.
   Plan* find(const Key& key) {
+    if (!entries_.empty() && entries_.front().key == key) return entries_.front().plan.get();
     const auto known = places_.find(&key);
     if (known == places_.end()) return nullptr;
     entries_.splice(entries_.begin(), entries_, known->second);

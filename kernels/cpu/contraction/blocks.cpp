@@ -87,7 +87,6 @@ template <class T>
 void BlockLoops<T>::prepare_b(const Lines<T>& lines, std::int64_t depth, bool is_packed, T* to,
                               std::byte* scratch, BlockProduct<T>& block) const {
   block.is_b_padded = method_.packs_b || lines.count % kernels_.lanes == 0;
-  block.streams_b = method_.streams_b;
   if (!method_.packs_b) {
     block.b = lines.base + lines.runs->offset + (method_.dots ? 0 : lines.offsets[0]);
     block.b_step = lines.step;
@@ -155,8 +154,6 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
   // With one block of rows, the sums stay in the buffer until the last pass. What c holds then
   // joins them last and not first, so where it counts, the threads' cuts of m must have no say.
   const bool keeps_sums = (c.accumulates ? g.a_m.points() : m.end - m.begin) <= method_.block_rows;
-  // The distance between the points of k in a block.
-  const std::int64_t gap = method_.streams_b ? divide_up(k.end - k.begin, method_.block_depth) : 1;
   BlockProduct<T> block;
 
   for (std::int64_t column = n.begin; column < n.end; column += method_.block_columns) {
@@ -171,17 +168,15 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
     if (!is_packed) held = {scratch, b, column, columns, k.begin};
     T* const panels_of_b =
         held.shared_panels != nullptr ? held.shared_panels : place<T>(scratch, places_.b);
-    for (std::int64_t at = k.begin, pass = 0; at < k.end; at += method_.block_depth, ++pass) {
-      const std::int64_t first = method_.streams_b ? k.begin + pass : at;
-      const std::int64_t depth = method_.streams_b ? divide_up(k.end - first, gap)
-                                                   : std::min(method_.block_depth, k.end - at);
+    for (std::int64_t at = k.begin; at < k.end; at += method_.block_depth) {
+      const std::int64_t depth = std::min(method_.block_depth, k.end - at);
       T* const packed = panels_of_b + (holds_all ? (at - k.begin) * method_.block_columns : 0);
-      const std::int64_t a_run_count = g.a_k.runs(first, depth, a_runs);
+      const std::int64_t a_run_count = g.a_k.runs(at, depth, a_runs);
       // Of an unpacked block for tiles, only the first column's offset is read.
       const std::int64_t listed = method_.packs_b || method_.dots ? columns : 1;
 
       prepare_b({b, g.b_n.offsets(column, listed, table(places_.b_columns)), columns, b_runs,
-                 g.b_k.runs(first, depth, b_runs), g.b_k.step() * gap},
+                 g.b_k.runs(at, depth, b_runs), g.b_k.step()},
                 depth, is_packed, packed, scratch, block);
       if (screens() && !is_packed)
         held.b_total += screen_packed(packed, round_up(columns, block.b_step) * depth);
@@ -192,8 +187,7 @@ void BlockLoops<T>::multiply(const T* a, const T* b, const Destination<T>& c, In
       for (std::int64_t row = m.begin; row < m.end; row += method_.block_rows) {
         const std::int64_t rows = std::min(method_.block_rows, m.end - row);
         std::int64_t* const a_rows = table(places_.a_rows);
-        block.a = {
-            a, g.a_m.offsets(row, rows, a_rows), rows, a_runs, a_run_count, g.a_k.step() * gap};
+        block.a = {a, g.a_m.offsets(row, rows, a_rows), rows, a_runs, a_run_count, g.a_k.step()};
         if (method_.packs_a) {
           T* const panels = place<T>(scratch, places_.a);
           kernels_.pack_rows(block.a, depth, panels);

@@ -36,8 +36,6 @@ struct BlockProduct {
   std::int64_t b_step, b_panel_stride;
   /// Whole vectors of b may be read.
   bool is_b_padded;
-  /// b's few rows come from memory, so each tile asks for a later one's.
-  bool streams_b;
   /// For dot products: a and b have step 1 along k, and columns lie anywhere.
   const std::int64_t* b_columns;
   T* c;

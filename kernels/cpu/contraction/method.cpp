@@ -73,11 +73,8 @@ Method tile_method(const Geometry& g, const TileShape& tile, bool may_screen) {
   // Each block of columns packs a again, so then blocks are wider and less deep.
   if (method.packs_a) depth = std::min<std::int64_t>(depth, 256);
   // Where b is read once, from memory, the prefetcher can follow only a few of its rows.
-  if (!method.packs_b && !fits_l1(g.b_k) && n * size > 512) {
-    // Fewer rows of b at a time suit memory, and more of them save passes over c.
-    method.streams_b = m <= 4 && g.a_k.is_even();
-    depth = m <= 2 ? 4 : m <= 4 ? 8 : 24;
-  }
+  // More of them save passes over c.
+  if (!method.packs_b && !fits_l1(g.b_k) && n * size > 512) depth = m == 1 ? 8 : m <= 4 ? 16 : 24;
   method.block_depth = even_block(k, depth, 2);
 
   const std::int64_t columns = caches().l2 / 2 / (method.block_depth * size);
@@ -130,9 +127,7 @@ Method dot_method(const Geometry& g, const TileShape& tile) {
 std::int64_t count_slices(const Geometry& g, const Method& method) {
   constexpr std::int64_t most_partials = 1 << 19, most_slices = 64;
   const std::int64_t results = g.c_batch.points() * g.c_m.points() * g.c_n.points();
-  // Threads that stream b do best with whole rows of it.
-  const std::int64_t shortest =
-      method.streams_b ? 24 * method.block_depth : std::max<std::int64_t>(256, method.block_depth);
+  const std::int64_t shortest = std::max<std::int64_t>(256, method.block_depth);
   const std::int64_t limit =
       std::min({g.a_k.points() / shortest, most_partials / results, most_slices});
   std::int64_t slices = 1;

@@ -31,9 +31,6 @@ struct Method {
   /// But the rows are, so the buffer is transposed by vectors.
   bool turns_c = false;
   std::int64_t block_rows = 0, block_columns = 0, block_depth = 0;
-  /// b is read once, from memory. A block then takes its few rows from distant parts of k, and the
-  /// next block the rows after those, so that the prefetcher sees a few long streams.
-  bool streams_b = false;
   /// How many blocks of b a thread keeps packed: all those along k, or only the current one.
   std::int64_t held_blocks = 1;
   /// Parts of k that are folded apart and then joined.

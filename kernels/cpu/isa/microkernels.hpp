@@ -49,13 +49,6 @@ template <class T, class Ring, std::int64_t Rows, std::int64_t Vectors, bool Rag
     const T* const ahead =
         block.a.base +
         block.a.offsets[at_most(at_most(next_row++, row + 2 * Rows - 1), block.a.count - 1)];
-    if (Rows <= 4 && !Ragged && block.streams_b) {
-      constexpr std::int64_t bytes_ahead = 1024, line = 64;
-      for (std::int64_t k = 0; k < block.a.runs->length; ++k) {
-        WEFT_UNROLLED_FOR(i, Vectors * vector_bytes / line)
-        fetch_ahead(b + k * b_step, bytes_ahead + i * line);
-      }
-    }
     const Run* run = block.a.runs;
     do {
       std::int64_t at = run->offset, left = run->length;
