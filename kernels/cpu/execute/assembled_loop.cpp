@@ -17,8 +17,10 @@ constexpr std::int64_t prefetch_bytes = 4096;
 /// Each op's result is held for the next. It is stored only if another op wants it, or it leaves.
 class AssembledLoop::Assembler {
  public:
-  Assembler(AssembledLoop& loop, const Plan& plan, const TileCode& code, InstructionRange range)
+  Assembler(AssembledLoop& loop, const Plan& plan, const TileCode& code, InstructionRange range,
+            const Tiling& tiling)
       : loop_(loop),
+        tiling_(tiling),
         kit_(*loop.kit_),
         buffers_(plan.buffers),
         all_(code.instructions),
@@ -35,8 +37,7 @@ class AssembledLoop::Assembler {
     for (int at = range_.first; at < range_.end; ++at) {
       for (const int operand : all_[at].operands) {
         if (!is_streamed_load(operand)) continue;
-        const std::int64_t ahead = buffers_[all_[operand].access.buffer].fetches_ahead;
-        if (ahead != 0) add_prefetch(operand, ahead);
+        add_prefetch(operand, buffers_[all_[operand].access.buffer].fetches_ahead);
       }
       if (is_called(all_[at])) {
         add_call(all_[at]);
@@ -100,18 +101,26 @@ class AssembledLoop::Assembler {
     const auto is_far = [&](int at) { return buffers_[all_[at].place().buffer].is_far; };
     for (int at = range_.first; at <= result; ++at) {
       for (const int operand : all_[at].operands) {
-        if (is_streamed_load(operand) && is_far(operand)) add_prefetch(operand, next_tile);
+        if (is_streamed_load(operand) && is_far(operand))
+          add_prefetch(operand, to_later_tile(operand));
       }
     }
     if (all_[result].destination && !all_[result].bypasses_cache && is_far(result))
-      add_prefetch(result, next_tile);
+      add_prefetch(result, to_later_tile(result));
+  }
+
+  /// Tiles of a strided window have gaps between them.
+  std::int64_t to_later_tile(int value) const {
+    if (tiling_.next_axis == no_axis) return next_tile;
+    return stride_along(all_[value].place(), tiling_.next_axis) * loop_.element_bytes_ *
+           divide_up(prefetch_bytes, tiling_.capacity * loop_.element_bytes_);
   }
 
   void add_prefetch(int value, std::int64_t ahead) {
     const auto fetches_it = [&](const Link& link) {
       return link.value == value && link.ahead != 0;
     };
-    if (std::ranges::any_of(loop_.links_, fetches_it)) return;
+    if (ahead == 0 || std::ranges::any_of(loop_.links_, fetches_it)) return;
     add_word(kit_.prefetch, value);
     loop_.links_.back().ahead = ahead;
   }
@@ -182,6 +191,7 @@ class AssembledLoop::Assembler {
   }
 
   AssembledLoop& loop_;
+  const Tiling& tiling_;
   const LoopKit& kit_;
   const std::vector<Buffer>& buffers_;
   const std::vector<TileInstruction>& all_;
@@ -192,10 +202,11 @@ class AssembledLoop::Assembler {
   int held_ = no_value;
 };
 
-AssembledLoop::AssembledLoop(const Plan& plan, const TileCode& code, InstructionRange range)
+AssembledLoop::AssembledLoop(const Plan& plan, const TileCode& code, InstructionRange range,
+                             const Tiling& tiling)
     : kit_(&instruction_set().loops(code.instructions[range.first].type)),
       element_bytes_(size_of(code.instructions[range.first].type)) {
-  Assembler(*this, plan, code, range).assemble();
+  Assembler(*this, plan, code, range, tiling).assemble();
 }
 
 void AssembledLoop::run(const Rows* values, std::byte* scratch, std::int64_t rows,

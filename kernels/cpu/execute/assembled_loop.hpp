@@ -10,7 +10,8 @@ namespace weft::detail::cpu {
 
 class AssembledLoop {
  public:
-  AssembledLoop(const Plan& plan, const TileCode& code, InstructionRange range);
+  AssembledLoop(const Plan& plan, const TileCode& code, InstructionRange range,
+                const Tiling& tiling);
 
   /// Whole cache lines, for its words and for the values that wait for a later op.
   std::size_t scratch_bytes() const { return room_bytes_ + in_cache_lines(word_bytes()); }

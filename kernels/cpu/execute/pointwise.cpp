@@ -16,6 +16,9 @@ class Pointwise final : public Executor {
     std::tie(rows_, columns_) =
         shape_tiles(plan, {kernel.formula, kernel.stores}, kernel.space, tiling, transposes);
     grid_ = TileGrid(kernel.space, all_axes(kernel.space), tiling, rows_, columns_);
+    if (tiling.row_axis != no_axis && rows_ == kernel.space[tiling.row_axis].extent &&
+        columns_ == kernel.space[tiling.column_axis].extent)
+      tiling.next_axis = tiling.column_axis - (tiling.row_axis + 1 == tiling.column_axis ? 2 : 1);
     program_.emplace(plan, TileJob{kernel.formula, kernel.stores}, tiling);
 
     streams_ = std::ranges::any_of(kernel.stores, [&](const Store& store) {

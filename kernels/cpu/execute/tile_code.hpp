@@ -22,6 +22,8 @@ struct Tiling {
   std::int64_t capacity = 1;
   /// The columns of most tiles.
   std::int64_t width = 1;
+  /// If each tile is the whole of its two axes, the one that leads to the next tile.
+  int next_axis = no_axis;
 
   /// Whether rows are long enough for a loop to go through them one by one, where they lie.
   bool is_wide() const { return width >= 32 && (width % 8 == 0 || width >= 128); }

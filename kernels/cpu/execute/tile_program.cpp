@@ -38,7 +38,8 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       invariant_values_(code_.instructions.size()) {
   if (code_.invariant_bytes > 0) invariants_ = make_ref<Storage>(Type::u8, code_.invariant_bytes);
   for (const InstructionRange range : code_.loops)
-    loop_bytes_ = std::max(loop_bytes_, loops_.emplace_back(plan, code_, range).scratch_bytes());
+    loop_bytes_ =
+        std::max(loop_bytes_, loops_.emplace_back(plan, code_, range, tiling).scratch_bytes());
   std::size_t loop = 0;
   const auto borrow = [&](int at) {
     if (code_.instructions[at].invariant) borrowed_.push_back(at);

@@ -43,6 +43,13 @@ void fetch_later_row(const Byte* from, const TileCopy& tile, std::int64_t bytes)
 /// The last piece of a row overlaps the one before, so no row has a tail.
 [[gnu::flatten, gnu::noinline]] void copy_rows(const Byte* from, Byte* to, const TileCopy tile,
                                                std::int64_t bytes) {
+  // The C library knows which processors write whole lines without reading them first.
+  constexpr std::int64_t long_row = 8192;
+  if (bytes >= long_row) {
+    for (std::int64_t r = 0; r < tile.rows; ++r)
+      __builtin_memmove(to + r * tile.to_row, from + r * tile.from_row, bytes);
+    return;
+  }
   with_piece_of<1>(bytes, [&](auto piece) {
     for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
       std::int64_t i = 0;

@@ -60,6 +60,8 @@ template <class Row, class Stored, class T = ComputeOf<Stored>>
     Vector<T> totals[accumulators];
     WEFT_UNROLLED_FOR(v, accumulators) totals[v] = load(from + v * lanes<T>);
     for (i = stride; i + stride <= count; i += stride) {
+      // Widening takes so many instructions that few of a row's loads would be in flight.
+      if constexpr (!std::is_same_v<Stored, T>) fetch_lines_ahead<stride>(from + i);
       WEFT_UNROLLED_FOR(v, accumulators)
       totals[v] = Row::simd(totals[v], load(from + i + v * lanes<T>));
     }
@@ -119,6 +121,26 @@ std::int64_t sum_bytes([[maybe_unused]] const Byte* row, [[maybe_unused]] std::i
   return i;
 }
 
+/// The extreme of whole strides from the start of a row. Gives how many elements that was.
+template <class Row, class Narrow>
+std::int64_t find_narrow_extreme(const Narrow* row, std::int64_t columns, Narrow& extreme) {
+  constexpr std::int64_t stride = accumulators * lanes<Narrow>;
+  if (columns < 2 * stride) return 0;
+  const auto best = [](auto a, auto b) {
+    return Row::neutral < 0 ? (a < b ? b : a) : (b < a ? b : a);
+  };
+  Vector<Narrow> bests[accumulators];
+  WEFT_UNROLLED_FOR(v, accumulators) bests[v] = load(row + v * lanes<Narrow>);
+  std::int64_t i = stride;
+  for (; i + stride <= columns; i += stride) {
+    WEFT_UNROLLED_FOR(v, accumulators) bests[v] = best(bests[v], load(row + i + v * lanes<Narrow>));
+  }
+  Narrow last[lanes<Narrow>];
+  store(best(best(bests[0], bests[1]), best(bests[2], bests[3])), last);
+  for (const Narrow each : last) extreme = Row::scalar(extreme, each);
+  return i;
+}
+
 /// The compiler vectorises the loop on integers, and finds their extreme at their own width.
 template <class Stored, class Row>
 [[gnu::flatten]] void fold_narrow_rows(const void* tile, std::int64_t rows, std::int64_t columns,
@@ -132,6 +154,8 @@ template <class Stored, class Row>
       std::int64_t i = 0;
       if constexpr (std::is_same_v<Row, ops::Add> && sizeof(Stored) == 1)
         i = sum_bytes(row, columns, total);
+      if constexpr (!std::is_same_v<Row, ops::Add>)
+        i = find_narrow_extreme<Row>(row, columns, total);
 #pragma GCC unroll 4
       for (; i < columns; ++i) total = Row::scalar(total, static_cast<Total>(row[i]));
       static_cast<T*>(result)[r] = static_cast<T>(total);

@@ -75,6 +75,13 @@ inline void fetch_ahead(const void* place, std::int64_t bytes) {
   __builtin_prefetch(bits_as<const void*>(bits_as<std::uintptr_t>(place) + bytes));
 }
 
+/// The same for `Count` elements of a stream, about as far on as memory delivers in its latency.
+template <std::int64_t Count, class T>
+void fetch_lines_ahead(const T* place) {
+  constexpr std::int64_t ahead = 2048, line = 64, bytes = Count * sizeof(T);
+  WEFT_UNROLLED_FOR(i, (bytes + line - 1) / line) fetch_ahead(place, ahead + i * line);
+}
+
 template <class T>
 using IndexFor = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
 

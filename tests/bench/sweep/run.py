@@ -73,7 +73,8 @@ def best_times(timers: list[Timer]) -> list[float]:
         while timer(calls[-1]) < 0.002:
             calls[-1] *= 4
     turns: list[list[float]] = []
-    deadline = time.perf_counter() + 0.15
+    # A shared machine's speed drifts, and both sides should meet one of its quiet moments.
+    deadline = time.perf_counter() + 0.6
     while len(turns) < 3 or time.perf_counter() < deadline:
         turns.append([min(timer(n), timer(n)) / n for timer, n in zip(timers, calls)])
     return [min(times) for times in zip(*turns)]
