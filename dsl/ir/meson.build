@@ -5,6 +5,7 @@ layers += {'ir': files(
   'formula_writer.cpp',
   'loop.cpp',
   'notes.cpp',
+  'one_hot.cpp',
   'op_loops.cpp',
   'op_table.cpp',
   'product.cpp',

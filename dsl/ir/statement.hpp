@@ -5,6 +5,7 @@
 #include "dsl/ir/kinds.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace weft::detail {
@@ -155,6 +156,8 @@ Statement map_before(const Statement& reader, Space space, Access target);
 
 /// Rewrites a sum into overlapping windows as one over them, where their stride is 1.
 void turn_windows_around(Statement& statement);
+/// A sum at an index that is data, as one over the whole of that axis, if rows have one index each.
+std::optional<Statement> as_one_hot(const Statement& scatter);
 
 /// Calls `visit` with each buffer that a formula loads.
 template <class Visit>

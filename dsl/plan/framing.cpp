@@ -39,6 +39,15 @@ bool cuts_lines(const Kernel& kernel, std::size_t axis) {
   return step == 1;
 }
 
+/// The rows of a product are the side that has its first axis.
+std::int64_t count_rows(const Kernel& kernel) {
+  const ProductAxes axes(kernel.space, *kernel.head);
+  std::int64_t rows = 1;
+  for (const int axis : axes.m.front() < axes.n.front() ? axes.m : axes.n)
+    rows *= kernel.space[axis].extent;
+  return rows;
+}
+
 /// Puts first the axes of a quadratic product's batch and then its rows, and gives their number.
 /// The rows are the side that isn't the finest in memory.
 std::size_t put_rows_first(Kernel& kernel) {
@@ -93,6 +102,11 @@ bool FramedKernels::Link::can_defer() const {
           point_count(kernel.space) >= least_terms * point_count(kernel.store_space()));
 }
 
+bool FramedKernels::Link::has_weights() const {
+  return !has_scores && multiplies_matrices(kernel) &&
+         ProductAxes(kernel.space, *kernel.head).batch.empty();
+}
+
 FramedKernels::FramedKernels(const Plan& plan, const Blocking& blocking,
                              std::span<const int> accesses)
     : plan_(plan), blocking_(blocking), accesses_(accesses) {}
@@ -142,10 +156,8 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
     pivot = {&kernel.first_target(), &links_[0].kernel.head->target};
   }
   link.has_scores = is_of_scores(pivot.own);
-  const bool has_weights = !link.has_scores && multiplies_matrices(kernel) &&
-                           ProductAxes(kernel.space, *kernel.head).batch.empty();
   if (pivot.own == nullptr ||
-      (has_weights && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
+      (link.has_weights() && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
     return std::nullopt;
 
   rearrange_axes(kernel.space, kernel.accesses(), stride_order(*pivot.own));
@@ -163,8 +175,14 @@ bool FramedKernels::pays(std::size_t depth) const {
   if (scores_ > 0 && depth < depth_ && !must_fold) return false;
   std::int64_t points = 1;
   for (std::size_t axis = 0; axis < depth; ++axis) points *= links_[0].kernel.space[axis].extent;
+  // A block takes enough rows to use each weight well, which may leave few blocks.
+  std::int64_t blocks = points;
+  for (const Link& link : links_) {
+    if (link.has_weights())
+      blocks = std::min(blocks, count_rows(link.kernel) / blocking_.product_rows);
+  }
   return largest_ / points <=
-         (points >= blocking_.least_blocks ? blocking_.largest_block_bytes : blocking_.quick_bytes);
+         (blocks >= blocking_.least_blocks ? blocking_.largest_block_bytes : blocking_.quick_bytes);
 }
 
 bool FramedKernels::has_open_scores() const {

@@ -38,6 +38,8 @@ class FramedKernels {
 
     /// Whether it can sum along axes of the frame, in parts that are joined after the region.
     bool can_defer() const;
+    /// Whether it is a product with a matrix that every block would read.
+    bool has_weights() const;
   };
   struct Pivot {
     const Access *own = nullptr, *earlier = nullptr;

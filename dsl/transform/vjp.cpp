@@ -152,6 +152,10 @@ void Tape::contribute(int buffer, Statement statement) {
   int& gradient = gradients_[buffer];
   ++contributions_[buffer];
   turn_windows_around(statement);
+  // Into a gradient that is stored already, a scatter is less work.
+  if (auto dense = gradient == no_buffer ? as_one_hot(statement) : std::nullopt;
+      dense && covers(buffer, *dense))
+    statement = std::move(*dense);
   const bool is_whole = covers(buffer, statement);
   statement.fold_by(op_of<ops::Add>(), is_whole);
   if (gradient != no_buffer && !is_whole) {

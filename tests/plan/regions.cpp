@@ -164,3 +164,12 @@ TEST_CASE("the gradient of the best of many scores goes to the score that won") 
   run(backprop(best));
   CHECK(distance(cast<double>(scale.grad()), cast<double>(best.value())) < 1e-6);
 }
+
+TEST_CASE("a product with weights joins a region only if that leaves enough blocks") {
+  const auto kernels_for = [](std::int64_t rows, std::int64_t classes) {
+    const Tensor<float> x = input<float>("x", {rows, 128}), w = input<float>("w", {classes, 128});
+    return compile(forward(nn::softmax(einsum<"td,vd->tv">(x, w))), Device::cpu()).kernel_count();
+  };
+  CHECK(kernels_for(128, 50'000) == 2);
+  CHECK(kernels_for(4096, 2000) == 1);
+}

@@ -101,3 +101,25 @@ TEST_CASE("second derivatives agree with differences of the first") {
     CHECK(second_derivative_error(sin(values[i]), x) < 1e-6);
   }
 }
+
+TEST_CASE("the gradient of one index for each row is a comparison, and not a scatter") {
+  for_all(30, [] {
+    const int rows = pick(1, 40), classes = pick(1, 70), axis = pick(0, 1);
+    const Tensor<double> x =
+        param("x", random_array(axis == 1 ? Shape{rows, classes} : Shape{classes, rows}, 1));
+    std::vector<int> labels(rows);
+    for (int& label : labels) label = pick(0, classes - 1);
+    const Tensor<double> scores = sin(pick(0, 1) == 0 ? x : Tensor<double>(flip(x, axis)));
+    const Tensor<double> y = gather(scores, axis, constant(Array<int>({rows}, labels)));
+    const std::string listing = explain(compile(backprop(y), Device::cpu()));
+    demand(listing.find("scatter") == std::string::npos, listing);
+    demand(gradient_error(y) < 1e-7 && second_derivative_error(mul(y, y), x) < 1e-7, listing);
+  });
+}
+
+TEST_CASE("a gradient that isn't finite reaches only the element that was chosen") {
+  const Tensor<float> x = param("x", ones({2, 3}));
+  run(backprop(
+      mul(gather(x, 1, constant(Array<int>({2}, {2, 0}))), constant(Array<float>({2}, {inf, 5})))));
+  CHECK(x.grad().to_vector() == Floats{0, 0, inf, 5, 0, 0});
+}
