@@ -22,7 +22,6 @@ GatherFunction find_plain_gather(Type stored);
 /// Elements of two bytes, left as they are stored.
 void gather_plain_halves(const Memory& from, const TileLayout& layout, const std::int64_t* indices,
                          std::int64_t index_stride, void* tile);
-/// It has one index for each row.
 GatherFunction find_plain_row_gather(Type stored);
 /// Only compute types are added to.
 ScatterFunction find_plain_scatter(Type stored, bool adds);
@@ -44,9 +43,13 @@ TileFunction find_power_of_doubles();
 TileFunction find_convert(Type from, Type to, bool to_odd);
 template <std::int64_t Bytes>
 void copy_tile(const void* from, void* to, const TileCopy& tile);
+/// Each row lies a further `indices[row] * index_bytes` away. The target's columns are adjacent.
+void copy_indexed_rows(const void* from, void* to, const TileCopy& tile,
+                       const std::int64_t* indices, std::int64_t index_bytes);
 const WordMoves& find_word_moves(std::int64_t bytes);
 LoadFunction find_load(Type stored);
 GatherFunction find_gather(Type stored);
+GatherFunction find_row_gather(Type stored);
 StoreFunction find_store(Type stored);
 StoreFunction find_stream(Type stored);
 const LoopKit& find_loop_kit(Type real);

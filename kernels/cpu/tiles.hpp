@@ -28,6 +28,14 @@ using CopyFunction = void (*)(const void* from, void* to, const TileCopy& tile);
 
 using LoadFunction = void (*)(const Memory& from, const TileLayout& layout, void* tile);
 using StoreFunction = void (*)(const Memory& to, const TileLayout& layout, const void* tile);
+/// A load in which each element lies a further `indices[i] * index_stride` away.
+using GatherFunction = void (*)(const Memory& from, const TileLayout& layout,
+                                const std::int64_t* indices, std::int64_t index_stride, void* tile);
+/// The same the other way, in order: each value replaces its element, or is added to it.
+using ScatterFunction = void (*)(const Memory& to, const TileLayout& layout,
+                                 const std::int64_t* indices, std::int64_t index_stride,
+                                 const void* tile);
+
 /// Two offsets, in bytes.
 struct Move {
   std::int64_t from, to;
@@ -41,15 +49,10 @@ struct WordMoves {
                       std::int64_t count);
   LoadFunction load;
   StoreFunction store;
+  /// It has one index for each row.
+  GatherFunction gather_rows;
 };
 
-/// A load in which each element lies a further `indices[i] * index_stride` away.
-using GatherFunction = void (*)(const Memory& from, const TileLayout& layout,
-                                const std::int64_t* indices, std::int64_t index_stride, void* tile);
-/// The same the other way, in order: each value replaces its element, or is added to it.
-using ScatterFunction = void (*)(const Memory& to, const TileLayout& layout,
-                                 const std::int64_t* indices, std::int64_t index_stride,
-                                 const void* tile);
 /// Folds a tile, whose rows are `row_stride` apart, along one of its axes. Neither is empty.
 using FoldFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
                               std::int64_t row_stride, void* result);
@@ -99,6 +102,8 @@ struct InstructionSet {
   /// Stores past the caches where it can. The thread must fence before another reads the result.
   StoreFunction (*stream)(Type stored);
   GatherFunction (*gather)(Type stored);
+  /// The same, with one index for each row.
+  GatherFunction (*gather_rows)(Type stored);
   /// Whether all are at least 0 and below the limit.
   bool (*are_below)(const std::int64_t* indices, std::int64_t count, std::int64_t limit);
   /// For rows of the table that reassociate: one result for each row of the tile, or each column.

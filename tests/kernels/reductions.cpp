@@ -10,12 +10,13 @@ TEST_CASE_TEMPLATE("narrow types are folded where they lie", T, std::uint8_t, st
                    std::int16_t, std::uint16_t, f16, bf16) {
   for_all(16, [] {
     const int columns = pick(0, 3) == 0 ? pick(16380, 16400) : pick(120, 1200);
-    const Tensor<T> x = exact_constant<T>({pick(1, 5), columns});
+    const Tensor<T> x = exact_constant<T>({pick(1, 11), columns});
     // The rarest value is the extreme.
     x.set(Array<T>(where(axis_index(x.value(), 1) == pick(0, columns - 1), T(100), x.value())));
     demand_as_reference(amax(x, 1));
     demand_as_reference(amin(constant(Array<T>(T(100) - x.value())), 1));
     demand_as_reference(amin(x, 1));
+    demand_as_reference(amax(x, 0));
     demand_as_reference(cast<double>(sum(x, 1)));
     demand_as_reference(cast<double>(sum(x, 0)));
   });

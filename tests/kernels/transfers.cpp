@@ -26,8 +26,8 @@ std::int64_t place(const TileLayout& tile, std::int64_t i) {
   return tile.offset + i / tile.columns * tile.row_stride + i % tile.columns * tile.column_stride;
 }
 
-/// Checks a load, a gather and (if no two elements share a place) a store against `read_cell` and
-/// `write_cell`. The buffer ends where the tile does.
+/// Checks a load, both gathers and (if no two elements share a place) a store against `read_cell`
+/// and `write_cell`. The buffer ends where the tile does.
 void check(Type stored, TileLayout layout, std::mt19937& random) {
   const std::int64_t down = (layout.rows - 1) * layout.row_stride,
                      across = (layout.columns - 1) * layout.column_stride;
@@ -35,14 +35,21 @@ void check(Type stored, TileLayout layout, std::mt19937& random) {
   const std::int64_t count = layout.rows * layout.columns, size = size_of(compute_type(stored));
   Bytes buffer = random_buffer(stored, 2 + std::abs(down) + std::abs(across), random);
   const Bytes values = random_buffer(compute_type(stored), count + 1, random);
-  Bytes loaded = values, gathered = values, written = buffer;
-  std::vector<std::int64_t> indices(count);
+  Bytes loaded = values, gathered = values, gathered_rows = values, written = buffer;
+  std::vector<std::int64_t> indices(count), row_indices(layout.rows);
+  for (std::int64_t row = 0; row < layout.rows; ++row) {
+    const std::int64_t lowest =
+        place(layout, row * layout.columns) + std::min<std::int64_t>(across, 0);
+    row_indices[row] = static_cast<std::int64_t>(random() % (lowest / 2 + 1));
+  }
   const Memory memory{buffer.data(), codes};
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t at = place(layout, i);
     indices[i] = static_cast<std::int64_t>(random() % (at / 2 + 1));
     std::memcpy(&loaded[i * size], read_cell(stored, memory, at).bytes, size);
     std::memcpy(&gathered[i * size], read_cell(stored, memory, at - 2 * indices[i]).bytes, size);
+    std::memcpy(&gathered_rows[i * size],
+                read_cell(stored, memory, at - 2 * row_indices[i / layout.columns]).bytes, size);
     Cell cell;
     std::memcpy(cell.bytes, &values[i * size], size);
     write_cell(stored, {written.data(), codes}, at, cell);
@@ -55,6 +62,8 @@ void check(Type stored, TileLayout layout, std::mt19937& random) {
     REQUIRE(tile == loaded);
     set->gather(stored)(memory, layout, indices.data(), -2, tile.data());
     REQUIRE(tile == gathered);
+    set->gather_rows(stored)(memory, layout, row_indices.data(), -2, tile.data());
+    REQUIRE(tile == gathered_rows);
     if (layout.row_stride == 0 || layout.column_stride == 0) continue;
     set->store(stored)({target.data(), codes}, layout, values.data());
     REQUIRE(target == written);

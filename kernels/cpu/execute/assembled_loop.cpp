@@ -61,9 +61,10 @@ class AssembledLoop::Assembler {
   Member& member(int at) { return members_[at - range_.first]; }
   bool stays(int at) const { return at >= range_.first && all_[at].stays_in_loop; }
 
-  /// Whether it reads new memory for each point of the loop.
+  /// Whether the loop reads new memory through it for each point, and not a copy in a tile.
   bool is_streamed_load(int at) const {
     return all_[at].kind == TileInstruction::Kind::load &&
+           all_[at].direct != TileInstruction::Direct::no &&
            all_[at].varies == all_[range_.first].varies;
   }
 

@@ -1,6 +1,5 @@
 // Turns a formula into tile instructions.
 #include "kernels/cpu/execute/tile_code.hpp"
-#include "kernels/cpu/isa_parts.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -223,7 +222,6 @@ class TileCompiler {
         instruction.operands.push_back(operand_of(instruction, operand));
       return;
     }
-    // A gather that takes whole rows is a load for each.
     const bool takes_rows = step.kind == Step::load && !operands.empty() &&
                             (facts_[operands[0]].varies & Varies::by_column) == 0;
     for (const int operand : operands) {
@@ -240,9 +238,9 @@ class TileCompiler {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
       instruction.load = step.stored == step.type ? instructions_.words(size_of(step.type)).load
                                                   : instructions_.load(step.stored);
-      if (!operands.empty() && !takes_rows) instruction.gather = instructions_.gather(step.stored);
-      // A call for each row would cost more than its few elements.
-      if (takes_rows && tiling_.width < 16) instruction.gather = find_plain_row_gather(step.stored);
+      if (!operands.empty())
+        instruction.gather =
+            (takes_rows ? instructions_.gather_rows : instructions_.gather)(step.stored);
       if (operands.empty() && step.stored == step.type && !instruction.invariant)
         instruction.direct = Instruction::Direct::if_one_run;
     } else if (step.kind == Step::cast) {

@@ -19,16 +19,6 @@ void write_indices(const TileLayout& layout, std::int64_t* indices) {
   }
 }
 
-void gather_rows(const TileInstruction& gather, const Memory& memory, const TileLayout& layout,
-                 const std::int64_t* indices, std::byte* tile) {
-  for (std::int64_t row = 0; row < layout.rows; ++row) {
-    const std::int64_t offset =
-        layout.offset + row * layout.row_stride + indices[row] * gather.access.index_stride;
-    gather.load(memory, {offset, 1, layout.columns, 0, layout.column_stride},
-                tile + row * layout.columns * size_of(gather.type));
-  }
-}
-
 }  // namespace
 
 TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& tiling)
@@ -117,17 +107,11 @@ TileProgram::TileProgram(const Plan& plan, const TileJob& job, const Tiling& til
       instruction.load({operand(), {}}, place, own);
       break;
     }
-    case Kind::gather: {
-      const auto* indices = reinterpret_cast<const std::int64_t*>(operand());
-      if (instruction.gather != nullptr) {
-        instruction.gather(frame.memory[access.buffer], layout_in(access), indices,
-                           access.index_stride, result.base);
-      } else {
-        gather_rows(instruction, frame.memory[access.buffer], layout_in(access), indices,
-                    result.base);
-      }
+    case Kind::gather:
+      instruction.gather(frame.memory[access.buffer], layout_in(access),
+                         reinterpret_cast<const std::int64_t*>(operand()), access.index_stride,
+                         result.base);
       break;
-    }
     case Kind::round: {
       const Memory narrow{own + rows * columns * ready.size, {}};
       instruction.store(narrow, {0, 1, rows * columns, 0, 1}, operand());

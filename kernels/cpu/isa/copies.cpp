@@ -40,7 +40,21 @@ void fetch_later_row(const Byte* from, const TileCopy& tile, std::int64_t bytes)
   for (std::int64_t i = 0; i < bytes; i += line) fetch_ahead(from + i, rows_ahead * tile.from_row);
 }
 
-/// The last piece of a row overlaps the one before, so no row has a tail.
+/// The last piece overlaps the one before, so there is no tail.
+template <std::int64_t Piece>
+void copy_row(const Byte* from, Byte* to, std::int64_t bytes) {
+  std::int64_t i = 0;
+  if constexpr (Piece == widest) {
+    for (; i + 2 * Piece < bytes; i += 2 * Piece) {
+      move<Piece>(from + i, to + i);
+      move<Piece>(from + i + Piece, to + i + Piece);
+    }
+    i = at_most(i, bytes - Piece);
+  }
+  move<Piece>(from + i, to + i);
+  move<Piece>(from + bytes - Piece, to + bytes - Piece);
+}
+
 [[gnu::flatten, gnu::noinline]] void copy_rows(const Byte* from, Byte* to, const TileCopy tile,
                                                std::int64_t bytes) {
   // The C library knows which processors write whole lines without reading them first.
@@ -52,17 +66,8 @@ void fetch_later_row(const Byte* from, const TileCopy& tile, std::int64_t bytes)
   }
   with_piece_of<1>(bytes, [&](auto piece) {
     for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
-      std::int64_t i = 0;
-      if constexpr (piece == widest) {
-        fetch_later_row(from, tile, bytes);
-        for (; i + 2 * piece < bytes; i += 2 * piece) {
-          move<piece>(from + i, to + i);
-          move<piece>(from + i + piece, to + i + piece);
-        }
-        i = at_most(i, bytes - piece);
-      }
-      move<piece>(from + i, to + i);
-      move<piece>(from + bytes - piece, to + bytes - piece);
+      if constexpr (piece == widest) fetch_later_row(from, tile, bytes);
+      copy_row<piece>(from, to, bytes);
     }
   });
 }
@@ -218,6 +223,36 @@ template <std::int64_t Size>
     if (tile.to_column == Size && tile.columns > 1 && try_to_shuffle<Size>(from, to, tile)) return;
   }
   copy_elements<Size>(from, to, tile);
+}
+
+[[gnu::flatten]] void copy_indexed_rows(const void* source, void* target, const TileCopy& given,
+                                        const std::int64_t* indices, std::int64_t index_bytes) {
+  const TileCopy tile = given;
+  const auto row = [&](std::int64_t r) {
+    return static_cast<const Byte*>(source) + r * tile.from_row + indices[r] * index_bytes;
+  };
+  auto* to = static_cast<Byte*>(target);
+  const std::int64_t size = tile.to_column, bytes = tile.columns * size;
+  if (tile.from_column == size) {
+    return with_piece_of<1>(bytes, [&](auto piece) {
+      for (std::int64_t r = 0; r < tile.rows; ++r, to += tile.to_row)
+        copy_row<piece>(row(r), to, bytes);
+    });
+  }
+  // Strided rows that are longer than this may be worth shuffling.
+  constexpr std::int64_t short_row = 16;
+  const CopyFunction copy = find_word_moves(size).copy;
+  with_piece_of<1, 16>(size, [&](auto word) {
+    for (std::int64_t r = 0; r < tile.rows; ++r, to += tile.to_row) {
+      const Byte* const from = row(r);
+      if (tile.columns > short_row) {
+        copy(from, to, {1, tile.columns, 0, tile.from_column, 0, size});
+        continue;
+      }
+      for (std::int64_t i = 0; i < tile.columns; ++i)
+        move<word>(from + i * tile.from_column, to + i * word);
+    }
+  });
 }
 
 template void copy_tile<1>(const void*, void*, const TileCopy&);

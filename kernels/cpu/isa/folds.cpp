@@ -172,14 +172,18 @@ template <class Stored, class Row>
                                                  void* result) {
   constexpr std::int64_t band = 2048;
   for (std::int64_t first = 0; first < columns; first += band) {
-    const Stored* row = static_cast<const Stored*>(tile) + first;
+    const Stored* const row = static_cast<const Stored*>(tile) + first;
     const std::int64_t count = at_most(columns - first, band);
     Stored best[band];
     __builtin_memcpy(best, row, count * sizeof(Stored));
-    for (std::int64_t r = 1; r < rows; ++r) {
-      row += row_stride;
-#pragma GCC unroll 4
-      for (std::int64_t i = 0; i < count; ++i) best[i] = Row::scalar(best[i], row[i]);
+    // Four rows go together, which keeps more of them in flight. The last may come several times.
+    for (std::int64_t r = 1; r < rows; r += 4) {
+      const auto line = [&](std::int64_t i) { return row + at_most(r + i, rows - 1) * row_stride; };
+      const Stored *a = line(0), *b = line(1), *c = line(2), *d = line(3);
+      for (std::int64_t i = 0; i < count; ++i) {
+        best[i] =
+            Row::scalar(best[i], Row::scalar(Row::scalar(a[i], b[i]), Row::scalar(c[i], d[i])));
+      }
     }
     std::int32_t* const to = static_cast<std::int32_t*>(result) + first;
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): they are numbers.

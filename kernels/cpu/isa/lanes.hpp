@@ -78,7 +78,7 @@ inline void fetch_ahead(const void* place, std::int64_t bytes) {
 /// The same for `Count` elements of a stream, about as far on as memory delivers in its latency.
 template <std::int64_t Count, class T>
 void fetch_lines_ahead(const T* place) {
-  constexpr std::int64_t ahead = 2048, line = 64, bytes = Count * sizeof(T);
+  constexpr std::int64_t ahead = 4096, line = 64, bytes = Count * sizeof(T);
   WEFT_UNROLLED_FOR(i, (bytes + line - 1) / line) fetch_ahead(place, ahead + i * line);
 }
 

@@ -143,6 +143,7 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_store,
                                             find_stream,
                                             find_gather,
+                                            find_row_gather,
                                             are_below,
                                             find_row_fold,
                                             find_column_fold,

@@ -45,34 +45,43 @@ void copy_listed(const void* source, void* target, const TileCopy& given, const 
   }
 }
 
-template <std::int64_t Size>
-constexpr WordMoves word_moves{copy_tile<Size>, copy_listed<Size>, load_words<Size>,
-                               store_words<Size>};
+/// Calls `convert(i)` for vectors that cover a row, of which the last may overlap the one before,
+/// and asks for the memory that follows. False if the row is shorter than one.
+template <class T>
+bool for_each_vector_of(const T* row, std::int64_t count, auto convert) {
+  constexpr std::int64_t stride = 4 * lanes<float>;
+  if (count < lanes<float>) return false;
+  std::int64_t i = 0;
+  for (; i + stride <= count; i += stride) {
+    fetch_lines_ahead<stride>(row + i);
+    WEFT_UNROLLED_FOR(v, 4) convert(i + v * lanes<float>);
+  }
+  for (; i < count; i += lanes<float>) convert(at_most(i, count - lanes<float>));
+  return true;
+}
 
 template <class T>
 void widen_row(const Memory& memory, std::int64_t first, ComputeOf<T>* __restrict to,
                std::int64_t count) {
   const Memory own = memory;
-  std::int64_t i = 0;
   if constexpr (!std::is_same_v<T, bool>) {
     const WideReader<T> read(own.quantisation);
-#pragma GCC unroll 4
-    for (; i + lanes<float> <= count; i += lanes<float>)
-      store(read(static_cast<const T*>(own.base) + first + i), to + i);
+    const T* const from = static_cast<const T*>(own.base) + first;
+    if (for_each_vector_of(from, count, [&](std::int64_t i) { store(read(from + i), to + i); }))
+      return;
   }
-  for (; i < count; ++i) to[i] = read_element<T>(own, first + i);
+  for (std::int64_t i = 0; i < count; ++i) to[i] = read_element<T>(own, first + i);
 }
 
 /// The compiler vectorises those that have no rounding.
 template <class T>
 void narrow_row(const ComputeOf<T>* __restrict from, T* __restrict to, std::int64_t count) {
-  std::int64_t i = 0;
   if constexpr (requires(Vector<ComputeOf<T>> value) { store_rounded(value, to); }) {
-#pragma GCC unroll 2
-    for (; i + lanes<float> <= count; i += lanes<float>) store_rounded(load(from + i), to + i);
+    const auto round = [&](std::int64_t i) { store_rounded(load(from + i), to + i); };
+    if (for_each_vector_of(to, count, round)) return;
   }
 #pragma GCC unroll 2
-  for (; i < count; ++i) to[i] = static_cast<T>(from[i]);
+  for (std::int64_t i = 0; i < count; ++i) to[i] = static_cast<T>(from[i]);
 }
 
 /// Elements that are staged at a time, on the stack.
@@ -116,6 +125,28 @@ template <class T>
   });
 }
 
+template <std::int64_t Size>
+void gather_word_rows(const Memory& memory, const TileLayout& layout, const std::int64_t* indices,
+                      std::int64_t index_stride, void* tile) {
+  copy_indexed_rows(start_of<Size>(memory, layout), tile,
+                    {layout.rows, layout.columns, layout.row_stride * Size,
+                     layout.column_stride * Size, layout.columns * Size, Size},
+                    indices, index_stride * Size);
+}
+
+template <class T>
+[[gnu::flatten]] void gather_narrow_rows(const Memory& memory, const TileLayout& layout,
+                                         const std::int64_t* indices, std::int64_t index_stride,
+                                         void* tile) {
+  for_each_stage(layout, [&](const TileLayout& part, std::int64_t first) {
+    T stage[staged_elements];
+    gather_word_rows<sizeof(T)>(memory, part, indices + first / layout.columns, index_stride,
+                                stage);
+    widen_row<T>({stage, memory.quantisation}, 0, static_cast<ComputeOf<T>*>(tile) + first,
+                 part.rows * part.columns);
+  });
+}
+
 template <class T>
 void load_narrow(const Memory& memory, const TileLayout& layout, void* tile) {
   auto* const to = static_cast<ComputeOf<T>*>(tile);
@@ -149,6 +180,27 @@ void store_narrow(const Memory& memory, const TileLayout& layout, const void* ti
       });
 }
 
+/// What `find` gives for a type that is widened by vectors, or else what `find_plain` does.
+template <class Function>
+Function for_narrow(Type stored, Function (*find_plain)(Type), auto find) {
+  switch (stored) {
+    case Type::f16: return find(f16());
+    case Type::bf16: return find(bf16());
+    case Type::u8: return find(std::uint8_t{});
+    case Type::i8: return find(std::int8_t{});
+    case Type::i16: return find(std::int16_t{});
+    case Type::u16: return find(std::uint16_t{});
+    case Type::qi8: return find(qi8());
+    case Type::qu8: return find(qu8());
+    case Type::boolean: return find(false);
+    default: return find_plain(stored);
+  }
+}
+
+template <std::int64_t Size>
+constexpr WordMoves word_moves{copy_tile<Size>, copy_listed<Size>, load_words<Size>,
+                               store_words<Size>, gather_word_rows<Size>};
+
 }  // namespace
 
 const WordMoves& find_word_moves(std::int64_t bytes) {
@@ -159,18 +211,13 @@ const WordMoves& find_word_moves(std::int64_t bytes) {
 
 [[gnu::flatten]] LoadFunction find_load(Type stored) {
   if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).load;
-  switch (stored) {
-    case Type::f16: return load_narrow<f16>;
-    case Type::bf16: return load_narrow<bf16>;
-    case Type::u8: return load_narrow<std::uint8_t>;
-    case Type::i8: return load_narrow<std::int8_t>;
-    case Type::i16: return load_narrow<std::int16_t>;
-    case Type::u16: return load_narrow<std::uint16_t>;
-    case Type::qi8: return load_narrow<qi8>;
-    case Type::qu8: return load_narrow<qu8>;
-    case Type::boolean: return load_narrow<bool>;
-    default: return find_plain_load(stored);
-  }
+  return for_narrow(stored, find_plain_load, []<class T>(T /*type*/) { return load_narrow<T>; });
+}
+
+[[gnu::flatten]] GatherFunction find_row_gather(Type stored) {
+  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).gather_rows;
+  return for_narrow(stored, find_plain_row_gather,
+                    []<class T>(T /*type*/) { return gather_narrow_rows<T>; });
 }
 
 GatherFunction find_gather(Type stored) {
