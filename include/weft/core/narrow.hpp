@@ -17,10 +17,11 @@ constexpr float round_to_odd(Number value) {
     return round_to_odd(static_cast<Exact>(value));
   } else {
     const auto nearest = static_cast<float>(value);
-    if (static_cast<Number>(nearest) == value || value != value) return nearest;
-    const bool overshot = value < 0 ? nearest < value : nearest > value;
-    return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - (overshot ? 1U : 0U)) |
-                                1U);
+    // Without branches, which random values would mispredict.
+    const auto bits = std::bit_cast<std::uint32_t>(nearest);
+    const std::uint32_t below = nearest < value ? 1 : 0, above = nearest > value ? 1 : 0,
+                        negative = bits >> 31U, overshot = (below & negative) | (above & ~negative);
+    return std::bit_cast<float>((bits - overshot) | below | above);
   }
 }
 

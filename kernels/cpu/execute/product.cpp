@@ -259,7 +259,15 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
     return !groups[group].empty() && operand(*kernel.head, 0).strides[groups[group].back()] == 1 &&
            operand(*kernel.head, 1).strides[groups[group].back()] == 1;
   };
-  // And it folds short rows for less than a call of the dot products takes.
+  // Complex numbers as pairs of reals suit a vector only if it meets many rows that are dense.
+  constexpr std::int64_t few_rows = 8;
+  const auto has_few = [&](Group group) {
+    return groups[group].empty() ||
+           (groups[group].size() == 1 && kernel.space[groups[group][0]].extent <= few_rows);
+  };
+  if (is_complex(type) && has_vector && (!is_dense_along(k) || (has_few(m) && has_few(n))))
+    return nullptr;
+  // A reduction also folds short rows for less than a call of the dot products takes.
   constexpr double short_row = 16;
   const bool has_short_rows =
       is_dense_along(k) &&

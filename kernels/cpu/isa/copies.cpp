@@ -117,6 +117,20 @@ template <std::int64_t Size, std::int64_t Step>
   }
 }
 
+/// By whole vectors, of which the last overlaps the one before.
+template <std::int64_t Size>
+[[gnu::noinline]] void copy_reversed(const Byte* __restrict from, Byte* __restrict to,
+                                     const TileCopy tile) {
+  constexpr std::int64_t count = widest / Size;
+  for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
+    for (std::int64_t done = 0; done < tile.columns; done += count) {
+      const std::int64_t first = at_most(done, tile.columns - count);
+      for (std::int64_t i = 0; i < count; ++i)
+        __builtin_memcpy(to + (first + i) * Size, from - (first + i) * Size, Size);
+    }
+  }
+}
+
 /// A few long lines become the columns of packed rows.
 template <std::int64_t Size, std::int64_t Columns>
 [[gnu::noinline]] void interleave_lines(const Byte* __restrict from, Byte* __restrict to,
@@ -184,7 +198,7 @@ bool try_to_shuffle(const Byte* from, Byte* to, const TileCopy& tile) {
   }
   if (is_transposed && side >= 16) return run(copy_transposed<Size, 16>);
   if (tile.columns * Size >= widest) {
-    if (tile.from_column == -Size) return run(copy_by_step<Size, -1>);
+    if (tile.from_column == -Size) return run(copy_reversed<Size>);
     if (tile.from_column == 2 * Size) return run(copy_by_step<Size, 2>);
     if (tile.from_column == 3 * Size) return run(copy_by_step<Size, 3>);
     if (tile.from_column == 4 * Size) return run(copy_by_step<Size, 4>);
