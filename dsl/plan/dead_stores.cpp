@@ -7,6 +7,7 @@ namespace weft::detail {
 namespace {
 
 /// Lets a reduction whose result only its epilogue reads write where the epilogue will store.
+/// Where it can't, a back end may still do without storing it.
 void reduce_in_place(Kernel& kernel, const std::vector<Buffer>& buffers) {
   Write& head = *kernel.head;
   // Their parts keep one layout.
@@ -20,7 +21,8 @@ void reduce_in_place(Kernel& kernel, const std::vector<Buffer>& buffers) {
            std::ranges::none_of(kernel.formula.steps, reads);
   };
   const auto store = std::ranges::find_if(kernel.stores, is_free);
-  if (store == kernel.stores.end()) return;
+  kernel.is_head_private = store == kernel.stores.end();
+  if (kernel.is_head_private) return;
   for (Step& step : kernel.formula.steps) {
     if (step.kind == Step::load && step.access.buffer == head.target.buffer)
       step.access = store->target;

@@ -25,6 +25,8 @@ struct Kernel {
   Formula formula;
   std::vector<Store> stores;
   std::vector<Origin> origins;
+  /// No later kernel reads what its head writes, so while it has stores, that needn't be stored.
+  bool is_head_private = false;
 
   std::vector<Access*> accesses();
   std::vector<const Access*> accesses() const;

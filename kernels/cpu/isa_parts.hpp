@@ -16,13 +16,11 @@ TileFunction find_plain_op(std::size_t row, Type compute);
 TileFunction find_plain_convert(Type from, Type to);
 /// By `convert_to_odd`, to f32 or c32.
 TileFunction find_odd_convert(Type from, Type to);
-LoadFunction find_plain_load(Type stored);
+Reads find_plain_reads(Type stored);
 StoreFunction find_plain_store(Type stored);
-GatherFunction find_plain_gather(Type stored);
-/// Elements of two bytes, left as they are stored.
-void gather_plain_halves(const Memory& from, const TileLayout& layout, const std::int64_t* indices,
-                         std::int64_t index_stride, void* tile);
-GatherFunction find_plain_row_gather(Type stored);
+template <std::int64_t Size>
+void gather_words(const Memory& from, const TileLayout& layout, const std::int64_t* indices,
+                  std::int64_t index_stride, void* tile);
 /// Only compute types are added to.
 ScatterFunction find_plain_scatter(Type stored, bool adds);
 FoldFunction find_plain_fold(std::size_t row, Type compute, bool each_row);
@@ -47,9 +45,7 @@ void copy_tile(const void* from, void* to, const TileCopy& tile);
 void copy_indexed_rows(const void* from, void* to, const TileCopy& tile,
                        const std::int64_t* indices, std::int64_t index_bytes);
 const WordMoves& find_word_moves(std::int64_t bytes);
-LoadFunction find_load(Type stored);
-GatherFunction find_gather(Type stored);
-GatherFunction find_row_gather(Type stored);
+Reads find_reads(Type stored);
 StoreFunction find_store(Type stored);
 StoreFunction find_stream(Type stored);
 const LoopKit& find_loop_kit(Type real);

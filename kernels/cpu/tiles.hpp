@@ -36,6 +36,13 @@ using ScatterFunction = void (*)(const Memory& to, const TileLayout& layout,
                                  const std::int64_t* indices, std::int64_t index_stride,
                                  const void* tile);
 
+/// The ways to fill a tile from a buffer.
+struct Reads {
+  LoadFunction load;
+  /// With an index for each element, and with one for each row.
+  GatherFunction gather, gather_rows;
+};
+
 /// Two offsets, in bytes.
 struct Move {
   std::int64_t from, to;
@@ -47,10 +54,8 @@ struct WordMoves {
   /// Each of the tile's rows is the list.
   void (*copy_listed)(const void* from, void* to, const TileCopy& tile, const Move* moves,
                       std::int64_t count);
-  LoadFunction load;
+  Reads reads;
   StoreFunction store;
-  /// It has one index for each row.
-  GatherFunction gather_rows;
 };
 
 /// Folds a tile, whose rows are `row_stride` apart, along one of its axes. Neither is empty.
@@ -89,7 +94,7 @@ struct MatrixKernels;
 struct InstructionSet {
   std::string_view name;
   std::size_t vector_bytes;
-  /// A row of the op table on a compute type, or one of `narrow_integers`; null outside its domain.
+  /// A row of the op table on a compute type, or on an 8- or 16-bit integer; null if it has none.
   TileFunction (*op)(std::size_t row, Type compute);
   /// From one compute type to another, perhaps by `convert_to_odd`, or from i32 to one of those
   /// integers. The result is not the operand.
@@ -97,13 +102,10 @@ struct InstructionSet {
   /// For elements of 1, 2, 4, 8 or 16 bytes.
   const WordMoves& (*words)(std::int64_t bytes);
   /// Between a stored type and its compute type.
-  LoadFunction (*load)(Type stored);
+  Reads (*reads)(Type stored);
   StoreFunction (*store)(Type stored);
   /// Stores past the caches where it can. The thread must fence before another reads the result.
   StoreFunction (*stream)(Type stored);
-  GatherFunction (*gather)(Type stored);
-  /// The same, with one index for each row.
-  GatherFunction (*gather_rows)(Type stored);
   /// Whether all are at least 0 and below the limit.
   bool (*are_below)(const std::int64_t* indices, std::int64_t count, std::int64_t limit);
   /// For rows of the table that reassociate: one result for each row of the tile, or each column.

@@ -56,6 +56,22 @@ TEST_CASE("a double or a wide integer is rounded once on its way to a narrow typ
   });
 }
 
+TEST_CASE("doubles on either side of a tie round away from it, in vectors and with either sign") {
+  Doubles near_ties;
+  Floats expected;
+  for (int i = 0; i < 200; ++i) {
+    // The ties of a bf16 lie between whole numbers from 128 to 256.
+    const double lower = 128 + i % 97, scale = std::ldexp(i % 3 == 0 ? -1 : 1, i - 133);
+    const bool is_above = i % 5 < 2;
+    near_ties.push_back((lower + 0.5 + (is_above ? 0x1p-30 : -0x1p-30)) * scale);
+    expected.push_back(static_cast<float>((lower + (is_above ? 1 : 0)) * scale));
+  }
+  on_host_back_ends([&] {
+    const Array<bf16> narrow = cast<bf16>(Array<double>({200}, near_ties));
+    CHECK(cast<float>(narrow).to_vector() == expected);
+  });
+}
+
 TEST_CASE("makers and C++ conversions round once too") {
   CHECK(full<f16>({1}, past_tie).item() == next_half);
   CHECK(array_of<f16>({65520 - 0x1p-30}).item() == 65504);

@@ -1,4 +1,6 @@
 // Divisions, powers and sums that the CPU computes another way than the scalar rule does.
+#include <weft/nn.hpp>
+
 #include <cmath>
 #include <complex>
 #include <random>
@@ -73,4 +75,32 @@ TEST_CASE("complex sums are exact along either axis, at any length") {
     CHECK(Array<Complex>(sum(x, 1))(1) == Complex(total, -2 * total));
     CHECK(Array<Complex>(sum(x, 0))(0) == Complex(3, -6) * static_cast<float>(length));
   }
+}
+
+TEST_CASE_TEMPLATE("a gather moves elements as they are stored", T, std::uint8_t, std::int16_t, f16,
+                   bf16, f8e4m3, c16, std::complex<double>) {
+  for_all(12, [] {
+    const Shape shape{pick(1, 40), pick(1, 90)};
+    const int axis = pick(0, 1);
+    const Tensor<T> x = exact_constant<T>(shape);
+    const auto indices = [&](const Shape& of) {
+      return constant(cast<int>(abs(random_array(of, pick(0, 99))) * 1000) % shape[axis]);
+    };
+    const auto demand_same = [](const Tensor<T>& y) {
+      demand_as_reference(forward(y),
+                          [&] { return eval(cast<std::complex<double>>(y.value())).to_vector(); });
+    };
+    demand_same(take(pick(0, 1) == 0 ? x : Tensor<T>(flip(x, 1)), axis, indices({pick(1, 70)})));
+    demand_same(gather(x, axis, indices(shape)));
+  });
+}
+
+TEST_CASE_TEMPLATE("a short fold of a narrow type is stored only once it is narrow again", T,
+                   std::uint8_t, std::int16_t, bf16) {
+  for_all(10, [] {
+    const Tensor<T> x = exact_constant<T>({pick(2, 16), pick(128, 700)});
+    demand(mentions(demand_as_reference(amin(x, 0)), "pointwise"), "it is unrolled");
+    demand_as_reference(nn::max_pool(as_batch(exact_constant<T>({2, pick(5, 14), 9, 20})),
+                                     {3, 2, nn::Padding::same}));
+  });
 }

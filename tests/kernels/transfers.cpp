@@ -58,11 +58,11 @@ void check(Type stored, TileLayout layout, std::mt19937& random) {
     INFO(facts(stored).name, " on ", set->name, ": ", layout.rows, "x", layout.columns, " by ",
          layout.row_stride, ", ", layout.column_stride);
     Bytes tile = values, target = buffer;
-    set->load(stored)(memory, layout, tile.data());
+    set->reads(stored).load(memory, layout, tile.data());
     REQUIRE(tile == loaded);
-    set->gather(stored)(memory, layout, indices.data(), -2, tile.data());
+    set->reads(stored).gather(memory, layout, indices.data(), -2, tile.data());
     REQUIRE(tile == gathered);
-    set->gather_rows(stored)(memory, layout, row_indices.data(), -2, tile.data());
+    set->reads(stored).gather_rows(memory, layout, row_indices.data(), -2, tile.data());
     REQUIRE(tile == gathered_rows);
     if (layout.row_stride == 0 || layout.column_stride == 0) continue;
     set->store(stored)({target.data(), codes}, layout, values.data());
@@ -119,7 +119,7 @@ TEST_CASE("16-bit floats round and widen as the scalar types do, at every tie an
   for (const InstructionSet* set : instruction_sets()) {
     for (const Type type : {Type::f16, Type::bf16}) {
       set->store(type)({narrow.data(), {}}, layout, values.data());
-      set->load(type)({narrow.data(), {}}, layout, widened.data());
+      set->reads(type).load({narrow.data(), {}}, layout, widened.data());
       CHECK(std::ranges::equal(values, widened, [&](float value, float actual) {
         const float expected = type == Type::f16 ? float{f16(value)} : float{bf16(value)};
         return std::isnan(expected) ? std::isnan(actual) : Cell::of(actual) == Cell::of(expected);

@@ -141,15 +141,20 @@ class Copy final : public Executor {
 
 }  // namespace
 
+bool only_moves(const Plan& plan, const Kernel& kernel) {
+  if (kernel.stores.size() != 1) return false;
+  const Step& value = kernel.formula[kernel.stores[0].value];
+  const Type type = plan.buffers[kernel.stores[0].target.buffer].type;
+  return value.kind == Step::load && value.stored == type && !is_nibble(type) &&
+         !is_quantised(type);
+}
+
 std::unique_ptr<Executor> make_copy(const Plan& plan, const Kernel& kernel, int threads) {
-  if (kernel.stores.size() != 1) return nullptr;
   const auto& [target, value] = kernel.stores[0];
   const Step& load = kernel.formula[value];
-  const Buffer& buffer = plan.buffers[target.buffer];
-  if (!load.is_plain_load() || load.stored != buffer.type || is_nibble(buffer.type) ||
-      is_quantised(buffer.type))
-    return nullptr;
-  return std::make_unique<Copy>(kernel.space, load.access, target, buffer, threads);
+  if (!only_moves(plan, kernel) || !load.is_plain_load()) return nullptr;
+  return std::make_unique<Copy>(kernel.space, load.access, target, plan.buffers[target.buffer],
+                                threads);
 }
 
 }  // namespace weft::detail::cpu

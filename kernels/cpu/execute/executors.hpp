@@ -32,7 +32,9 @@ std::unique_ptr<Executor> make_scatter(const Plan& plan, Kernel kernel);
 std::optional<Kernel> unroll_reduction(const Kernel& kernel);
 /// Gives a pointwise kernel's steps the narrow type that it stores, if that changes no result. Only
 /// tile code takes such a formula.
-void narrow_integers(const Plan& plan, Kernel& kernel);
+void keep_narrow(const Plan& plan, Kernel& kernel);
+/// Whether a pointwise kernel only takes elements, of whole bytes, to other places.
+bool only_moves(const Plan& plan, const Kernel& kernel);
 /// The kernel that clears a head's target. It keeps the epilogue.
 Kernel emptied(Kernel kernel);
 

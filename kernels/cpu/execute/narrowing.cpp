@@ -1,5 +1,5 @@
-// Computes 8- and 16-bit integers at their own width, where that gives the same bits as in 32: for
-// ops that wrap, and for extremes of values that haven't.
+// Keeps narrow types at their own width, where that gives the same bits as widening them: in a
+// gather, and for integers in ops that wrap, and in extremes of values that haven't.
 #include "kernels/cpu/execute/executors.hpp"
 
 namespace weft::detail::cpu {
@@ -61,8 +61,12 @@ class Narrower {
 
 }  // namespace
 
-void narrow_integers(const Plan& plan, Kernel& kernel) {
+void keep_narrow(const Plan& plan, Kernel& kernel) {
   const Type type = plan.buffers[kernel.stores[0].target.buffer].type;
+  if (only_moves(plan, kernel)) {
+    kernel.formula.steps[kernel.stores[0].value].type = type;
+    return;
+  }
   if (type != Type::i8 && type != Type::u8 && type != Type::i16 && type != Type::u16) return;
   Narrower narrower(kernel.formula, type);
   const auto has_twin = [&](const Store& store) {

@@ -59,7 +59,7 @@ class Pointwise final : public Executor {
 
 std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads) {
   if (std::unique_ptr<Executor> copy = make_copy(plan, kernel, threads)) return copy;
-  narrow_integers(plan, kernel);
+  keep_narrow(plan, kernel);
   return std::make_unique<Pointwise>(plan, std::move(kernel), threads);
 }
 

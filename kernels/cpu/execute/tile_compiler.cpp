@@ -147,7 +147,7 @@ class TileCompiler {
     } else {
       instruction.kind = Kind::spread;
       instruction.operands = {value_of(at, facts_[at].varies)};
-      instruction.load = instructions_.words(size_of(step.type)).load;
+      instruction.load = instructions_.words(size_of(step.type)).reads.load;
     }
     return emit(std::move(instruction));
   }
@@ -233,14 +233,13 @@ class TileCompiler {
     instruction.value = step.value;
     if (step.kind == Step::constant || step.kind == Step::index) {
       instruction.kind = step.kind == Step::index ? Kind::index : Kind::constant;
-      instruction.load = instructions_.words(size_of(step.type)).load;
+      instruction.load = instructions_.words(size_of(step.type)).reads.load;
     } else if (step.kind == Step::load) {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
-      instruction.load = step.stored == step.type ? instructions_.words(size_of(step.type)).load
-                                                  : instructions_.load(step.stored);
-      if (!operands.empty())
-        instruction.gather =
-            (takes_rows ? instructions_.gather_rows : instructions_.gather)(step.stored);
+      const Reads reads = step.stored == step.type ? instructions_.words(size_of(step.type)).reads
+                                                   : instructions_.reads(step.stored);
+      instruction.load = reads.load;
+      instruction.gather = takes_rows ? reads.gather_rows : reads.gather;
       if (operands.empty() && step.stored == step.type && !instruction.invariant)
         instruction.direct = Instruction::Direct::if_one_run;
     } else if (step.kind == Step::cast) {
@@ -263,7 +262,7 @@ class TileCompiler {
     if (from != step.type) instruction.operands = {emit(instruction)};
     instruction.kind = Kind::round;
     instruction.store = instructions_.store(step.stored);
-    instruction.load = instructions_.load(step.stored);
+    instruction.load = instructions_.reads(step.stored).load;
   }
 
   const InstructionSet& instructions_ = instruction_set();

@@ -147,7 +147,7 @@ void TileFolder::choose_extents(const Plan& plan, const Kernel& kernel) {
 
 void TileFolder::choose_functions(const Write& head) {
   const InstructionSet& instructions = instruction_set();
-  load_ = instructions.load(type_);
+  load_ = instructions.reads(type_).load;
   store_ = instructions.store(type_);
   combine_ = tile_function(*head.fold(), type_);
   if (sums_columns_ || sums_rows_)

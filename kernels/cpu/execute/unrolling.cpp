@@ -9,23 +9,15 @@ namespace {
 bool is_worth_unrolling(const Kernel& kernel) {
   // A 4×4 window, in a formula that is still quick to compile; and results enough to repay that.
   constexpr double most_terms = 16, most_steps = 160, least_results = 128;
-  constexpr std::int64_t long_row = 256;
   const Write& head = *kernel.head;
   const double results = point_count(kernel.store_space()),
                terms = point_count(kernel.space) / results;
   if (head.is<kind::Tuples>() || terms > most_terms || terms * head.formula.size() > most_steps ||
       results < least_results)
     return false;
-  // A fold takes narrow integers at their own width, if it has long rows of them.
-  const Step& term = head.formula[head.value];
-  bool folds_narrow = term.is_plain_load() && term.type == Type::i32 && term.stored != term.type;
   for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
-    if (!kernel.folds_along(axis)) continue;
-    if (kernel.space[axis].length != no_buffer) return false;
-    folds_narrow = folds_narrow && std::abs(term.access.strides[axis]) >= long_row &&
-                   !may_collide(kernel.space, term.access);
+    if (kernel.folds_along(axis) && kernel.space[axis].length != no_buffer) return false;
   }
-  if (folds_narrow) return false;
   // Loads with a longer step take one element at a time.
   const int columns = std::ranges::min(moving_axes(kernel.space, head.target), {}, [&](int axis) {
     return std::abs(head.target.strides[axis]);
@@ -73,7 +65,9 @@ std::optional<Kernel> unroll_reduction(const Kernel& kernel) {
     return is_result ? total : copy_access(formula, step, step.access);
   });
   std::vector<Store> stores;
-  if (kernel.write_to(head.target.buffer) == &head.target) stores.push_back({head.target, total});
+  const bool is_used_up = kernel.is_head_private && head.clears() && !kernel.stores.empty();
+  if (!is_used_up && kernel.write_to(head.target.buffer) == &head.target)
+    stores.push_back({head.target, total});
   for (const Store& store : kernel.stores) stores.push_back({store.target, epilogue(store.value)});
   return pointwise_kernel(space, std::move(formula), std::move(stores));
 }

@@ -249,25 +249,29 @@ template <class Stored, class Row, class T = ComputeOf<Stored>>
   }
 }
 
-/// Complex numbers add as pairs of reals. A row is first folded into a few vectors of those.
+/// Complex numbers add as pairs of reals. A row is first folded into one vector of those.
 template <class T, bool EachRow>
 void sum_complex(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
                  void* result) {
   if constexpr (!EachRow)
     return fold_each_column<T, ops::Add>(tile, rows, 2 * columns, 2 * row_stride, result);
   constexpr std::int64_t band = accumulators * lanes<T>;
-  const std::int64_t bands = 2 * columns / band, rest = 2 * columns % band;
+  const std::int64_t count = 2 * columns, bands = count / band;
   for (std::int64_t r = 0; r < rows; ++r) {
     const T* const row = static_cast<const T*>(tile) + 2 * r * row_stride;
-    T total[2] = {};
+    Vector<T> pairs{};
     if (bands > 0) {
       Vector<T> sums[accumulators];
       fold_band<T, ops::Add, accumulators>(row, bands, band, 0, sums);
-      const Vector<T> pairs = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-      WEFT_UNROLLED_FOR(i, lanes<T>) total[i % 2] += pairs[i];
+      pairs = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    for (std::int64_t i = 0; i < rest; ++i) total[i % 2] += row[bands * band + i];
-    __builtin_memcpy(static_cast<T*>(result) + 2 * r, total, sizeof total);
+    for (std::int64_t i = bands * band; i < count; i += lanes<T>)
+      pairs += load_first(row + i, at_most(count - i, lanes<T>));
+    unrolled<std::countr_zero(static_cast<std::size_t>(lanes<T>)) - 1>([&](auto round) {
+      constexpr std::size_t distance = std::size_t{2} << decltype(round)::value;
+      pairs += shuffle<[](std::size_t i) { return i ^ distance; }>(pairs, pairs);
+    });
+    WEFT_UNROLLED_FOR(part, 2) static_cast<T*>(result)[2 * r + part] = pairs[part];
   }
 }
 

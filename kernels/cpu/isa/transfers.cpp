@@ -113,18 +113,6 @@ void for_each_part(const TileLayout layout, auto direct, auto staged) {
   for_each_stage(layout, staged);
 }
 
-/// A 16-bit float takes several instructions to widen alone, and one or two in a vector.
-template <class T>
-[[gnu::flatten]] void gather_halves(const Memory& memory, const TileLayout& layout,
-                                    const std::int64_t* indices, std::int64_t index_stride,
-                                    void* tile) {
-  for_each_stage(layout, [&](const TileLayout& part, std::int64_t first) {
-    T stage[staged_elements];
-    gather_plain_halves(memory, part, indices + first, index_stride, stage);
-    widen_row<T>({stage, {}}, 0, static_cast<float*>(tile) + first, part.rows * part.columns);
-  });
-}
-
 template <std::int64_t Size>
 void gather_word_rows(const Memory& memory, const TileLayout& layout, const std::int64_t* indices,
                       std::int64_t index_stride, void* tile) {
@@ -134,14 +122,17 @@ void gather_word_rows(const Memory& memory, const TileLayout& layout, const std:
                     indices, index_stride * Size);
 }
 
-template <class T>
-[[gnu::flatten]] void gather_narrow_rows(const Memory& memory, const TileLayout& layout,
-                                         const std::int64_t* indices, std::int64_t index_stride,
-                                         void* tile) {
+/// The elements are gathered as they are stored, and then widened by vectors.
+template <class T, bool TakesRows>
+[[gnu::flatten]] void gather_narrow(const Memory& memory, const TileLayout& layout,
+                                    const std::int64_t* indices, std::int64_t index_stride,
+                                    void* tile) {
+  constexpr GatherFunction gather =
+      TakesRows ? gather_word_rows<sizeof(T)> : gather_words<sizeof(T)>;
   for_each_stage(layout, [&](const TileLayout& part, std::int64_t first) {
     T stage[staged_elements];
-    gather_word_rows<sizeof(T)>(memory, part, indices + first / layout.columns, index_stride,
-                                stage);
+    gather(memory, part, indices + (TakesRows ? first / layout.columns : first), index_stride,
+           stage);
     widen_row<T>({stage, memory.quantisation}, 0, static_cast<ComputeOf<T>*>(tile) + first,
                  part.rows * part.columns);
   });
@@ -180,26 +171,14 @@ void store_narrow(const Memory& memory, const TileLayout& layout, const void* ti
       });
 }
 
-/// What `find` gives for a type that is widened by vectors, or else what `find_plain` does.
-template <class Function>
-Function for_narrow(Type stored, Function (*find_plain)(Type), auto find) {
-  switch (stored) {
-    case Type::f16: return find(f16());
-    case Type::bf16: return find(bf16());
-    case Type::u8: return find(std::uint8_t{});
-    case Type::i8: return find(std::int8_t{});
-    case Type::i16: return find(std::int16_t{});
-    case Type::u16: return find(std::uint16_t{});
-    case Type::qi8: return find(qi8());
-    case Type::qu8: return find(qu8());
-    case Type::boolean: return find(false);
-    default: return find_plain(stored);
-  }
-}
+template <class T>
+constexpr Reads narrow_reads{load_narrow<T>, gather_narrow<T, false>, gather_narrow<T, true>};
 
 template <std::int64_t Size>
-constexpr WordMoves word_moves{copy_tile<Size>, copy_listed<Size>, load_words<Size>,
-                               store_words<Size>, gather_word_rows<Size>};
+constexpr WordMoves word_moves{copy_tile<Size>,
+                               copy_listed<Size>,
+                               {load_words<Size>, gather_words<Size>, gather_word_rows<Size>},
+                               store_words<Size>};
 
 }  // namespace
 
@@ -209,20 +188,20 @@ const WordMoves& find_word_moves(std::int64_t bytes) {
   return by_size[__builtin_ctzll(bytes)];
 }
 
-[[gnu::flatten]] LoadFunction find_load(Type stored) {
-  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).load;
-  return for_narrow(stored, find_plain_load, []<class T>(T /*type*/) { return load_narrow<T>; });
-}
-
-[[gnu::flatten]] GatherFunction find_row_gather(Type stored) {
-  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).gather_rows;
-  return for_narrow(stored, find_plain_row_gather,
-                    []<class T>(T /*type*/) { return gather_narrow_rows<T>; });
-}
-
-GatherFunction find_gather(Type stored) {
-  if (stored == Type::f16) return gather_halves<f16>;
-  return stored == Type::bf16 ? gather_halves<bf16> : find_plain_gather(stored);
+[[gnu::flatten]] Reads find_reads(Type stored) {
+  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).reads;
+  switch (stored) {
+    case Type::f16: return narrow_reads<f16>;
+    case Type::bf16: return narrow_reads<bf16>;
+    case Type::u8: return narrow_reads<std::uint8_t>;
+    case Type::i8: return narrow_reads<std::int8_t>;
+    case Type::i16: return narrow_reads<std::int16_t>;
+    case Type::u16: return narrow_reads<std::uint16_t>;
+    case Type::qi8: return narrow_reads<qi8>;
+    case Type::qu8: return narrow_reads<qu8>;
+    case Type::boolean: return narrow_reads<bool>;
+    default: return find_plain_reads(stored);
+  }
 }
 
 StoreFunction find_stream(Type stored) {

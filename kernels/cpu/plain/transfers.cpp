@@ -73,19 +73,23 @@ template <class T, bool Adds>
 
 }  // namespace
 
-[[gnu::flatten]] void gather_plain_halves(const Memory& from, const TileLayout& layout,
-                                          const std::int64_t* indices, std::int64_t index_stride,
-                                          void* tile) {
-  const auto* const halves = static_cast<const std::uint16_t*>(from.base);
+template <std::int64_t Size>
+[[gnu::flatten]] void gather_words(const Memory& from, const TileLayout& layout,
+                                   const std::int64_t* indices, std::int64_t index_stride,
+                                   void* tile) {
+  const auto* const words = static_cast<const std::byte*>(from.base);
   for_each_element(layout, [=](std::int64_t i, std::int64_t at) {
-    static_cast<std::uint16_t*>(tile)[i] = halves[at + indices[i] * index_stride];
+    __builtin_memcpy(static_cast<std::byte*>(tile) + i * Size,
+                     words + (at + indices[i] * index_stride) * Size, Size);
   });
 }
 
-GatherFunction find_plain_row_gather(Type stored) {
-  return visit_type(ElementTypes{}, stored,
-                    []<class T>(std::type_identity<T>) { return &gather_rows<T>; });
-}
+using Gather = std::remove_pointer_t<GatherFunction>;
+template Gather gather_words<1>;
+template Gather gather_words<2>;
+template Gather gather_words<4>;
+template Gather gather_words<8>;
+template Gather gather_words<16>;
 
 ScatterFunction find_plain_scatter(Type stored, bool adds) {
   if (!adds)
@@ -103,19 +107,15 @@ ScatterFunction find_plain_scatter(Type stored, bool adds) {
   }
 }
 
-LoadFunction find_plain_load(Type stored) {
-  return visit_type(ElementTypes{}, stored,
-                    []<class T>(std::type_identity<T>) { return &load<T>; });
+Reads find_plain_reads(Type stored) {
+  return visit_type(ElementTypes{}, stored, []<class T>(std::type_identity<T>) {
+    return Reads{load<T>, gather<T>, gather_rows<T>};
+  });
 }
 
 StoreFunction find_plain_store(Type stored) {
   return visit_type(ElementTypes{}, stored,
                     []<class T>(std::type_identity<T>) { return &store<T>; });
-}
-
-GatherFunction find_plain_gather(Type stored) {
-  return visit_type(ElementTypes{}, stored,
-                    []<class T>(std::type_identity<T>) { return &gather<T>; });
 }
 
 }  // namespace weft::detail::cpu
