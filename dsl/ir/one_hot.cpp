@@ -11,13 +11,15 @@ std::optional<Statement> as_one_hot(const Statement& scatter) {
   constexpr std::int64_t longest_axis = 1 << 24;
   const Type type = scatter.formula[scatter.value].type;
   if (scatter.index() == no_step || !scatter.bounds.empty() || is_complex(type) ||
-      scatter.target.index_limit > longest_axis || stands_still(scatter.space, scatter.target))
+      scatter.target.index_limit > longest_axis)
     return std::nullopt;
 
   Statement dense = scatter;
   dense.space.push_back({std::exchange(dense.target.index_limit, 0)});
   for (Access* access : dense.accesses()) access->strides.push_back(0);
   dense.target.strides.back() = std::exchange(dense.target.index_stride, 0);
+  // Then several indices would reach a row, or all of a row would be one element.
+  if (stands_still(dense.space, dense.target)) return std::nullopt;
   Access place{.strides = Strides(dense.space.size(), 0)};
   place.strides.back() = 1;
 
@@ -25,6 +27,7 @@ std::optional<Statement> as_one_hot(const Statement& scatter) {
   const int is_chosen = formula.apply_in(type, *op_of<ops::Equal>(),
                                          std::array{formula.index(place), scatter.index()});
   dense.value = formula.apply<ops::Where>({is_chosen, scatter.value, formula.number(0, type)});
+  // The same fold, with no index. It has yet to be classified.
   dense.kind = kind::Scatter{scatter.fold()};
   return dense;
 }

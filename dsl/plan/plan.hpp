@@ -25,7 +25,8 @@ struct Kernel {
   Formula formula;
   std::vector<Store> stores;
   std::vector<Origin> origins;
-  /// No later kernel reads what its head writes, so while it has stores, that needn't be stored.
+  /// Its head reduces into a temporary that only its stores read, and that a back end may leave
+  /// out.
   bool is_head_private = false;
 
   std::vector<Access*> accesses();

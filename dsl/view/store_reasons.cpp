@@ -12,6 +12,7 @@ namespace {
 /// Sweeps, counted from 1.
 struct BufferUse {
   std::set<std::size_t> writers, readers;
+  bool is_private = false;
 };
 
 std::vector<BufferUse> survey_uses(const Plan& plan, std::span<const Sweep> sweeps) {
@@ -19,6 +20,8 @@ std::vector<BufferUse> survey_uses(const Plan& plan, std::span<const Sweep> swee
   for (std::size_t sweep = 1; sweep <= sweeps.size(); ++sweep) {
     for (std::size_t at = sweeps[sweep - 1].first; at < sweeps[sweep - 1].end; ++at) {
       const Kernel& kernel = plan.kernels[at];
+      if (kernel.is_head_private && !kernel.stores.empty())
+        uses[kernel.head->target.buffer].is_private = true;
       for (const Access* access : kernel.accesses()) {
         if (access->buffer == no_buffer) continue;
         BufferUse& use = uses[access->buffer];
@@ -85,6 +88,8 @@ std::vector<std::vector<std::string>> reasons_to_store(const PlannedCall& call,
       sentence += ": the host reads the verdicts of checks";
     } else if (plan.buffers[buffer].is_argument && node != nullptr) {
       sentence += fmt::format(": {}", reason_for_tensor(*node, call.notes));
+    } else if (use.is_private) {
+      sentence = fmt::format("has room for {}, which only this kernel reads", names(buffer));
     } else {
       sentence +=
           fmt::format("{}: {}", readers_text(use.readers), in_words(plan.buffers[buffer].reason));

@@ -5,6 +5,8 @@
 #include <complex>
 #include <random>
 
+#include "dsl/run/planned_call.hpp"
+#include "kernels/cpu/execute/executors.hpp"
 #include "support/exact.hpp"
 
 using namespace weft;
@@ -99,7 +101,12 @@ TEST_CASE_TEMPLATE("a short fold of a narrow type is stored only once it is narr
                    std::uint8_t, std::int16_t, bf16) {
   for_all(10, [] {
     const Tensor<T> x = exact_constant<T>({pick(2, 16), pick(128, 700)});
-    demand(mentions(demand_as_reference(amin(x, 0)), "pointwise"), "it is unrolled");
+    const Tensor<T> least = amin(x, 0);
+    demand(mentions(demand_as_reference(least), "has room for amin"), "explain says so");
+    const Routine routine = compile(forward(least), Device::cpu());
+    const auto unrolled =
+        detail::cpu::unroll_reduction(detail::planned_call(routine).executable.plan().kernels[0]);
+    demand(unrolled && unrolled->stores.size() == 1, "it is unrolled, with one store");
     demand_as_reference(nn::max_pool(as_batch(exact_constant<T>({2, pick(5, 14), 9, 20})),
                                      {3, 2, nn::Padding::same}));
   });

@@ -123,3 +123,12 @@ TEST_CASE("a gradient that isn't finite reaches only the element that was chosen
       mul(gather(x, 1, constant(Array<int>({2}, {2, 0}))), constant(Array<float>({2}, {inf, 5})))));
   CHECK(x.grad().to_vector() == Floats{0, 0, inf, 5, 0, 0});
 }
+
+TEST_CASE("the gradient of a gather along a broadcast axis doesn't run along that axis") {
+  const Tensor<float> x = param("x", ones({2, 1}));
+  const Tensor<float> y = gather(expand(x, {2, 7777}), 1, constant(Array<int>({2}, {7776, 3})));
+  const Routine routine = compile(backprop(y), Device::cpu());
+  routine();
+  CHECK(x.grad().to_vector() == Floats{1, 1});
+  CHECK(explain(routine).find("7777") == std::string::npos);
+}

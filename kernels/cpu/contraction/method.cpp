@@ -73,7 +73,7 @@ Method tile_method(const Geometry& g, const TileShape& tile, bool may_screen) {
   // Each block of columns packs a again, so then blocks are wider and less deep.
   if (method.packs_a) depth = std::min<std::int64_t>(depth, 256);
   // Where b is read once, from memory, the prefetcher can follow only a few of its rows.
-  // More of them save passes over c.
+  // More of them save passes over c. On Zen 5, 8 suited one row of a best, and 16 two to four.
   if (!method.packs_b && !fits_l1(g.b_k) && n * size > 512) depth = m == 1 ? 8 : m <= 4 ? 16 : 24;
   method.block_depth = even_block(k, depth, 2);
 

@@ -150,9 +150,10 @@ bool only_moves(const Plan& plan, const Kernel& kernel) {
 }
 
 std::unique_ptr<Executor> make_copy(const Plan& plan, const Kernel& kernel, int threads) {
+  if (!only_moves(plan, kernel)) return nullptr;
   const auto& [target, value] = kernel.stores[0];
   const Step& load = kernel.formula[value];
-  if (!only_moves(plan, kernel) || !load.is_plain_load()) return nullptr;
+  if (!load.is_plain_load()) return nullptr;
   return std::make_unique<Copy>(kernel.space, load.access, target, plan.buffers[target.buffer],
                                 threads);
 }
