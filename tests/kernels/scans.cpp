@@ -20,6 +20,8 @@ TEST_CASE_TEMPLATE("running sums are exact along any axis, in either direction",
     const int axis = pick(0, 2);
     const Tensor<T> x = exact_constant<T>(drawn_shape());
     demand_as_reference(cumsum(pick(0, 1) == 0 ? x : Tensor<T>(flip(x, axis)), axis));
+    const std::vector<int> orders[] = {{2, 1, 0}, {1, 2, 0}, {0, 2, 1}};
+    demand_as_reference(cumsum(permute(x, orders[pick(0, 2)]), axis));
   });
 }
 

@@ -15,17 +15,16 @@ class Scan final : public Executor {
     Write& head = *kernel.head;
     rearrange_axes(kernel.space, head.accesses(), stride_order(head.target));
     const kind::Scan& scan = *head.as<kind::Scan>();
-    const auto last = static_cast<int>(kernel.space.size()) - 1,
-               axis = static_cast<int>(scan.axis());
+    const auto axis = static_cast<int>(scan.axis());
     target_ = head.target;
-    along_rows_ = axis == last;
-    tiling_ = {along_rows_ ? std::max(last - 1, no_axis) : axis, last, tile_capacity(head.formula)};
-    const std::int64_t width = kernel.space[last].extent;
-    const bool side_by_side = !along_rows_ && width >= 8;
+    const bool transposes = choose_axes(kernel.space, head, axis);
+    const std::int64_t width = kernel.space[tiling_.column_axis].extent;
+    const bool side_by_side = !along_rows_ && width >= least_side_by_side;
     // Lines that go side by side give the same sums however they are shared out.
     Space cut = kernel.space;
-    if (side_by_side) cut[last].extent = std::min(width, round_up(divide_up(width, threads_), 256));
-    std::tie(rows_, columns_) = shape_tiles(cut, tiling_, false);
+    if (side_by_side)
+      cut[tiling_.column_axis].extent = std::min(width, round_up(divide_up(width, threads_), 256));
+    std::tie(rows_, columns_) = shape_tiles(cut, tiling_, transposes);
 
     AxisList others = all_axes(kernel.space);
     std::erase(others, axis);
@@ -59,6 +58,21 @@ class Scan final : public Executor {
   }
 
  private:
+  static constexpr std::int64_t least_side_by_side = 8;
+
+  /// One of a tile's axes is the scan's. True if a load is transposed in it.
+  bool choose_axes(const Space& space, Write& head, int axis) {
+    const auto [usual, transposes] = choose_tiling(space, head.accesses());
+    along_rows_ = axis == usual.column_axis;
+    tiling_ = {along_rows_ ? usual.row_axis : axis, usual.column_axis, tile_capacity(head.formula)};
+    // Where the finest axis has few lines, a longer one is worth its stride.
+    const int coarser = usual.column_axis - 1;
+    if (!along_rows_ && coarser != axis && space.back().extent < least_side_by_side &&
+        space[coarser].extent > space.back().extent)
+      tiling_.column_axis = coarser;
+    return transposes && tiling_.row_axis == usual.row_axis;
+  }
+
   std::size_t tile_bytes() const { return in_cache_lines(tiling_.capacity * size_); }
 
   void scan_tile(const CallFrame& frame, std::byte* scratch, const Tile& tile, bool starts) const {

@@ -33,11 +33,14 @@ void with_piece_of(std::int64_t bytes, auto body) {
   body(std::integral_constant<std::int64_t, Bytes>());
 }
 
-/// Short rows that lie apart end before the processor's prefetcher has found them.
-void fetch_later_row(const Byte* from, const TileCopy& tile, std::int64_t bytes) {
+/// Short rows that lie apart, or that run backward, end before the processor's prefetcher has found
+/// them.
+void fetch_later_row(const Byte* from, const TileCopy& tile) {
   constexpr std::int64_t rows_ahead = 8, longest = 1024, line = 64;
-  if (tile.rows <= rows_ahead || bytes < line || bytes > longest || tile.from_row <= bytes) return;
-  for (std::int64_t i = 0; i < bytes; i += line) fetch_ahead(from + i, rows_ahead * tile.from_row);
+  const std::int64_t span = tile.columns * tile.from_column, bytes = span < 0 ? -span : span;
+  if (tile.rows <= rows_ahead || bytes < line || bytes > longest || tile.from_row <= span) return;
+  for (std::int64_t i = 0; i < bytes; i += line)
+    fetch_ahead(from, rows_ahead * tile.from_row + at_most(span, 0) + i);
 }
 
 /// The last piece overlaps the one before, so there is no tail.
@@ -66,7 +69,7 @@ void copy_row(const Byte* from, Byte* to, std::int64_t bytes) {
   }
   with_piece_of<1>(bytes, [&](auto piece) {
     for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
-      if constexpr (piece == widest) fetch_later_row(from, tile, bytes);
+      if constexpr (piece == widest) fetch_later_row(from, tile);
       copy_row<piece>(from, to, bytes);
     }
   });
@@ -78,7 +81,7 @@ void copy_row(const Byte* from, Byte* to, std::int64_t bytes) {
   constexpr std::int64_t line = 64;
   const TileCopy one_row{1, 0, 0, 0, 0, 0};
   for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
-    fetch_later_row(from, tile, bytes);
+    fetch_later_row(from, tile);
     std::int64_t i = -reinterpret_cast<std::uintptr_t>(to) % line;
     if (i > 0) copy_rows(from, to, one_row, i);
     for (; i + line <= bytes; i += line) {
@@ -123,6 +126,7 @@ template <std::int64_t Size>
                                      const TileCopy tile) {
   constexpr std::int64_t count = widest / Size;
   for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
+    fetch_later_row(from, tile);
     for (std::int64_t done = 0; done < tile.columns; done += count) {
       const std::int64_t first = at_most(done, tile.columns - count);
       for (std::int64_t i = 0; i < count; ++i)
@@ -180,6 +184,7 @@ template <std::int64_t Size>
 void copy_elements(const Byte* from, Byte* to, TileCopy tile) {
   if (tile.columns < 8 && tile.rows > tile.columns) tile = turned(tile);
   for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
+    if (tile.from_column < 0) fetch_later_row(from, tile);
 #pragma GCC unroll 4
     for (std::int64_t i = 0; i < tile.columns; ++i)
       move<Size>(from + i * tile.from_column, to + i * tile.to_column);

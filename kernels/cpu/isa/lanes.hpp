@@ -73,6 +73,8 @@ void store(Vector<T> value, T* to) {
 /// Asks memory for what lies so many bytes on, which may be past the end of the buffer.
 inline void fetch_ahead(const void* place, std::int64_t bytes) {
   __builtin_prefetch(bits_as<const void*>(bits_as<std::uintptr_t>(place) + bytes));
+  // GCC would take a function that only prefetches to have no effect, and drop its calls.
+  asm volatile("");
 }
 
 /// The same for `Count` elements of a stream, about as far on as memory delivers in its latency.
