@@ -72,6 +72,26 @@ TEST_CASE("doubles on either side of a tie round away from it, in vectors and wi
   });
 }
 
+TEST_CASE("a 64-bit integer one away from a tie rounds away from it, at every size") {
+  std::vector<std::int64_t> near_ties{0, 1, -1};
+  Floats expected{0, 1, -1};
+  for (unsigned shift = 2; shift < 55; ++shift) {
+    for (const std::int64_t sign : {1, -1}) {
+      for (const int step : {-1, 1}) {
+        near_ties.push_back(sign * ((std::int64_t{261} << (shift - 1)) + step));
+        expected.push_back(
+            static_cast<float>(sign * (std::int64_t{step > 0 ? 131 : 130} << shift)));
+      }
+    }
+  }
+  on_host_back_ends([&] {
+    const Array<bf16> narrow = cast<bf16>(Array<std::int64_t>({near_ties.size()}, near_ties));
+    CHECK(cast<float>(narrow).to_vector() == expected);
+  });
+  CHECK(float{bf16((std::uint64_t{261} << 55U) + 1)} == 131 * 0x1p56F);
+  CHECK(float{bf16(std::uint64_t{0})} == 0);
+}
+
 TEST_CASE("makers and C++ conversions round once too") {
   CHECK(full<f16>({1}, past_tie).item() == next_half);
   CHECK(array_of<f16>({65520 - 0x1p-30}).item() == 65504);

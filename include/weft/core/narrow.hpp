@@ -13,8 +13,14 @@ namespace detail {
 template <class Number>
 constexpr float round_to_odd(Number value) {
   if constexpr (std::is_integral_v<Number>) {
-    using Exact = std::conditional_t<sizeof(Number) < 8, double, long double>;
-    return round_to_odd(static_cast<Exact>(value));
+    if constexpr (sizeof(Number) >= 8) {
+      // A double holds 53 bits, so a larger number is first rounded to odd at its twelfth.
+      constexpr Number exact = Number{1} << 53U, low = 0x7ff;
+      const Number magnitude = value < 1 ? ~value : value;
+      const Number odd = (value | ((value & low) + low)) & ~low;
+      value = magnitude >= exact ? odd : value;
+    }
+    return round_to_odd(static_cast<double>(value));
   } else {
     const auto nearest = static_cast<float>(value);
     // Without branches, which random values would mispredict.

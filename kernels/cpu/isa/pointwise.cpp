@@ -124,6 +124,8 @@ using Numbers = TypeList<std::int32_t, std::uint32_t, std::int64_t, std::uint64_
       return convert_loop<double, float, convert_to_odd<float, double>>;
     if (to == Type::f32 && from == Type::i32)
       return convert_loop<std::int32_t, float, convert_to_odd<float, std::int32_t>>;
+    if (to == Type::f32 && from == Type::i64)
+      return convert_loop<std::int64_t, float, convert_to_odd<float, std::int64_t>>;
     return find_odd_convert(from, to);
   }
   const TileFunction found = find_among(Numbers{}, from, [&]<class From>(From /*type*/) {
