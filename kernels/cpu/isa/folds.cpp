@@ -249,6 +249,17 @@ template <class Stored, class Row, class T = ComputeOf<Stored>>
   }
 }
 
+/// Leaves the sum of the even lanes in the first, and that of the odd ones in the second.
+template <std::size_t Distance, class V>
+V sum_pairs(V value) {
+  if constexpr (Distance < 2) {
+    return value;
+  } else {
+    const V partner = shuffle<[](std::size_t i) { return i ^ Distance; }>(value, value);
+    return sum_pairs<Distance / 2>(value + partner);
+  }
+}
+
 /// Complex numbers add as pairs of reals. A row is first folded into one vector of those.
 template <class T, bool EachRow>
 void sum_complex(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
@@ -267,10 +278,7 @@ void sum_complex(const void* tile, std::int64_t rows, std::int64_t columns, std:
     }
     for (std::int64_t i = bands * band; i < count; i += lanes<T>)
       pairs += load_first(row + i, at_most(count - i, lanes<T>));
-    unrolled<std::countr_zero(static_cast<std::size_t>(lanes<T>)) - 1>([&](auto round) {
-      constexpr std::size_t distance = std::size_t{2} << decltype(round)::value;
-      pairs += shuffle<[](std::size_t i) { return i ^ distance; }>(pairs, pairs);
-    });
+    pairs = sum_pairs<lanes<T> / 2>(pairs);
     WEFT_UNROLLED_FOR(part, 2) static_cast<T*>(result)[2 * r + part] = pairs[part];
   }
 }
