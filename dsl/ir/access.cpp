@@ -26,6 +26,12 @@ double point_count(const Space& space) {
   return count;
 }
 
+double point_count(const Space& space, const AxisList& axes) {
+  double points = 1;
+  for (const int axis : axes) points *= static_cast<double>(space[axis].extent);
+  return points;
+}
+
 bool has_lengths(const Space& space) {
   return std::ranges::any_of(space, [](const SpaceAxis& axis) { return axis.length != no_buffer; });
 }

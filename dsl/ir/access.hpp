@@ -65,6 +65,7 @@ struct Bound {
 
 /// As a double, since only costs are made of it.
 double point_count(const Space& space);
+double point_count(const Space& space, const AxisList& axes);
 bool has_lengths(const Space& space);
 /// The number of points along the axes that the access moves with.
 std::int64_t footprint(const Space& space, const Access& access);

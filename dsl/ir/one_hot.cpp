@@ -14,12 +14,15 @@ std::optional<Statement> as_one_hot(const Statement& scatter) {
       scatter.target.index_limit > longest_axis)
     return std::nullopt;
 
+  // Then several indices would reach a row, or all of a row would be one element.
+  if (stands_still(scatter.space, scatter.target) ||
+      (scatter.target.index_stride == 0 && scatter.target.index_limit != 1))
+    return std::nullopt;
+
   Statement dense = scatter;
   dense.space.push_back({std::exchange(dense.target.index_limit, 0)});
   for (Access* access : dense.accesses()) access->strides.push_back(0);
   dense.target.strides.back() = std::exchange(dense.target.index_stride, 0);
-  // Then several indices would reach a row, or all of a row would be one element.
-  if (stands_still(dense.space, dense.target)) return std::nullopt;
   Access place{.strides = Strides(dense.space.size(), 0)};
   place.strides.back() = 1;
 

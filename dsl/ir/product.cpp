@@ -126,19 +126,16 @@ std::optional<int> word_axis(const Space& space, const Write& product) {
 bool fills_word_tiles(const Space& space, const Write& product) {
   constexpr double least_depth = 16, least_side = 8;
   const ProductAxes axes(space, product);
-  const auto count = [&](const AxisList& list) {
-    double points = 1;
-    for (const int axis : list) points *= static_cast<double>(space[axis].extent);
-    return points;
-  };
   const auto collides = [&](int operand) {
     return may_collide(space, factor_of(product, operand).access);
   };
   // A matrix of floats that meets a few vectors is bound by memory, and a reduction reads it once.
   const bool may_be_thin =
       is_whole(product.formula[product.value].type) && !collides(0) && !collides(1);
-  const auto [shorter, longer] = std::minmax({count(axes.m), count(axes.n)});
-  return count(axes.k) >= least_depth && (may_be_thin ? longer : shorter) >= least_side;
+  const auto [shorter, longer] =
+      std::minmax({point_count(space, axes.m), point_count(space, axes.n)});
+  return point_count(space, axes.k) >= least_depth &&
+         (may_be_thin ? longer : shorter) >= least_side;
 }
 
 bool takes_words(const Space& space, const Write& product, bool (*multiplies)(Type, Type)) {

@@ -21,8 +21,10 @@ void reduce_in_place(Kernel& kernel, const std::vector<Buffer>& buffers) {
            std::ranges::none_of(kernel.formula.steps, reads);
   };
   const auto store = std::ranges::find_if(kernel.stores, is_free);
-  kernel.is_head_private = store == kernel.stores.end();
-  if (kernel.is_head_private) return;
+  if (store == kernel.stores.end()) {
+    kernel.is_head_private = !kernel.stores.empty();
+    return;
+  }
   for (Step& step : kernel.formula.steps) {
     if (step.kind == Step::load && step.access.buffer == head.target.buffer)
       step.access = store->target;

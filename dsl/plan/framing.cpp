@@ -39,15 +39,6 @@ bool cuts_lines(const Kernel& kernel, std::size_t axis) {
   return step == 1;
 }
 
-/// The rows of a product are the side that has its first axis.
-std::int64_t count_rows(const Kernel& kernel) {
-  const ProductAxes axes(kernel.space, *kernel.head);
-  std::int64_t rows = 1;
-  for (const int axis : axes.m.front() < axes.n.front() ? axes.m : axes.n)
-    rows *= kernel.space[axis].extent;
-  return rows;
-}
-
 /// Puts first the axes of a quadratic product's batch and then its rows, and gives their number.
 /// The rows are the side that isn't the finest in memory.
 std::size_t put_rows_first(Kernel& kernel) {
@@ -102,9 +93,13 @@ bool FramedKernels::Link::can_defer() const {
           point_count(kernel.space) >= least_terms * point_count(kernel.store_space()));
 }
 
-bool FramedKernels::Link::has_weights() const {
-  return !has_scores && multiplies_matrices(kernel) &&
-         ProductAxes(kernel.space, *kernel.head).batch.empty();
+std::optional<std::int64_t> FramedKernels::Link::rows_for_weights() const {
+  if (has_scores || !kernel.head || !kernel.head->is<kind::Product>()) return std::nullopt;
+  const ProductAxes axes(kernel.space, *kernel.head);
+  if (axes.m.empty() || axes.n.empty() || !axes.batch.empty()) return std::nullopt;
+  // The rows are the side that has the first axis.
+  return static_cast<std::int64_t>(
+      point_count(kernel.space, axes.m.front() < axes.n.front() ? axes.m : axes.n));
 }
 
 FramedKernels::FramedKernels(const Plan& plan, const Blocking& blocking,
@@ -157,7 +152,7 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
   }
   link.has_scores = is_of_scores(pivot.own);
   if (pivot.own == nullptr ||
-      (link.has_weights() && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
+      (link.rows_for_weights() && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
     return std::nullopt;
 
   rearrange_axes(kernel.space, kernel.accesses(), stride_order(*pivot.own));
@@ -178,8 +173,8 @@ bool FramedKernels::pays(std::size_t depth) const {
   // A block takes enough rows to use each weight well, which may leave few blocks.
   std::int64_t blocks = points;
   for (const Link& link : links_) {
-    if (link.has_weights())
-      blocks = std::min(blocks, count_rows(link.kernel) / blocking_.product_rows);
+    if (const auto rows = link.rows_for_weights())
+      blocks = std::min(blocks, *rows / blocking_.product_rows);
   }
   return largest_ / points <=
          (blocks >= blocking_.least_blocks ? blocking_.largest_block_bytes : blocking_.quick_bytes);

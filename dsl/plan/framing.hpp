@@ -38,8 +38,8 @@ class FramedKernels {
 
     /// Whether it can sum along axes of the frame, in parts that are joined after the region.
     bool can_defer() const;
-    /// Whether it is a product with a matrix that every block would read.
-    bool has_weights() const;
+    /// Its rows, if it is a product with a matrix that every block would read.
+    std::optional<std::int64_t> rows_for_weights() const;
   };
   struct Pivot {
     const Access *own = nullptr, *earlier = nullptr;

@@ -96,10 +96,10 @@ void pad_large_windows(Program& program, const Machine& machine) {
            count_boxes(statement) > static_cast<double>(machine.most_boxes);
   };
   rewrite_statements(program, has_many_boxes, [&](Statement product, bool /*found*/) {
-    for (const int factor : {0, 1}) {
-      if (has_many_boxes(product) && is_only_padded(product, factor))
-        read_padded_copy(product, factor, program.buffers, program.statements);
-    }
+    // The bounds can follow only one of the factors alone.
+    const int factor = is_only_padded(product, 0) ? 0 : 1;
+    if (factor == 0 || is_only_padded(product, 1))
+      read_padded_copy(product, factor, program.buffers, program.statements);
     program.statements.push_back(std::move(product));
   });
 }

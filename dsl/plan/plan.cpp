@@ -31,6 +31,7 @@ Kernel Kernel::split_off_stores() {
   Kernel rest =
       pointwise_kernel(store_space(), std::exchange(formula, {}), std::exchange(stores, {}));
   rest.origins = origins;
+  is_head_private = false;
   return rest;
 }
 

@@ -153,10 +153,9 @@ void Tape::contribute(int buffer, Statement statement) {
   ++contributions_[buffer];
   turn_windows_around(statement);
   // Into a gradient that is stored already, a scatter is less work.
-  if (auto dense = gradient == no_buffer ? as_one_hot(statement) : std::nullopt;
-      dense && covers(buffer, *dense))
-    statement = std::move(*dense);
-  const bool is_whole = covers(buffer, statement);
+  std::optional<Statement> dense = gradient == no_buffer ? as_one_hot(statement) : std::nullopt;
+  const bool is_whole = covers(buffer, dense ? *dense : statement);
+  if (dense && is_whole) statement = std::move(*dense);
   statement.fold_by(op_of<ops::Add>(), is_whole);
   if (gradient != no_buffer && !is_whole) {
     statement.target.buffer = own_gradient(buffer);

@@ -20,8 +20,7 @@ std::vector<BufferUse> survey_uses(const Plan& plan, std::span<const Sweep> swee
   for (std::size_t sweep = 1; sweep <= sweeps.size(); ++sweep) {
     for (std::size_t at = sweeps[sweep - 1].first; at < sweeps[sweep - 1].end; ++at) {
       const Kernel& kernel = plan.kernels[at];
-      if (kernel.is_head_private && !kernel.stores.empty())
-        uses[kernel.head->target.buffer].is_private = true;
+      if (kernel.is_head_private) uses[kernel.head->target.buffer].is_private = true;
       for (const Access* access : kernel.accesses()) {
         if (access->buffer == no_buffer) continue;
         BufferUse& use = uses[access->buffer];

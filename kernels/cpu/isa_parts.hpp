@@ -16,6 +16,7 @@ TileFunction find_plain_op(std::size_t row, Type compute);
 TileFunction find_plain_convert(Type from, Type to);
 /// By `convert_to_odd`, to f32 or c32.
 TileFunction find_odd_convert(Type from, Type to);
+/// These two are only for the types that an instruction set has no loop for.
 Reads find_plain_reads(Type stored);
 StoreFunction find_plain_store(Type stored);
 template <std::int64_t Size>
@@ -42,6 +43,7 @@ TileFunction find_convert(Type from, Type to, bool to_odd);
 template <std::int64_t Bytes>
 void copy_tile(const void* from, void* to, const TileCopy& tile);
 /// Each row lies a further `indices[row] * index_bytes` away. The target's columns are adjacent.
+template <std::int64_t Bytes>
 void copy_indexed_rows(const void* from, void* to, const TileCopy& tile,
                        const std::int64_t* indices, std::int64_t index_bytes);
 const WordMoves& find_word_moves(std::int64_t bytes);

@@ -16,9 +16,9 @@ constexpr float round_to_odd(Number value) {
     if constexpr (sizeof(Number) >= 8) {
       // A double holds 53 bits, so a larger number is first rounded to odd at its twelfth.
       constexpr Number exact = Number{1} << 53U, low = 0x7ff;
-      const Number magnitude = value < 1 ? ~value : value;
+      const bool is_large = value >= exact || (std::is_signed_v<Number> && ~value >= exact);
       const Number odd = (value | ((value & low) + low)) & ~low;
-      value = magnitude >= exact ? odd : value;
+      value = is_large ? odd : value;
     }
     return round_to_odd(static_cast<double>(value));
   } else {

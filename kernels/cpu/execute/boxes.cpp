@@ -121,8 +121,7 @@ std::optional<std::vector<Kernel>> split_into_boxes(const Kernel& kernel) {
   }
   // A box for each tap would read everything once for each. Boxes of places add up instead.
   Kernel sum = kernel;
-  Kernel epilogue = pointwise_kernel(kernel.store_space(), std::exchange(sum.formula, {}),
-                                     std::exchange(sum.stores, {}));
+  Kernel epilogue = sum.split_off_stores();
   splitter.boxes.push_back(emptied(sum));
   sum.head->fold_by(sum.head->fold());
   if (!splitter.split(sum)) return std::nullopt;

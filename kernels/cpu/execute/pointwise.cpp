@@ -16,7 +16,7 @@ class Pointwise final : public Executor {
     std::tie(rows_, columns_) =
         shape_tiles(plan, {kernel.formula, kernel.stores}, kernel.space, tiling, transposes);
     grid_ = TileGrid(kernel.space, all_axes(kernel.space), tiling, rows_, columns_);
-    tiling.next_axis = find_next_axis(kernel.space, tiling);
+    tiling.next_axis = grid_.axis_between_whole_tiles();
     program_.emplace(plan, TileJob{kernel.formula, kernel.stores}, tiling);
 
     streams_ = std::ranges::any_of(kernel.stores, [&](const Store& store) {
@@ -46,16 +46,6 @@ class Pointwise final : public Executor {
   }
 
  private:
-  int find_next_axis(const Space& space, const Tiling& tiling) const {
-    if (tiling.row_axis == no_axis || rows_ < space[tiling.row_axis].extent ||
-        columns_ < space[tiling.column_axis].extent)
-      return no_axis;
-    for (auto axis = static_cast<int>(space.size()); axis-- > 0;) {
-      if (axis != tiling.row_axis && axis != tiling.column_axis) return axis;
-    }
-    return no_axis;
-  }
-
   std::int64_t rows_ = 1, columns_ = 1;
   TileGrid grid_;
   std::optional<TileProgram> program_;

@@ -82,6 +82,42 @@ ContractionProblem problem_of(const Kernel& kernel, const Groups& groups) {
   return problem;
 }
 
+bool is_narrow(const Write& head) {
+  const Type type = head.formula[head.value].type;
+  return head.as<kind::Product>()->stored != std::array{type, type};
+}
+
+bool has_matrix_kernels(const Kernel& kernel) {
+  const Write& head = *kernel.head;
+  if (is_narrow(head)) return takes_words(kernel.space, head, multiplies_words);
+  return !is_complex(head.formula[head.value].type) || !has_lengths(kernel.space);
+}
+
+/// `over_blocks` is unless the contraction has a method for it that finishes no blocks.
+enum class Preference : std::uint8_t { never, over_blocks, always };
+
+/// When a product with a vector is quicker as a reduction.
+Preference preference_for_reduction(const Kernel& kernel, const Groups& groups) {
+  if (!groups[m].empty() && !groups[n].empty()) return Preference::never;
+  const Write& head = *kernel.head;
+  const Type type = head.formula[head.value].type;
+  const auto is_dense_along = [&](Group group) {
+    return !groups[group].empty() && operand(head, 0).strides[groups[group].back()] == 1 &&
+           operand(head, 1).strides[groups[group].back()] == 1;
+  };
+  // Matrix tiles would take one element of each line, where a reduction's vectors take them all.
+  if (is_narrow(head) && !is_whole(type)) return Preference::always;
+  // Complex numbers as pairs of reals suit a vector only if it meets many rows that are dense.
+  constexpr double few_rows = 8;
+  const double rows = point_count(kernel.space, groups[groups[m].empty() ? n : m]);
+  if (is_complex(type) && (!is_dense_along(k) || rows <= few_rows)) return Preference::always;
+  // A reduction also folds short rows for less than a call of the dot products takes.
+  constexpr double short_row = 16;
+  const bool has_short_rows =
+      is_dense_along(k) && point_count(kernel.space, groups[k]) <= short_row;
+  return is_dense_along(batch) || has_short_rows ? Preference::over_blocks : Preference::never;
+}
+
 class Product final : public Executor {
  public:
   Product(const Plan& plan, const Kernel& kernel, Groups groups, const OuterAxes& outer,
@@ -245,37 +281,13 @@ bool multiplies_words(Type a, Type b) {
 }
 
 std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads) {
-  if (!is_matrix_product(*kernel.head)) return nullptr;
-  const Type type = kernel.head->formula[kernel.head->value].type;
-  const auto [a, b] = kernel.head->as<kind::Product>()->stored;
-  const bool is_narrow = a != type || b != type;
-  if (is_narrow && !takes_words(kernel.space, *kernel.head, multiplies_words)) return nullptr;
-  if (is_complex(type) && has_lengths(kernel.space)) return nullptr;
+  if (!is_matrix_product(*kernel.head) || !has_matrix_kernels(kernel)) return nullptr;
   Groups groups = group_axes(kernel);
-  // Matrix tiles would take one element of each line, where a reduction's vectors take them all.
-  const bool has_vector = groups[m].empty() || groups[n].empty();
-  if (is_narrow && has_vector && !is_whole(type)) return nullptr;
-  const auto is_dense_along = [&](Group group) {
-    return !groups[group].empty() && operand(*kernel.head, 0).strides[groups[group].back()] == 1 &&
-           operand(*kernel.head, 1).strides[groups[group].back()] == 1;
-  };
-  // Complex numbers as pairs of reals suit a vector only if it meets many rows that are dense.
-  constexpr std::int64_t few_rows = 8;
-  const auto has_few = [&](Group group) {
-    return groups[group].empty() ||
-           (groups[group].size() == 1 && kernel.space[groups[group][0]].extent <= few_rows);
-  };
-  if (is_complex(type) && has_vector && (!is_dense_along(k) || (has_few(m) && has_few(n))))
-    return nullptr;
-  // A reduction also folds short rows for less than a call of the dot products takes.
-  constexpr double short_row = 16;
-  const bool has_short_rows =
-      is_dense_along(k) &&
-      point_count(kernel.space) <= short_row * point_count(kernel.store_space());
-  const bool suits_reduction = has_vector && (is_dense_along(batch) || has_short_rows);
+  const Preference reduction = preference_for_reduction(kernel, groups);
+  if (reduction == Preference::always) return nullptr;
   const OuterAxes outer = take_out_lengths(kernel.space, groups);
   auto contraction = Contraction::plan(problem_of(kernel, groups), instruction_set(), threads);
-  if (suits_reduction && contraction->block_extents()) return nullptr;
+  if (reduction == Preference::over_blocks && contraction->block_extents()) return nullptr;
   return std::make_unique<Product>(plan, kernel, std::move(groups), outer, std::move(contraction),
                                    threads);
 }

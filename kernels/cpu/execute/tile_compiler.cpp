@@ -238,9 +238,12 @@ class TileCompiler {
       instruction.kind = operands.empty() ? Kind::load : Kind::gather;
       const Reads reads = step.stored == step.type ? instructions_.words(size_of(step.type)).reads
                                                    : instructions_.reads(step.stored);
+      if (instruction.kind == Kind::gather) {
+        instruction.gather = takes_rows ? reads.gather_rows : reads.gather;
+        return;
+      }
       instruction.load = reads.load;
-      instruction.gather = takes_rows ? reads.gather_rows : reads.gather;
-      if (operands.empty() && step.stored == step.type && !instruction.invariant)
+      if (step.stored == step.type && !instruction.invariant)
         instruction.direct = Instruction::Direct::if_one_run;
     } else if (step.kind == Step::cast) {
       translate_cast(step, instruction);

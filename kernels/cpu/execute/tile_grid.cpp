@@ -33,6 +33,15 @@ void TileGrid::prepare(const CallFrame& frame) {
   recount();
 }
 
+int TileGrid::axis_between_whole_tiles() const {
+  int whole = 0, innermost = no_axis;
+  for (const Loop& loop : loops_) {
+    if (loop.size == nullptr) innermost = loop.axis;
+    if (loop.size != nullptr && loop.step >= loop.extent) ++whole;
+  }
+  return whole == 2 ? innermost : no_axis;
+}
+
 void TileGrid::seek(std::int64_t number, Tile& tile) const {
   for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
     std::int64_t& at = tile.point[loop->axis] = 0;

@@ -21,6 +21,9 @@ class TileGrid {
   void prepare(const CallFrame& frame);
   std::int64_t count() const { return count_; }
 
+  /// If each tile is the whole of two axes, the one that leads to the next tile.
+  int axis_between_whole_tiles() const;
+
   /// Both set the tile's place, and its extents, along this grid's axes only.
   void seek(std::int64_t number, Tile& tile) const;
   void step(Tile& tile) const;

@@ -65,7 +65,7 @@ std::optional<Kernel> unroll_reduction(const Kernel& kernel) {
     return is_result ? total : copy_access(formula, step, step.access);
   });
   std::vector<Store> stores;
-  const bool is_used_up = kernel.is_head_private && head.clears() && !kernel.stores.empty();
+  const bool is_used_up = kernel.is_head_private && head.clears();
   if (!is_used_up && kernel.write_to(head.target.buffer) == &head.target)
     stores.push_back({head.target, total});
   for (const Store& store : kernel.stores) stores.push_back({store.target, epilogue(store.value)});

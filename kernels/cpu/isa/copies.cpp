@@ -48,6 +48,12 @@ template <std::int64_t Piece>
 void copy_row(const Byte* from, Byte* to, std::int64_t bytes) {
   std::int64_t i = 0;
   if constexpr (Piece == widest) {
+    // The C library knows which processors write whole lines without reading them first.
+    constexpr std::int64_t long_row = 8192;
+    if (bytes >= long_row) {
+      __builtin_memmove(to, from, bytes);
+      return;
+    }
     for (; i + 2 * Piece < bytes; i += 2 * Piece) {
       move<Piece>(from + i, to + i);
       move<Piece>(from + i + Piece, to + i + Piece);
@@ -60,13 +66,6 @@ void copy_row(const Byte* from, Byte* to, std::int64_t bytes) {
 
 [[gnu::flatten, gnu::noinline]] void copy_rows(const Byte* from, Byte* to, const TileCopy tile,
                                                std::int64_t bytes) {
-  // The C library knows which processors write whole lines without reading them first.
-  constexpr std::int64_t long_row = 8192;
-  if (bytes >= long_row) {
-    for (std::int64_t r = 0; r < tile.rows; ++r)
-      __builtin_memmove(to + r * tile.to_row, from + r * tile.from_row, bytes);
-    return;
-  }
   with_piece_of<1>(bytes, [&](auto piece) {
     for (std::int64_t r = 0; r < tile.rows; ++r, from += tile.from_row, to += tile.to_row) {
       if constexpr (piece == widest) fetch_later_row(from, tile);
@@ -244,34 +243,29 @@ template <std::int64_t Size>
   copy_elements<Size>(from, to, tile);
 }
 
+template <std::int64_t Size>
 [[gnu::flatten]] void copy_indexed_rows(const void* source, void* target, const TileCopy& given,
                                         const std::int64_t* indices, std::int64_t index_bytes) {
   const TileCopy tile = given;
-  const auto row = [&](std::int64_t r) {
-    return static_cast<const Byte*>(source) + r * tile.from_row + indices[r] * index_bytes;
+  const auto for_each_row = [&](auto copy) {
+    for (std::int64_t r = 0; r < tile.rows; ++r) {
+      copy(static_cast<const Byte*>(source) + r * tile.from_row + indices[r] * index_bytes,
+           static_cast<Byte*>(target) + r * tile.to_row);
+    }
   };
-  auto* to = static_cast<Byte*>(target);
-  const std::int64_t size = tile.to_column, bytes = tile.columns * size;
-  if (tile.from_column == size) {
-    return with_piece_of<1>(bytes, [&](auto piece) {
-      for (std::int64_t r = 0; r < tile.rows; ++r, to += tile.to_row)
-        copy_row<piece>(row(r), to, bytes);
+  if (tile.from_column == Size) {
+    const std::int64_t bytes = tile.columns * Size;
+    return with_piece_of<Size>(bytes, [&](auto piece) {
+      for_each_row([&](const Byte* from, Byte* to) { copy_row<piece>(from, to, bytes); });
     });
   }
   // Strided rows that are longer than this may be worth shuffling.
   constexpr std::int64_t short_row = 16;
-  const CopyFunction copy = find_word_moves(size).copy;
-  with_piece_of<1, 16>(size, [&](auto word) {
-    for (std::int64_t r = 0; r < tile.rows; ++r, to += tile.to_row) {
-      const Byte* const from = row(r);
-      if (tile.columns > short_row) {
-        copy(from, to, {1, tile.columns, 0, tile.from_column, 0, size});
-        continue;
-      }
-      for (std::int64_t i = 0; i < tile.columns; ++i)
-        move<word>(from + i * tile.from_column, to + i * word);
-    }
-  });
+  const TileCopy row{1, tile.columns, 0, tile.from_column, 0, Size};
+  const CopyFunction copy = find_word_moves(Size).copy;
+  if (tile.columns > short_row)
+    return for_each_row([&](const Byte* from, Byte* to) { copy(from, to, row); });
+  for_each_row([&](const Byte* from, Byte* to) { copy_elements<Size>(from, to, row); });
 }
 
 template void copy_tile<1>(const void*, void*, const TileCopy&);
@@ -279,5 +273,12 @@ template void copy_tile<2>(const void*, void*, const TileCopy&);
 template void copy_tile<4>(const void*, void*, const TileCopy&);
 template void copy_tile<8>(const void*, void*, const TileCopy&);
 template void copy_tile<16>(const void*, void*, const TileCopy&);
+
+using IndexedCopy = void(const void*, void*, const TileCopy&, const std::int64_t*, std::int64_t);
+template IndexedCopy copy_indexed_rows<1>;
+template IndexedCopy copy_indexed_rows<2>;
+template IndexedCopy copy_indexed_rows<4>;
+template IndexedCopy copy_indexed_rows<8>;
+template IndexedCopy copy_indexed_rows<16>;
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

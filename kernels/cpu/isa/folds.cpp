@@ -22,23 +22,38 @@ Vector<T> load_padded(const Stored* from, std::int64_t count) {
   return first_lanes<T>(count) ? WideReader<Stored>().first(from, count) : splat(neutral<T, Row>);
 }
 
+template <class Row, class V>
+V best(V a, V b) {
+  return Row::neutral < 0 ? larger(a, b) : smaller(a, b);
+}
+
+/// Folds the vectors `read(i)` below `end`, which is one or more whole strides.
+template <class T>
+Vector<T> fold_strides(std::int64_t end, auto read, auto fold, auto before_stride) {
+  constexpr std::int64_t stride = accumulators * lanes<T>;
+  Vector<T> totals[accumulators];
+  WEFT_UNROLLED_FOR(v, accumulators) totals[v] = read(v * lanes<T>);
+  for (std::int64_t i = stride; i < end; i += stride) {
+    before_stride(i);
+    WEFT_UNROLLED_FOR(v, accumulators) totals[v] = fold(totals[v], read(i + v * lanes<T>));
+  }
+  return fold(fold(totals[0], totals[1]), fold(totals[2], totals[3]));
+}
+
 /// Looks for NaN apart, and in two vectors at once, which halves the instructions.
 template <class Row, class Stored, class T = ComputeOf<Stored>>
 Vector<T> extreme_of_strides(const Stored* from, std::int64_t end) {
   const WideReader<Stored> load;
-  const auto best = [](Vector<T> a, Vector<T> b) {
-    return Row::neutral < 0 ? larger(a, b) : smaller(a, b);
-  };
   Vector<T> first = splat(neutral<T, Row>), second = first;
   decltype(first < second) has_nan{};
   for (std::int64_t i = 0; i < end; i += accumulators * lanes<T>) {
     Vector<T> v[accumulators];
     WEFT_UNROLLED_FOR(j, accumulators) v[j] = load(from + i + j * lanes<T>);
-    first = best(first, best(v[0], v[1]));
-    second = best(second, best(v[2], v[3]));
+    first = best<Row>(first, best<Row>(v[0], v[1]));
+    second = best<Row>(second, best<Row>(v[2], v[3]));
     has_nan |= either_is_nan(v[0], v[1]) | either_is_nan(v[2], v[3]);
   }
-  return has_nan ? splat(std::numeric_limits<T>::quiet_NaN()) : best(first, second);
+  return has_nan ? splat(std::numeric_limits<T>::quiet_NaN()) : best<Row>(first, second);
 }
 
 template <class Row, class Stored, class T = ComputeOf<Stored>>
@@ -51,21 +66,16 @@ template <class Row, class Stored, class T = ComputeOf<Stored>>
     return Row::scalar(first, fold_row<Row>(from + half, count - half));
   }
   Vector<T> total = splat(neutral<T, Row>);
-  std::int64_t i = 0;
+  std::int64_t i = count / stride * stride;
   if constexpr (std::is_floating_point_v<T> &&
                 (std::is_same_v<Row, ops::Max> || std::is_same_v<Row, ops::Min>)) {
-    i = count / stride * stride;
     total = extreme_of_strides<Row>(from, i);
-  } else if (count >= stride) {
-    Vector<T> totals[accumulators];
-    WEFT_UNROLLED_FOR(v, accumulators) totals[v] = load(from + v * lanes<T>);
-    for (i = stride; i + stride <= count; i += stride) {
+  } else if (i > 0) {
+    const auto fetch = [&]([[maybe_unused]] std::int64_t at) {
       // Widening takes so many instructions that few of a row's loads would be in flight.
-      if constexpr (!std::is_same_v<Stored, T>) fetch_lines_ahead<stride>(from + i);
-      WEFT_UNROLLED_FOR(v, accumulators)
-      totals[v] = Row::simd(totals[v], load(from + i + v * lanes<T>));
-    }
-    total = Row::simd(Row::simd(totals[0], totals[1]), Row::simd(totals[2], totals[3]));
+      if constexpr (!std::is_same_v<Stored, T>) fetch_lines_ahead<stride>(from + at);
+    };
+    total = fold_strides<T>(i, [&](std::int64_t at) { return load(from + at); }, Row::simd, fetch);
   }
   for (; i + lanes<T> <= count; i += lanes<T>) total = Row::simd(total, load(from + i));
   if (i < count) total = Row::simd(total, load_padded<Row>(from + i, count - i));
@@ -126,19 +136,14 @@ template <class Row, class Narrow>
 std::int64_t find_narrow_extreme(const Narrow* row, std::int64_t columns, Narrow& extreme) {
   constexpr std::int64_t stride = accumulators * lanes<Narrow>;
   if (columns < 2 * stride) return 0;
-  const auto best = [](auto a, auto b) {
-    return Row::neutral < 0 ? (a < b ? b : a) : (b < a ? b : a);
-  };
-  Vector<Narrow> bests[accumulators];
-  WEFT_UNROLLED_FOR(v, accumulators) bests[v] = load(row + v * lanes<Narrow>);
-  std::int64_t i = stride;
-  for (; i + stride <= columns; i += stride) {
-    WEFT_UNROLLED_FOR(v, accumulators) bests[v] = best(bests[v], load(row + i + v * lanes<Narrow>));
-  }
+  const std::int64_t end = columns / stride * stride;
   Narrow last[lanes<Narrow>];
-  store(best(best(bests[0], bests[1]), best(bests[2], bests[3])), last);
+  store(fold_strides<Narrow>(
+            end, [&](std::int64_t i) { return load(row + i); }, best<Row, Vector<Narrow>>,
+            [](std::int64_t /*i*/) {}),
+        last);
   for (const Narrow each : last) extreme = Row::scalar(extreme, each);
-  return i;
+  return end;
 }
 
 /// The compiler vectorises the loop on integers, and finds their extreme at their own width.
@@ -249,17 +254,6 @@ template <class Stored, class Row, class T = ComputeOf<Stored>>
   }
 }
 
-/// Leaves the sum of the even lanes in the first, and that of the odd ones in the second.
-template <std::size_t Distance, class V>
-V sum_pairs(V value) {
-  if constexpr (Distance < 2) {
-    return value;
-  } else {
-    const V partner = shuffle<[](std::size_t i) { return i ^ Distance; }>(value, value);
-    return sum_pairs<Distance / 2>(value + partner);
-  }
-}
-
 /// Complex numbers add as pairs of reals. A row is first folded into one vector of those.
 template <class T, bool EachRow>
 void sum_complex(const void* tile, std::int64_t rows, std::int64_t columns, std::int64_t row_stride,
@@ -278,7 +272,7 @@ void sum_complex(const void* tile, std::int64_t rows, std::int64_t columns, std:
     }
     for (std::int64_t i = bands * band; i < count; i += lanes<T>)
       pairs += load_first(row + i, at_most(count - i, lanes<T>));
-    pairs = sum_pairs<lanes<T> / 2>(pairs);
+    pairs = fold_down_to<2>(pairs, ops::Add::simd);
     WEFT_UNROLLED_FOR(part, 2) static_cast<T*>(result)[2 * r + part] = pairs[part];
   }
 }

@@ -14,15 +14,20 @@ V shuffle(V a, V b) {
   }(std::make_index_sequence<sizeof(V) / sizeof(LaneOf<V>)>{});
 }
 
-/// Folds the lanes as a tree.
-template <class V, class Fold, std::size_t Distance = lanes<LaneOf<V>> / 2>
-LaneOf<V> fold_lanes(V value, Fold fold) {
-  if constexpr (Distance == 0) {
-    return value[0];
+/// Folds as a tree the lanes that are a multiple of `Kept` apart.
+template <std::size_t Kept, class V, class Fold, std::size_t Distance = lanes<LaneOf<V>> / 2>
+V fold_down_to(V value, Fold fold) {
+  if constexpr (Distance < Kept) {
+    return value;
   } else {
     const V partner = shuffle<[](std::size_t i) { return i ^ Distance; }>(value, value);
-    return fold_lanes<V, Fold, Distance / 2>(fold(value, partner), fold);
+    return fold_down_to<Kept, V, Fold, Distance / 2>(fold(value, partner), fold);
   }
+}
+
+template <class V, class Fold>
+LaneOf<V> fold_lanes(V value, Fold fold) {
+  return fold_down_to<1>(value, fold)[0];
 }
 
 /// The lanes in 128 bits, within which shuffles are cheapest.

@@ -116,10 +116,10 @@ void for_each_part(const TileLayout layout, auto direct, auto staged) {
 template <std::int64_t Size>
 void gather_word_rows(const Memory& memory, const TileLayout& layout, const std::int64_t* indices,
                       std::int64_t index_stride, void* tile) {
-  copy_indexed_rows(start_of<Size>(memory, layout), tile,
-                    {layout.rows, layout.columns, layout.row_stride * Size,
-                     layout.column_stride * Size, layout.columns * Size, Size},
-                    indices, index_stride * Size);
+  copy_indexed_rows<Size>(start_of<Size>(memory, layout), tile,
+                          {layout.rows, layout.columns, layout.row_stride * Size,
+                           layout.column_stride * Size, layout.columns * Size, Size},
+                          indices, index_stride * Size);
 }
 
 /// The elements are gathered as they are stored, and then widened by vectors.
@@ -171,8 +171,39 @@ void store_narrow(const Memory& memory, const TileLayout& layout, const void* ti
       });
 }
 
+struct Transfers {
+  Reads reads;
+  StoreFunction store;
+};
+
 template <class T>
-constexpr Reads narrow_reads{load_narrow<T>, gather_narrow<T, false>, gather_narrow<T, true>};
+Transfers narrow_transfers() {
+  const Reads reads{load_narrow<T>, gather_narrow<T, false>, gather_narrow<T, true>};
+  if constexpr (is_quantised(type_of<T>)) {
+    return {reads, find_plain_store(type_of<T>)};
+  } else {
+    return {reads, store_narrow<T>};
+  }
+}
+
+[[gnu::flatten]] Transfers find_transfers(Type stored) {
+  if (stored == compute_type(stored)) {
+    const WordMoves& words = find_word_moves(size_of(stored));
+    return {words.reads, words.store};
+  }
+  switch (stored) {
+    case Type::f16: return narrow_transfers<f16>();
+    case Type::bf16: return narrow_transfers<bf16>();
+    case Type::u8: return narrow_transfers<std::uint8_t>();
+    case Type::i8: return narrow_transfers<std::int8_t>();
+    case Type::i16: return narrow_transfers<std::int16_t>();
+    case Type::u16: return narrow_transfers<std::uint16_t>();
+    case Type::qi8: return narrow_transfers<qi8>();
+    case Type::qu8: return narrow_transfers<qu8>();
+    case Type::boolean: return narrow_transfers<bool>();
+    default: return {find_plain_reads(stored), find_plain_store(stored)};
+  }
+}
 
 template <std::int64_t Size>
 constexpr WordMoves word_moves{copy_tile<Size>,
@@ -188,41 +219,14 @@ const WordMoves& find_word_moves(std::int64_t bytes) {
   return by_size[__builtin_ctzll(bytes)];
 }
 
-[[gnu::flatten]] Reads find_reads(Type stored) {
-  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).reads;
-  switch (stored) {
-    case Type::f16: return narrow_reads<f16>;
-    case Type::bf16: return narrow_reads<bf16>;
-    case Type::u8: return narrow_reads<std::uint8_t>;
-    case Type::i8: return narrow_reads<std::int8_t>;
-    case Type::i16: return narrow_reads<std::int16_t>;
-    case Type::u16: return narrow_reads<std::uint16_t>;
-    case Type::qi8: return narrow_reads<qi8>;
-    case Type::qu8: return narrow_reads<qu8>;
-    case Type::boolean: return narrow_reads<bool>;
-    default: return find_plain_reads(stored);
-  }
-}
+Reads find_reads(Type stored) { return find_transfers(stored).reads; }
+StoreFunction find_store(Type stored) { return find_transfers(stored).store; }
 
 StoreFunction find_stream(Type stored) {
   const StoreFunction plain = find_store(stored);
   if (plain == store_words<4>) return store_words<4, true>;
   if (plain == store_words<8>) return store_words<8, true>;
   return plain;
-}
-
-[[gnu::flatten]] StoreFunction find_store(Type stored) {
-  if (stored == compute_type(stored)) return find_word_moves(size_of(stored)).store;
-  switch (stored) {
-    case Type::f16: return store_narrow<f16>;
-    case Type::bf16: return store_narrow<bf16>;
-    case Type::u8: return store_narrow<std::uint8_t>;
-    case Type::i8: return store_narrow<std::int8_t>;
-    case Type::i16: return store_narrow<std::int16_t>;
-    case Type::u16: return store_narrow<std::uint16_t>;
-    case Type::boolean: return store_narrow<bool>;
-    default: return find_plain_store(stored);
-  }
 }
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

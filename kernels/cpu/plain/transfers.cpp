@@ -1,4 +1,4 @@
-// Loads, stores, gathers and scatters of any stored type, one element at a time.
+// Gathers, scatters, and the loads and stores of types that have no vectors: an element at a time.
 #include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu {
@@ -108,13 +108,13 @@ ScatterFunction find_plain_scatter(Type stored, bool adds) {
 }
 
 Reads find_plain_reads(Type stored) {
-  return visit_type(ElementTypes{}, stored, []<class T>(std::type_identity<T>) {
-    return Reads{load<T>, gather<T>, gather_rows<T>};
-  });
+  return visit_type(
+      TypeList<u4, i4, f8e4m3, f8e5m2, c16>{}, stored,
+      []<class T>(std::type_identity<T>) { return Reads{load<T>, gather<T>, gather_rows<T>}; });
 }
 
 StoreFunction find_plain_store(Type stored) {
-  return visit_type(ElementTypes{}, stored,
+  return visit_type(TypeList<u4, i4, f8e4m3, f8e5m2, c16, qi8, qu8>{}, stored,
                     []<class T>(std::type_identity<T>) { return &store<T>; });
 }
 
