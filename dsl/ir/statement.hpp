@@ -149,6 +149,8 @@ struct Statement : Write {
 struct Program {
   std::vector<Buffer> buffers;
   std::vector<Statement> statements;
+  /// As `Precision::fast` allows.
+  bool may_round_factors = false;
 };
 
 /// A pointwise statement, with no value yet, that prepares something for `reader`.

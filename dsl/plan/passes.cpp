@@ -73,7 +73,9 @@ Plan make_plan(Program program, const Machine& machine) {
   run_pass("pairing reductions", pair_reductions, program, machine);
   run_pass("hoisting scalar tables", hoist_scalar_tables, program);
 
+  const bool may_round_factors = program.may_round_factors;
   Plan plan = merge_into_kernels(std::move(program));
+  plan.may_round_factors = may_round_factors;
   inspect_after("merging", plan);
   run_pass("removing dead stores", remove_dead_stores, plan);
   if (machine.blocking) run_pass("forming regions", form_regions, plan, *machine.blocking);

@@ -64,6 +64,8 @@ struct Plan {
   std::vector<Check> checks;
   std::vector<Region> regions;
   bool is_fused = false;
+  /// As `Precision::fast` allows.
+  bool may_round_factors = false;
   /// The arguments that the plan has added to its program's, and gives itself.
   Arguments own_arguments;
   /// For each temporary, its place in the arena; -1 if it is never stored.

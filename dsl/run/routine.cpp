@@ -19,7 +19,11 @@ namespace detail {
 class CompiledCode final : public Counted {
  public:
   CompiledCode(const Code& code, Device device, const CompileOptions& options, Where where)
-      : code_(code), device_(device), where_(where), variants_(most_plan_bytes, options.max_plans) {
+      : code_(code),
+        device_(device),
+        precision_(options.precision),
+        where_(where),
+        variants_(most_plan_bytes, options.max_plans) {
     if (options.max_plans.value_or(1) < 1)
       fail_at(where, "max_plans must be at least 1, not {}", *options.max_plans);
     settle(steps_of(code_));
@@ -161,6 +165,7 @@ class CompiledCode final : public Counted {
     lowering.notes = std::make_shared<Notes>();
     lowering.notes->keeps_ops = traced;
     lowering.lower_code(steps_of(code_));
+    lowering.program.may_round_factors = precision_ == Precision::fast;
     const bool has_gradients = std::ranges::any_of(lowering.gradients.written, &Node::is_leaf);
     if (has_gradients_ && !has_gradients) {
       fail_at(where_,
@@ -248,6 +253,7 @@ class CompiledCode final : public Counted {
 
   Code code_;
   Device device_;
+  Precision precision_;
   Where where_;
   std::vector<Node*> inputs_, parameters_;
   std::uint64_t changes_seen_ = changes_of_choice;

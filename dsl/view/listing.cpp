@@ -47,12 +47,13 @@ std::string to_string(const Code& code) {
   return text;
 }
 
-std::string hip_source(const Code& code) {
+std::string hip_source(const Code& code, Precision precision) {
   using namespace detail;
   for (const Node* node : reachable(steps_of(code))) {
     if (node->kind == Node::Kind::input && !node->value.storage) fail_unset(*node);
   }
   Rehearsal rehearsal(steps_of(code));
+  rehearsal.lowering().program.may_round_factors = precision == Precision::fast;
   const Backend& backend = backend_of(Device::gpu());
   return backend.source_of(make_plan(std::move(rehearsal.lowering().program), backend.machine()));
 }

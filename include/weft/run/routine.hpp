@@ -19,7 +19,15 @@ class CompiledCode;
 CompiledCode& compiled_of(const Routine& routine);
 }  // namespace detail
 
+enum class Precision : std::uint8_t {
+  exact,
+  /// A product may round a `float` operand, a gradient included, to suit the hardware: to the other
+  /// operand's 16-bit type, or to TF32 on a GPU. Sums stay in `float`.
+  fast
+};
+
 struct CompileOptions {
+  Precision precision = Precision::exact;
   /// A routine has a plan for each set of input extents. Beyond this number it drops the least
   /// recently used. By default they hold at most 128 MB, but the last two always stay.
   std::optional<std::int64_t> max_plans{};
@@ -57,7 +65,7 @@ void run(const Code& code, Device device = default_device());
 std::string explain(const Routine& routine);
 
 /// The kernels that a GPU would run, as one HIP source text. It needs no GPU.
-std::string hip_source(const Code& code);
+std::string hip_source(const Code& code, Precision precision = Precision::exact);
 
 /// Computes an array, a tensor or an expression of either.
 template <Shaped X>
