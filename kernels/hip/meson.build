@@ -1,6 +1,6 @@
 # The device library is text, which begins the source of every module.
 prelude = ''
-parts = ['types', 'instructions', 'complex', 'storage', 'functions', 'loops', 'engines', 'contraction']
+parts = ['types', 'instructions', 'complex', 'storage', 'functions', 'loops', 'sorting', 'engines', 'contraction']
 foreach name : parts
   prelude += import('fs').read('device' / name + '.hip') + '\n'
 endforeach
@@ -11,12 +11,15 @@ layers += {'hip': files(
   'emit/formula.cpp',
   'emit/loops.cpp',
   'emit/module.cpp',
+  'emit/ordered.cpp',
   'emit/region.cpp',
+  'emit/sorted.cpp',
   'emit/writer.cpp',
   'plan/many_stores.cpp',
   'plan/methods.cpp',
   'plan/products.cpp',
   'plan/schedule.cpp',
+  'plan/sorting.cpp',
   'plan/splitting.cpp',
   'runtime/buffers.cpp',
   'runtime/cache.cpp',

@@ -81,6 +81,7 @@ class Batch {
 Batch pointwise_cases();
 Batch reduction_cases();
 Batch ordered_cases();
+Batch sorted_cases();
 Batch contraction_cases();
 Batch window_cases();
 Batch half_cases();

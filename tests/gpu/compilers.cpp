@@ -72,6 +72,7 @@ void check_compiler(const Target& target) {
   compile_within("halves", half_cases(), 256);
   compile_within("regions", region_cases(), 256);
   compile_within("reductions", reduction_cases(), 128);
+  compile_within("sorted scatters", sorted_cases(), 64);
   for (const std::string& source :
        {hip_source(pointwise_cases().code), hip_source(ordered_cases().code), source_of_every_op()})
     CHECK(compile_for(target, source).image.starts_with("\177ELF"));

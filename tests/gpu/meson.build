@@ -18,6 +18,7 @@ executable(
     'loops.cpp',
     'ops.cpp',
     'properties.cpp',
+    'scatters.cpp',
     'training.cpp',
   ),
   include_directories: '..',

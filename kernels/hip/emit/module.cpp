@@ -93,7 +93,7 @@ Needs write_task(Writer& writer, const Task& task) {
     case Method::contraction: return write_contraction(writer);
     case Method::ordered: break;
   }
-  return write_ordered(writer);
+  return task.sort_step ? write_sort_step(writer) : write_ordered(writer);
 }
 
 std::string function_name(int function) { return fmt::format("kernel{}", function); }

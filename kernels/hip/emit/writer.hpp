@@ -118,6 +118,9 @@ void write_formula(Writer& writer, const Evaluation& evaluation,
 std::string value_of(const Formula& formula, int step);
 
 // Parts that the methods share.
+void write_items(Writer& writer, std::int64_t items, const std::function<void()>& body);
+std::string in_vectors(Lanes lanes);
+Type folded_type(const Writer& writer);
 std::string fold_of(Writer& writer, std::string_view held, std::string_view value);
 std::string neutral_in(const Writer& writer);
 /// With `total` folded and the kept coordinates declared: the head's store, and the epilogue.
@@ -134,11 +137,12 @@ struct Needs {
 /// HIP counts a grid's threads in 32 bits. Blocks loop over what is left.
 inline constexpr std::int64_t most_blocks = 1 << 20;
 
-/// By one of the four below.
+/// By one of those below.
 Needs write_task(Writer& writer, const Task& task);
 Needs write_pointwise(Writer& writer);
 Needs write_reduction(Writer& writer);
 Needs write_ordered(Writer& writer);
+Needs write_sort_step(Writer& writer);
 Needs write_contraction(Writer& writer);
 /// It resizes the buffers of a block that don't fit in `shared_room` bytes, to hold every block's.
 Needs write_region(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers,

@@ -172,7 +172,9 @@ Schedule schedule_of(Plan& plan) {
       schedule.bundles.push_back(std::move(bundle));
       continue;
     }
-    for (Task& task : split_if_long(std::move(bundle.tasks[0]), plan.buffers))
+    const auto in_steps =
+        method_of(bundle.tasks[0]) == Method::ordered ? sort_if_large : split_if_long;
+    for (Task& task : in_steps(std::move(bundle.tasks[0]), plan.buffers))
       schedule.bundles.push_back({{std::move(task)}});
   }
   return schedule;

@@ -1,6 +1,7 @@
 // From a plan's kernels to launches: the passes that are the GPU's own.
 #pragma once
 #include "dsl/plan/plan.hpp"
+#include "kernels/hip/plan/sorting.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -26,6 +27,8 @@ struct Task {
   Stage stage = Stage::each_block;
   /// The buffers of its head that only its epilogue reads.
   std::vector<int> unstored{};
+  /// Its kernel is a scatter, of which it does only this.
+  std::optional<SortStep> sort_step{};
 };
 
 /// What one launch runs: one task, or those of a region.

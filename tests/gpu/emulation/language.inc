@@ -13,6 +13,8 @@ static emulation::Machine* machine;
 #define blockIdx machine->block
 #define gridDim machine->blocks
 
+#define __popc __builtin_popcount
+inline void atomicAdd(unsigned* word, unsigned count) { *word += count; }
 inline void atomicAnd(unsigned* word, unsigned bits) { *word &= bits; }
 inline void atomicOr(unsigned* word, unsigned bits) { *word |= bits; }
 
