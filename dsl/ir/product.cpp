@@ -67,7 +67,8 @@ bool is_matrix_product(const Write& write) {
   return type == Type::f32 || type == Type::f64 || product->semiring == Semiring::plus_times;
 }
 
-bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers) {
+bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers,
+                  std::int64_t deepest) {
   if (!write.clears() || !write.bounds.empty() || !is_matrix_product(write) ||
       domain_of(write.formula[write.value].type) != on::reals)
     return false;
@@ -77,7 +78,9 @@ bool is_quadratic(const Space& space, const Write& write, const std::vector<Buff
   if (growth < 2) return false;
   const bool has_weights =
       (buffers[a.buffer].is_argument || buffers[b.buffer].is_argument) && larger >= 16 * smaller;
-  return growth >= (has_weights ? 64 : 8) || !ProductAxes(space, write).batch.empty();
+  const ProductAxes axes(space, write);
+  return point_count(space, axes.k) <= static_cast<double>(deepest) &&
+         (growth >= (has_weights ? 64 : 8) || !axes.batch.empty());
 }
 
 Scores::Scores(const Program& program) : is_score_(program.buffers.size()) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -19,17 +20,22 @@ bool is_matrix_product(const Write& write);
 
 /// Whether it is a product of each row with each other, as attention's scores are, and so is much
 /// larger than its operands. A layer's weights make no such thing.
-bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers);
+bool is_quadratic(const Space& space, const Write& write, const std::vector<Buffer>& buffers,
+                  std::int64_t deepest = std::numeric_limits<std::int64_t>::max());
 
 /// The results of such products, and the values of their size that follow from them.
 class Scores {
  public:
   explicit Scores(const Program& program);
+  bool has(int buffer) const { return is_score_[buffer]; }
   bool are_read_by(const Statement& statement) const;
 
  private:
   std::vector<bool> is_score_;
 };
+
+/// Whether it is a real type of 16 bits.
+inline bool is_half(Type type) { return type == Type::f16 || type == Type::bf16; }
 
 /// The step of a product's operand 0 or 1.
 inline const Step& factor_of(const Write& product, int operand) {

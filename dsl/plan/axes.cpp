@@ -20,6 +20,11 @@ void insert_axis(Kernel& kernel, std::size_t place, SpaceAxis axis) {
   kernel.space.insert(kernel.space.begin() + place, axis);
 }
 
+void erase_axis(Kernel& kernel, std::size_t axis) {
+  for (Access* access : kernel.accesses()) access->strides.erase(access->strides.begin() + axis);
+  kernel.space.erase(kernel.space.begin() + axis);
+}
+
 void move_axis_forward(Kernel& kernel, std::size_t from, std::size_t to) {
   const auto move = [&](auto& list) {
     std::rotate(list.begin() + to, list.begin() + from, list.begin() + from + 1);

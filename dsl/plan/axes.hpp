@@ -17,6 +17,9 @@ void split_axis(Kernel& kernel, std::size_t axis, std::int64_t inner);
 /// Nothing moves along the new axis.
 void insert_axis(Kernel& kernel, std::size_t place, SpaceAxis axis);
 
+/// It has one point.
+void erase_axis(Kernel& kernel, std::size_t axis);
+
 void move_axis_forward(Kernel& kernel, std::size_t from, std::size_t to);
 
 }  // namespace weft::detail

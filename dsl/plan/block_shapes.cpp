@@ -1,8 +1,10 @@
 #include "dsl/plan/block_shapes.hpp"
+#include "dsl/ir/product.hpp"
 #include "dsl/plan/axes.hpp"
 #include "dsl/plan/framing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 namespace weft::detail {
@@ -12,16 +14,31 @@ namespace {
 /// linear in the rows. Other sums are small, and their groups are enough to keep a machine busy.
 constexpr std::int64_t most_groups_of_products = 16;
 
+/// It is at least 1.
+std::int64_t power_of_2_below(std::int64_t most) {
+  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most | 1)));
+}
+
 class BlockShaper {
  public:
   BlockShaper(Plan& plan, Region& region, const Blocking& blocking, std::span<const int> accesses)
       : plan_(plan), region_(region), blocking_(blocking), accesses_(accesses) {}
 
+  std::optional<TurnedKernels> turn(std::size_t depth) {
+    if (!blocking_.registers || !has_products()) return std::nullopt;
+    choose_rows(depth - 1, 1);
+    std::optional<TurnedKernels> turned = turn_sums_over_rows(plan_, region_);
+    forget_block_buffers();
+    return turned;
+  }
+
   void shape(std::size_t depth) {
     // The fewest rows that are worth a look at their columns.
     constexpr std::int64_t least_rows = 16;
-    choose_rows(depth - 1, std::max(rows_for_reuse(depth - 1), least_rows));
-    if (!choose_columns()) choose_whole_rows(depth);
+    const bool has_fixed_rows = blocking_.registers && has_products();
+    choose_rows(depth - 1, has_fixed_rows ? blocking_.registers->rows
+                                          : std::max(rows_for_reuse(depth - 1), least_rows));
+    if (!choose_columns() && !has_fixed_rows) choose_whole_rows(depth);
     size_block_buffers();
     share_block_buffers();
     choose_groups();
@@ -32,6 +49,13 @@ class BlockShaper {
     return std::span(plan_.kernels).subspan(region_.first, region_.end - region_.first);
   }
   const Space& frame() const { return kernels()[0].space; }
+
+  bool has_products() const { return std::ranges::any_of(kernels(), multiplies_matrices); }
+
+  void forget_block_buffers() {
+    for (const auto& [buffer, size] : row_sizes_) plan_.buffers[buffer].is_per_block = false;
+    row_sizes_.clear();
+  }
 
   int add_block_buffer(Type type, std::int64_t size) {
     return add_buffer(plan_.buffers, {.type = type, .size = size, .is_per_block = true});
@@ -61,8 +85,7 @@ class BlockShaper {
   void choose_rows(std::size_t axis, std::int64_t rows) {
     region_.row_axis = axis;
     region_.rows = {frame()[axis], std::min(rows, frame()[axis].extent)};
-    for (const auto& [buffer, size] : row_sizes_) plan_.buffers[buffer].is_per_block = false;
-    row_sizes_.clear();
+    forget_block_buffers();
     std::map<int, int> uses;
     for (const Kernel& kernel : kernels()) {
       for (const Access* access : kernel.accesses()) {
@@ -96,19 +119,43 @@ class BlockShaper {
     });
   }
 
-  /// False if there are no columns that a mask hides, or that are worth cutting.
-  bool choose_columns() {
-    if (std::ranges::any_of(kernels(), multiplies_matrices))
-      region_.columns = find_columns(plan_, region_);
-    if (!region_.columns) return false;
-    Columns& columns = *region_.columns;
-    columns.visible = find_visible_columns(plan_, region_);
+  /// What the products' operands that all rows share take, for each column.
+  std::int64_t shared_bytes_of_column() const {
+    std::int64_t bytes = 0;
+    for (const Kernel& kernel : kernels()) {
+      for (int factor = 0; multiplies_matrices(kernel) && factor < 2; ++factor) {
+        const Step& load = factor_of(*kernel.head, factor);
+        if (!load.is_plain_load() || load.access.strides[region_.row_axis] != 0) continue;
+        Space inner = kernel.space;
+        std::fill_n(inner.begin(), region_.row_axis, SpaceAxis());
+        const std::int64_t depth = footprint(inner, load.access) / region_.columns->whole.extent;
+        bytes += round_up(depth, blocking_.registers->least_columns) * size_of(load.stored);
+      }
+    }
+    return std::max<std::int64_t>(bytes, 1);
+  }
+
+  std::int64_t widest_columns() const {
+    if (const std::optional<RegisterBlocks>& registers = blocking_.registers) {
+      const std::int64_t fit =
+          power_of_2_below(registers->operand_bytes / shared_bytes_of_column());
+      if (fit >= registers->least_columns) return std::min(fit, registers->most_columns);
+    }
     const Type type = compute_type(plan_.buffers[kernels()[0].first_target().buffer].type);
     // Whole cache lines and whole tiles.
     constexpr std::int64_t unit = 64;
-    const std::int64_t widest = round_up(
+    return round_up(
         std::max<std::int64_t>(blocking_.matrix_bytes / region_.rows.block / size_of(type), 1),
         unit);
+  }
+
+  /// False if there are no columns that a mask hides, or that are worth cutting.
+  bool choose_columns() {
+    if (has_products()) region_.columns = find_columns(plan_, region_);
+    if (!region_.columns) return false;
+    Columns& columns = *region_.columns;
+    columns.visible = find_visible_columns(plan_, region_);
+    const std::int64_t widest = widest_columns();
     if (columns.whole.extent > widest) {
       if (auto staged = stage_kernels(plan_, region_)) {
         columns.uses = std::move(*staged);
@@ -130,7 +177,10 @@ class BlockShaper {
       row_bytes = divide_up(row_bytes, frame()[axis].extent);
       const bool is_finest =
           axis + 1 == depth || rows_for_reuse(axis + 1) > frame()[axis + 1].extent;
-      if (row_bytes <= block_bytes || is_finest)
+      // Registers take the finest rows, each in a team of threads.
+      if (blocking_.registers && is_finest)
+        return choose_rows(axis, power_of_2_below(block_bytes / row_bytes));
+      if (!blocking_.registers && (row_bytes <= block_bytes || is_finest))
         return choose_rows(axis, std::max(block_bytes / row_bytes, rows_for_reuse(axis)));
     }
   }
@@ -250,9 +300,32 @@ class BlockShaper {
 
 }  // namespace
 
-void shape_blocks(Plan& plan, Region& region, std::size_t depth, const Blocking& blocking,
-                  std::span<const int> accesses) {
-  BlockShaper(plan, region, blocking, accesses).shape(depth);
+void count_accesses(std::span<const Kernel> kernels, int each, std::vector<int>& accesses) {
+  for (const Kernel& kernel : kernels) {
+    for (const Access* access : kernel.accesses()) {
+      if (access->buffer != no_buffer) accesses[access->buffer] += each;
+    }
+  }
+}
+
+void add_region(Plan& plan, std::vector<Kernel> kernels, std::size_t depth,
+                const Blocking& blocking, std::vector<int>& accesses) {
+  Region region{plan.kernels.size(), plan.kernels.size() + kernels.size()};
+  std::ranges::move(kernels, std::back_inserter(plan.kernels));
+  if (kernels.size() < 2) return;
+  BlockShaper shaper(plan, region, blocking, accesses);
+  std::optional<TurnedKernels> turned = shaper.turn(depth);
+  if (!turned) {
+    shaper.shape(depth);
+    return plan.regions.push_back(std::move(region));
+  }
+  accesses.resize(plan.buffers.size());
+  count_accesses(plan.kernels_of(region), -1, accesses);
+  plan.kernels.resize(region.first);
+  for (const auto* part : {&turned->by_rows, &turned->by_columns})
+    count_accesses(*part, 1, accesses);
+  for (auto* part : {&turned->by_rows, &turned->by_columns})
+    add_region(plan, std::move(*part), depth, blocking, accesses);
 }
 
 }  // namespace weft::detail

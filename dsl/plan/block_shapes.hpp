@@ -9,10 +9,19 @@
 
 namespace weft::detail {
 
-/// Chooses the blocks of the plan's last kernels, whose first `depth` axes match, and the buffers
-/// that exist only for a block. `accesses` has how many the plan has to each buffer.
-void shape_blocks(Plan& plan, Region& region, std::size_t depth, const Blocking& blocking,
-                  std::span<const int> accesses);
+/// Adds `each` to a buffer's count, for each of the kernels' accesses to it.
+void count_accesses(std::span<const Kernel> kernels, int each, std::vector<int>& accesses);
+
+/// Appends kernels whose first `depth` axes match, and chooses their blocks and the buffers that
+/// exist only for a block. `accesses` has how many the plan has to each buffer.
+void add_region(Plan& plan, std::vector<Kernel> kernels, std::size_t depth,
+                const Blocking& blocking, std::vector<int>& accesses);
+
+struct TurnedKernels {
+  std::vector<Kernel> by_rows, by_columns;
+};
+/// The kernels of two regions that do the work of this one, if products sum over its rows.
+std::optional<TurnedKernels> turn_sums_over_rows(Plan& plan, const Region& region);
 
 /// The columns of the largest value of a block, if every kernel walks them plainly. They are all in
 /// one block.

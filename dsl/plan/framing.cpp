@@ -39,6 +39,16 @@ bool cuts_lines(const Kernel& kernel, std::size_t axis) {
   return step == 1;
 }
 
+/// Its access that has an element of the buffer for each point, or null.
+const Access* whole_read(const Kernel& kernel, int buffer) {
+  for (const Access* access : kernel.accesses()) {
+    if (access->buffer == buffer && buffer != no_buffer && access->index_stride == 0 &&
+        !stands_still(kernel.space, *access))
+      return access;
+  }
+  return nullptr;
+}
+
 /// Puts first the axes of a quadratic product's batch and then its rows, and gives their number.
 /// The rows are the side that isn't the finest in memory.
 std::size_t put_rows_first(Kernel& kernel) {
@@ -79,8 +89,9 @@ bool multiplies_matrices(const Kernel& kernel) {
   return !axes.m.empty() && !axes.n.empty();
 }
 
-bool makes_scores(const Plan& plan, const Kernel& kernel) {
-  return kernel.head && is_quadratic(kernel.space, *kernel.head, plan.buffers);
+bool makes_scores(const Plan& plan, const Kernel& kernel, const Blocking& blocking) {
+  return kernel.head &&
+         is_quadratic(kernel.space, *kernel.head, plan.buffers, blocking.deepest_scores);
 }
 
 bool FramedKernels::Link::can_defer() const {
@@ -136,7 +147,7 @@ bool FramedKernels::can_run_in_blocks(const Kernel& kernel) const {
 std::optional<std::size_t> FramedKernels::frame_newest() {
   Link& link = links_.back();
   Kernel& kernel = link.kernel;
-  const bool starts_scores = makes_scores(plan_, kernel);
+  const bool starts_scores = makes_scores(plan_, kernel, blocking_);
   if (size() == 1) scores_ = starts_scores ? footprint(kernel.space, kernel.head->target) : 0;
   Pivot pivot = size() == 1 ? Pivot{&kernel.first_target()} : find_pivot(kernel);
   const auto is_of_scores = [&](const Access* access) {
@@ -195,15 +206,19 @@ bool FramedKernels::has_open_scores() const {
   return std::ranges::any_of(outside, [](const auto& entry) { return entry.second > 0; });
 }
 
-/// The kernel's largest access to what an earlier one wrote.
+/// The kernel's largest access to what an earlier one wrote. Where registers hold what was read, a
+/// reduction gains as much from that.
 FramedKernels::Pivot FramedKernels::find_pivot(const Kernel& kernel) const {
+  const bool shares_reads =
+      blocking_.registers && scores_ == 0 && kernel.head && kernel.head->is<kind::Reduce>();
   Pivot best;
   std::int64_t most = 0;
   for (const Access* access : kernel.accesses()) {
     for (const Link& link : std::span(links_).first(size() - 1)) {
-      const Access* written = link.kernel.write_to(access->buffer);
-      if (written == nullptr || footprint(kernel.space, *access) <= most) continue;
-      best = {access, written};
+      const Access* earlier = link.kernel.write_to(access->buffer);
+      if (earlier == nullptr && shares_reads) earlier = whole_read(link.kernel, access->buffer);
+      if (earlier == nullptr || footprint(kernel.space, *access) <= most) continue;
+      best = {access, earlier};
       most = footprint(kernel.space, *access);
     }
   }

@@ -14,7 +14,7 @@ namespace weft::detail {
 std::int64_t largest_bytes(const Plan& plan, const Kernel& kernel);
 /// Whether it is a product of matrices, which uses each operand many times.
 bool multiplies_matrices(const Kernel& kernel);
-bool makes_scores(const Plan& plan, const Kernel& kernel);
+bool makes_scores(const Plan& plan, const Kernel& kernel, const Blocking& blocking);
 
 /// Kernels whose leading axes, the frame, match. Different points of the frame share nothing that
 /// is written, but for sums of scores: the values that follow from a quadratic product.

@@ -8,6 +8,14 @@
 
 namespace weft::detail {
 
+/// For a machine whose threads hold a block in their registers, which gives blocks fixed shapes.
+struct RegisterBlocks {
+  /// The rows of a block of matrices, and the fewest and the most columns.
+  std::int64_t rows, least_columns, most_columns;
+  /// The room for the operands that all those rows share, for one block of columns.
+  std::int64_t operand_bytes;
+};
+
 /// What it costs to run kernels a block at a time, where one core or one group of threads takes
 /// each block through all of them.
 struct Blocking {
@@ -25,6 +33,10 @@ struct Blocking {
   std::int64_t product_rows;
   /// A product with weights reads them again for each block, which pays only from this size.
   std::int64_t least_product_bytes;
+  /// The result of a deeper product is stored whole, however large, and is never computed again.
+  std::int64_t deepest_scores = std::numeric_limits<std::int64_t>::max();
+  /// With these, a product's sum over rows gets a region of its own, and other sums join any.
+  std::optional<RegisterBlocks> registers{};
 };
 
 struct Caches {

@@ -60,13 +60,18 @@ Plan make_plan(Program program, const Machine& machine) {
   const auto is_narrow = [](const Buffer& buffer) {
     return compute_type(buffer.type) != buffer.type;
   };
-  if (!machine.widens_operands && std::ranges::any_of(program.buffers, is_narrow)) {
+  const bool has_narrow = std::ranges::any_of(program.buffers, is_narrow);
+  if (has_narrow && program.may_round_factors)
+    run_pass("rounding factors", round_factors, program, machine);
+  if (has_narrow && !machine.widens_operands) {
     run_pass("laying out words", lay_out_words, program, machine);
     run_pass("widening operands", widen_operands, program, machine);
   }
   if (!machine.scans) run_pass("unrolling scans", unroll_scans, program);
   run_pass("normalising", normalise_statements, program);
   run_pass("inlining", inline_producers, program);
+  if (has_narrow && machine.widens_operands)
+    run_pass("storing as rounded", store_as_rounded, program);
   run_pass("broadcasting repeated folds", broadcast_repeated_folds, program);
   run_pass("building in place", build_in_place, program);
   if (machine.caches) run_pass("joining short rows", join_short_rows, program);
@@ -78,6 +83,8 @@ Plan make_plan(Program program, const Machine& machine) {
   plan.may_round_factors = may_round_factors;
   inspect_after("merging", plan);
   run_pass("removing dead stores", remove_dead_stores, plan);
+  if (machine.blocking && machine.blocking->registers)
+    run_pass("delaying sums of columns", delay_column_sums, plan);
   if (machine.blocking) run_pass("forming regions", form_regions, plan, *machine.blocking);
   if (!machine.caches) return plan;
 

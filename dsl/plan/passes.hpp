@@ -10,11 +10,13 @@ void lay_out_scores(Program& program);
 void recompute_for_gradients(Program& program, const Machine& machine);
 void divide_after_products(Program& program);
 void pad_large_windows(Program& program, const Machine& machine);
+void round_factors(Program& program, const Machine& machine);
 void lay_out_words(Program& program, const Machine& machine);
 void widen_operands(Program& program, const Machine& machine);
 void unroll_scans(Program& program);
 void normalise_statements(Program& program);
 void inline_producers(Program& program);
+void store_as_rounded(Program& program);
 void broadcast_repeated_folds(Program& program);
 void build_in_place(Program& program);
 void join_short_rows(Program& program);
@@ -27,6 +29,7 @@ Plan one_kernel_each(Program program);
 
 // On kernels.
 void remove_dead_stores(Plan& plan);
+void delay_column_sums(Plan& plan);
 void form_regions(Plan& plan, const Blocking& blocking);
 void tabulate_indices(Plan& plan);
 void overwrite_dead_values(Plan& plan, const Caches& caches);

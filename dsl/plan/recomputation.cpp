@@ -80,7 +80,9 @@ class Recomputer {
     if (target == no_buffer || writers_.of(target).size() != 1 ||
         !is_worth_recomputing(buffers_[target], machine_))
       return;
-    facts_[target].is_quadratic = is_quadratic(statement.space, statement, buffers_);
+    facts_[target].is_quadratic =
+        is_quadratic(statement.space, statement, buffers_,
+                     machine_.blocking.value_or(Blocking{}).deepest_scores);
     if (!statement.is_pointwise()) return;
     const std::optional<Sources> found = sources_of(statement);
     if (!found || found->depth > longest_recomputation) return;

@@ -20,11 +20,7 @@ class RegionFinder {
  public:
   RegionFinder(Plan& plan, const Blocking& blocking)
       : plan_(plan), blocking_(blocking), accesses_(plan.buffers.size()) {
-    for (const Kernel& kernel : plan.kernels) {
-      for (const Access* access : kernel.accesses()) {
-        if (access->buffer != no_buffer) ++accesses_[access->buffer];
-      }
-    }
+    count_accesses(plan.kernels, 1, accesses_);
     for (const Check& check : plan.checks)
       for_each_load(check.statement.formula, [&](int buffer) { ++accesses_[buffer]; });
   }
@@ -69,10 +65,7 @@ class RegionFinder {
     }
     std::ranges::move(after.rbegin(), after.rend(), std::front_inserter(waiting_));
     auto [kernels, depth] = framed.release();
-    Region region{plan_.kernels.size(), plan_.kernels.size() + kernels.size()};
-    std::ranges::move(kernels, std::back_inserter(plan_.kernels));
-    shape_blocks(plan_, region, depth, blocking_, accesses_);
-    plan_.regions.push_back(std::move(region));
+    add_region(plan_, std::move(kernels), depth, blocking_, accesses_);
     return true;
   }
 
@@ -89,8 +82,9 @@ class RegionFinder {
       if (!waits && framed.add(kernel)) {
         place = Place::within;
         within.add(traffic);
-      } else if (!waits && kernel.head && !kernel.stores.empty() && framed.has_open_scores()) {
-        // The scores matter more than an epilogue that has to wait for all blocks.
+      } else if (!waits && kernel.head && !kernel.stores.empty() &&
+                 (blocking_.registers || framed.has_open_scores())) {
+        // Scores, and what registers hold, matter more than an epilogue that waits for all blocks.
         Kernel head = kernel;
         const Kernel rest = head.split_off_stores();
         if (framed.add(head)) {
@@ -104,7 +98,7 @@ class RegionFinder {
       if (place == Place::within || place == Place::head_within) {
         settled = places.size();
         patience = framed.has_open_scores() ? longest_wait_for_scores : longest_wait;
-      } else if (makes_scores(plan_, kernel)) {
+      } else if (makes_scores(plan_, kernel, blocking_)) {
         break;
       }
     }

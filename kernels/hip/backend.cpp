@@ -16,8 +16,8 @@ class HipBackend final : public Backend {
     constexpr Blocking blocking{
         // Even small values gain, since a region is one launch.
         .least_bytes = 0,
-        // Up to four vectors for each thread, which stay in L1 from one kernel to the next.
-        .block_bytes = 4 * vector_bytes * block_threads,
+        // Up to 32 registers of each thread, so that a wave of 32 holds a row of 1,024 floats.
+        .block_bytes = 8 * vector_bytes * block_threads,
         .largest_block_bytes = 4 << 20,
         // One tile of a product.
         .matrix_bytes = 32 << 10,
@@ -27,11 +27,19 @@ class HipBackend final : public Backend {
         .busy_blocks = 512,
         .product_rows = 64,
         // Products with weights are always faster on their own.
-        .least_product_bytes = std::numeric_limits<std::int64_t>::max()};
+        .least_product_bytes = std::numeric_limits<std::int64_t>::max(),
+        // The widest heads in use. An output layer's logits cost more to compute than to store.
+        .deepest_scores = 256,
+        .registers = RegisterBlocks{.rows = fragment_rows,
+                                    .least_columns = fragment_side,
+                                    .most_columns = 64,
+                                    .operand_bytes = shared_limit / 2}};
     static constexpr Machine gpu{.blocking = blocking,
                                  .widens_operands = true,
                                  .scans = false,
                                  .least_recomputed_bytes = 256 << 10,
+                                 // What the registers of a block's threads hold.
+                                 .longest_row_bytes = 64 << 10,
                                  .argument_alignment = vector_bytes};
     return gpu;
   }

@@ -1,6 +1,9 @@
 # The device library is text, which begins the source of every module.
 prelude = ''
-parts = ['types', 'instructions', 'complex', 'storage', 'functions', 'loops', 'sorting', 'engines', 'contraction']
+parts = [
+  'types', 'instructions', 'complex', 'storage', 'functions', 'loops', 'sorting', 'panels', 'fragments',
+  'engines', 'contraction', 'sheets',
+]
 foreach name : parts
   prelude += import('fs').read('device' / name + '.hip') + '\n'
 endforeach
@@ -8,17 +11,23 @@ endforeach
 layers += {'hip': files(
   'backend.cpp',
   'emit/contraction.cpp',
+  'emit/folds.cpp',
   'emit/formula.cpp',
   'emit/loops.cpp',
   'emit/module.cpp',
+  'emit/operands.cpp',
   'emit/ordered.cpp',
   'emit/region.cpp',
+  'emit/region_loops.cpp',
+  'emit/sheets.cpp',
   'emit/sorted.cpp',
   'emit/writer.cpp',
   'plan/many_stores.cpp',
   'plan/methods.cpp',
   'plan/products.cpp',
   'plan/schedule.cpp',
+  'plan/sheet_layout.cpp',
+  'plan/sheets.cpp',
   'plan/sorting.cpp',
   'plan/splitting.cpp',
   'runtime/buffers.cpp',

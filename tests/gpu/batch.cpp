@@ -18,19 +18,16 @@ Tensor<int> indices_below(int limit, const Shape& shape) {
   return constant(Array<int>(cast<int>((fresh_values(shape) + 2) * (limit / 4.0))));
 }
 
-void Batch::add_with_gradients(const std::string& name, const Tensor<float>& y, double tolerance) {
-  const Tensor<float> loss = sum(mul(y, given(y.shape())));
+Tensor<float> Batch::add_loss(const std::string& name, const Tensor<float>& y, double tolerance) {
+  Tensor<float> loss = sum(mul(y, given(y.shape())));
   code += Code{forward(y), backprop(loss)};
   watch(name, y, tolerance);
-  for (const Tensor<float>& p : parameters(loss)) {
-    watched_.push_back({"a gradient of " + name,
-                        [=] { return Array<double>(cast<double>(p.grad())); }, tolerance});
-  }
+  return loss;
 }
 
 std::vector<Array<double>> Batch::outcome(Device device) const {
   for (const auto& reset : resets_) reset();
-  run(code, device);
+  compile(code, device, {.precision = precision})();
   std::vector<Array<double>> values;
   values.reserve(watched_.size());
   for (const Watched& each : watched_) values.push_back(each.read());
@@ -43,9 +40,9 @@ void Batch::check(const std::vector<std::string>& methods, Device against) const
   REQUIRE(!got.empty());
   for (std::size_t i = 0; i < got.size(); ++i)
     CHECK_MESSAGE(distance(got[i], expected[i]) <= watched_[i].tolerance, watched_[i].name);
-  const std::string source = hip_source(code);
+  const std::string text = source();
   for (const std::string& method : methods) {
-    const bool is_used = source.find(method) != std::string::npos;
+    const bool is_used = text.find(method) != std::string::npos;
     CHECK_MESSAGE(is_used, method);
   }
 }

@@ -37,9 +37,15 @@ class Batch {
   void add(const std::string& name, const X& x, double tolerance = of_floats) {
     add_tensor<typename X::value_type>(name, x, tolerance);
   }
-  /// The value, and the gradients of a random sum of it. Its parameters are its own.
+  /// The value, and the gradients of a random sum of it. Its parameters are its own, and have these
+  /// types.
+  template <class First = float, class... Others>
   void add_with_gradients(const std::string& name, const Tensor<float>& y,
-                          double tolerance = of_floats);
+                          double tolerance = of_floats) {
+    const Tensor<float> loss = add_loss(name, y, tolerance);
+    watch_gradients<First>(name, loss, tolerance);
+    (watch_gradients<Others>(name, loss, tolerance), ...);
+  }
   /// A tensor that the code assigns to. It is set back before each run.
   template <class T>
   Tensor<T> assigned(const std::string& name, const Array<T>& start, double tolerance = of_floats) {
@@ -53,7 +59,10 @@ class Batch {
   void check(const std::vector<std::string>& methods = {},
              Device against = Device::reference()) const;
 
+  std::string source() const { return hip_source(code, precision); }
+
   Code code;
+  Precision precision = Precision::exact;
 
  private:
   struct Watched {
@@ -71,6 +80,14 @@ class Batch {
   void watch(const std::string& name, const Tensor<T>& y, double tolerance) {
     watched_.push_back({name, [=] { return Array<double>(cast<double>(y.value())); }, tolerance});
   }
+  Tensor<float> add_loss(const std::string& name, const Tensor<float>& y, double tolerance);
+  template <class T>
+  void watch_gradients(const std::string& name, const Tensor<float>& loss, double tolerance) {
+    for (const Tensor<T>& p : parameters<T>(loss)) {
+      watched_.push_back({"a gradient of " + name,
+                          [=] { return Array<double>(cast<double>(p.grad())); }, tolerance});
+    }
+  }
   std::vector<Array<double>> outcome(Device device) const;
 
   std::vector<Watched> watched_;
@@ -86,7 +103,10 @@ Batch contraction_cases();
 Batch window_cases();
 Batch half_cases();
 Batch large_tile_cases();
-Batch region_cases();
+Batch rounded_factor_cases();
+Batch row_cases();
+Batch attention_cases();
+Batch fast_attention_cases();
 /// Every row of the op table at every type, and every conversion.
 std::string source_of_every_op();
 

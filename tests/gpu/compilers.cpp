@@ -44,7 +44,7 @@ int largest_in_log(const std::string& log, const std::string& words) {
 void check_compiler(const Target& target) {
   const bool is_amd = target.vendor == Vendor::amd;
   const auto compile_within = [&](const char* name, const Batch& batch, int most_registers) {
-    const Compiled made = compile_for(target, hip_source(batch.code), true);
+    const Compiled made = compile_for(target, batch.source(), true);
     const int registers = is_amd ? largest_in_notes(made.image, ".vgpr_count")
                                  : largest_in_log(made.log, " registers");
     // Arrays that aren't in registers count as well as spills.
@@ -70,7 +70,10 @@ void check_compiler(const Target& target) {
   compile_within("contractions", contraction_cases(), 256);
   compile_within("windows", window_cases(), 256);
   compile_within("halves", half_cases(), 256);
-  compile_within("regions", region_cases(), 256);
+  compile_within("rounded factors", rounded_factor_cases(), 256);
+  compile_within("rows", row_cases(), 256);
+  compile_within("attention", attention_cases(), 256);
+  compile_within("attention on matrix instructions", fast_attention_cases(), 256);
   compile_within("reductions", reduction_cases(), 128);
   compile_within("sorted scatters", sorted_cases(), 64);
   for (const std::string& source :

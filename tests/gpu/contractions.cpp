@@ -64,6 +64,21 @@ Batch half_cases() {
   return batch;
 }
 
+Batch rounded_factor_cases() {
+  Batch batch;
+  batch.precision = Precision::fast;
+  const auto layer = [](const auto& x, const auto& weights) -> Tensor<float> {
+    return einsum("ik,jk->ij", x, weights) / 8;
+  };
+  batch.add_with_gradients<float, bf16>("floats and bf16",
+                                        layer(learnt({70, 136}), learnt<bf16>({24, 136})), of_bf16);
+  batch.add_with_gradients("floats alone", layer(learnt({33, 52}), learnt({70, 52})), of_f16);
+  batch.add_with_gradients<float, f16>(
+      "a window", einsum("b,y=+i,c;i,c,o=>b,y,o", learnt({2, 19, 8}), learnt<f16>({3, 8, 16})),
+      of_f16);
+  return batch;
+}
+
 Batch large_tile_cases() {
   // A hundred and twenty-eight tiles, each far from full, since only so many get the largest size.
   Batch batch;
@@ -79,13 +94,21 @@ TEST_SUITE("device") {
 
   TEST_CASE("windows and their gradients are contractions, and skip what is outside") {
     const Batch batch = window_cases();
-    batch.check({"if (total != total)", "Masked<f32> a"});
+    batch.check({"if (total == total) continue;", "Masked<f32> a"});
     CHECK(hip_source(batch.code).find("writes in order") == std::string::npos);
   }
 
-  TEST_CASE("products of halves give what the reference does") {
-    half_cases().check({"18×8×24 in tiles of 64×64, for matrix instructions", "Pack<f16, 8>& out",
-                        "Pack<bf16, 8>& out"});
+  TEST_CASE("matrix instructions: products of halves give what the reference does") {
+    half_cases().check(
+        {"18×8×24 in tiles of 64×64, for matrix instructions", "-> const f16*", "-> const bf16*"});
+  }
+
+  TEST_CASE("matrix instructions: fast precision rounds floats to suit them") {
+    const Batch batch = rounded_factor_cases();
+    batch.check({"70×24×136 in tiles of 64×64, for matrix",
+                 "24×136×70 in tiles of 64×64, for matrix",
+                 "33×70×52 in tiles of 64×64, for matrix"});
+    CHECK(hip_source(batch.code).find(", for matrix") == std::string::npos);
   }
 
   TEST_CASE("the largest tiles give what the CPU does") {

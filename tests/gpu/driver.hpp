@@ -10,11 +10,16 @@
 
 namespace on_gpu {
 
-inline emulation::Controls& driver() {
+template <class Function>
+Function* stand_in_function(const char* name) {
   const char* file = std::getenv("WEFT_HIP_LIBRARY");
-  void* found = file == nullptr ? nullptr : dlsym(dlopen(file, RTLD_NOW), "stand_in_controls");
+  void* found = file == nullptr ? nullptr : dlsym(dlopen(file, RTLD_NOW), name);
   REQUIRE_MESSAGE(found != nullptr, "these tests need the stand-in; tests/gpu/run.sh runs them");
-  return *reinterpret_cast<decltype(&stand_in_controls)>(found)();
+  return reinterpret_cast<Function*>(found);
+}
+
+inline emulation::Controls& driver() {
+  return *stand_in_function<decltype(stand_in_controls)>("stand_in_controls")();
 }
 
 inline int calls_in(const char* function, const std::function<void()>& work) {

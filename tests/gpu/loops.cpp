@@ -82,22 +82,6 @@ Batch ordered_cases() {
   return batch;
 }
 
-Batch region_cases() {
-  Batch batch;
-  batch.add_with_gradients("softmax", nn::softmax(learnt({24, 260})));
-  batch.add("softmax of rows too long for shared memory", nn::softmax(given({3, 6001})));
-  batch.add_with_gradients("layer norm", nn::LayerNorm("norm")(learnt("5,7|200")));
-  batch.add("RMS norm of doubles", nn::RmsNorm<double>("norm")(given<double>("67|130")), 1e-13);
-  batch.add("causal attention", nn::attend(given("1,128|2,8"), given("1,128|2,8"),
-                                           given("1,128|2,8"), nn::sees_the_past));
-  batch.add("a softmax of one row", nn::softmax(given({700})));
-  const Tensor<float> x = batch.assigned("in place", given({40, 300}).value());
-  batch.code += assign<"=:">(x, nn::softmax(x));
-  const Tensor<float> y = batch.assigned("into other rows", given({40, 300}).value());
-  batch.code += assign<"=:">(flip(y, 0), nn::log_softmax(y));
-  return batch;
-}
-
 TEST_SUITE("device") {
   TEST_CASE("pointwise kernels give what the reference does") {
     pointwise_cases().check({"pointwise, vectors of 4", "pointwise, vectors of 8", "threefry<20>"});
@@ -109,35 +93,6 @@ TEST_SUITE("device") {
 
   TEST_CASE("gathers, scatters and folds that keep their order give what the reference does") {
     ordered_cases().check({"scatter in order", "writes in order"});
-  }
-
-  TEST_CASE("regions give what the reference does") {
-    region_cases().check({"rows: reduction", "; contraction", "locals[", "u64(blockIdx.x)"});
-  }
-
-  TEST_CASE("attention and its gradients run in blocks of columns, and skip what a mask hides") {
-    Batch batch;
-    const Tensor<float> keys = learnt("1,300|1,4");
-    batch.add_with_gradients("one head",
-                             nn::attend(learnt("1,290|1,4"), keys, keys, nn::sees_the_past));
-    batch.check({"with a running maximum, skipping the", "columns, skipping the"});
-  }
-
-  TEST_CASE("a region takes run-time lengths") {
-    const Array<float> all = cast<float>(fresh_values("2,200|1,4"));
-    const Tensor<float> x = input("x", "b<=2,t<=200|1,4"),
-                        mixed = nn::attend(x, x, x, nn::sees_the_past);
-    const Routine routine = compile(forward(mixed), tested_device());
-    CHECK(routine.kernel_count() == 1);
-    x.set(all);
-    routine.set_length("b", 1);
-    for (const int length : {170, 3}) {
-      routine.set_length("t", length);
-      routine();
-      const Array<float> seen = slice(slice(all, 0, {0, 1}), 1, {0, length});
-      CHECK(distance(mixed.value(), nn::attend(seen, seen, seen, nn::sees_the_past)) <
-            Batch::of_floats);
-    }
   }
 
   TEST_CASE("an index out of range throws, and nothing after it is written") {

@@ -18,7 +18,7 @@ suites() {
   status=$?
   read -r good bad < <(sed -nE 's/^\[doctest\] test cases:.* ([0-9]+) passed \| +([0-9]+) failed.*/\1 \2/p' <<<"$output")
   if ((${bad:-0} == 0 && (status != 0 || ${good:-0} == 0))); then bad=1; fi
-  if ((bad > 0)); then echo "$output"; else grep registers <<<"$output"; fi
+  if ((bad > 0)); then echo "$output"; else grep 'registers\|^cost:' <<<"$output"; fi
   echo "$title: ${good:=0} of $((good + bad)), in $((SECONDS - start)) s"
   echo "$good $bad" >>"$work/counts"
 }
@@ -26,6 +26,7 @@ suites() {
 # The kernels are built with ASan, whose library must be loaded first.
 emulated=("LD_PRELOAD=$(g++ -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0)
 for library in HIP HIPRTC CUDA NVRTC; do emulated+=("WEFT_${library}_LIBRARY=$built/libstand_in.so"); done
+metered=("${emulated[@]}" WEFT_STAND_IN=metered WEFT_CACHE_DIR=)
 
 # scenario NAME [VARIABLE=VALUE...]
 scenario() { suites "$1" "${emulated[@]}" WEFT_STAND_IN="$1" "${@:2}" -- -ts=scenarios -tc="$1:*"; }
@@ -35,7 +36,9 @@ install_copies() { for name in "${@:2}"; do install -D "$built/libstand_in.so" "
 
 on_amd() {
   suites "emulated gfx90a, waves of 64" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:0 -- -ts=device,driver
-  suites "emulated gfx1030, products of halves" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:1 -- -tc='products of halves*'
+  suites "emulated gfx1030, without matrix instructions" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:1 -- -tc='matrix instr*'
+  suites "emulated gfx1100, with WMMA" "${emulated[@]}" WEFT_STAND_IN=rdna_3 WEFT_TEST_DEVICE=gpu:1 -- -tc='matrix instr*'
+  suites "bank conflicts on gfx90a" "${metered[@]}" WEFT_TEST_DEVICE=gpu:0 -- -ts=costs -tc='*bank conflict'
   suites "hipRTC for gfx90a" -- -tc='gfx90a,hipRTC*'
   for name in hip_5 rocm_7_2 rdna_4 ryzen integrated; do scenario $name; done
   scenario graphs_off WEFT_GPU_GRAPHS=0
@@ -52,6 +55,7 @@ on_amd() {
 
 on_nvidia() {
   suites "emulated sm_90, waves of 32" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:2 -- -ts=device,driver
+  suites "costs on sm_90" "${metered[@]}" WEFT_TEST_DEVICE=gpu:2 -- -ts=costs
   suites "hipRTC for gfx1030" -- -tc=gfx1030
   scenario new_nvidia
   scenario old_driver

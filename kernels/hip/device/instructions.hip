@@ -8,6 +8,9 @@
 #endif
 #if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 #define WEFT_MFMA
+#elif WEFT_WAVE == 32 && (defined(__gfx1100__) || defined(__gfx1101__) || defined(__gfx1102__) || \
+                          defined(__gfx1103__) || defined(__gfx1150__) || defined(__gfx1151__))
+#define WEFT_WMMA
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define WEFT_MMA
 #endif
@@ -15,6 +18,8 @@
 namespace weft_kernels {
 
 constexpr int wave_lanes = WEFT_WAVE;
+WEFT_DEVICE u32 own_lane() { return threadIdx.x % wave_lanes; }
+WEFT_DEVICE u32 own_wave() { return threadIdx.x / wave_lanes; }
 
 #if defined(WEFT_INSTRUCTIONS)
 // Any other compiler brings its own.
@@ -23,6 +28,7 @@ constexpr int wave_lanes = WEFT_WAVE;
 #pragma clang fp contract(off)
 
 WEFT_DEVICE u32 shuffle_word(u32 word, int distance) { return __shfl_xor(i32(word), distance); }
+WEFT_DEVICE u32 word_of_lane(u32 word, u32 lane) { return __shfl(i32(word), lane); }
 WEFT_DEVICE f32 from_half(f16 value) { return same_bits<_Float16>(value); }
 WEFT_DEVICE f16 to_half(f32 value) {
   // Or the compiler would join this to the op before it, and round once where the CPU does twice.
@@ -53,11 +59,28 @@ WEFT_DEVICE void mfma_16x16x16(Pack<Half, 4> a, Pack<Half, 4> b, Pack<f32, 4>& s
   }
   sums = same_bits<Pack<f32, 4>>(c);
 }
+#elif defined(WEFT_WMMA)
+template <class T, int Width>
+using Vector = T __attribute__((ext_vector_type(Width)));
+
+template <class Half>
+WEFT_DEVICE void wmma_16x16x16(const Pack<u32, 8>& a, const Pack<u32, 8>& b, Pack<f32, 8>& sums) {
+  Vector<f32, 8> c = same_bits<Vector<f32, 8>>(sums);
+  if constexpr (is_same<Half, f16>) {
+    c = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(same_bits<Vector<_Float16, 16>>(a),
+                                                   same_bits<Vector<_Float16, 16>>(b), c);
+  } else {
+    c = __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(same_bits<Vector<i16, 16>>(a),
+                                                    same_bits<Vector<i16, 16>>(b), c);
+  }
+  sums = same_bits<Pack<f32, 8>>(c);
+}
 #endif
 #else
 WEFT_DEVICE u32 shuffle_word(u32 word, int distance) {
   return __shfl_xor_sync(0xffffffffu, word, distance);
 }
+WEFT_DEVICE u32 word_of_lane(u32 word, u32 lane) { return __shfl_sync(0xffffffffu, word, lane); }
 WEFT_DEVICE f32 from_half(f16 value) {
   f32 wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
@@ -70,6 +93,33 @@ WEFT_DEVICE f16 to_half(f32 value) {
 }
 
 #if defined(WEFT_MMA)
+WEFT_DEVICE bf16 to_bf16(f32 value) {
+  bf16 half;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));
+  return half;
+}
+WEFT_DEVICE u32 to_tf32(f32 value) {
+  u32 bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return bits;
+}
+
+// Starts to copy 16 bytes to shared memory, or zeros if there is no source. An address must be given
+// even then, so `any` is one that is valid.
+WEFT_DEVICE void copy_async(void* to, const void* from, const void* any) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+               :
+               : "r"(u32(__cvta_generic_to_shared(to))), "l"(from != nullptr ? from : any),
+                 "r"(from != nullptr ? 16 : 0)
+               : "memory");
+}
+WEFT_DEVICE void end_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+// Waits for all of this thread's groups but the newest so many.
+template <int Left>
+WEFT_DEVICE void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" : : "n"(Left) : "memory");
+}
+
 // Four matrices of 8×8 halves. Lanes 8j to 8j + 7 give the addresses of the rows of matrix j.
 template <bool Transposes>
 WEFT_DEVICE Pack<u32, 4> load_matrices(const void* row) {
@@ -84,14 +134,17 @@ WEFT_DEVICE Pack<u32, 4> load_matrices(const void* row) {
   return m;
 }
 
-template <class Half>
-WEFT_DEVICE void mma_16x8x16(const Pack<u32, 4>& a, u32 b0, u32 b1, Pack<f32, 4>& c) {
-#define WEFT_MMA_OF(type)                                                                 \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "             \
+// Adds to 16×8 sums. The depth is 16 of halves, or 8 of floats, which it takes as TF32.
+template <class T>
+WEFT_DEVICE void mma_16x8(const Pack<u32, 4>& a, u32 b0, u32 b1, Pack<f32, 4>& c) {
+#define WEFT_MMA_OF(depth, type)                                                          \
+  asm volatile("mma.sync.aligned.m16n8k" depth ".row.col.f32." type "." type ".f32 "      \
                "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"          \
                : "+f"(c.at[0]), "+f"(c.at[1]), "+f"(c.at[2]), "+f"(c.at[3])               \
                : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b0), "r"(b1))
-  if constexpr (is_same<Half, f16>) WEFT_MMA_OF("f16"); else WEFT_MMA_OF("bf16");
+  if constexpr (is_same<T, f16>) WEFT_MMA_OF("16", "f16");
+  else if constexpr (is_same<T, bf16>) WEFT_MMA_OF("16", "bf16");
+  else WEFT_MMA_OF("8", "tf32");
 }
 #endif
 #endif

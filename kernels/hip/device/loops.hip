@@ -1,6 +1,9 @@
 // The loops of pointwise kernels and reductions. U is the unsigned type that counts their items.
 namespace weft_kernels {
 
+template <class T>
+WEFT_DEVICE T smaller(T a, T b) { return a < b ? a : b; }
+
 // The tiles of a loop that this block takes: its part of the grid's, or all of its own rows'.
 struct Share { u32 first, step; };
 WEFT_DEVICE Share grid_share() { return {blockIdx.x, gridDim.x}; }

@@ -91,8 +91,12 @@ WEFT_DEVICE Stored encode(T value) {
   } else if constexpr (is_same<Stored, f16>) {
     return to_half(value);
   } else if constexpr (is_same<Stored, bf16>) {
+#if defined(WEFT_MMA)
+    return to_bf16(value);
+#else
     const u32 wide = same_bits<u32>(value);
     return {u16((value != value ? wide | 0x7fff0000 : wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
+#endif
   } else if constexpr (is_same<Stored, c16>) {
     return {to_half(value.re), to_half(value.im)};
   } else {

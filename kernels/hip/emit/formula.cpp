@@ -64,8 +64,8 @@ std::string step_text(Writer& writer, const Evaluation& evaluation, int at) {
                ? converted
                : fmt::format("decode(encode<{}>({}))", type_name(step.stored), converted);
   }
-  if (std::string variable = evaluation.held ? evaluation.held(step.access) : ""; !variable.empty())
-    return variable;
+  if (const std::string variable = evaluation.variable_for(step.access); !variable.empty())
+    return step.stored == step.type ? variable : writer.decoded(step.access.buffer, variable);
   if (writer.has_vectors(step.access, evaluation.lanes))
     return writer.decoded(step.access.buffer, fmt::format("in{}.at[lane]", at));
   return writer.load(step.access, writer.place(step.access, evaluation.lanes.axis,
@@ -115,10 +115,13 @@ void write_formula(Writer& writer, const Evaluation& evaluation, const std::func
   std::vector<int> roots = evaluation.roots;
   for (const Store& store : evaluation.stores) roots.push_back(store.value);
   const std::vector<bool> needed = steps_behind(formula, roots);
+  const auto variable_to_store = [&](const Access& target) {
+    return evaluation.holds_stores ? evaluation.variable_for(target) : "";
+  };
   const auto for_each_vector_store = [&](auto write) {
     for (std::size_t at = 0; at < evaluation.stores.size(); ++at) {
       const Access& target = evaluation.stores[at].target;
-      if (writer.has_vectors(target, lanes)) write(at, target);
+      if (variable_to_store(target).empty() && writer.has_vectors(target, lanes)) write(at, target);
     }
   };
   const auto write_lane = [&] {
@@ -130,7 +133,9 @@ void write_formula(Writer& writer, const Evaluation& evaluation, const std::func
     for (std::size_t at = 0; at < evaluation.stores.size(); ++at) {
       const Access& target = evaluation.stores[at].target;
       const std::string value = value_of(formula, evaluation.stores[at].value);
-      if (writer.has_vectors(target, lanes)) {
+      if (const std::string variable = variable_to_store(target); !variable.empty()) {
+        writer.line("{} = {};", variable, writer.encoded(target.buffer, value));
+      } else if (writer.has_vectors(target, lanes)) {
         writer.line("out{}.at[lane] = {};", at, writer.encoded(target.buffer, value));
       } else {
         writer.store(target, writer.place(target, lanes.axis), value);
@@ -142,7 +147,8 @@ void write_formula(Writer& writer, const Evaluation& evaluation, const std::func
 
   for (int at = 0; at < formula.size(); ++at) {
     const Access& access = formula[at].access;
-    if (!needed[at] || formula[at].kind != Step::load || !writer.has_vectors(access, lanes))
+    if (!needed[at] || formula[at].kind != Step::load || !evaluation.variable_for(access).empty() ||
+        !writer.has_vectors(access, lanes))
       continue;
     writer.line("const auto in{} = load_pack<{}>({} + ({}));", at, lanes.width,
                 writer.pointer(access), writer.place(access));

@@ -14,11 +14,9 @@ extern const char* const prelude;
 
 namespace {
 
-/// CUDA's limit on a block's static shared memory. HIP's is 64 KiB.
-constexpr std::int64_t shared_limit = 48 << 10;
 /// More for a region's own buffers would leave room for too few blocks on a multiprocessor.
 constexpr std::int64_t local_limit = 20 << 10;
-constexpr std::int64_t largest_panels = 40 << 10;
+constexpr std::int64_t largest_panels = 2 * panel_row_bytes * (128 + 128);
 
 /// Division is several times slower in 64 bits, so those are used only where they are needed.
 bool needs_wide_indices(const Bundle& bundle) {
@@ -58,6 +56,7 @@ void write_guard(Writer& writer, const Task& task, int verdicts) {
 }
 
 Needs write_bundle(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers) {
+  if (bundle.held) return write_held_region(writer, bundle);
   if (bundle.region) {
     return write_region(writer, bundle, buffers,
                         has_panels(bundle) ? shared_limit - largest_panels : local_limit);
@@ -118,14 +117,10 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
     text += writer.text + "}\n";
     const auto [entry, is_new] = known.try_emplace(text, static_cast<int>(known.size()));
     if (is_new) {
-      // Asked for two blocks at once, the compiler keeps to 128 registers, and doesn't spill for
-      // less.
-      const std::optional<Write>& head = bundle.tasks[0].kernel.head;
-      const bool is_long =
-          has_panels(bundle) || bundle.region || (head && head->is<kind::Tuples>());
       module.functions.push_back(fmt::format(
           "// {}\nextern \"C\" __global__ __launch_bounds__({}{}) void {}{}", needs.method,
-          block_threads, is_long ? ", 2" : "", function_name(entry->second), text));
+          block_threads, needs.blocks_at_once > 0 ? fmt::format(", {}", needs.blocks_at_once) : "",
+          function_name(entry->second), text));
     }
     module.launches.push_back({entry->second,
                                static_cast<unsigned>(std::min(needs.tiles, most_blocks)),

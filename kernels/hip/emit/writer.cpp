@@ -77,9 +77,9 @@ std::string Writer::add_parameter(const Argument& argument) {
 }
 
 void Writer::define_pointer(int buffer, std::string_view address) {
-  const std::string name = fmt::format("local{}", pointers_.size());
-  line("{0}* const {1} = ({0}*)({2});", type_name(buffers[buffer].type), name, address);
-  pointers_[buffer] = {name, 0, -1};
+  const Pointer fresh{fmt::format("local{}", pointers_.size()), 0, -1};
+  line("{0}* const {1} = ({0}*)({2});", type_name(buffers[buffer].type),
+       pointers_.try_emplace(buffer, fresh).first->second.name, address);
 }
 
 std::string Writer::parameter_type(const Argument& argument) const {

@@ -100,6 +100,7 @@ struct Condition {
 };
 /// What a point must meet: the bounds, and the run-time lengths.
 std::vector<Condition> conditions_of(Writer& writer);
+inline bool is_any(const Condition& /*condition*/) { return true; }
 /// Writes the statement `leave` for a point that fails one of those that are chosen.
 void write_test(Writer& writer, std::string_view leave,
                 const std::function<bool(const Condition&)>& chosen);
@@ -109,8 +110,12 @@ struct Evaluation {
   std::vector<int> roots{};
   std::span<const Store> stores{};
   Lanes lanes{};
-  /// The variable that holds what a load would give, or nothing.
+  /// The variable that holds what a load would read, or nothing.
   std::function<std::string(const Access&)> held{};
+  /// Whether stores go to those variables too.
+  bool holds_stores = false;
+
+  std::string variable_for(const Access& access) const { return held ? held(access) : ""; }
 };
 /// Computes the roots and makes the stores. `use` writes what is done with the roots, at each lane.
 void write_formula(Writer& writer, const Evaluation& evaluation,
@@ -125,11 +130,26 @@ std::string fold_of(Writer& writer, std::string_view held, std::string_view valu
 std::string neutral_in(const Writer& writer);
 /// With `total` folded and the kept coordinates declared: the head's store, and the epilogue.
 void write_finish(Writer& writer);
+/// The same for `totals`, which has one for each lane.
+void write_finish_of_vector(Writer& writer, Lanes lanes);
+
+/// What a reduction carries, as its kernel's text has it.
+struct Carried {
+  std::string type, neutral;
+  /// That of one point.
+  std::string element;
+  std::int64_t bytes;
+};
+/// Defines `fold`, which joins two.
+Carried write_carried(Writer& writer);
 
 /// What a task's loop needs of its launch.
 struct Needs {
   std::int64_t tiles = 1, shared_bytes = 0;
   std::string method;
+  /// Asked for two at once on a multiprocessor, the compiler keeps to 128 registers, and doesn't
+  /// spill for fewer. With 0 it is asked for nothing.
+  int blocks_at_once = 0;
   /// For a region's own buffers.
   std::int64_t local_bytes = 0;
 };
@@ -144,6 +164,7 @@ Needs write_reduction(Writer& writer);
 Needs write_ordered(Writer& writer);
 Needs write_sort_step(Writer& writer);
 Needs write_contraction(Writer& writer);
+Needs write_held_region(Writer& writer, const Bundle& bundle);
 /// It resizes the buffers of a block that don't fit in `shared_room` bytes, to hold every block's.
 Needs write_region(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers,
                    std::int64_t shared_room);

@@ -41,6 +41,15 @@ Method method_of(const Task& task);
 /// The most that one instruction loads or stores.
 inline constexpr int vector_bytes = 16;
 
+/// CUDA's limit on a block's static shared memory. HIP's is 64 KiB.
+inline constexpr std::int64_t shared_limit = 48 << 10;
+/// What one row of a contraction's tile takes in a panel.
+inline constexpr int panel_row_bytes = 64;
+/// Threads that are further apart may be in different waves.
+inline constexpr int narrowest_wave = 32;
+/// Matrix instructions take squares of this side, and a block's waves take so many rows of them.
+inline constexpr int fragment_side = 16, fragment_rows = 128;
+
 /// Elements along one axis that a thread takes at once.
 struct Lanes {
   int axis = -1, width = 1;
@@ -72,8 +81,8 @@ struct ProductTiles {
   };
   AxisList batch, depth;
   Side rows, columns;
-  /// The 16-bit type of both operands, if matrix instructions can take them.
-  Type half;
+  /// The type of both operands, if matrix instructions may take them. They take floats as TF32.
+  Type matrix_type;
   std::int64_t tiles;
 };
 /// Null unless it is a product that fills enough of a tile.

@@ -23,7 +23,8 @@ void order_like(const Access* access, AxisList& axes) {
 void choose_tiles(const Task& task, Type type, ProductTiles& product) {
   const Space& space = task.kernel.space;
   // 128×128 sums of four bytes are 64 registers a thread. Eight waves need 64×64 of fragments.
-  const int largest = size_of(type) == 4 ? 128 : 64, least = product.half == Type::none ? 16 : 64;
+  const int largest = size_of(type) == 4 ? 128 : 64,
+            least = product.matrix_type == Type::none ? 16 : 64;
   const auto count_tiles = [&] {
     return count_of(space, product.batch) *
            divide_up(count_of(space, product.rows.axes), product.rows.tile) *
@@ -81,8 +82,10 @@ std::optional<ProductTiles> tiles_for(const Task& task) {
              product.depth);
 
   const auto [first, second] = known->stored;
-  if (sums_products && (first == Type::f16 || first == Type::bf16) && second == first)
-    product.half = first;
+  if (sums_products && root.type == Type::f32) {
+    if (task.may_round_factors) product.matrix_type = Type::f32;
+    if (is_half(first) && second == first) product.matrix_type = first;
+  }
   choose_tiles(task, root.type, product);
   return product;
 }

@@ -1,5 +1,6 @@
 #include "dsl/plan/blocks.hpp"
 #include "kernels/hip/plan/methods.hpp"
+#include "kernels/hip/plan/sheets.hpp"
 
 #include <algorithm>
 
@@ -31,23 +32,24 @@ void tidy(Task& task) {
 }
 
 /// The same for the axes of a block, which keep their run-time lengths only if blocks differ.
-Task task_of_block(BlockKernel block, const Region& region) {
-  const auto outer = static_cast<int>(BlockAxes(region).count);
+Task task_of_block(BlockKernel block, const Region& region, bool keeps_rows) {
+  const auto outer = static_cast<int>(BlockAxes(region).count), kept = outer + (keeps_rows ? 1 : 0);
   Task task{std::move(block.kernel)};
   Space& space = task.kernel.space;
-  const Space leading(space.begin(), space.begin() + outer);
-  space.erase(space.begin(), space.begin() + outer);
   for (const BlockedAxis& cut : {region.rows, region.column_axis()}) {
     for (SpaceAxis& axis : space)
       axis.length = axis.length == cut.cell && cut.has_equal_blocks() ? no_buffer : axis.length;
   }
+  const Space leading(space.begin(), space.begin() + kept);
+  space.erase(space.begin(), space.begin() + kept);
   std::vector<Strides> steps;
   for (Access* access : task.kernel.accesses()) {
     Strides& strides = access->strides;
-    steps.emplace_back(strides.begin(), strides.begin() + outer);
-    strides.erase(strides.begin(), strides.begin() + outer);
+    steps.emplace_back(strides.begin(), strides.begin() + kept);
+    strides.erase(strides.begin(), strides.begin() + kept);
   }
-  if (task.kernel.head && !task.kernel.head->is<kind::Tuples>()) task.kernel.head->classify(space);
+  if (!keeps_rows && task.kernel.head && !task.kernel.head->is<kind::Tuples>())
+    task.kernel.head->classify(space);
   tidy(task);
   space.insert(space.begin(), leading.begin(), leading.end());
   for (auto step = steps.begin(); Access * access : task.kernel.accesses()) {
@@ -62,11 +64,17 @@ Task task_of_block(BlockKernel block, const Region& region) {
 Bundle bundle_of(Plan& plan, const Region& region, int guard) {
   const std::span<const Kernel> whole = plan.kernels_of(region);
   Bundle bundle{{}, region, {whole.begin(), whole.end()}};
-  for (BlockKernel& block : cut_into_blocks(plan, region)) {
-    Task& task = bundle.tasks.emplace_back(task_of_block(std::move(block), region));
-    task.position = region.first;
-    task.guard = guard;
+  std::vector<Task> by_rows;
+  for (const BlockKernel& block : cut_into_blocks(plan, region)) {
+    for (std::vector<Task>* tasks : {&bundle.tasks, &by_rows}) {
+      Task& task = tasks->emplace_back(task_of_block(block, region, tasks == &by_rows));
+      task.position = region.first;
+      task.guard = guard;
+      task.may_round_factors = plan.may_round_factors;
+    }
   }
+  if (std::optional<HeldBlock> held = hold_in_registers(std::move(by_rows), region, plan.buffers))
+    bundle.held = std::make_shared<HeldBlock>(std::move(*held));
   if (!region.columns || region.columns->visible.empty()) return bundle;
   const Stored table = Stored::zeros(Type::i64, Shape{2 * region.rows.blocks()});
   auto* entry = static_cast<std::int64_t*>(table.storage->on_host(Intent::write).base);
@@ -109,6 +117,7 @@ std::vector<Kernel> kernels_for(Kernel kernel, const std::vector<Buffer>& buffer
 std::vector<Bundle> bundles_of(Plan& plan, int verdicts) {
   std::vector<Bundle> bundles;
   const auto add = [&](Task task) {
+    task.may_round_factors = plan.may_round_factors;
     tidy(task);
     bundles.push_back({{std::move(task)}});
   };

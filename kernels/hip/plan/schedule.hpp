@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,7 +30,11 @@ struct Task {
   std::vector<int> unstored{};
   /// Its kernel is a scatter, of which it does only this.
   std::optional<SortStep> sort_step{};
+  /// As `Precision::fast` allows.
+  bool may_round_factors = false;
 };
+
+struct HeldBlock;
 
 /// What one launch runs: one task, or those of a region.
 struct Bundle {
@@ -39,6 +44,8 @@ struct Bundle {
   std::vector<Kernel> whole{};
   /// A table with the first and the end of the blocks of columns that each block of rows sees.
   int visible = no_buffer;
+  /// What it runs in place of the tasks, if its block fits in registers.
+  std::shared_ptr<const HeldBlock> held{};
 
   /// The kernels that it is the work of.
   std::vector<Kernel> kernels() const { return region ? whole : std::vector{tasks[0].kernel}; }

@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "boards.hpp"
 #include "machine.hpp"
 #include "stand_in.hpp"
 
@@ -40,7 +41,14 @@ Release nvrtc_release() {
   return {12, 4, {50, 61, 70, 75, 80, 86, 89, 90}};
 }
 
-constexpr std::array isas{"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx1030"};
+constexpr std::array isas{"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx1030",
+                          "amdgcn-amd-amdhsa--gfx1100"};
+
+constexpr std::string_view metering = "-DWEFT_METERED -fsanitize=kernel-address",
+                           checking =
+                               "-fsanitize=address,alignment,bounds,shift-exponent "
+                               "-fno-sanitize-recover=all -fno-sanitize-address-use-after-scope "
+                               "--param asan-stack=0";
 
 HostProgram& program_at(void* handle) { return *static_cast<HostProgram*>(handle); }
 
@@ -118,13 +126,11 @@ int hiprtcCompileProgram(void* handle, int count, const char** options) {
           "-fno-gnu-unique -fno-exceptions -fno-asynchronous-unwind-tables "
           // Gold is quicker, but Debian 13 no longer installs it.
           "$(command -v ld.gold >/dev/null && echo -fuse-ld=gold) "
-          "-ffp-contract=off -fsanitize=address,alignment,bounds,shift-exponent "
-          "-fno-sanitize-recover=all "
-          "-fno-sanitize-address-use-after-scope --param asan-stack=0 "
+          "-ffp-contract=off {} "
           "-I '{}' -include language.inc '-DWEFT_INSTRUCTIONS=\"instructions.inc\"' -DWEFT_WAVE={} "
           "-D{} "
           "kernels.cpp -o kernels.so 2>log",
-          folder, WEFT_EMULATION_FOLDER, wave, target)
+          folder, plays("metered") ? metering : checking, WEFT_EMULATION_FOLDER, wave, target)
           .c_str());
   program.log = contents_of(folder + "/log");
   const std::string object = contents_of(folder + "/kernels.so");

@@ -52,7 +52,10 @@ int give_copy(Board& board, void* to, const Ranges& targets, const void* from,
 Board& board_at(int number) {
   static auto* const boards =
       new Board[board_count]{{plays("ryzen") ? "gfx90c:xnack-" : "gfx90a:sramecc+:xnack-", 64},
-                             {plays("rdna_4") ? "gfx1201" : "gfx1030", 32},
+                             {plays("rdna_4")   ? "gfx1201"
+                              : plays("rdna_3") ? "gfx1100"
+                                                : "gfx1030",
+                              32},
                              {plays("new_nvidia") ? "sm_120" : "sm_90", 32}};
   return boards[number];
 }

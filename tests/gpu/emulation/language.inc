@@ -5,9 +5,19 @@ static emulation::Machine* machine;
 
 #define __global__
 #define __device__
-#define __forceinline__ inline
 #define __launch_bounds__(...)
+#if defined(WEFT_METERED)
+// Inlined, each access has a place in the code of its own.
+#define __forceinline__ inline __attribute__((always_inline))
+#define __shared__ static __attribute__((section("shared_memory")))
+#define UNMETERED __attribute__((no_sanitize_address))
+#include "metering.inc"
+#else
+#define __forceinline__ inline
 #define __shared__ static
+#define UNMETERED
+inline void meter(const void*, unsigned, bool, const void*) {}
+#endif
 #define __syncthreads() machine->wait_for_block()
 #define threadIdx machine->thread
 #define blockIdx machine->block
@@ -28,7 +38,10 @@ inline void atomicOr(unsigned* word, unsigned bits) { *word |= bits; }
 UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log1p) UNARY(sin) UNARY(cos)
 UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(sqrt) UNARY(erf) UNARY(fabs) UNARY(floor) UNARY(rint)
 BINARY(pow) BINARY(fmod) BINARY(hypot) BINARY(atan2) BINARY(copysign)
-inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+UNMETERED inline float fma(float a, float b, float c) {
+  ++machine->scalar_terms;
+  return __builtin_fmaf(a, b, c);
+}
 extern "C" double fma(double, double, double);
 
 template <int... Places>

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "meter.hpp"
+
 namespace emulation {
 namespace {
 
@@ -66,7 +68,9 @@ Waits run_wave(unsigned first) {
       lane.self = std::move(lane.self).resume();
       if (lane.waits != grid.lanes[first].waits) die("only some lanes of a wave reach a barrier");
     }
-    if (grid.lanes[first].waits != Waits::for_wave) return grid.lanes[first].waits;
+    if (grid.lanes[first].waits == Waits::for_wave) continue;
+    meter_wave_done();
+    return grid.lanes[first].waits;
   }
 }
 
@@ -75,7 +79,9 @@ Waits run_wave(unsigned first) {
 void run_grid(Entry entry, const unsigned long long* arguments, unsigned blocks, unsigned threads,
               unsigned wave) {
   while (grid.lanes.size() < threads) add_lane();
-  grid.machine = {{}, {}, {blocks}, [] { pause_lane(Waits::for_block); }, exchange_slots};
+  grid.machine = {
+      {},           {},          {blocks}, [] { pause_lane(Waits::for_block); }, exchange_slots,
+      meter_global, meter_shared};
   grid.entry = entry;
   grid.arguments = arguments;
   grid.wave = wave;
@@ -90,6 +96,9 @@ void run_grid(Entry entry, const unsigned long long* arguments, unsigned blocks,
       }
     }
   }
+  meter_launch_done();
+  stand_in_meter()->matrix_terms += grid.machine.matrix_terms;
+  stand_in_meter()->scalar_terms += grid.machine.scalar_terms;
 }
 
 void die(const char* why) {

@@ -9,7 +9,7 @@ struct Coordinate {
 
 /// What a lane shows the others of its wave.
 struct alignas(16) Slot {
-  unsigned char bytes[32];
+  unsigned char bytes[64];
 };
 
 struct Machine {
@@ -17,6 +17,10 @@ struct Machine {
   void (*wait_for_block)();
   /// Waits for the wave, and gives all of its lanes' slots.
   const Slot* (*exchange)(const Slot& own);
+  /// As in meter.hpp.
+  void (*meter_global)(const void* address, unsigned bytes, bool is_store);
+  void (*meter_shared)(unsigned thread, const void* address, unsigned bytes, const void* site);
+  long long matrix_terms = 0, scalar_terms = 0;
 };
 
 /// Runs a kernel on these arguments. Given none, it only says how many it takes.

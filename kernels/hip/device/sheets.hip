@@ -1,0 +1,136 @@
+// A sheet is a block's rows of one value, in registers: `sheet[slot][item]` in each thread. A layout
+// says which row a slot is and which column an item, and in which bits of their numbers, `sharers`,
+// the threads that have the same rows differ. A value with no columns is the same in all of those.
+namespace weft_kernels {
+
+// A team of neighbours takes each row, in vectors.
+template <int Team, int Width, int Rows>
+struct TeamLayout {
+  static constexpr int teams = block_threads / Team, slots = (Rows + teams - 1) / teams;
+  static constexpr u32 sharers = Team - 1;
+  template <int Columns>
+  static constexpr int items = (Columns + Team * Width - 1) / (Team * Width) * Width;
+
+  static WEFT_DEVICE u32 row(int slot) { return slot * teams + threadIdx.x / Team; }
+  static WEFT_DEVICE u32 column(int item) {
+    return (item / Width * Team + threadIdx.x % Team) * Width + item % Width;
+  }
+};
+
+// Each wave has whole rows of fragments, so a product's sums are the next one's operand as they are.
+template <int Rows>
+struct FragmentLayout {
+  static constexpr int down = Rows / 16 / (block_threads / wave_lanes);
+  static constexpr int slots = down * Fragment::slots;
+  static constexpr u32 sharers = Fragment::sharers;
+  template <int Columns>
+  static constexpr int items = (Columns + 15) / 16 * Fragment::items;
+
+  static WEFT_DEVICE u32 row(int slot) {
+    return (own_wave() * down + slot / Fragment::slots) * 16 +
+           Fragment::row(own_lane(), slot % Fragment::slots);
+  }
+  static WEFT_DEVICE u32 column(int item, u32 lane = own_lane()) {
+    return item / Fragment::items * 16 + Fragment::column(lane, item % Fragment::items);
+  }
+};
+
+// Gives every thread the fold of those whose numbers differ from its own only in these bits.
+template <u32 Bits, class T, class Fold>
+WEFT_DEVICE T fold_threads(T value, Fold fold, void* shared) {
+  WEFT_UNROLL for (u32 bit = 1; bit < block_threads; bit *= 2) {
+    if ((Bits & bit) != 0) value = fold(value, partner_value(value, bit, shared));
+  }
+  return value;
+}
+
+// The fold of a vector of columns over all of the block's rows.
+template <class Layout, int Width, class T, int Items, class Fold>
+WEFT_DEVICE Pack<T, Width> fold_rows(const T (&sheet)[Layout::slots][Items], int item, Fold fold,
+                                     void* shared) {
+  const auto fold_vectors = [&](Pack<T, Width> a, const Pack<T, Width>& b) {
+    WEFT_UNROLL for (int i = 0; i < Width; ++i) a.at[i] = fold(a.at[i], b.at[i]);
+    return a;
+  };
+  Pack<T, Width> total, own;
+  WEFT_UNROLL for (int slot = 0; slot < Layout::slots; ++slot) {
+    WEFT_UNROLL for (int i = 0; i < Width; ++i) own.at[i] = sheet[slot][item + i];
+    total = slot == 0 ? own : fold_vectors(total, own);
+  }
+  return fold_threads<~Layout::sharers>(total, fold_vectors, shared);
+}
+
+template <class T, int Slots, int Items>
+WEFT_DEVICE void fill_sheet(T (&sheet)[Slots][Items], T value) {
+  WEFT_UNROLL for (int i = 0; i < Slots * Items; ++i) sheet[i / Items][i % Items] = value;
+}
+
+// Calls `visit(in the square, in the sheet)` for each value of one of a sheet's squares.
+template <class T, class Sheet, class Visit>
+WEFT_DEVICE void pair_with(Square<T>& square, Sheet& sheet, int down, int across, Visit visit) {
+  WEFT_UNROLL for (int slot = 0; slot < Fragment::slots; ++slot) {
+    WEFT_UNROLL for (int item = 0; item < Fragment::items; ++item)
+      visit(square.at[slot][item], sheet[down * Fragment::slots + slot][across * Fragment::items + item]);
+  }
+}
+
+template <class Layout, class Sums, class T, int Items, class P>
+WEFT_DEVICE void multiply_by_matrices(Sums& sums, const T (&a)[Layout::slots][Items], P& b) {
+  using Unit = MatrixUnit<T>;
+  const auto take = [](auto& own, const auto& held) { own = held; };
+  WEFT_UNROLL for (int k = 0; k < P::depth / 16; ++k) {
+    typename Unit::Operand rows[Layout::down];
+    WEFT_UNROLL for (int i = 0; i < Layout::down; ++i) {
+      Square<T> square;
+      pair_with(square, a, i, k, take);
+      rows[i] = Unit::first(square);
+    }
+    WEFT_UNROLL for (int j = 0; j < P::rows / 16; ++j) {
+      const auto columns = Unit::second(b, 16 * j, 16 * k);
+      WEFT_UNROLL for (int i = 0; i < Layout::down; ++i) {
+        Square<f32> square;
+        pair_with(square, sums, i, j, take);
+        Unit::add(square, rows[i], columns);
+        pair_with(square, sums, i, j, [](f32 own, f32& held) { held = own; });
+      }
+    }
+  }
+}
+
+// The lanes of a row show each other their values in turn.
+template <class Layout, class Sums, class T, int Items, class P>
+WEFT_DEVICE void multiply_by_scalars(Sums& sums, const T (&a)[Layout::slots][Items], P& b) {
+  constexpr u32 step = Layout::sharers & -Layout::sharers;
+  constexpr int run = Fragment::run, deep = P::depth_is_inner ? run : 1, wide = run / deep;
+  _Pragma("unroll 1") for (u32 sharer = 0; sharer <= Layout::sharers; sharer += step) {
+    const u32 lane = (own_lane() & ~Layout::sharers) | sharer;
+    WEFT_UNROLL for (int k = 0; k < Items; k += deep) {
+      f32 rows[Layout::slots][deep];
+      WEFT_UNROLL for (int i = 0; i < Layout::slots * deep; ++i) {
+        const f32 own = decode(a[i / deep][k + i % deep]);
+        rows[i / deep][i % deep] = same_bits<f32>(word_of_lane(same_bits<u32>(own), lane));
+      }
+      WEFT_UNROLL for (int j = 0; j < Layout::template items<P::rows>; j += wide) {
+        const auto pack = load_pack<run>(b.at(Layout::column(j), Layout::column(k, lane)));
+        WEFT_UNROLL for (int i = 0; i < Layout::slots * run; ++i) {
+          f32& sum = sums[i / run][j + i % run % wide];
+          sum = fma(rows[i / run][i % run % deep], decode(pack.at[i % run]), sum);
+        }
+      }
+    }
+  }
+}
+
+// Adds the product of a sheet's first `depth` columns and a panel, which has zeros beyond them.
+template <class Layout, bool WantsMatrices, class Sums, class T, int Items, class P, class I>
+WEFT_DEVICE void multiply_sheet(Sums& sums, const T (&sheet)[Layout::slots][Items], P& panel, I depth) {
+  T a[Layout::slots][Items];
+  WEFT_UNROLL for (int i = 0; i < Layout::slots * Items; ++i) {
+    const bool is_inside = depth >= P::depth || I(Layout::column(i % Items)) < depth;
+    a[i / Items][i % Items] = is_inside ? sheet[i / Items][i % Items] : T{};
+  }
+  if constexpr (WantsMatrices && MatrixUnit<T>::exists) multiply_by_matrices<Layout>(sums, a, panel);
+  else multiply_by_scalars<Layout>(sums, a, panel);
+}
+
+}  // namespace weft_kernels
