@@ -37,6 +37,8 @@ struct Buffer {
   /// Buffers whose memory may overlap are in one group, which has the number of the first.
   int group = 0;
   Quantisation quantisation{};
+  /// It is an argument whose memory is new in each call, and so holds nothing to keep.
+  bool is_new = false;
   /// It is to be computed wherever it is read, whatever that costs.
   bool is_virtual = false;
   /// It exists only within each block of a region, and `size` is that of one block.

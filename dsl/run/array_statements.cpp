@@ -36,6 +36,7 @@ class StatementPlan {
   /// Each call puts this value, which fills a temporary, in a new array.
   void give_result(Lowering& lowering, const Value& value) {
     lowering.program.buffers[value.buffer].is_argument = true;
+    lowering.program.buffers[value.buffer].is_new = true;
     result_ = value;
     quantisation_ = lowering.program.buffers[value.buffer].quantisation;
   }

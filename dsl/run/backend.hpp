@@ -9,6 +9,8 @@
 
 namespace weft::detail {
 
+class Collectives;
+
 struct DeviceList {
   struct Entry {
     Device device;
@@ -34,6 +36,11 @@ class Backend {
   virtual void place(Storage& storage, Device /*device*/) const { storage.on_host(Intent::read); }
   /// Waits for all that the device has been given.
   virtual void synchronise(Device /*device*/) const {}
+  /// Throws if a failed check has kept a device from computing these values. It waits only if a
+  /// check's verdict is still unknown.
+  virtual void confirm(Storage& /*storage*/) const {}
+  /// How its devices in several processes add up their values, if they can do that themselves.
+  virtual const Collectives* collectives() const { return nullptr; }
 
  protected:
   /// Each back end is a constant that is never destroyed, so statements can run as a program exits.

@@ -51,7 +51,8 @@ Device parse_device(std::string_view name) {
 
 std::string to_string(Device device) {
   if (device.kind() == Device::Kind::reference) return "reference";
-  if (device.kind() == Device::Kind::gpu) return fmt::format("gpu:{}", device.index());
+  if (device.kind() == Device::Kind::gpu)
+    return detail::names_index(device) ? fmt::format("gpu:{}", device.index()) : "gpu";
   return device.threads() == 0 ? "cpu" : fmt::format("cpu:{}", device.threads());
 }
 

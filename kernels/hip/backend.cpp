@@ -71,6 +71,7 @@ class HipBackend final : public Backend {
   }
 
   void synchronise(Device device) const override { Gpu::at(device.index()).synchronise(); }
+  void confirm(Storage& storage) const override { confirm_values(storage); }
 };
 
 }  // namespace

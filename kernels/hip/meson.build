@@ -36,9 +36,13 @@ layers += {'hip': files(
   'runtime/compiler_choice.cpp',
   'runtime/execution.cpp',
   'runtime/gpu.cpp',
+  'runtime/host_checks.cpp',
   'runtime/inventory.cpp',
+  'runtime/landing.cpp',
   'runtime/library.cpp',
   'runtime/memory.cpp',
   'runtime/mirror.cpp',
+  'runtime/stream.cpp',
+  'runtime/verdicts.cpp',
 ) + configure_file(input: 'prelude.cpp.in', output: 'prelude.cpp', configuration: {'TEXT': prelude})}
 gpu_dependencies = [dependency('dl'), zlib]

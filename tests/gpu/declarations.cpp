@@ -64,8 +64,14 @@ BOTH(release, hipFree, cuMemFree);
 BOTH(upload, hipMemcpyHtoDAsync, cuMemcpyHtoDAsync);
 BOTH(download, hipMemcpyDtoHAsync, cuMemcpyDtoHAsync);
 BOTH(copy, hipMemcpyDtoDAsync, cuMemcpyDtoDAsync);
+BOTH(calls::fill, hipMemsetD8Async, cuMemsetD8Async);
 BOTH(create_stream, hipStreamCreateWithFlags, cuStreamCreate);
 BOTH(synchronise, hipStreamSynchronize, cuStreamSynchronize);
+BOTH(create_event, hipEventCreateWithFlags, cuEventCreate);
+BOTH(record_event, hipEventRecord, cuEventRecord);
+BOTH(follow_event, hipStreamWaitEvent, cuStreamWaitEvent);
+BOTH(wait_for_event, hipEventSynchronize, cuEventSynchronize);
+BOTH(destroy_event, hipEventDestroy, cuEventDestroy);
 BOTH(load_module, hipModuleLoadData, cuModuleLoadData);
 BOTH(unload_module, hipModuleUnload, cuModuleUnload);
 BOTH(get_function, hipModuleGetFunction, cuModuleGetFunction);
@@ -88,6 +94,7 @@ BOTH(destroy_program, hiprtcDestroyProgram, nvrtcDestroyProgram);
 static_assert(out_of_memory == EITHER(hipErrorOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY));
 static_assert(no_device == EITHER(hipErrorNoDevice, CUDA_ERROR_NO_DEVICE));
 static_assert(non_blocking_stream == EITHER(hipStreamNonBlocking, CU_STREAM_NON_BLOCKING));
+static_assert(untimed_event == EITHER(hipEventDisableTiming, CU_EVENT_DISABLE_TIMING));
 static_assert(capture_this_thread ==
               EITHER(hipStreamCaptureModeThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
 

@@ -164,7 +164,8 @@ TEST_SUITE("device") {
     CHECK(a.value().to_vector() == Ints{7, 1 << 30});
     a.set(full<int>({2}, 1 << 30));
     b.set(ones<int>({2}));
-    CHECK_ERROR("the total 2147483648 doesn't fit i32", routine());
+    routine();
+    CHECK_ERROR("the total 2147483648 doesn't fit i32", synchronise(tested_device()));
   }
 
   TEST_CASE("an expression outlives the arrays that it was made of") {

@@ -152,7 +152,7 @@ TEST_SUITE("driver") {
     Tensor<float> total = constant(ones({1}));
     for (int i = 1; i < 260; ++i) total = total + constant(ones({1}));
     const Routine routine = compile(forward(total), tested_device());
-    REQUIRE(explain(routine).c_str() == doctest::Contains("table[260]"));
+    REQUIRE(explain(routine).c_str() == doctest::Contains("table[261]"));
     // The table goes after the terms.
     break_next("hipMemcpyHtoDAsync", 1, 260);
     CHECK_ERROR("HtoDAsync", routine());

@@ -10,6 +10,11 @@
 
 namespace weft {
 
+class Device;
+namespace detail {
+constexpr bool names_index(const Device& device);
+}
+
 class Device {
  public:
   enum class Kind : std::uint8_t { cpu, reference, gpu };
@@ -19,19 +24,27 @@ class Device {
   /// Plain loops, one op at a time: slow, and plainly right.
   static constexpr Device reference() { return {Kind::reference, 1, 0}; }
   /// AMD's are numbered first, then NVIDIA's. One that isn't there is an error when it is used.
-  static constexpr Device gpu(int index = 0) { return {Kind::gpu, 1, index}; }
+  static constexpr Device gpu(int index) { return {Kind::gpu, 1, index, true}; }
+  /// Equal to `gpu(0)`. As the default device, it lets an MPI job give each rank its own GPU.
+  static constexpr Device gpu() { return {Kind::gpu, 1, 0}; }
 
   constexpr Kind kind() const { return kind_; }
   constexpr int threads() const { return threads_; }
   constexpr int index() const { return index_; }
-  friend constexpr bool operator==(const Device&, const Device&) = default;
+  friend constexpr bool operator==(const Device& a, const Device& b) {
+    return a.kind_ == b.kind_ && a.threads_ == b.threads_ && a.index_ == b.index_;
+  }
 
  private:
-  constexpr Device(Kind kind, int threads, int index)
-      : kind_(kind), threads_(threads), index_(index) {}
+  friend constexpr bool detail::names_index(const Device& device);
+  constexpr Device(Kind kind, int threads, int index, bool names_index = false)
+      : kind_(kind), names_index_(names_index), threads_(threads), index_(index) {}
   Kind kind_;
+  bool names_index_;
   int threads_, index_;
 };
+
+constexpr bool detail::names_index(const Device& device) { return device.names_index_; }
 
 /// `cpu`, `cpu:THREADS`, `reference`, `gpu` or `gpu:INDEX`, in either case.
 Device parse_device(std::string_view name);
@@ -57,7 +70,8 @@ class DeviceScope {
 /// That of the innermost DeviceScope, or else the one that WEFT_DEVICE names, or else the CPU.
 Device default_device();
 
-/// Waits for all that a GPU has been given. Reading a result waits by itself; timing needs this.
+/// Waits for all that a GPU has been given, and throws if it met a bad index. Reading a result does
+/// both by itself; timing needs this.
 void synchronise(Device device = default_device());
 
 /// The instruction set of the CPU kernels: "avx512", "avx2" or "baseline".

@@ -42,17 +42,9 @@ bool has_panels(const Bundle& bundle) {
   return std::ranges::count(bundle.tasks, Method::contraction, method_of) > 0;
 }
 
-void write_guard(Writer& writer, const Task& task, int verdicts) {
-  if (task.guard == no_check) return;
-  const auto verdict = [&](int check, bool is_written) {
-    return writer.add_parameter(
-        {verdicts, (2 * check + 1) * size_of(Type::u64), false, is_written});
-  };
-  const std::string failed = verdict(task.guard, false);
-  if (task.judges != no_check)
-    writer.line("if (*{} && blockIdx.x + threadIdx.x == 0) *{} = 1;", failed,
-                verdict(task.judges, true));
-  writer.line("if (*{}) return;  // An index was out of range.", failed);
+void write_guard(Writer& writer, int verdict) {
+  writer.line("if (*{}) return;  // An index was out of range.",
+              writer.add_parameter({verdict, VerdictCell::has_failed * size_of(Type::u64)}));
 }
 
 Needs write_bundle(Writer& writer, const Bundle& bundle, std::vector<Buffer>& buffers) {
@@ -105,7 +97,7 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
   for (const Buffer& buffer : buffers) ++group_sizes[buffer.group];
   for (const Bundle& bundle : schedule.bundles) {
     Writer writer(buffers, group_sizes, ops);
-    write_guard(writer, bundle.tasks[0], schedule.verdicts);
+    write_guard(writer, schedule.verdict);
     const Needs needs = write_bundle(writer, bundle, buffers);
 
     std::string text = opening_of(writer);

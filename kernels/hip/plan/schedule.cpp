@@ -61,7 +61,7 @@ Task task_of_block(BlockKernel block, const Region& region, bool keeps_rows) {
   return task;
 }
 
-Bundle bundle_of(Plan& plan, const Region& region, int guard) {
+Bundle bundle_of(Plan& plan, const Region& region) {
   const std::span<const Kernel> whole = plan.kernels_of(region);
   Bundle bundle{{}, region, {whole.begin(), whole.end()}};
   std::vector<Task> by_rows;
@@ -69,7 +69,6 @@ Bundle bundle_of(Plan& plan, const Region& region, int guard) {
     for (std::vector<Task>* tasks : {&bundle.tasks, &by_rows}) {
       Task& task = tasks->emplace_back(task_of_block(block, region, tasks == &by_rows));
       task.position = region.first;
-      task.guard = guard;
       task.may_round_factors = plan.may_round_factors;
     }
   }
@@ -87,17 +86,19 @@ Bundle bundle_of(Plan& plan, const Region& region, int guard) {
 }
 
 /// A check is a maximum, in which negative indices count as the largest.
-Kernel kernel_of_check(Statement check, int verdicts, int number) {
+Kernel kernel_of_check(Statement check, const Schedule& schedule, int number) {
   const Strides still(check.space.size(), 0);
   check.value = check.formula.cast(check.value, Type::u64);
-  check.target = {verdicts, 2 * number, still};
+  check.target = {schedule.verdict, VerdictCell::index, still};
   const std::int64_t limit = check.as<kind::Check>()->limit;
   check.kind = kind::Reduce{op_of<ops::Max>(), true};
   Kernel kernel = kernel_headed_by(std::move(check));
   Formula& formula = kernel.formula;
   const int fails = formula.apply<ops::GreaterEqual>(
       {formula.load(kernel.head->target, Type::u64), formula.number(limit, Type::u64)});
-  kernel.stores.push_back({{verdicts, 2 * number + 1, still}, fails});
+  const int ticket = formula.load({schedule.tickets, number, still}, Type::u64);
+  kernel.stores.push_back({{schedule.verdict, VerdictCell::ticket, still}, ticket});
+  kernel.stores.push_back({{schedule.verdict, VerdictCell::has_failed, still}, fails});
   return kernel;
 }
 
@@ -114,7 +115,7 @@ std::vector<Kernel> kernels_for(Kernel kernel, const std::vector<Buffer>& buffer
   return {std::move(kernel)};
 }
 
-std::vector<Bundle> bundles_of(Plan& plan, int verdicts) {
+std::vector<Bundle> bundles_of(Plan& plan, const Schedule& schedule) {
   std::vector<Bundle> bundles;
   const auto add = [&](Task task) {
     task.may_round_factors = plan.may_round_factors;
@@ -124,17 +125,16 @@ std::vector<Bundle> bundles_of(Plan& plan, int verdicts) {
   int checked = 0;
   const auto add_checks_before = [&](std::size_t at) {
     for (; checked < std::ssize(plan.checks) && plan.checks[checked].position == at; ++checked)
-      add({kernel_of_check(plan.checks[checked].statement, verdicts, checked), at, checked - 1,
-           checked});
+      add({kernel_of_check(plan.checks[checked].statement, schedule, checked), at});
   };
   for (const Sweep& sweep : plan.sweeps()) {
     add_checks_before(sweep.first);
     if (sweep.region != nullptr) {
-      bundles.push_back(bundle_of(plan, *sweep.region, checked - 1));
+      bundles.push_back(bundle_of(plan, *sweep.region));
       continue;
     }
     for (Kernel& kernel : kernels_for(plan.kernels[sweep.first], plan.buffers))
-      add({std::move(kernel), sweep.first, checked - 1});
+      add({std::move(kernel), sweep.first});
   }
   add_checks_before(plan.kernels.size());
   return bundles;
@@ -170,11 +170,12 @@ void mark_unstored(std::vector<Bundle>& bundles, const std::vector<Buffer>& buff
 
 Schedule schedule_of(Plan& plan) {
   Schedule schedule;
-  if (!plan.checks.empty()) {
-    const Stored cells = Stored::zeros(Type::u64, Shape{2 * std::ssize(plan.checks)});
-    schedule.verdicts = plan.add_own_buffer(cells.storage, cells.shape.size());
-  }
-  std::vector<Bundle> bundles = bundles_of(plan, schedule.verdicts);
+  const auto add_cells = [&](std::int64_t count) {
+    return plan.add_own_buffer(Stored::zeros(Type::u64, Shape{count}).storage, count);
+  };
+  schedule.verdict = add_cells(VerdictCell::count);
+  if (!plan.checks.empty()) schedule.tickets = add_cells(std::ssize(plan.checks));
+  std::vector<Bundle> bundles = bundles_of(plan, schedule);
   if (plan.is_fused) mark_unstored(bundles, plan.buffers);
   for (Bundle& bundle : bundles) {
     if (bundle.region) {

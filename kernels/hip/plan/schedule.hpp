@@ -12,17 +12,11 @@
 
 namespace weft::detail::hip {
 
-inline constexpr int no_check = -1;
-
 /// A kernel, as the GPU runs it.
 struct Task {
   Kernel kernel;
   /// The kernel of the plan that it is, is part of, or checks indices for.
   std::size_t position = 0;
-  /// It does nothing once this check has failed.
-  int guard = no_check;
-  /// The check whose verdict it gives.
-  int judges = no_check;
   /// In a region: the first so many axes say which block it is at, and where it is in the loops.
   int outer = 0;
   Stage stage = Stage::each_block;
@@ -51,10 +45,21 @@ struct Bundle {
   std::vector<Kernel> kernels() const { return region ? whole : std::vector{tasks[0].kernel}; }
 };
 
+/// The u64s in which a GPU keeps the verdict of its last check, of whichever plan.
+struct VerdictCell {
+  /// No kernel does anything while this is set, so the first failure stays.
+  static constexpr int has_failed = 0;
+  /// The largest index, and the ticket of the check that saw it.
+  static constexpr int index = 1, ticket = 2;
+  static constexpr int count = 3;
+};
+
 struct Schedule {
   std::vector<Bundle> bundles;
-  /// Has two u64 for each check: its largest index, and whether it or an earlier check failed.
-  int verdicts = no_buffer;
+  /// Stands for the GPU's `VerdictCell`s.
+  int verdict = no_buffer;
+  /// A u64 for each check, by which the runtime knows it. As data, they leave the source the same.
+  int tickets = no_buffer;
 };
 
 /// Adds the buffers that it needs to the plan.

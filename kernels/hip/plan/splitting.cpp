@@ -69,7 +69,7 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   std::for_each(kept.rbegin(), kept.rend(), [&](int axis) { lay_out(axis + added); });
   for (int axis = added; axis-- > 0;) lay_out(axis);
 
-  Task parts{{kernel.space, kernel.head, {}, {}, kernel.origins}, task.position, task.guard};
+  Task parts{{kernel.space, kernel.head, {}, {}, kernel.origins}, task.position};
   parts.may_round_factors = task.may_round_factors;
   Write &first = *parts.kernel.head, &head = *kernel.head;
   if (!first.clears()) first.fold_by(first.fold(), true);

@@ -40,21 +40,20 @@ void place_temporaries(Plan& plan, const Module& module) {
 std::map<int, std::int64_t> count_overwritten(const Schedule& schedule) {
   std::map<int, std::int64_t> counts;
   const auto note_read = [&](int buffer) { counts.try_emplace(buffer, 0); };
-  const auto note_write = [&](const Bundle& bundle, const Kernel& kernel, const Access& target) {
+  const auto note_write = [&](const Kernel& kernel, const Access& target) {
     const std::int64_t count = footprint(kernel.space, target);
     const auto [lowest, highest] = reach(kernel.space, target);
-    const bool is_sure = bundle.tasks[0].guard == no_check && !has_lengths(kernel.space) &&
-                         (!kernel.head || kernel.head->clears());
+    const bool is_sure = !has_lengths(kernel.space) && (!kernel.head || kernel.head->clears());
     counts.try_emplace(target.buffer, is_sure && lowest == 0 && highest == count - 1 ? count : 0);
   };
   for (const Bundle& bundle : schedule.bundles) {
     for (const Kernel& kernel : bundle.kernels()) {
       if (kernel.head) {
         for_each_load(kernel.head->formula, note_read);
-        note_write(bundle, kernel, kernel.head->target);
+        note_write(kernel, kernel.head->target);
       }
       for_each_load(kernel.formula, note_read);
-      for (const Store& store : kernel.stores) note_write(bundle, kernel, store.target);
+      for (const Store& store : kernel.stores) note_write(kernel, store.target);
     }
   }
   return counts;
@@ -69,12 +68,13 @@ DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module&
   for (std::size_t buffer = 0; buffer < addresses_.size(); ++buffer) {
     if (plan.places[buffer] >= 0) addresses_[buffer] = arena_.get() + plan.places[buffer];
   }
+  addresses_[schedule.verdict] = gpu.verdicts().cells();
 
   std::map<int, std::int64_t> overwritten = count_overwritten(schedule);
   std::map<int, bool> written;
   for (const Launch& launch : module.launches) {
     for (const Argument& argument : launch.arguments) {
-      if (plan.buffers[argument.buffer].is_argument)
+      if (plan.buffers[argument.buffer].is_argument && argument.buffer != schedule.verdict)
         written[argument.buffer] |= argument.is_written;
     }
   }
@@ -119,7 +119,8 @@ void DeviceBuffers::prepare(const Arguments& arguments, bool runs_to_end) {
   arguments_ = &arguments;
   for (const External& external : externals_) {
     Storage& storage = storage_of(external.buffer);
-    const bool is_replaced = runs_to_end && external.overwritten == storage.byte_count();
+    const bool is_replaced = plan_.buffers[external.buffer].is_new ||
+                             (runs_to_end && external.overwritten == storage.byte_count());
     addresses_[external.buffer] =
         bring_to_gpu(storage, gpu_, is_replaced ? Intent::overwrite : Intent::read);
   }

@@ -1,18 +1,30 @@
 #include "kernels/hip/runtime/execution.hpp"
 #include "dsl/core/fail.hpp"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
 namespace weft::detail::hip {
+namespace {
+
+SharedChecks checks_of(const Plan& plan) {
+  auto checks = std::make_shared<std::vector<kind::Check>>();
+  for (const Check& check : plan.checks) checks->push_back(*check.statement.as<kind::Check>());
+  return checks;
+}
+
+}  // namespace
 
 Execution::Execution(Plan plan, Gpu& gpu)
     : Executable(std::move(plan)),
       gpu_(gpu),
-      checks_(plan_.checks),
+      checks_(checks_of(plan_)),
+      host_checks_(plan_),
       schedule_(schedule_of(plan_)),
       module_(emit_module(schedule_, plan_.buffers)),
       buffers_(plan_, schedule_, module_, gpu_) {
+  issue_tickets();
   find_sweeps();
   if (module_.launches.empty()) return;
   loaded_ = gpu_.load(module_.source);
@@ -30,6 +42,12 @@ Execution::Execution(Plan plan, Gpu& gpu)
       for (std::uint64_t& value : ready.values) ready.pointers.push_back(&value);
     }
   }
+}
+
+void Execution::issue_tickets() {
+  if (checks_->empty()) return;
+  void* const tickets = plan_.own_arguments.all()[schedule_.tickets].on_host(Intent::write).base;
+  std::ranges::transform(*checks_, static_cast<std::uint64_t*>(tickets), ticket_of);
 }
 
 void Execution::find_sweeps() {
@@ -94,20 +112,6 @@ void Execution::launch(std::size_t first, std::size_t end) {
     gpu_.launch(ready_[at].function, module_.launches[at].blocks, ready_[at].pointers.data());
 }
 
-void Execution::read_verdicts(std::size_t first, std::size_t end) {
-  const std::uint64_t* verdicts = nullptr;
-  for (std::size_t at = first; at < end && !checks_.empty(); ++at) {
-    const int check = schedule_.bundles[at].tasks[0].judges;
-    if (check == no_check) continue;
-    if (verdicts == nullptr)
-      verdicts =
-          static_cast<std::uint64_t*>(buffers_.copy_to_host(schedule_.verdicts, verdicts_).base);
-    if (verdicts[2 * check + 1] != 0)
-      checks_[check].statement.as<kind::Check>()->complaint(
-          static_cast<std::int64_t>(verdicts[2 * check]));
-  }
-}
-
 void Execution::launch_all() {
   // A graph pays from the second call with the same addresses, so what runs once makes none.
   if (has_run_ && !graph_ && ready_.size() > 1 && gpu_.hardware().has_graphs)
@@ -123,8 +127,12 @@ void Execution::launch_all() {
 void Execution::run(const Arguments& arguments, SweepObserver* observer) {
   if (observer != nullptr) return run_in_steps(arguments, *observer);
   const Gpu::Entered entered(gpu_);
-  buffers_.prepare(arguments, true);
+  Verdicts& verdicts = gpu_.verdicts();
+  verdicts.report();
+  host_checks_.run(plan_, arguments);
+  buffers_.prepare(arguments, checks_->empty() && !verdicts.are_open());
   bind_arguments();
+  verdicts.expect(checks_);
   try {
     launch_all();
     buffers_.publish();
@@ -132,11 +140,17 @@ void Execution::run(const Arguments& arguments, SweepObserver* observer) {
     buffers_.abandon();
     throw;
   }
-  read_verdicts(0, ready_.size());
+  // A result that the user has a pointer to has been waited for.
+  verdicts.report();
 }
 
 void Execution::run_in_steps(const Arguments& arguments, SweepObserver& observer) {
   const auto lock = lock_runtime();
+  const auto complete = [&](std::size_t first, std::size_t end) {
+    gpu_.verdicts().expect(checks_);
+    launch(first, end);
+    gpu_.synchronise();
+  };
   buffers_.prepare(arguments, false);
   bind_arguments();
   gpu_.synchronise();
@@ -144,13 +158,10 @@ void Execution::run_in_steps(const Arguments& arguments, SweepObserver& observer
     observer.calling();
     for (std::size_t sweep = 0; sweep < sweeps_.size(); ++sweep) {
       observer.starting(sweep);
-      launch(starts_[sweep], starts_[sweep + 1]);
-      gpu_.synchronise();
-      read_verdicts(starts_[sweep], starts_[sweep + 1]);
+      complete(starts_[sweep], starts_[sweep + 1]);
       observer.finished(*this, sweep);
     }
-    launch(starts_.back(), ready_.size());
-    read_verdicts(starts_.back(), ready_.size());
+    complete(starts_.back(), ready_.size());
   } catch (...) {
     buffers_.publish();
     throw;

@@ -2,6 +2,7 @@
 #pragma once
 #include "dsl/run/executable.hpp"
 #include "kernels/hip/runtime/buffers.hpp"
+#include "kernels/hip/runtime/host_checks.hpp"
 
 #include <cstddef>
 #include <map>
@@ -16,8 +17,7 @@ class Execution final : public Executable {
   /// keeps its kernels, and has a sweep for each.
   Execution(Plan plan, Gpu& gpu);
 
-  /// Doesn't wait, unless it is observed, indices are checked or the user holds a pointer to a
-  /// result.
+  /// Doesn't wait, unless it is observed or the user holds a pointer to a result.
   void run(const Arguments& arguments, SweepObserver* observer) override;
   Memory host_memory(int buffer) const override {
     return buffers_.copy_to_host(buffer, host_copies_[buffer]);
@@ -39,17 +39,17 @@ class Execution final : public Executable {
     std::vector<void*> pointers;
   };
 
+  void issue_tickets();
   void find_sweeps();
   void run_in_steps(const Arguments& arguments, SweepObserver& observer);
   /// Forgets the graph, if any has changed.
   void bind_arguments();
   void launch_all();
   void launch(std::size_t first, std::size_t end);
-  /// Throws if a check among these launches has failed.
-  void read_verdicts(std::size_t first, std::size_t end);
 
   Gpu& gpu_;
-  std::vector<Check> checks_;
+  SharedChecks checks_;
+  HostChecks host_checks_;
   Schedule schedule_;
   Module module_;
   DeviceBuffers buffers_;
@@ -61,7 +61,6 @@ class Execution final : public Executable {
   /// Each sweep's first launch, and then the end of the last sweep.
   std::vector<std::size_t> starts_;
   mutable std::map<int, std::vector<std::byte>> host_copies_;
-  std::vector<std::byte> verdicts_;
 };
 
 }  // namespace weft::detail::hip

@@ -1,5 +1,6 @@
 #include "kernels/hip/runtime/gpu.hpp"
 #include "dsl/core/fail.hpp"
+#include "kernels/hip/plan/schedule.hpp"
 #include "kernels/hip/runtime/compiler.hpp"
 
 #include <fmt/ranges.h>
@@ -14,8 +15,17 @@ namespace {
 
 /// Past this many, the modules that no routine holds are unloaded.
 constexpr std::size_t most_modules = 512;
+/// Past this many, dropping a graph waits after all.
+constexpr std::size_t most_retired_graphs = 256;
 
 std::atomic<bool> has_begun_to_exit = false;
+
+calls::Handle context_of(const Hardware& hardware) {
+  calls::Handle context = nullptr;
+  if (hardware.target.vendor == Vendor::nvidia)
+    Library::driver(Vendor::nvidia)(calls::retain_context, &context, hardware.handle);
+  return context;
+}
 
 }  // namespace
 
@@ -39,11 +49,13 @@ Gpu& Gpu::at(int index) {
 }
 
 Gpu::Gpu(int index, const Hardware& hardware)
-    : index_(index), hardware_(hardware), driver_(Library::driver(hardware.target.vendor)) {
-  if (hardware.target.vendor == Vendor::nvidia)
-    driver_(calls::retain_context, &context_, hardware.handle);
+    : index_(index),
+      hardware_(hardware),
+      driver_(Library::driver(hardware.target.vendor)),
+      context_(context_of(hardware)) {
   const Entered entered(*this);
-  driver_(calls::create_stream, &stream_, calls::non_blocking_stream);
+  verdicts_.emplace(allocate(VerdictCell::count * sizeof(std::uint64_t)).release(), stream_);
+  retired_.reserve(most_retired_graphs);
   // This runs before the driver's own destructors, and they before those of the user's globals.
   std::atexit([] { has_begun_to_exit = true; });
 }
@@ -66,20 +78,27 @@ Gpu::Entered::~Entered() {
   });
 }
 
-void Gpu::synchronise() {
-  const Entered entered(*this);
-  driver_(calls::synchronise, stream_);
-  staged_bytes_ = 0;
+void Gpu::wait() {
+  stream_.wait();
+  destroy_retired();
 }
 
-Owned Gpu::own(calls::Handle handle, const Call<calls::Handle>& destroy) {
-  return {handle, [this, destroy](calls::Handle done) {
-            clean_up([&] {
-              const Entered entered(*this);
-              driver_.attempt(calls::synchronise, stream_);
-              driver_(destroy, done);
-            });
-          }};
+void Gpu::synchronise() {
+  const Entered entered(*this);
+  wait();
+  verdicts_->collect();
+  verdicts_->report();
+}
+
+void Gpu::retire(calls::Handle graph) {
+  const Entered entered(*this);
+  if (retired_.size() == most_retired_graphs) wait();
+  retired_.push_back(graph);
+}
+
+void Gpu::destroy_retired() {
+  for (const calls::Handle graph : retired_) driver_.attempt(calls::destroy_replay, graph);
+  retired_.clear();
 }
 
 Owned Gpu::load(const std::string& source) {
@@ -94,10 +113,15 @@ Owned Gpu::load(const std::string& source) {
     std::erase_if(modules_, [](const auto& entry) { return entry.second.use_count() == 1; });
   calls::Handle handle = nullptr;
   driver_.check(calls::load_module, attempt_with_room(calls::load_module, &handle, image->data()));
-  // HIP may read the image as late as a kernel's first launch.
-  using Loaded = std::pair<std::shared_ptr<std::string>, Owned>;
-  const auto loaded = std::make_shared<Loaded>(image, own(handle, calls::unload_module));
-  return modules_.try_emplace(source, loaded, handle).first->second;
+  // It holds the image, which HIP may read as late as a kernel's first launch.
+  const auto unload = [this, image](calls::Handle module) {
+    clean_up([&] {
+      const Entered again(*this);
+      wait();
+      driver_(calls::unload_module, module);
+    });
+  };
+  return modules_.try_emplace(source, Owned(handle, unload)).first->second;
 }
 
 calls::Handle Gpu::function(const Owned& module, const std::string& name) {
@@ -114,14 +138,14 @@ void Gpu::launch(calls::Handle function, unsigned blocks, void** arguments) {
   // A kernel's first launch allocates its threads' stacks.
   driver_.check(calls::launch,
                 attempt_with_room(calls::launch, function, blocks, 1, 1, block_threads, 1, 1, 0,
-                                  stream_, arguments, nullptr));
+                                  stream().handle(), arguments, nullptr));
 }
 
 Owned Gpu::record(const std::function<void()>& launches) {
   const Entered entered(*this);
   calls::Handle graph = nullptr, ready = nullptr;
   const auto destroy = [&](calls::Handle made) { driver_.attempt(calls::destroy_graph, made); };
-  driver_(calls::begin_capture, stream_, calls::capture_this_thread);
+  driver_(calls::begin_capture, stream().handle(), calls::capture_this_thread);
   try {
     is_recording_ = true;
     launches();
@@ -129,18 +153,18 @@ Owned Gpu::record(const std::function<void()>& launches) {
   } catch (...) {
     is_recording_ = false;
     // Or the stream would record all later work, and do none.
-    if (driver_.attempt(calls::end_capture, stream_, &graph) == 0) destroy(graph);
+    if (driver_.attempt(calls::end_capture, stream().handle(), &graph) == 0) destroy(graph);
     throw;
   }
-  driver_(calls::end_capture, stream_, &graph);
+  driver_(calls::end_capture, stream().handle(), &graph);
   const std::unique_ptr<void, decltype(destroy)> owner(graph, destroy);
   driver_.check(calls::instantiate, attempt_with_room(calls::instantiate, &ready, graph, 0));
-  return own(ready, calls::destroy_replay);
+  return {ready, [this](calls::Handle done) { clean_up([&] { retire(done); }); }};
 }
 
 void Gpu::replay(const Owned& graph) {
   const Entered entered(*this);
-  driver_(calls::replay, graph.get(), stream_);
+  driver_(calls::replay, graph.get(), stream().handle());
 }
 
 }  // namespace weft::detail::hip

@@ -1,7 +1,10 @@
-// One GPU: its pool of memory, its stream and its modules. Work is done in the order it is given,
-// so a block can go back to the pool while work on it is still waiting.
+// One GPU: its pool of memory, its streams and its modules. The kernels' stream does its work in
+// the order it is given, and follows all work of the others. So a block can go back to the pool
+// while work on it is still waiting.
 #pragma once
 #include "kernels/hip/runtime/inventory.hpp"
+#include "kernels/hip/runtime/stream.hpp"
+#include "kernels/hip/runtime/verdicts.hpp"
 
 #include <cstddef>
 #include <exception>
@@ -9,9 +12,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <unordered_map>
+#include <vector>
 
 namespace weft::detail::hip {
 
@@ -35,8 +40,6 @@ bool clean_up(Work work) noexcept try {
   return false;
 }
 
-class Gpu;
-
 struct BackToPool {
   Gpu* gpu;
   std::size_t size;
@@ -44,7 +47,7 @@ struct BackToPool {
 };
 /// The address is the device's.
 using Block = std::unique_ptr<std::byte, BackToPool>;
-/// A module or a graph. The last owner waits for the stream, and destroys it.
+/// A module or a graph. It is destroyed once it has no owner, and the GPU is done with it.
 using Owned = std::shared_ptr<void>;
 
 class Gpu {
@@ -70,14 +73,22 @@ class Gpu {
 
   int index() const { return index_; }
   const Hardware& hardware() const { return hardware_; }
+  const Library& driver() const { return driver_; }
+  /// The one that kernels go to.
+  Stream& stream() { return stream_; }
+  Stream& stream_for_inputs() { return stream_for_inputs_; }
+  Verdicts& verdicts() { return *verdicts_; }
 
   /// Aligned to 256 bytes.
   Block allocate(std::size_t size);
+  /// Null where `allocate` would throw for lack of memory.
+  Block allocate_if_room(std::size_t size);
   /// Returns once it has read `from`, perhaps before the device has the bytes.
   void upload(std::byte* to, const std::byte* from, std::size_t size);
-  /// Waits.
+  /// Waits, and collects the verdicts. The caller reports them, once its own state is in order.
   void download(std::byte* to, std::byte* from, std::size_t size);
   void copy(std::byte* to, std::byte* from, std::size_t size);
+  /// Waits, and throws if a check has failed.
   void synchronise();
 
   Owned load(const std::string& source);
@@ -100,23 +111,25 @@ class Gpu {
     empty_pool();
     return driver_.attempt(call, arguments...);
   }
-  Owned own(calls::Handle handle, const Call<calls::Handle>& destroy);
+  /// Leaves the verdicts for a wait that can report them.
+  void wait();
+  /// Keeps a graph that may be running until the next wait, since dropping it mustn't cause one.
+  void retire(calls::Handle graph);
+  void destroy_retired();
   void empty_pool();
-  /// Pinned memory that no waiting copy uses.
-  std::byte* stage(std::size_t size);
 
   int index_;
   const Hardware& hardware_;
   const Library& driver_;
   /// Only CUDA has a context.
-  calls::Handle context_ = nullptr;
-  calls::Handle stream_ = nullptr;
+  calls::Handle context_;
+  Stream stream_{*this}, stream_for_inputs_{*this};
+  std::optional<Verdicts> verdicts_;
   bool is_recording_ = false;
   std::multimap<std::size_t, std::byte*> pool_;
   std::size_t pooled_bytes_ = 0;
-  std::byte* staging_ = nullptr;
-  std::size_t staged_bytes_ = 0;
   std::unordered_map<std::string, Owned> modules_;
+  std::vector<calls::Handle> retired_;
 };
 
 }  // namespace weft::detail::hip

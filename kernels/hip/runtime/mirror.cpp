@@ -1,10 +1,15 @@
 #include "kernels/hip/runtime/mirror.hpp"
+#include "kernels/hip/runtime/landing.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 namespace weft::detail::hip {
 namespace {
+
+/// The runtime's lock guards it.
+std::uint64_t last_version = 0;
 
 class DeviceCopies final : public Mirror {
  public:
@@ -15,7 +20,8 @@ class DeviceCopies final : public Mirror {
 
   void bring_to_host(Intent intent) override {
     const auto lock = lock_runtime();
-    if (!host_is_current_ && intent != Intent::overwrite) fetch(0, storage_.byte_count());
+    if (!host_is_current_ && intent != Intent::overwrite)
+      fetch(0, storage_.byte_count()).verdicts().report();
     host_is_current_ = true;
     if (intent != Intent::read) outdate_copies();
   }
@@ -28,7 +34,7 @@ class DeviceCopies final : public Mirror {
     if (host_is_current_) return;
     if (storage_.byte_count() <= small_bytes || ++peeks_ > most_peeks)
       return bring_to_host(Intent::read);
-    fetch(first, count);
+    fetch(first, count).verdicts().report();
   }
 
   bool copy_on_device(std::int64_t first, Storage& to) override {
@@ -47,8 +53,7 @@ class DeviceCopies final : public Mirror {
     if (storage_.is_lent()) bring_to_host(Intent::write);
     if (!copy.is_current && intent != Intent::overwrite) {
       bring_to_host(Intent::read);
-      gpu.upload(copy.block.get(), host(), storage_.byte_count());
-      copy.is_current = true;
+      upload(copy);
     }
     return copy.block.get();
   }
@@ -58,18 +63,35 @@ class DeviceCopies final : public Mirror {
     copy_on(gpu).is_current = true;
     host_is_current_ = false;
     peeks_ = 0;
-    if (storage_.is_lent()) bring_to_host(Intent::read);
+    if (!storage_.is_lent()) return;
+    fetch(0, storage_.byte_count());
+    host_is_current_ = true;
   }
 
   void note_spoilt() {
     if (host_is_current_) outdate_copies();
   }
 
+  std::optional<std::uint64_t> version_on_host() {
+    if (!host_is_current_) return std::nullopt;
+    return storage_.is_lent() ? ++last_version : version_;
+  }
+
+  void confirm() {
+    if (host_is_current_) return;
+    Gpu& gpu = *newest().gpu;
+    const Gpu::Entered entered(gpu);
+    gpu.verdicts().collect();
+    gpu.verdicts().report();
+  }
+
  private:
   struct Copy {
     Gpu* gpu;
     Block block;
-    bool is_current;
+    bool is_current = false;
+    std::int64_t uploads = 0;
+    std::unique_ptr<Landing> landing{};
   };
 
   explicit DeviceCopies(Storage& storage) : storage_(storage) {}
@@ -80,22 +102,38 @@ class DeviceCopies final : public Mirror {
   Copy& copy_on(Gpu& gpu) {
     const auto known = std::ranges::find(copies_, &gpu, &Copy::gpu);
     if (known != copies_.end()) return *known;
-    copies_.push_back({&gpu, gpu.allocate(storage_.byte_count()), false});
+    copies_.push_back({&gpu, gpu.allocate(storage_.byte_count())});
     return copies_.back();
   }
 
-  void fetch(std::int64_t first, std::int64_t count) {
-    newest().gpu->download(host() + first, newest().block.get() + first, count);
+  void upload(Copy& copy) {
+    // What is sent a second time is taken to be an input, and to come again.
+    if (++copy.uploads == 2) copy.landing = Landing::make(*copy.gpu, storage_.byte_count());
+    if (copy.landing) {
+      copy.landing->upload(copy.block.get(), host());
+    } else {
+      copy.gpu->upload(copy.block.get(), host(), storage_.byte_count());
+    }
+    copy.is_current = true;
+  }
+
+  /// Gives the GPU that it has waited for.
+  Gpu& fetch(std::int64_t first, std::int64_t count) {
+    Copy& copy = newest();
+    copy.gpu->download(host() + first, copy.block.get() + first, count);
+    return *copy.gpu;
   }
 
   void outdate_copies() {
     for (Copy& copy : copies_) copy.is_current = false;
+    version_ = ++last_version;
   }
 
   Storage& storage_;
   std::vector<Copy> copies_;
   /// If not, one of the copies is.
   bool host_is_current_ = true;
+  std::uint64_t version_ = ++last_version;
   int peeks_ = 0;
 };
 
@@ -114,6 +152,17 @@ void note_written(Storage& storage, Gpu& gpu) {
 void note_spoilt(Storage& storage) {
   const auto lock = lock_runtime();
   DeviceCopies::of(storage).note_spoilt();
+}
+
+std::optional<std::uint64_t> version_on_host(Storage& storage) {
+  const auto lock = lock_runtime();
+  return DeviceCopies::of(storage).version_on_host();
+}
+
+void confirm_values(Storage& storage) {
+  if (storage.mirror.load() == nullptr) return;
+  const auto lock = lock_runtime();
+  DeviceCopies::of(storage).confirm();
 }
 
 }  // namespace weft::detail::hip

@@ -4,6 +4,8 @@
 #include "kernels/hip/runtime/gpu.hpp"
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 
 namespace weft::detail::hip {
 
@@ -14,5 +16,10 @@ std::byte* bring_to_gpu(Storage& storage, Gpu& gpu, Intent intent);
 void note_written(Storage& storage, Gpu& gpu);
 /// Work that failed may have written to a copy. The host's values stand, if it has them.
 void note_spoilt(Storage& storage);
+
+/// A number that no other values of any storage have had. There is none if a GPU has newer ones.
+std::optional<std::uint64_t> version_on_host(Storage& storage);
+/// Throws if a failed check may have kept a GPU from computing the values.
+void confirm_values(Storage& storage);
 
 }  // namespace weft::detail::hip

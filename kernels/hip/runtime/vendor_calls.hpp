@@ -33,10 +33,21 @@ using Copy = Call<void*, void*, Size, Handle>;
 inline constexpr Copy upload{"hipMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2"};
 inline constexpr Copy download{"hipMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2"};
 inline constexpr Copy copy{"hipMemcpyDtoDAsync", "cuMemcpyDtoDAsync_v2"};
+inline constexpr Call<void*, unsigned char, Size, Handle> fill{"hipMemsetD8Async",
+                                                               "cuMemsetD8Async"};
 
 inline constexpr Call<Handle*, unsigned> create_stream{"hipStreamCreateWithFlags",
                                                        "cuStreamCreate"};
 inline constexpr Call<Handle> synchronise{"hipStreamSynchronize", "cuStreamSynchronize"};
+
+inline constexpr Call<Handle*, unsigned> create_event{"hipEventCreateWithFlags", "cuEventCreate"};
+/// The event, and the stream.
+inline constexpr Call<Handle, Handle> record_event{"hipEventRecord", "cuEventRecord"};
+/// The stream, the event, and flags.
+inline constexpr Call<Handle, Handle, unsigned> follow_event{"hipStreamWaitEvent",
+                                                             "cuStreamWaitEvent"};
+inline constexpr Call<Handle> wait_for_event{"hipEventSynchronize", "cuEventSynchronize"};
+inline constexpr Call<Handle> destroy_event{"hipEventDestroy", "cuEventDestroy_v2"};
 
 inline constexpr Call<Handle*, const void*> load_module{"hipModuleLoadData", "cuModuleLoadData"};
 inline constexpr Call<Handle> unload_module{"hipModuleUnload", "cuModuleUnload"};
@@ -90,7 +101,7 @@ inline constexpr Call<Size, const char**> isa_name{"amd_comgr_get_isa_name", nul
 
 // Both vendors give these the same numbers.
 inline constexpr int out_of_memory = 2, no_device = 100;
-inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr unsigned non_blocking_stream = 1, untimed_event = 2;
 inline constexpr int capture_this_thread = 1;
 
 // Attributes, which are CUDA's unless they say otherwise.

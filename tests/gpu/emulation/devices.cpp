@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
-#include <utility>
 
 #include "boards.hpp"
 #include "machine.hpp"
@@ -39,11 +38,11 @@ void* allocate_in(Ranges& ranges, std::size_t size) {
   return std::memset(address, 0xff, size);
 }
 
-int give_copy(Board& board, void* to, const Ranges& targets, const void* from,
+int give_copy(void* stream, void* to, const Ranges& targets, const void* from,
               const Ranges& sources, std::size_t size) {
   require_within(targets, to, size, "a copy's target isn't this device's or pinned memory");
   require_within(sources, from, size, "a copy's source isn't this device's or pinned memory");
-  give(board, [=] { std::memcpy(to, from, size); });
+  give(stream, [=] { std::memcpy(to, from, size); });
   return 0;
 }
 
@@ -61,15 +60,8 @@ Board& board_at(int number) {
 }
 
 Board& current_board(const void* stream) {
-  if (stream != nullptr && stream != chosen_board())
-    die("the thread hasn't chosen the stream's device");
+  if (stream != nullptr) stream_of(stream);
   return *chosen_board();
-}
-
-void give(Board& board, std::function<void()> work) {
-  if (board.capture && board.capturer != std::this_thread::get_id())
-    die("another thread's work is captured");
-  (board.capture ? *board.capture : board.waiting).push_back(std::move(work));
 }
 
 bool plays(const char* scenario) {
@@ -159,17 +151,6 @@ int cuDeviceGetAttribute(int* value, int which, int device) {
   return 0;
 }
 
-int hipStreamCreateWithFlags(void** stream, unsigned /*flags*/) {
-  return *stream = &current_board(), 0;
-}
-
-int hipStreamSynchronize(void* stream) {
-  Board& board = current_board(stream);
-  if (board.capture) die("a stream is waited for while it is captured");
-  for (const auto& work : std::exchange(board.waiting, {})) work();
-  return begin_call(__func__);
-}
-
 int hipMalloc(void** address, std::size_t size) {
   if (const int status = begin_call(__func__)) return status;
   Controls& controls = *stand_in_controls();
@@ -197,19 +178,26 @@ int hipMemcpyHtoDAsync(void* to, void* from, std::size_t size, void* stream) {
   if (const int status = begin_call(__func__)) return status;
   Board& board = current_board(stream);
   stand_in_controls()->uploaded += size;
-  return give_copy(board, to, board.memory, from, board.pinned, size);
+  give(stream, [size] { stand_in_controls()->arrived += size; });
+  return give_copy(stream, to, board.memory, from, board.pinned, size);
 }
 
 int hipMemcpyDtoHAsync(void* to, void* from, std::size_t size, void* stream) {
   if (const int status = begin_call(__func__)) return status;
   Board& board = current_board(stream);
   stand_in_controls()->downloaded += size;
-  return give_copy(board, to, board.pinned, from, board.memory, size);
+  return give_copy(stream, to, board.pinned, from, board.memory, size);
 }
 
 int hipMemcpyDtoDAsync(void* to, void* from, std::size_t size, void* stream) {
   Board& board = current_board(stream);
-  return give_copy(board, to, board.memory, from, board.memory, size);
+  return give_copy(stream, to, board.memory, from, board.memory, size);
+}
+
+int hipMemsetD8Async(void* to, unsigned char value, std::size_t size, void* stream) {
+  require_within(current_board(stream).memory, to, size, "a fill's target isn't this device's");
+  give(stream, [=] { std::memset(to, value, size); });
+  return 0;
 }
 
 }  // extern "C"
@@ -217,12 +205,11 @@ int hipMemcpyDtoDAsync(void* to, void* from, std::size_t size, void* stream) {
 STAND_IN_ALIAS(cuInit, hipInit);
 STAND_IN_ALIAS(cuDeviceGetName, hipDeviceGetName);
 STAND_IN_ALIAS(cuDeviceTotalMem_v2, hipDeviceTotalMem);
-STAND_IN_ALIAS(cuStreamCreate, hipStreamCreateWithFlags);
-STAND_IN_ALIAS(cuStreamSynchronize, hipStreamSynchronize);
 STAND_IN_ALIAS(cuMemAlloc_v2, hipMalloc);
 STAND_IN_ALIAS(cuMemFree_v2, hipFree);
 STAND_IN_ALIAS(cuMemHostAlloc, hipHostMalloc);
 STAND_IN_ALIAS(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync);
 STAND_IN_ALIAS(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync);
 STAND_IN_ALIAS(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync);
+STAND_IN_ALIAS(cuMemsetD8Async, hipMemsetD8Async);
 // NOLINTEND(readability-identifier-naming)

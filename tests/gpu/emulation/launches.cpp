@@ -39,7 +39,8 @@ int hipModuleLoadData(void** module, const void* image) {
 }
 
 int hipModuleUnload(void* module) {
-  if (!current_board().waiting.empty()) die("a module is unloaded while work is waiting");
+  for (const Stream& stream : current_board().streams)
+    if (!stream.waiting.empty()) die("a module is unloaded while work is waiting");
   dlclose(module);
   return begin_call(__func__);
 }
@@ -63,24 +64,23 @@ int hipModuleLaunchKernel(void* function, unsigned blocks, unsigned blocks_y, un
   if (blocks_y * blocks_z * threads_y * threads_z != 1 || shared_bytes != 0 || extra != nullptr)
     die("a launch needs what isn't emulated");
   for (std::size_t i = 0; i < values.size(); ++i) std::memcpy(&values[i], arguments[i], 8);
-  Board& board = current_board(stream);
-  give(board, [=, wave = board.wave] {
+  give(stream, [=, wave = current_board().wave] {
     run_grid(entry, values.data(), blocks, threads, wave);
     ++stand_in_controls()->kernels_run;
   });
   return 0;
 }
 
-int hipStreamBeginCapture(void* stream, int /*mode*/) {
-  Board& board = current_board(stream);
-  if (board.capture) die("a stream is captured twice");
-  board.capture = std::make_unique<Work>();
-  board.capturer = std::this_thread::get_id();
+int hipStreamBeginCapture(void* handle, int /*mode*/) {
+  Stream& stream = stream_of(handle);
+  if (stream.capture) die("a stream is captured twice");
+  stream.capture = std::make_unique<Work>();
+  stream.capturer = std::this_thread::get_id();
   return begin_call(__func__);
 }
 
 int hipStreamEndCapture(void* stream, void** graph) {
-  *graph = current_board(stream).capture.release();
+  *graph = stream_of(stream).capture.release();
   if (*graph == nullptr) die("a capture ends that never began");
   return 0;
 }
@@ -93,7 +93,7 @@ int hipGraphInstantiateWithFlags(void** ready, void* graph, unsigned long long /
 
 int hipGraphLaunch(void* ready, void* stream) {
   if (const int status = begin_call(__func__)) return status;
-  give(current_board(stream), [ready] {
+  give(stream, [ready] {
     for (const auto& work : *static_cast<Work*>(ready)) work();
   });
   return 0;

@@ -15,8 +15,12 @@ struct Controls {
   int failure = 0, spared = 0;
   std::size_t allocated = 0, capacity = std::size_t{8} << 30U;
   std::size_t uploaded = 0, downloaded = 0;
-  /// Kernels that have really run.
+  /// Kernels that have really run, and uploaded bytes that have really been copied.
   int kernels_run = 0;
+  std::size_t arrived = 0;
+  /// Each board's streams but the first work as early as they may, and not as late. That shows a
+  /// write that doesn't follow an earlier read.
+  bool hurries_later_streams = false;
 };
 
 /// Counts a call, and gives the status that it is to fail with, or 0.

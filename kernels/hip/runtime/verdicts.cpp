@@ -1,0 +1,64 @@
+#include "kernels/hip/runtime/verdicts.hpp"
+#include "dsl/core/fail.hpp"
+#include "kernels/hip/plan/schedule.hpp"
+
+#include <array>
+#include <atomic>
+
+namespace weft::detail::hip {
+namespace {
+
+using Cells = std::array<std::uint64_t, VerdictCell::count>;
+
+/// Unlike its id, this never passes to a later thread.
+std::uint64_t number_of_this_thread() {
+  static std::atomic<std::uint64_t> count = 0;
+  thread_local const std::uint64_t number = ++count;
+  return number;
+}
+
+}  // namespace
+
+Verdicts::Verdicts(std::byte* cells, Stream& stream) : cells_(cells), stream_(stream) {
+  stream_.fill_with_zeros(cells_, sizeof(Cells));
+}
+
+void Verdicts::expect(const SharedChecks& checks) {
+  if (!checks->empty()) expected_.insert(checks);
+  if (!checks->empty() || are_open()) callers_.insert(number_of_this_thread());
+}
+
+std::string Verdicts::complaint_of(std::uint64_t ticket, std::int64_t index) const try {
+  for (const SharedChecks& checks : expected_) {
+    for (const kind::Check& check : *checks)
+      if (ticket_of(check) == ticket) check.complaint(index);
+  }
+  return "an index was out of range";
+} catch (const Error& error) {
+  return error.what();
+}
+
+void Verdicts::collect() {
+  if (!are_open()) return;
+  Cells found{};
+  stream_.download(reinterpret_cast<std::byte*>(found.data()), cells_, sizeof found);
+  if (found[VerdictCell::has_failed] != 0) {
+    const std::string message =
+        complaint_of(found[VerdictCell::ticket],
+                     static_cast<std::int64_t>(found[VerdictCell::index])) +
+        ". The GPU has skipped all that it was given since, so correct the cause and repeat those "
+        "calls";
+    callers_.insert(number_of_this_thread());
+    for (const std::uint64_t thread : callers_) unreported_.try_emplace(thread, message);
+    stream_.fill_with_zeros(cells_, sizeof found);
+  }
+  expected_.clear();
+  callers_.clear();
+}
+
+void Verdicts::report() {
+  if (const auto own = unreported_.extract(number_of_this_thread()))
+    throw LocatedError(own.mapped());
+}
+
+}  // namespace weft::detail::hip
