@@ -77,7 +77,8 @@ std::vector<std::vector<std::string>> reasons_to_store(const PlannedCall& call,
   std::vector<std::vector<std::string>> sentences(call.executable.sweeps().size());
   for (int buffer = 0; buffer < std::ssize(uses); ++buffer) {
     const BufferUse& use = uses[buffer];
-    if (use.writers.empty() || plan.buffers[buffer].is_per_block) continue;
+    const bool has_memory = plan.buffers[buffer].is_argument || plan.places[buffer] >= 0;
+    if (use.writers.empty() || !has_memory || plan.buffers[buffer].is_per_block) continue;
     const Node* const node =
         buffer < std::ssize(call.notes.buffers) ? call.notes.buffers[buffer].origin.node : nullptr;
     std::string sentence = "stores " + names(buffer);

@@ -28,6 +28,9 @@ Tensor<T> learnt(const Shape& shape) {
 /// Random, from 0 to below `limit`.
 Tensor<int> indices_below(int limit, const Shape& shape);
 
+/// The sums are floats, so only the result's own rounding to 11 or 8 bits shows.
+inline constexpr double of_f16 = 1.0 / 1024, of_bf16 = 1.0 / 128;
+
 class Batch {
  public:
   /// For sums of a few thousand floats in another order, as a part of the largest value.

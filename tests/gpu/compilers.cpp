@@ -1,4 +1,5 @@
 // The vendors' own compilers take each kind of kernel. They need no GPU.
+#include <weft/nn.hpp>
 #include "kernels/hip/runtime/compiler.hpp"
 
 #include <fmt/format.h>
@@ -41,6 +42,32 @@ int largest_in_log(const std::string& log, const std::string& words) {
   return largest;
 }
 
+/// One layer at its real size, which has all the kernels that twelve have.
+Batch gpt2_step() {
+  const Tensor<int> tokens = input<int>("tokens", "8,1024|"), next = input<int>("next", "8,1024|");
+  const nn::Embedding<bf16> words("words", 50'304, 768);
+  const Tensor<bf16> x = nn::TransformerBlock<bf16>("block", 768, {.heads = 12})(words(tokens));
+  const Tensor<bf16> loss = nn::cross_entropy(words.logits(nn::LayerNorm<bf16>("norm")(x)), next);
+  Batch batch;
+  batch.code = {backprop(loss), nn::adamw(parameters(loss))};
+  batch.precision = Precision::fast;
+  return batch;
+}
+
+/// The widest heads of each kind that stay in registers.
+Batch wide_attention() {
+  Batch batch;
+  batch.precision = Precision::fast;
+  const auto add = [&]<class T>(T /*type*/, const Shape& shape) {
+    const Tensor<T> y =
+        nn::attend(learnt<T>(shape), learnt<T>(shape), learnt<T>(shape), nn::sees_the_past);
+    batch.add_with_gradients<T>("attention", cast<float>(y));
+  };
+  add(bf16(), "1,1024|2,128");
+  add(float(), "1,1024|2,64");
+  return batch;
+}
+
 void check_compiler(const Target& target) {
   const bool is_amd = target.vendor == Vendor::amd;
   const auto compile_within = [&](const char* name, const Batch& batch, int most_registers) {
@@ -74,6 +101,8 @@ void check_compiler(const Target& target) {
   compile_within("rows", row_cases(), 256);
   compile_within("attention", attention_cases(), 256);
   compile_within("attention on matrix instructions", fast_attention_cases(), 256);
+  compile_within("wide attention", wide_attention(), 256);
+  compile_within("a step of GPT-2", gpt2_step(), 256);
   compile_within("reductions", reduction_cases(), 128);
   compile_within("sorted scatters", sorted_cases(), 64);
   for (const std::string& source :
@@ -86,6 +115,9 @@ void check_compiler(const Target& target) {
 TEST_SUITE("compilers") {
   TEST_CASE("gfx90a") { check_compiler({Vendor::amd, "gfx90a:sramecc+:xnack-", 64}); }
   TEST_CASE("gfx1030") { check_compiler({Vendor::amd, "gfx1030", 32}); }
+  TEST_CASE("gfx942") { check_compiler({Vendor::amd, "gfx942:sramecc+:xnack-", 64}); }
+  TEST_CASE("gfx1100") { check_compiler({Vendor::amd, "gfx1100", 32}); }
+  TEST_CASE("sm_80") { check_compiler({Vendor::nvidia, "sm_80", 32}); }
   TEST_CASE("sm_90") { check_compiler({Vendor::nvidia, "sm_90", 32}); }
 
   TEST_CASE("hipRTC isn't given an architecture that it doesn't know") {

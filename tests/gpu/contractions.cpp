@@ -5,9 +5,6 @@
 namespace on_gpu {
 namespace {
 
-/// The sums are floats, so only the result's own rounding to 11 or 8 bits shows.
-constexpr double of_f16 = 1.0 / 1024, of_bf16 = 1.0 / 128;
-
 template <class T>
 auto product(std::string_view spec, const Shape& a, const Shape& b) {
   return einsum(spec, given<T>(a), given<T>(b));

@@ -1,5 +1,6 @@
 // Holds Weft's declarations to one vendor's headers. It passes if it compiles, with -DAMD or
 // without.
+#include "kernels/hip/runtime/blas_calls.hpp"
 #include "kernels/hip/runtime/vendor_calls.hpp"
 
 #include <algorithm>
@@ -141,4 +142,42 @@ static_assert(cuda_integrated_attribute == CU_DEVICE_ATTRIBUTE_INTEGRATED);
 static_assert(wave_attribute == CU_DEVICE_ATTRIBUTE_WARP_SIZE);
 static_assert(major_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(minor_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+#endif
+
+#if !defined(AMD) && __has_include(<cublasLt.h>)
+#include <cublasLt.h>
+ONE(create_blas, cublasLtCreate);
+ONE(create_layout, cublasLtMatrixLayoutCreate);
+ONE(create_product, cublasLtMatmulDescCreate);
+ONE(create_preference, cublasLtMatmulPreferenceCreate);
+ONE(set_in_layout, cublasLtMatrixLayoutSetAttribute);
+ONE(set_in_product, cublasLtMatmulDescSetAttribute);
+ONE(set_in_preference, cublasLtMatmulPreferenceSetAttribute);
+ONE(destroy_layout, cublasLtMatrixLayoutDestroy);
+ONE(destroy_product, cublasLtMatmulDescDestroy);
+ONE(destroy_preference, cublasLtMatmulPreferenceDestroy);
+ONE(choose_algorithm, cublasLtMatmulAlgoGetHeuristic);
+ONE(multiply, cublasLtMatmul);
+static_assert(sizeof(Choice) >= sizeof(cublasLtMatmulHeuristicResult_t));
+static_assert(offsetof(cublasLtMatmulHeuristicResult_t, algo) == 0);
+static_assert(cuda_blas.batch_count == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+static_assert(cuda_blas.batch_stride == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+static_assert(cuda_blas.op_of_a == CUBLASLT_MATMUL_DESC_TRANSA);
+static_assert(cuda_blas.op_of_b == CUBLASLT_MATMUL_DESC_TRANSB);
+static_assert(cuda_blas.epilogue == CUBLASLT_MATMUL_DESC_EPILOGUE);
+static_assert(cuda_blas.bias == CUBLASLT_MATMUL_DESC_BIAS_POINTER);
+static_assert(cuda_blas.bias_type == CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE);
+static_assert(cuda_blas.as_it_is == CUBLAS_OP_N && cuda_blas.transposed == CUBLAS_OP_T);
+static_assert(cuda_blas.in_f32 == CUBLAS_COMPUTE_32F && cuda_blas.in_f64 == CUBLAS_COMPUTE_64F);
+static_assert(cuda_blas.in_tf32 == CUBLAS_COMPUTE_32F_FAST_TF32);
+static_assert(blas_f32 == CUDA_R_32F && blas_f64 == CUDA_R_64F);
+static_assert(blas_f16 == CUDA_R_16F && blas_bf16 == CUDA_R_16BF);
+static_assert(no_epilogue == CUBLASLT_EPILOGUE_DEFAULT && bias_epilogue == CUBLASLT_EPILOGUE_BIAS);
+static_assert((relu_epilogue | bias_epilogue) == CUBLASLT_EPILOGUE_RELU_BIAS);
+static_assert((gelu_epilogue | bias_epilogue) == CUBLASLT_EPILOGUE_GELU_BIAS);
+static_assert(most_workspace == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+static_assert(allowed_reductions == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK);
+static_assert(reduction_in_compute_type == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+static_assert(first_alignment == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES);
+static_assert(first_alignment + 3 == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES);
 #endif

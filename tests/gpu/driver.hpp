@@ -10,6 +10,8 @@
 
 namespace on_gpu {
 
+using Texts = std::vector<std::string>;
+
 template <class Function>
 Function* stand_in_function(const char* name) {
   const char* file = std::getenv("WEFT_HIP_LIBRARY");

@@ -13,8 +13,6 @@
 namespace on_gpu {
 namespace {
 
-using Texts = std::vector<std::string>;
-
 int replays_in_three_steps() {
   const Counter counter;
   for (int i = 0; i < 3; ++i) counter.step();

@@ -10,6 +10,7 @@ executable(
     'arrays.cpp',
     'attention.cpp',
     'batch.cpp',
+    'blas.cpp',
     'compilers.cpp',
     'contractions.cpp',
     'costs.cpp',
@@ -36,6 +37,7 @@ context = dependency('boost', modules: 'context', required: false, disabler: tru
 shared_module(
   'stand_in',
   files(
+    'emulation/blas.cpp',
     'emulation/compiler.cpp',
     'emulation/devices.cpp',
     'emulation/launches.cpp',

@@ -8,7 +8,7 @@ source "$here/../support/tally.sh"
 built=$(cd "$1" && pwd)/tests/gpu
 cuda=${CUDA_HOME:-/usr/local/cuda}
 export OMP_NUM_THREADS=1 WEFT_CACHE_DIR=$work/cache
-unset WEFT_DEVICE WEFT_GPU_GRAPHS
+unset WEFT_DEVICE WEFT_GPU_GRAPHS WEFT_BLAS
 
 # suites TITLE [VARIABLE=VALUE...] [LOADER...] -- ARGUMENT...: prints a line, and notes the counts.
 suites() {
@@ -25,7 +25,9 @@ suites() {
 
 # The kernels are built with ASan, whose library must be loaded first.
 emulated=("LD_PRELOAD=$(g++ -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0)
-for library in HIP HIPRTC CUDA NVRTC; do emulated+=("WEFT_${library}_LIBRARY=$built/libstand_in.so"); done
+for library in HIP HIPRTC HIPBLASLT CUDA NVRTC CUBLASLT; do
+  emulated+=("WEFT_${library}_LIBRARY=$built/libstand_in.so")
+done
 metered=("${emulated[@]}" WEFT_STAND_IN=metered WEFT_CACHE_DIR=)
 
 # scenario NAME [VARIABLE=VALUE...]
@@ -47,6 +49,8 @@ on_amd() {
   install_copies rocm/lib libamdhip64.so.6.3.1 libhiprtc.so.{6,7}
   ln -s libamdhip64.so.6.3.1 "$work/rocm/lib/libamdhip64.so.6"
   scenario rocm_path ROCM_PATH="$work/rocm" WEFT_{HIP,HIPRTC}_LIBRARY=
+  install_copies rocm/lib libhipblaslt.so.0
+  scenario unsuitable_blas ROCM_PATH="$work/rocm" WEFT_{HIP,HIPRTC,HIPBLASLT}_LIBRARY=
   scenario no_pinned_memory
   scenario no_device
   scenario no_driver WEFT_{HIP,CUDA}_LIBRARY=/missing/library.so

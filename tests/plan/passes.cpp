@@ -146,10 +146,58 @@ TEST_CASE("a narrow operand is widened once for all the products that read it") 
   sample.set(sample.argument({5, 2, 1}), times, first, second);
   widen_operands(sample.program, {});
   CHECK(sample.text().starts_with(R"(
-v5[i] =: a0[i]  for i<6
+v5[3*j+k] =: a0[3*j+k]  for j<2, k<3
 v2[2*i+j] =:+ a1[3*i+k] * v5[3*j+k]  for i<5, j<2, k<3
 v3[2*i+j] =:+ v5[3*j+k] * a1[3*i+k]  for i<5, j<2, k<3
 )"));
+}
+
+TEST_CASE("a float is rounded once for its 16-bit partners, and for their gradients") {
+  SampleProgram sample;
+  const Value weights = sample.argument({1, 64, 64}, Type::bf16), x = sample.argument({64, 1, 64}),
+              floats = sample.argument({1, 64, 64});
+  const weft::Shape space{64, 64, 64}, result{64, 64, 1};
+  sample.product(space, result, x, weights);
+  sample.set(sample.argument(result, Type::bf16), same, sample.product(space, result, x, floats));
+  sample.set(sample.argument(result), same, sample.product(space, result, x, floats));
+  round_factors(sample.program, {.widens_operands = true});
+  std::vector<std::array<Type, 2>> operands;
+  for (const Statement& statement : sample.program.statements) {
+    if (is_matrix_product(statement)) operands.push_back(statement.as<kind::Product>()->stored);
+  }
+  CHECK(operands == std::vector<std::array<Type, 2>>{{Type::bf16, Type::bf16},
+                                                     {Type::bf16, Type::bf16},
+                                                     {Type::f32, Type::f32}});
+  // The three products, the two results, and a copy each of x and the floats.
+  CHECK(sample.program.statements.size() == 7);
+}
+
+TEST_CASE("a float is stored in 16 bits if it was rounded to them, or if every reader rounds it") {
+  SampleProgram sample;
+  const auto rounded = [&](const Value& value) {
+    Loop loop(sample, value.shape);
+    return loop.result(loop.read(value, Type::bf16), Type::f32);
+  };
+  const Value x = sample.argument({4}), before = rounded(x), after = sample.map(exponential, x),
+              whole = sample.map(twice, x);
+  sample.set(x, times, before, whole);
+  sample.set(x, times, rounded(after), rounded(whole));
+  store_as_rounded(sample.program);
+  CHECK(sample.program.buffers[before.buffer].type == Type::bf16);
+  CHECK(sample.program.buffers[after.buffer].type == Type::bf16);
+  CHECK(sample.program.buffers[whole.buffer].type == Type::f32);
+}
+
+TEST_CASE("a sum down columns waits for the sum along the same matrix's rows") {
+  SampleProgram sample;
+  const Value x = sample.argument({8, 4});
+  sample.set(sample.argument({1, 4}), same, sample.fold(op_of<ops::Add>(), {1, 4}, x));
+  sample.set(sample.argument({8, 1}), same, sample.row_sums(x));
+  Plan plan = kernels_of(sample);
+  REQUIRE(point_count(plan.kernels[0].store_space()) == 4);
+  delay_column_sums(plan);
+  CHECK(point_count(plan.kernels[0].store_space()) == 8);
+  CHECK(point_count(plan.kernels[1].store_space()) == 4);
 }
 
 TEST_CASE("a scan unrolls into sums of neighbours") {

@@ -65,33 +65,36 @@ WEFT_DEVICE void fill_sheet(T (&sheet)[Slots][Items], T value) {
   WEFT_UNROLL for (int i = 0; i < Slots * Items; ++i) sheet[i / Items][i % Items] = value;
 }
 
-// Calls `visit(in the square, in the sheet)` for each value of one of a sheet's squares.
-template <class T, class Sheet, class Visit>
-WEFT_DEVICE void pair_with(Square<T>& square, Sheet& sheet, int down, int across, Visit visit) {
-  WEFT_UNROLL for (int slot = 0; slot < Fragment::slots; ++slot) {
-    WEFT_UNROLL for (int item = 0; item < Fragment::items; ++item)
-      visit(square.at[slot][item], sheet[down * Fragment::slots + slot][across * Fragment::items + item]);
+template <class T, int Slots, int Items>
+WEFT_DEVICE Square<T> square_of(const T (&sheet)[Slots][Items], int down, int across) {
+  Square<T> square;
+  WEFT_UNROLL for (int i = 0; i < Fragment::slots * Fragment::items; ++i) {
+    const int slot = i / Fragment::items, item = i % Fragment::items;
+    square.at[slot][item] = sheet[down * Fragment::slots + slot][across * Fragment::items + item];
+  }
+  return square;
+}
+
+template <class T, int Slots, int Items>
+WEFT_DEVICE void put_square(T (&sheet)[Slots][Items], int down, int across, const Square<T>& square) {
+  WEFT_UNROLL for (int i = 0; i < Fragment::slots * Fragment::items; ++i) {
+    const int slot = i / Fragment::items, item = i % Fragment::items;
+    sheet[down * Fragment::slots + slot][across * Fragment::items + item] = square.at[slot][item];
   }
 }
 
 template <class Layout, class Sums, class T, int Items, class P>
 WEFT_DEVICE void multiply_by_matrices(Sums& sums, const T (&a)[Layout::slots][Items], P& b) {
   using Unit = MatrixUnit<T>;
-  const auto take = [](auto& own, const auto& held) { own = held; };
   WEFT_UNROLL for (int k = 0; k < P::depth / 16; ++k) {
     typename Unit::Operand rows[Layout::down];
-    WEFT_UNROLL for (int i = 0; i < Layout::down; ++i) {
-      Square<T> square;
-      pair_with(square, a, i, k, take);
-      rows[i] = Unit::first(square);
-    }
+    WEFT_UNROLL for (int i = 0; i < Layout::down; ++i) rows[i] = Unit::first(square_of(a, i, k));
     WEFT_UNROLL for (int j = 0; j < P::rows / 16; ++j) {
       const auto columns = Unit::second(b, 16 * j, 16 * k);
       WEFT_UNROLL for (int i = 0; i < Layout::down; ++i) {
-        Square<f32> square;
-        pair_with(square, sums, i, j, take);
+        Square<f32> square = square_of(sums, i, j);
         Unit::add(square, rows[i], columns);
-        pair_with(square, sums, i, j, [](f32 own, f32& held) { held = own; });
+        put_square(sums, i, j, square);
       }
     }
   }

@@ -1,5 +1,6 @@
 // Puts each bundle's loops in a kernel, and the kernels in a module.
 #include "kernels/hip/emit/writer.hpp"
+#include "kernels/hip/plan/blas.hpp"
 #include "kernels/hip/runtime/gpu.hpp"
 
 #include <fmt/ranges.h>
@@ -74,6 +75,20 @@ std::string shared_array(std::string_view name, std::int64_t bytes) {
   return fmt::format("  __shared__ __attribute__((aligned(16))) u8 {}[{}];\n", name, bytes);
 }
 
+Launch launch_of(const std::shared_ptr<BlasCall>& call, const std::vector<Buffer>& buffers) {
+  const BlasProduct& product = call->product;
+  Launch launch{-1, 0, {}, call->describe(), call};
+  const auto add = [&](const Access& start, bool is_written) {
+    launch.arguments.push_back(
+        {start.buffer, start.offset * size_of(buffers[start.buffer].type), false, is_written});
+  };
+  add(product.d.start, true);
+  add(product.a.start, false);
+  add(product.b.start, false);
+  if (product.bias) add(*product.bias, false);
+  return launch;
+}
+
 }  // namespace
 
 Needs write_task(Writer& writer, const Task& task) {
@@ -96,6 +111,10 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
   std::vector<int> group_sizes(buffers.size());
   for (const Buffer& buffer : buffers) ++group_sizes[buffer.group];
   for (const Bundle& bundle : schedule.bundles) {
+    if (bundle.tasks[0].call != nullptr) {
+      module.launches.push_back(launch_of(bundle.tasks[0].call, buffers));
+      continue;
+    }
     Writer writer(buffers, group_sizes, ops);
     write_guard(writer, schedule.verdict);
     const Needs needs = write_bundle(writer, bundle, buffers);

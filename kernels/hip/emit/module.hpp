@@ -25,6 +25,8 @@ struct Launch {
   std::vector<Argument> arguments;
   /// For `explain`.
   std::string method;
+  /// With this, it has no function or blocks.
+  std::shared_ptr<BlasCall> call{};
 };
 
 struct Module {

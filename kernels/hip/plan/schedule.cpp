@@ -1,4 +1,5 @@
 #include "dsl/plan/blocks.hpp"
+#include "kernels/hip/plan/blas.hpp"
 #include "kernels/hip/plan/methods.hpp"
 #include "kernels/hip/plan/sheets.hpp"
 
@@ -166,9 +167,17 @@ void mark_unstored(std::vector<Bundle>& bundles, const std::vector<Buffer>& buff
   }
 }
 
+std::vector<Task> in_steps(Task task, Plan& plan, const Blas& blas) {
+  if (method_of(task) == Method::ordered) return sort_if_large(std::move(task), plan.buffers);
+  std::vector<Task> steps = through_blas(task, plan, blas);
+  if (steps.empty()) return split_if_long(std::move(task), plan.buffers);
+  std::ranges::for_each(steps, tidy);
+  return steps;
+}
+
 }  // namespace
 
-Schedule schedule_of(Plan& plan) {
+Schedule schedule_of(Plan& plan, const Blas& blas) {
   Schedule schedule;
   const auto add_cells = [&](std::int64_t count) {
     return plan.add_own_buffer(Stored::zeros(Type::u64, Shape{count}).storage, count);
@@ -182,10 +191,11 @@ Schedule schedule_of(Plan& plan) {
       schedule.bundles.push_back(std::move(bundle));
       continue;
     }
-    const auto in_steps =
-        method_of(bundle.tasks[0]) == Method::ordered ? sort_if_large : split_if_long;
-    for (Task& task : in_steps(std::move(bundle.tasks[0]), plan.buffers))
+    for (Task& task : in_steps(std::move(bundle.tasks[0]), plan, blas)) {
+      if (task.call != nullptr && is_kept(plan.buffers[task.call->product.d.start.buffer]))
+        schedule.needs_verdicts_first = true;
       schedule.bundles.push_back({{std::move(task)}});
+    }
   }
   return schedule;
 }

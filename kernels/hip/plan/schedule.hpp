@@ -5,12 +5,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 namespace weft::detail::hip {
+
+struct BlasProduct;
+class BlasCall;
+/// It gives null if there is no library, or that has no algorithm for the product.
+using Blas = std::function<std::shared_ptr<BlasCall>(const BlasProduct&)>;
 
 /// A kernel, as the GPU runs it.
 struct Task {
@@ -26,6 +32,8 @@ struct Task {
   std::optional<SortStep> sort_step{};
   /// As `Precision::fast` allows.
   bool may_round_factors = false;
+  /// With this, the vendor's BLAS does all of its kernel.
+  std::shared_ptr<BlasCall> call{};
 };
 
 struct HeldBlock;
@@ -60,10 +68,12 @@ struct Schedule {
   int verdict = no_buffer;
   /// A u64 for each check, by which the runtime knows it. As data, they leave the source the same.
   int tickets = no_buffer;
+  /// The vendor's BLAS writes what the user may have seen, and wouldn't stop at an earlier failure.
+  bool needs_verdicts_first = false;
 };
 
 /// Adds the buffers that it needs to the plan.
-Schedule schedule_of(Plan& plan);
+Schedule schedule_of(Plan& plan, const Blas& blas = {});
 
 /// A pointwise kernel in parts that are quick to compile, as far as its stores are independent.
 std::vector<Kernel> with_few_stores(Kernel kernel, const std::vector<Buffer>& buffers);

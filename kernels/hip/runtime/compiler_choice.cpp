@@ -4,10 +4,8 @@
 
 #include <dlfcn.h>
 #include <fmt/ranges.h>
-#include <glob.h>
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -30,24 +28,6 @@ Compiler choose_hiprtc(const Target& target) {
     if (runtime.has(calls::compile)) where.files.push_back(runtime.file());
   }
   return {Library::first(Vendor::amd, std::move(where)), target.architecture};
-}
-
-Whereabouts whereabouts_of_nvrtc() {
-  std::vector<std::string> files;
-  const auto add_toolkits = [&](const std::string& roots) {
-    glob_t found{};
-    // Backwards, so that newer versions come first.
-    if (glob((roots + "/lib64/libnvrtc.so*").c_str(), 0, nullptr, &found) == 0)
-      std::reverse_copy(found.gl_pathv, found.gl_pathv + found.gl_pathc, std::back_inserter(files));
-    globfree(&found);
-  };
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
-    if (const auto root = setting(variable)) add_toolkits(*root);
-  files.insert(files.end(),
-               {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"});
-  for (const char* roots : {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"})
-    add_toolkits(roots);
-  return {"NVRTC", "WEFT_NVRTC_LIBRARY", files};
 }
 
 /// As 12040 for 12.4, which is how the driver gives its own.
@@ -78,7 +58,9 @@ Compiler choose_nvrtc(const Target& target) {
   std::optional<Library> best;
   int best_architecture = 0;
   std::vector<std::string> refusals;
-  Library::search(Vendor::nvidia, whereabouts_of_nvrtc(), [&](const Library& nvrtc) {
+  const Whereabouts where{"NVRTC", "WEFT_NVRTC_LIBRARY",
+                          toolkit_files("libnvrtc", {"13", "12", "11.2"})};
+  Library::search(Vendor::nvidia, where, [&](const Library& nvrtc) {
     const int version = cuda_version_of(nvrtc);
     const auto refuse = [&](const std::string& why) {
       refusals.push_back(fmt::format("{} ({}) {}", dotted(version), nvrtc.file().string(), why));

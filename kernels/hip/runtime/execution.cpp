@@ -1,5 +1,6 @@
 #include "kernels/hip/runtime/execution.hpp"
 #include "dsl/core/fail.hpp"
+#include "kernels/hip/runtime/blas.hpp"
 
 #include <algorithm>
 #include <span>
@@ -21,18 +22,17 @@ Execution::Execution(Plan plan, Gpu& gpu)
       gpu_(gpu),
       checks_(checks_of(plan_)),
       host_checks_(plan_),
-      schedule_(schedule_of(plan_)),
+      schedule_(schedule_of(plan_, blas_on(gpu))),
       module_(emit_module(schedule_, plan_.buffers)),
       buffers_(plan_, schedule_, module_, gpu_) {
   issue_tickets();
   find_sweeps();
-  if (module_.launches.empty()) return;
-  loaded_ = gpu_.load(module_.source);
+  if (!module_.functions.empty()) loaded_ = gpu_.load(module_.source);
   // Reserved, since the pointers lead into the elements.
   ready_.reserve(module_.launches.size());
   for (const Launch& launch : module_.launches) {
     Ready& ready = ready_.emplace_back();
-    ready.function = gpu_.function(loaded_, function_name(launch.function));
+    if (!launch.call) ready.function = gpu_.function(loaded_, function_name(launch.function));
     ready.values.resize(launch.arguments.size());
     if (ready.values.size() > most_arguments) {
       ready.table = gpu_.allocate(std::span(ready.values).size_bytes());
@@ -77,17 +77,21 @@ std::string Execution::describe(std::size_t sweep) const {
   std::string text;
   for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at) {
     const Launch& launch = module_.launches[at];
-    text += fmt::format("{}{} on {}×{} threads of gpu:{}, {}", text.empty() ? "" : "; then ",
-                        function_name(launch.function), launch.blocks, block_threads, gpu_.index(),
-                        launch.method);
+    if (!text.empty()) text += "; then ";
+    if (!launch.call) {
+      text += fmt::format("{} on {}×{} threads of gpu:{}, ", function_name(launch.function),
+                          launch.blocks, block_threads, gpu_.index());
+    }
+    text += launch.method;
   }
   return text;
 }
 
 std::string Execution::source(std::size_t sweep) const {
   std::string text;
-  for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at)
-    text += module_.functions[module_.launches[at].function];
+  for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at) {
+    if (!module_.launches[at].call) text += module_.functions[module_.launches[at].function];
+  }
   return text;
 }
 
@@ -108,8 +112,14 @@ void Execution::bind_arguments() {
 }
 
 void Execution::launch(std::size_t first, std::size_t end) {
-  for (std::size_t at = first; at < end; ++at)
-    gpu_.launch(ready_[at].function, module_.launches[at].blocks, ready_[at].pointers.data());
+  for (std::size_t at = first; at < end; ++at) {
+    const Launch& launch = module_.launches[at];
+    if (launch.call) {
+      launch.call->launch(ready_[at].values);
+    } else {
+      gpu_.launch(ready_[at].function, launch.blocks, ready_[at].pointers.data());
+    }
+  }
 }
 
 void Execution::launch_all() {
@@ -128,6 +138,7 @@ void Execution::run(const Arguments& arguments, SweepObserver* observer) {
   if (observer != nullptr) return run_in_steps(arguments, *observer);
   const Gpu::Entered entered(gpu_);
   Verdicts& verdicts = gpu_.verdicts();
+  if (schedule_.needs_verdicts_first && verdicts.are_open()) gpu_.synchronise();
   verdicts.report();
   host_checks_.run(plan_, arguments);
   buffers_.prepare(arguments, checks_->empty() && !verdicts.are_open());

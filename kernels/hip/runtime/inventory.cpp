@@ -54,14 +54,6 @@ void describe_nvidia(const Library& cuda, Hardware& gpu) {
   gpu.is_integrated = attribute(calls::cuda_integrated_attribute) != 0;
 }
 
-void obey_graph_switch(Hardware& gpu) {
-  const std::optional<std::string> wanted = setting("WEFT_GPU_GRAPHS");
-  if (!wanted) return;
-  if (*wanted != "0" && *wanted != "1")
-    fail("WEFT_GPU_GRAPHS is \"{:.80}\": write 0 or 1, or unset it", *wanted);
-  gpu.has_graphs = *wanted == "1";
-}
-
 void add_gpus_of(Vendor vendor, std::vector<Hardware>& gpus) {
   const Library& driver = Library::driver(vendor);
   int count = 0;
@@ -80,7 +72,7 @@ void add_gpus_of(Vendor vendor, std::vector<Hardware>& gpus) {
     driver(calls::device_memory, &gpu.memory, gpu.handle);
     gpu.name = name;
     (vendor == Vendor::amd ? describe_amd : describe_nvidia)(driver, gpu);
-    obey_graph_switch(gpu);
+    gpu.has_graphs = switch_setting("WEFT_GPU_GRAPHS").value_or(gpu.has_graphs);
     gpus.push_back(std::move(gpu));
   }
 }

@@ -2,11 +2,13 @@
 #include "dsl/core/fail.hpp"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -35,6 +37,33 @@ std::optional<std::string> setting(const char* variable) {
   const char* value = std::getenv(variable);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+std::optional<bool> switch_setting(const char* variable) {
+  const std::optional<std::string> value = setting(variable);
+  if (!value) return std::nullopt;
+  if (*value != "0" && *value != "1")
+    fail("{} is \"{:.80}\": write 0 or 1, or unset it", variable, *value);
+  return *value == "1";
+}
+
+std::vector<std::string> toolkit_files(std::string_view name,
+                                       std::initializer_list<const char*> versions) {
+  std::vector<std::string> files;
+  const auto add_toolkits = [&](const std::string& roots) {
+    glob_t found{};
+    // Backwards, so that newer versions come first.
+    if (glob(fmt::format("{}/lib64/{}.so*", roots, name).c_str(), 0, nullptr, &found) == 0)
+      std::reverse_copy(found.gl_pathv, found.gl_pathv + found.gl_pathc, std::back_inserter(files));
+    globfree(&found);
+  };
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
+    if (const auto root = setting(variable)) add_toolkits(*root);
+  files.push_back(fmt::format("{}.so", name));
+  for (const char* version : versions) files.push_back(fmt::format("{}.so.{}", name, version));
+  for (const char* roots : {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"})
+    add_toolkits(roots);
+  return files;
 }
 
 Library::Library(Vendor vendor, const char* title, void* handle)

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -79,5 +81,11 @@ class Library {
 
 /// The variable's value, unless it is unset or empty.
 std::optional<std::string> setting(const char* variable);
+/// The same for a variable that is 0 or 1. Throws if it is anything else.
+std::optional<bool> switch_setting(const char* variable);
+
+/// Where a library of CUDA's toolkit may be, such as "libnvrtc" with these versions in its name.
+std::vector<std::string> toolkit_files(std::string_view name,
+                                       std::initializer_list<const char*> versions);
 
 }  // namespace weft::detail::hip

@@ -21,6 +21,8 @@ struct Controls {
   /// Each board's streams but the first work as early as they may, and not as late. That shows a
   /// write that doesn't follow an earlier read.
   bool hurries_later_streams = false;
+  /// The BLAS has an algorithm for nothing; and its last product was allowed TF32.
+  bool blas_refuses = false, blas_rounds_floats = false;
 };
 
 /// Counts a call, and gives the status that it is to fail with, or 0.
