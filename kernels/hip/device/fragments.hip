@@ -32,11 +32,12 @@ struct Square { T at[Fragment::slots][Fragment::items]; };
 template <class P>
 WEFT_DEVICE auto read_square(P& panel, u32 row, u32 k) {
   constexpr int run = P::depth_is_inner ? Fragment::run : 1;
+  const u32 lane = pinned_lane();
   Square<typename P::Element> square;
   WEFT_UNROLL for (int slot = 0; slot < Fragment::slots; ++slot) {
     WEFT_UNROLL for (int item = 0; item < Fragment::items; item += run) {
       const auto pack = load_pack<run>(
-          panel.at(row + Fragment::row(own_lane(), slot), k + Fragment::column(own_lane(), item)));
+          panel.at(row + Fragment::row(lane, slot), k + Fragment::column(lane, item)));
       WEFT_UNROLL for (int i = 0; i < run; ++i) square.at[slot][item + i] = pack.at[i];
     }
   }
@@ -53,8 +54,9 @@ template <class T>
 struct MatrixUnit { static constexpr bool exists = false; };
 
 #if defined(WEFT_MMA)
-// An operand is four matrices of 8×8: its upper and lower rows at the first eight depths, and then
-// at the others.
+// An operand is four matrices of 8×8. The first has its upper and lower rows at the first eight
+// depths, and then at the others. The second has both depths of its upper rows first, since an
+// instruction takes those from neighbouring registers.
 template <class Half>
 struct HalfUnit {
   static constexpr bool exists = true;
@@ -65,17 +67,22 @@ struct HalfUnit {
   }
   template <class P>
   static WEFT_DEVICE Operand first(P& panel, u32 row, u32 k) {
-    const u32 lane = own_lane();
-    row += lane / 8 % 2 * 8 + (P::depth_is_inner ? lane % 8 : 0);
-    k += lane / 16 * 8 + (P::depth_is_inner ? 0 : lane % 8);
-    return load_matrices<!P::depth_is_inner>(panel.at(row, k));
+    return read(panel, row + (own_lane() & 8), k + own_lane() / 16 * 8);
   }
   template <class P>
-  static WEFT_DEVICE Operand second(P& panel, u32 row, u32 k) { return first(panel, row, k); }
+  static WEFT_DEVICE Operand second(P& panel, u32 row, u32 k) {
+    return read(panel, row + own_lane() / 16 * 8, k + (own_lane() & 8));
+  }
+  // Each eight lanes give the corner of one matrix.
+  template <class P>
+  static WEFT_DEVICE Operand read(P& panel, u32 row, u32 k) {
+    (P::depth_is_inner ? row : k) += own_lane() % 8;
+    return load_matrices<!P::depth_is_inner>(panel.at(row, k));
+  }
 
   static WEFT_DEVICE void add(Square<f32>& sums, const Operand& a, const Operand& b) {
-    add_half(sums, 0, a, b.at[0], b.at[2]);
-    add_half(sums, 1, a, b.at[1], b.at[3]);
+    add_half(sums, 0, a, b.at[0], b.at[1]);
+    add_half(sums, 1, a, b.at[2], b.at[3]);
   }
   // To the left or the right eight columns.
   static WEFT_DEVICE void add_half(Square<f32>& sums, int side, const Operand& a, u32 b0, u32 b1) {
@@ -157,12 +164,12 @@ struct HalfUnit {
   }
   template <class P>
   static WEFT_DEVICE Operand first(P& panel, u32 row, u32 k) {
-    return read_row(panel, row + own_lane() % 16, k);
+    return read_row(panel, row + pinned_lane() % 16, k);
   }
   // The instruction gives a lane every other sum. With these rows exchanged, it has pairs.
   template <class P>
   static WEFT_DEVICE Operand second(P& panel, u32 row, u32 k) {
-    const u32 lane = own_lane();
+    const u32 lane = pinned_lane();
     return read_row(panel, row + (lane & 12) + (lane & 1) * 2 + (lane >> 1 & 1), k);
   }
 

@@ -21,6 +21,32 @@ constexpr int wave_lanes = WEFT_WAVE;
 WEFT_DEVICE u32 own_lane() { return threadIdx.x % wave_lanes; }
 WEFT_DEVICE u32 own_wave() { return threadIdx.x / wave_lanes; }
 
+// Has a value be ready here, and hides where it came from. Without this, AMD's compiler computes
+// every operand's address ahead of a loop, or keeps all operands until the sums are next used, and
+// runs out of registers.
+template <class T>
+WEFT_DEVICE void pin(T& value) {
+#if defined(__HIP__)
+  asm volatile("" : "+v"(value) : : "memory");
+#endif
+}
+
+WEFT_DEVICE u32 pinned_lane() {
+  u32 thread = threadIdx.x;
+  pin(thread);
+  return thread % wave_lanes;
+}
+
+// On NVIDIA too, for addresses that are used only once in a turn of a loop.
+WEFT_DEVICE u32 pinned_thread() {
+  u32 thread = threadIdx.x;
+#if defined(__CUDA_ARCH__) && !defined(WEFT_INSTRUCTIONS)
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+#endif
+  pin(thread);
+  return thread % block_threads;
+}
+
 #if defined(WEFT_INSTRUCTIONS)
 // Any other compiler brings its own.
 #include WEFT_INSTRUCTIONS
@@ -73,6 +99,7 @@ WEFT_DEVICE void wmma_16x16x16(const Pack<u32, 8>& a, const Pack<u32, 8>& b, Pac
     c = __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(same_bits<Vector<i16, 16>>(a),
                                                     same_bits<Vector<i16, 16>>(b), c);
   }
+  pin(c);
   sums = same_bits<Pack<f32, 8>>(c);
 }
 #endif
@@ -148,5 +175,23 @@ WEFT_DEVICE void mma_16x8(const Pack<u32, 4>& a, u32 b0, u32 b1, Pack<f32, 4>& c
 }
 #endif
 #endif
+
+// For scores, which are about to be rounded for matrix instructions. The exponential is off by up
+// to 1e-5 of itself, and has no subnormals. The maximum of 0 and -0 may be either.
+namespace rough {
+#if defined(WEFT_MMA) && !defined(WEFT_INSTRUCTIONS)
+WEFT_DEVICE f32 exp_f32(f32 a) {
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(a) : "f"(a * 1.44269504f));
+  return a;
+}
+WEFT_DEVICE f32 max_f32(f32 a, f32 b) {
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
+  return a;
+}
+#else
+WEFT_DEVICE f32 exp_f32(f32 a) { return __expf(a); }
+WEFT_DEVICE f32 max_f32(f32 a, f32 b) { return a > b || a != a ? a : b; }
+#endif
+}  // namespace rough
 
 }  // namespace weft_kernels

@@ -60,6 +60,13 @@ struct Side {
   static constexpr bool along_depth = AlongDepth, is_located = IsLocated;
 };
 
+// Lets the compiler drop the tests of an address that is known to be one.
+template <class T>
+WEFT_DEVICE const T* located(const T* address) {
+  __builtin_assume(address != nullptr);
+  return address;
+}
+
 // A thread's part of one panel, on its way from global to shared memory. It passes through registers
 // unless the GPU can copy it as it is.
 template <class Operand, class S, class P, u64 Terms>
@@ -78,9 +85,9 @@ struct Feed {
   Vector vectors[count];
 
   template <class Visit>
-  WEFT_DEVICE void for_each_vector(Visit visit) {
+  WEFT_DEVICE void for_each_vector(u32 thread, Visit visit) {
     WEFT_UNROLL for (int i = 0; i < count; ++i) {
-      const u32 number = i * block_threads + threadIdx.x;
+      const u32 number = i * block_threads + thread;
       const u32 line = number / per_line, along = number % per_line * S::width;
       if (total % block_threads == 0 || number < total)
         visit(S::along_depth ? line : along, S::along_depth ? along : line, vectors[i]);
@@ -91,7 +98,7 @@ struct Feed {
   template <class U, class Fetch>
   WEFT_DEVICE void start(P& panel, U batch, U first_row, U first_term, Operand padding, Fetch fetch,
                          const void* any) {
-    for_each_vector([&](u32 row, u32 k, Vector& vector) {
+    for_each_vector(threadIdx.x, [&](u32 row, u32 k, Vector& vector) {
       const bool is_inside = (S::extent % S::tile == 0 || first_row + row < U(S::extent)) &&
                              (Terms % P::depth == 0 || first_term + k < U(Terms));
       WEFT_UNROLL for (Operand& element : vector.at) element = padding;
@@ -107,7 +114,7 @@ struct Feed {
   }
 
   WEFT_DEVICE void land(P& panel) {
-    if constexpr (!is_copied) for_each_vector([&](u32 row, u32 k, Vector& vector) {
+    if constexpr (!is_copied) for_each_vector(pinned_thread(), [&](u32 row, u32 k, Vector& vector) {
       if constexpr (is_as_fetched) {
         panel.put(row, k, vector);
       } else {

@@ -106,19 +106,22 @@ WEFT_DEVICE void multiply_by_scalars(Sums& sums, const T (&a)[Layout::slots][Ite
   constexpr u32 step = Layout::sharers & -Layout::sharers;
   constexpr int run = Fragment::run, deep = P::depth_is_inner ? run : 1, wide = run / deep;
   _Pragma("unroll 1") for (u32 sharer = 0; sharer <= Layout::sharers; sharer += step) {
-    const u32 lane = (own_lane() & ~Layout::sharers) | sharer;
     WEFT_UNROLL for (int k = 0; k < Items; k += deep) {
+      const u32 own = pinned_lane(), lane = (own & ~Layout::sharers) | sharer;
       f32 rows[Layout::slots][deep];
       WEFT_UNROLL for (int i = 0; i < Layout::slots * deep; ++i) {
-        const f32 own = decode(a[i / deep][k + i % deep]);
-        rows[i / deep][i % deep] = same_bits<f32>(word_of_lane(same_bits<u32>(own), lane));
+        const f32 shown = decode(a[i / deep][k + i % deep]);
+        rows[i / deep][i % deep] = same_bits<f32>(word_of_lane(same_bits<u32>(shown), lane));
       }
       WEFT_UNROLL for (int j = 0; j < Layout::template items<P::rows>; j += wide) {
-        const auto pack = load_pack<run>(b.at(Layout::column(j), Layout::column(k, lane)));
+        const auto pack = load_pack<run>(b.at(Layout::column(j, own), Layout::column(k, lane)));
         WEFT_UNROLL for (int i = 0; i < Layout::slots * run; ++i) {
           f32& sum = sums[i / run][j + i % run % wide];
           sum = fma(rows[i / run][i % run % deep], decode(pack.at[i % run]), sum);
         }
+      }
+      WEFT_UNROLL for (auto& row : sums) {
+        WEFT_UNROLL for (f32& sum : row) pin(sum);
       }
     }
   }

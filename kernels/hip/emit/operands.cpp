@@ -63,7 +63,7 @@ Fetch write_fetch(Writer& writer, std::string_view name, const Operand& operand)
     if (is_vector) {
       const std::string address =
           fmt::format("{} + ({})", writer.pointer(step.access), writer.place(step.access));
-      if (is_located) return writer.line("return {};", address);
+      if (is_located) return writer.line("return located({});", address);
       return writer.line("out = load_pack<{}>({});", lanes.width, address);
     }
     // Even a vector of one needs more alignment than a complex number has.

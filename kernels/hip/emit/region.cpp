@@ -48,7 +48,7 @@ class RegionWriter {
 
   Needs write() {
     writer_.line("const Share share = own_rows();");
-    loops_.for_each_task([&] {
+    loops_.for_each_task(needs_.tiles, [&] {
       write_stage(Stage::each_task);
       loops_.for_each_row_block([&] {
         write_stage(Stage::before_columns);

@@ -10,8 +10,9 @@ RegionLoops::RegionLoops(Writer& writer, const Bundle& bundle)
   tasks_ = static_cast<std::int64_t>(point_count({space.begin(), space.begin() + axes_.turn}));
 }
 
-void RegionLoops::for_each_task(const std::function<void()>& body) {
-  writer_.block(fmt::format("for (U task = blockIdx.x; task < {}; task += gridDim.x)", tasks_),
+void RegionLoops::for_each_task(std::int64_t blocks, const std::function<void()>& body) {
+  // Where the compiler sees that this runs once, it keeps nothing in registers for the next time.
+  writer_.block(fmt::format("for (U task = blockIdx.x; task < {}; task += {})", tasks_, blocks),
                 [&] {
                   AxisList digits(axes_.turn);
                   std::iota(digits.begin(), digits.end(), 0);

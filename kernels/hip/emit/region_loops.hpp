@@ -15,7 +15,8 @@ class RegionLoops {
   RegionLoops(Writer& writer, const Bundle& bundle);
 
   std::int64_t tasks() const { return tasks_; }
-  void for_each_task(const std::function<void()>& body);
+  /// The launch has so many blocks.
+  void for_each_task(std::int64_t blocks, const std::function<void()>& body);
   void for_each_row_block(const std::function<void()>& body);
   /// The first block of columns that these rows see, and the end of those.
   std::pair<std::string, std::string> column_blocks();

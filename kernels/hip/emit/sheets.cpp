@@ -29,7 +29,8 @@ class SheetWriter {
       writer_.line("using Layout = TeamLayout<{}, {}, {}>;", block_.team, block_.width,
                    region_.rows.block);
     }
-    loops_.for_each_task([&] {
+    needs_.tiles = std::min(loops_.tasks(), most_blocks);
+    loops_.for_each_task(needs_.tiles, [&] {
       declare_sheets(Stage::each_task);
       for (const Task& ending : block_.endings) start_sum(ending);
       loops_.for_each_row_block([&] {
@@ -40,7 +41,6 @@ class SheetWriter {
       });
       for (const Task& ending : block_.endings) write_ending(ending);
     });
-    needs_.tiles = std::min(loops_.tasks(), most_blocks);
     // What the compiler adds is about as much again.
     needs_.blocks_at_once = block_.registers <= 56 && block_.team != 0 ? 2 : 1;
     needs_.method = fmt::format("{}, in registers: {}", describe(region_), describe_work());
@@ -291,6 +291,8 @@ class SheetWriter {
 
   void write_columns() {
     const auto write_block = [&] {
+      if (block_.team == 0 && block_.tasks[0].may_round_factors)
+        writer_.line("using rough::exp_f32, rough::max_f32;");
       loops_.write_column_extent();
       declare_sheets(Stage::each_block);
       write_stage(Stage::each_block);

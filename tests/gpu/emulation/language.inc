@@ -23,6 +23,7 @@ inline void meter(const void*, unsigned, bool, const void*) {}
 #define blockIdx machine->block
 #define gridDim machine->blocks
 
+#define __builtin_assume(fact) ((fact) ? void() : __builtin_trap())
 #define __popc __builtin_popcount
 inline void atomicAdd(unsigned* word, unsigned count) { *word += count; }
 inline void atomicAnd(unsigned* word, unsigned bits) { *word &= bits; }
@@ -42,6 +43,7 @@ UNMETERED inline float fma(float a, float b, float c) {
   ++machine->scalar_terms;
   return __builtin_fmaf(a, b, c);
 }
+inline float __expf(float a) { return exp2(a * 1.44269504f); }
 extern "C" double fma(double, double, double);
 
 template <int... Places>
