@@ -1,5 +1,6 @@
 // Trains the Fashion-MNIST MLP on several processes, and resumes from its checkpoint if there is
-// one. Usage: mpirun -n 2 parallel [DATA_FOLDER [CHECKPOINT [STEPS [BATCH_SIZE]]]]
+// one. With --device gpu, each takes its own GPU.
+// Usage: mpirun -n 2 parallel [DATA_FOLDER [CHECKPOINT [STEPS [BATCH_SIZE]]]]
 #include <weft/io.hpp>
 #include <weft/mpi.hpp>
 #include <weft/nn.hpp>
@@ -55,7 +56,9 @@ void train(const mpi::Job& job, const Settings& settings) {
   const Code optimiser{nn::adamw(params, {.rate = nn::step_decay(steps, 0.002, 500, 0.6)}),
                        steps.advance()};
 
-  const mpi::GradientExchange exchange(job, params);
+  // The model has under 1 MB, which one bucket of the usual size would hold.
+  const mpi::GradientExchange exchange(job, params, {.bucket_bytes = 128 << 10});
+  if (job.rank() == 0) fmt::print("gradients are summed by {}\n", exchange.summed_by());
   const Routine differentiate = compile(backprop(loss));
   const Routine update = compile({exchange.receive(), optimiser});
   const std::int64_t start = resume(job, settings.checkpoint, optimiser, steps);
@@ -73,9 +76,11 @@ void train(const mpi::Job& job, const Settings& settings) {
       chosen.set(slice(batch, 0, share.range));
       differentiate();
     }
-    losses.push_back(exchange.all_reduce(share, share.empty() ? 0 : loss.value().item()));
-    times.push_back(static_cast<double>(step));
+    exchange.all_reduce(share);
     update();
+    // Reading the loss waits for a GPU, so it comes once that has been given the whole step.
+    losses.push_back(job.mean(share, share.empty() ? 0 : loss.value().item()));
+    times.push_back(static_cast<double>(step));
     if (job.rank() != 0) continue;
     bar->step(fmt::format("loss {:.3f}", losses.back()));
     if (step % steps_per_checkpoint == 0 || step == settings.steps)

@@ -6,6 +6,7 @@ layers += {'run': files(
   'lengths.cpp',
   'placement.cpp',
   'ranks.cpp',
+  'route.cpp',
   'routine.cpp',
   'statement_key.cpp',
   'tensor.cpp',

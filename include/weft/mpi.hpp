@@ -20,6 +20,7 @@
 #include <exception>
 #include <limits>
 #include <source_location>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -33,20 +34,44 @@ void in_mpi_pieces(T* data, std::int64_t count, Send send) {
     send(data + done, static_cast<int>(std::min(most, count - done)));
 }
 
-/// Ranks on one machine split the CPUs that they have in common. A number of threads that the user
-/// chose stands.
+/// Ranks on one machine take its GPUs in turn, or split the CPUs that they have in common. A GPU or
+/// a number of threads that the user chose stands.
 inline Device device_of_this_rank() {
   MPI_Comm machine = MPI_COMM_NULL;
-  int ranks = 1;
+  int ranks = 1, rank = 0;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   MPI_Comm_size(machine, &ranks);
+  MPI_Comm_rank(machine, &rank);
   const CpuAllowance mine = cpu_allowance();
   std::vector<CpuAllowance> all(ranks);
   MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, machine);
   MPI_Comm_free(&machine);
-  if (ranks == 1 || default_device() != Device::cpu() || has_chosen_threads())
-    return default_device();
+  const Device chosen = default_device();
+  if (chosen.kind() == Device::Kind::gpu && !names_index(chosen)) {
+    const auto gpus = std::ranges::count(devices(), Device::Kind::gpu, &Device::kind);
+    // With none, its first use says why.
+    return gpus == 0 ? chosen : Device::gpu(static_cast<int>(rank % gpus));
+  }
+  if (ranks == 1 || chosen != Device::cpu() || has_chosen_threads()) return chosen;
   return Device::cpu(fair_threads(mine, all));
+}
+
+inline Peers peers_in_job(int rank, int size) {
+  char machine[MPI_MAX_PROCESSOR_NAME] = {};
+  int length = 0;
+  MPI_Get_processor_name(machine, &length);
+  return {rank, size, machine, [](const void* own, void* all, int bytes) {
+            MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, MPI_COMM_WORLD);
+          }};
+}
+
+template <std::floating_point T>
+void sum_over_ranks(T* data, std::int64_t count) {
+  in_mpi_pieces(data, count, [](T* piece, int length) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): MPI_IN_PLACE is such a cast.
+    MPI_Allreduce(MPI_IN_PLACE, piece, length, std::is_same_v<T, double> ? MPI_DOUBLE : MPI_FLOAT,
+                  MPI_SUM, MPI_COMM_WORLD);
+  });
 }
 
 /// MPICH's launcher drops what it hasn't read from a rank's pipes when the job is aborted.
@@ -88,6 +113,8 @@ class Job {
     try {
       const DeviceScope scope(detail::device_of_this_rank());
       work(job);
+      // A GPU may have met a bad index that nothing has waited to hear of.
+      synchronise();
     } catch (const std::exception& error) {
       job.abort(error.what());
     } catch (...) {
@@ -108,6 +135,13 @@ class Job {
     const std::int64_t first = rank_ * each + std::min<std::int64_t>(rank_, rest);
     const std::int64_t count = each + (rank_ < rest ? 1 : 0);
     return {{first, first + count}, static_cast<double>(count) / static_cast<double>(examples)};
+  }
+
+  /// The whole batch's mean, from that of each rank's share. Every rank must call it.
+  double mean(const Share& share, double own) const {
+    double total = share.empty() ? 0 : share.weight * own;
+    detail::sum_over_ranks(&total, 1);
+    return total;
   }
 
   /// Gives these leaves rank 0's values. Every rank must call it.
@@ -145,6 +179,12 @@ class Job {
   int rank_ = 0, size_ = 1;
 };
 
+struct ExchangeOptions {
+  /// GPUs sum gradients in buckets, each of which is full once it has this much. Smaller ones start
+  /// earlier in the backward pass, and larger ones use the links better. PyTorch takes 25 MiB too.
+  std::int64_t bucket_bytes = 25 << 20;
+};
+
 /// Turns the gradients of each rank's mean loss into those of the whole batch's.
 template <Element T = float>
 class GradientExchange {
@@ -152,26 +192,20 @@ class GradientExchange {
   static_assert(std::floating_point<Sum>, "only real gradients can be exchanged");
 
  public:
-  /// The job is proof that MPI is running. Every rank gives the same parameters in the same order.
-  GradientExchange(const Job& /*job*/, const std::vector<Tensor<T>>& params) : params_(params) {
-    // The loss comes first, then whether each parameter has a gradient, and then the gradients.
-    std::int64_t first = 1 + std::ssize(params), size = first;
-    for (const Tensor<T>& p : params) size += p.shape().size();
-    message_ = zeros<Sum>({size});
-
-    Code packing, delivery;
-    for (const Tensor<T>& p : params) {
-      const Array<Sum> part = view_of(message_.data() + first, p.shape());
-      first += part.size();
-      // An empty share's gradients are stale or NaN, so multiplying by 0 isn't enough.
-      const Tensor<Sum> sent = constant(part);
-      packing += assign<"=:">(sent, 0);
-      packing += detail::guarded(assign<"=:">(sent, where(weight_ == 0, 0, mul(weight_, grad(p)))),
-                                 node_of(p));
-      delivery += assign<"=:">(merged(grad(p)), sent);
+  /// Every rank must make one, with the same options and the same parameters in the same order.
+  GradientExchange(const Job& job, const std::vector<Tensor<T>>& params,
+                   const ExchangeOptions& options = {})
+      : params_(params),
+        route_(
+            detail::choose_route(default_device(), detail::peers_in_job(job.rank(), job.size()))) {
+    const std::vector<Array<Sum>> parts =
+        route_.team ? make_buckets(options.bucket_bytes) : make_message();
+    Code delivery;
+    for (std::size_t at = 0; at < params.size(); ++at) {
+      const Tensor<T>& p = params[at];
+      delivery += assign<"=:">(merged(grad(p)), constant(parts[at]));
       receipt_ += detail::guarded(assign<"=:">(grad(p), merged(grad(p))), node_of(p));
     }
-    pack_ = compile(packing);
     deliver_ = compile(delivery);
   }
 
@@ -179,29 +213,86 @@ class GradientExchange {
   /// each `merged(grad(p))`. Returns the whole batch's loss. Every rank must call it.
   double all_reduce(const Share& share, double loss = 0) const {
     *weight_value_.data() = static_cast<Sum>(share.weight);
+    if (route_.team) {
+      detail::sum_in_team(*route_.team, buckets_, deliver_);
+      return exchange_message(share, loss);
+    }
     pack_();
-    *message_.data() = static_cast<Sum>(share.empty() ? 0 : share.weight * loss);
-    Sum* const holders = message_.data() + 1;
-    for (std::size_t at = 0; at < params_.size(); ++at)
-      holders[at] = !share.empty() && detail::holds_gradient(node_of(params_[at])) ? 1 : 0;
-    detail::in_mpi_pieces(message_.data(), message_.size(), [](Sum* piece, int count) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): MPI_IN_PLACE is such a cast.
-      MPI_Allreduce(MPI_IN_PLACE, piece, count,
-                    std::is_same_v<Sum, double> ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
-    });
-    for (std::size_t at = 0; at < params_.size(); ++at)
-      detail::holds_gradient(node_of(params_[at])) = holders[at] > 0;
+    const double whole_loss = exchange_message(share, loss);
     deliver_();
-    return *message_.data();
+    return whole_loss;
   }
 
   /// Takes each `merged(grad(p))` into `grad(p)`. It goes ahead of clipping and the optimiser.
   Code receive() const { return receipt_; }
 
+  /// "NCCL" or "RCCL", or else what serves in their place, and why.
+  const std::string& summed_by() const { return route_.description; }
+
  private:
+  Code packing(const Tensor<T>& p, const Array<Sum>& part) const {
+    const Tensor<Sum> sent = constant(part);
+    // An empty share's gradients are stale or NaN, so multiplying by 0 isn't enough.
+    return {assign<"=:">(sent, 0),
+            detail::guarded(assign<"=:">(sent, where(weight_ == 0, 0, mul(weight_, grad(p)))),
+                            node_of(p))};
+  }
+
+  /// Puts the gradients in the message, and gives each one's part of that.
+  std::vector<Array<Sum>> make_message() {
+    std::int64_t first = message_.size(), size = first;
+    for (const Tensor<T>& p : params_) size += p.shape().size();
+    message_ = zeros<Sum>({size});
+    std::vector<Array<Sum>> parts;
+    Code code;
+    for (const Tensor<T>& p : params_) {
+      code += packing(p, parts.emplace_back(view_of(message_.data() + first, p.shape())));
+      first += p.shape().size();
+    }
+    pack_ = compile(code);
+    return parts;
+  }
+
+  /// The same, for buckets. They start from the last parameter, as a backward pass does.
+  std::vector<Array<Sum>> make_buckets(std::int64_t bucket_bytes) {
+    std::vector<Array<Sum>> parts;
+    for (const Tensor<T>& p : params_) parts.push_back(zeros<Sum>(p.shape()));
+    for (std::size_t left = params_.size(); left > 0;) {
+      detail::Bucket& bucket = buckets_.emplace_back();
+      Code code;
+      std::int64_t bytes = 0;
+      do {
+        --left;
+        code += packing(params_[left], parts[left]);
+        bucket.parameters.push_back(node_of(params_[left]));
+        bucket.parts.push_back(node_of(parts[left]));
+        bytes += parts[left].size() * sizeof(Sum);
+      } while (left > 0 && bytes < bucket_bytes);
+      bucket.pack = compile(code);
+    }
+    return parts;
+  }
+
+  /// Gives the whole batch's loss.
+  double exchange_message(const Share& share, double loss) const {
+    *message_.data() = static_cast<Sum>(share.empty() ? 0 : share.weight * loss);
+    Sum* const holders = message_.data() + 1;
+    for (std::size_t at = 0; at < params_.size(); ++at)
+      holders[at] = !share.empty() && detail::holds_gradient(node_of(params_[at])) ? 1 : 0;
+    detail::sum_over_ranks(message_.data(), message_.size());
+    for (std::size_t at = 0; at < params_.size(); ++at)
+      detail::holds_gradient(node_of(params_[at])) = holders[at] > 0;
+    return *message_.data();
+  }
+
   std::vector<Tensor<T>> params_;
-  Array<Sum> message_, weight_value_ = scalar(Sum{0});
+  detail::Route route_;
+  /// What MPI sums: the loss, whether each parameter has a gradient, and, unless there is a team,
+  /// the gradients.
+  Array<Sum> message_ = zeros<Sum>({1 + std::ssize(params_)});
+  Array<Sum> weight_value_ = scalar(Sum{0});
   Tensor<Sum> weight_ = constant(weight_value_);
+  std::vector<detail::Bucket> buckets_;
   Routine pack_, deliver_;
   Code receipt_;
 };

@@ -2,6 +2,7 @@
 #include "kernels/hip/plan/methods.hpp"
 #include "kernels/hip/runtime/execution.hpp"
 #include "kernels/hip/runtime/mirror.hpp"
+#include "kernels/hip/runtime/team.hpp"
 
 #include <fmt/format.h>
 
@@ -72,6 +73,7 @@ class HipBackend final : public Backend {
 
   void synchronise(Device device) const override { Gpu::at(device.index()).synchronise(); }
   void confirm(Storage& storage) const override { confirm_values(storage); }
+  const Collectives* collectives() const override { return &gpu_collectives(); }
 };
 
 }  // namespace

@@ -35,6 +35,7 @@ layers += {'hip': files(
   'runtime/blas.cpp',
   'runtime/buffers.cpp',
   'runtime/cache.cpp',
+  'runtime/communicator.cpp',
   'runtime/compiler.cpp',
   'runtime/compiler_choice.cpp',
   'runtime/execution.cpp',
@@ -45,7 +46,9 @@ layers += {'hip': files(
   'runtime/library.cpp',
   'runtime/memory.cpp',
   'runtime/mirror.cpp',
+  'runtime/sequence.cpp',
   'runtime/stream.cpp',
+  'runtime/team.cpp',
   'runtime/verdicts.cpp',
 ) + configure_file(input: 'prelude.cpp.in', output: 'prelude.cpp', configuration: {'TEXT': prelude})}
 gpu_dependencies = [dependency('dl'), zlib]

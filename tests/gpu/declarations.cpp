@@ -1,6 +1,7 @@
 // Holds Weft's declarations to one vendor's headers. It passes if it compiles, with -DAMD or
 // without.
 #include "kernels/hip/runtime/blas_calls.hpp"
+#include "kernels/hip/runtime/collective_calls.hpp"
 #include "kernels/hip/runtime/vendor_calls.hpp"
 
 #include <algorithm>
@@ -18,13 +19,18 @@
 #else
 #include <amd_comgr.h>
 #endif
+#define COLLECTIVES <rccl/rccl.h>
 #define NAME hip
 #define EITHER(amd, nvidia) amd
 #else
 #include <cuda.h>
 #include <nvrtc.h>
+#define COLLECTIVES <nccl.h>
 #define NAME cuda
 #define EITHER(amd, nvidia) nvidia
+#endif
+#if __has_include(COLLECTIVES)
+#include COLLECTIVES
 #endif
 
 using namespace weft::detail::hip;
@@ -38,7 +44,7 @@ constexpr bool alike() {
   } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     return alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
   } else {
-    return sizeof(Ours) == sizeof(Theirs) && !std::is_class_v<Theirs> &&
+    return sizeof(Ours) == sizeof(Theirs) && std::is_class_v<Ours> == std::is_class_v<Theirs> &&
            !std::is_floating_point_v<Theirs>;
   }
 }
@@ -60,6 +66,7 @@ BOTH(get_device, hipDeviceGet, cuDeviceGet);
 BOTH(device_name, hipDeviceGetName, cuDeviceGetName);
 BOTH(device_memory, hipDeviceTotalMem, cuDeviceTotalMem);
 BOTH(device_attribute, hipDeviceGetAttribute, cuDeviceGetAttribute);
+BOTH(bus_address, hipDeviceGetPCIBusId, cuDeviceGetPCIBusId);
 BOTH(driver_version, hipRuntimeGetVersion, cuDriverGetVersion);
 BOTH(release, hipFree, cuMemFree);
 BOTH(upload, hipMemcpyHtoDAsync, cuMemcpyHtoDAsync);
@@ -98,6 +105,17 @@ static_assert(non_blocking_stream == EITHER(hipStreamNonBlocking, CU_STREAM_NON_
 static_assert(untimed_event == EITHER(hipEventDisableTiming, CU_EVENT_DISABLE_TIMING));
 static_assert(capture_this_thread ==
               EITHER(hipStreamCaptureModeThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+
+#ifdef NCCL_MAJOR
+ONE(make_team_id, ncclGetUniqueId);
+ONE(join_team, ncclCommInitRank);
+ONE(leave_team, ncclCommDestroy);
+ONE(begin_group, ncclGroupStart);
+ONE(end_group, ncclGroupEnd);
+ONE(all_reduce, ncclAllReduce);
+static_assert(nccl_u64 == ncclUint64 && nccl_f32 == ncclFloat32 && nccl_f64 == ncclFloat64);
+static_assert(nccl_sum == ncclSum && nccl_maximum == ncclMax);
+#endif
 
 #ifdef AMD
 // Templates overload these two.

@@ -38,6 +38,7 @@ shared_module(
   'stand_in',
   files(
     'emulation/blas.cpp',
+    'emulation/collectives.cpp',
     'emulation/compiler.cpp',
     'emulation/devices.cpp',
     'emulation/launches.cpp',
@@ -48,5 +49,13 @@ shared_module(
   cpp_args: '-DWEFT_EMULATION_FOLDER="@0@"'.format(meson.current_source_dir() / 'emulation'),
   include_directories: [weft_includes, private_includes],
   dependencies: [context, fmt, dependency('dl')],
+  build_by_default: is_plain,
+)
+
+executable(
+  'ranks',
+  'ranks.cpp',
+  dependencies: [weft, dependency('dl'), dependency('mpich', required: false, disabler: true, include_type: 'system')],
+  override_options: ['optimization=0'],
   build_by_default: is_plain,
 )

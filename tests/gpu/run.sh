@@ -25,7 +25,7 @@ suites() {
 
 # The kernels are built with ASan, whose library must be loaded first.
 emulated=("LD_PRELOAD=$(g++ -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0)
-for library in HIP HIPRTC HIPBLASLT CUDA NVRTC CUBLASLT; do
+for library in HIP HIPRTC HIPBLASLT RCCL CUDA NVRTC CUBLASLT NCCL; do
   emulated+=("WEFT_${library}_LIBRARY=$built/libstand_in.so")
 done
 metered=("${emulated[@]}" WEFT_STAND_IN=metered WEFT_CACHE_DIR=)
@@ -94,6 +94,35 @@ continues_a_text() {
     cmp - "$model/plain.txt"
 }
 
+# job ENDING TEXT TEST SETTINGS...: of tests/gpu/ranks, with a rank for each list of settings. It must
+# print the text, and have the ending, which is "passes" or "fails".
+job() {
+  local ranks=() own settings output status
+  for settings in "${@:4}"; do
+    read -ra own <<<"$settings"
+    ranks+=(: -n 1 env "${emulated[@]}" WEFT_DEVICE=gpu "${own[@]}" "$built/ranks" "$3")
+  done
+  # The ranks talk through shared memory alone. A job that hangs ends with status 124.
+  output=$(UCX_TLS=self,sm timeout 120 mpirun "${ranks[@]:1}" 2>&1)
+  status=$?
+  echo "$output"
+  [[ $output == *"$2"* && $status != 124 ]] && if [[ $1 == passes ]]; then ((status == 0)); else ((status != 0)); fi
+}
+
+on_several_gpus() {
+  local first=WEFT_DEVICE=gpu:0 apart="WEFT_DEVICE=gpu:2 WEFT_STAND_IN=own_gpus"
+  check "two ranks take a GPU each, and only one has graphs" job passes "summed by RCCL" on_gpus "" WEFT_GPU_GRAPHS=0
+  check "ranks see different GPUs under one number" job passes "summed by NCCL" on_gpus "$apart" "$apart"
+  check "a lone rank needs no library" job passes "summed by nothing" on_gpus WEFT_RCCL_LIBRARY=/missing/library.so
+  check "ranks that share a GPU use MPI" job passes "ranks 0 and 1 share the GPU" on_the_host $first $first
+  check "GPUs of two vendors use MPI" job passes "rank 0 has RCCL but rank 2 has NCCL" on_the_host "" "" ""
+  check "all use MPI if one lacks the library" \
+    job passes "rank 1 says: no RCCL: /missing/library.so" on_the_host "" WEFT_RCCL_LIBRARY=/missing/library.so
+  check "all use MPI if one has no GPU" job passes "rank 1 computes on the CPU" on_the_host "" WEFT_DEVICE=cpu
+  check "a team that can't be joined ends the job" job fails "NCCL_DEBUG=WARN" cannot_join "" ""
+  check "a bad index that no rank waits for ends the job" job fails "The GPU has skipped" unread_bad_index "" ""
+}
+
 declares() { g++ -std=c++20 -fsyntax-only -I"$here/../.." "$@" "$here/declarations.cpp"; }
 
 if [[ ! -f $built/libstand_in.so ]]; then
@@ -110,6 +139,7 @@ else
   echo "CUDA's headers: not checked, since $cuda has none"
 fi
 check "processes share a cache" share_a_cache
+if [[ -x $built/ranks ]]; then on_several_gpus; else echo "several GPUs: not run, since there is no MPICH"; fi
 if [[ -x $built/../../samples/gpt2 ]]; then check "GPT-2 gives PyTorch's logits" continues_a_text; fi
 wait
 

@@ -71,20 +71,22 @@ DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module&
   addresses_[schedule.verdict] = gpu.verdicts().cells();
 
   std::map<int, std::int64_t> overwritten = count_overwritten(schedule);
-  std::map<int, bool> written;
-  for (const Launch& launch : module.launches) {
-    for (const Argument& argument : launch.arguments) {
-      if (plan.buffers[argument.buffer].is_argument && argument.buffer != schedule.verdict)
-        written[argument.buffer] |= argument.is_written;
+  std::map<int, std::size_t> written;
+  for (std::size_t at = 0; at < module.launches.size(); ++at) {
+    for (const Argument& argument : module.launches[at].arguments) {
+      if (!plan.buffers[argument.buffer].is_argument || argument.buffer == schedule.verdict)
+        continue;
+      std::size_t& written_after = written[argument.buffer];
+      if (argument.is_written) written_after = at + 1;
     }
   }
   std::map<int, std::vector<External>> groups;
-  for (const auto& [buffer, is_written] : written) {
+  for (const auto& [buffer, written_after] : written) {
     const Buffer& own = plan.buffers[buffer];
     // A 4-bit element is only half of what its store must keep.
     const std::int64_t bytes =
         facts(own.type).bits < 8 ? 0 : bytes_for(own.type, overwritten[buffer]);
-    groups[own.group].push_back({buffer, is_written, bytes});
+    groups[own.group].push_back({buffer, written_after, bytes});
   }
   for (auto& [group, members] : groups) {
     if (members.size() == 1) {
@@ -127,14 +129,15 @@ void DeviceBuffers::prepare(const Arguments& arguments, bool runs_to_end) {
   for (Overlapping& group : overlapping_) upload(group);
 }
 
-void DeviceBuffers::publish() {
+void DeviceBuffers::publish(const std::weak_ptr<Sequence>& sequence) {
   for (const External& external : externals_) {
-    if (external.is_written) note_written(storage_of(external.buffer), gpu_);
+    if (external.is_written())
+      note_written(storage_of(external.buffer), gpu_, {sequence, external.written_after});
   }
   for (const Overlapping& group : overlapping_) {
     for (const External& member : group.members) {
       const Storage& storage = storage_of(member.buffer);
-      if (member.is_written)
+      if (member.is_written())
         gpu_.download(storage.bytes(), addresses_[member.buffer], storage.byte_count());
     }
   }
@@ -142,7 +145,7 @@ void DeviceBuffers::publish() {
 
 void DeviceBuffers::abandon() {
   for (const External& external : externals_) {
-    if (external.is_written) note_spoilt(storage_of(external.buffer));
+    if (external.is_written()) note_spoilt(storage_of(external.buffer));
   }
 }
 

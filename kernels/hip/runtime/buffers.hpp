@@ -1,7 +1,7 @@
 // Where a plan's buffers are on a GPU: temporaries in an arena, and the rest in their mirrors.
 #pragma once
 #include "kernels/hip/emit/module.hpp"
-#include "kernels/hip/runtime/gpu.hpp"
+#include "kernels/hip/runtime/sequence.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -17,8 +17,8 @@ class DeviceBuffers {
   /// Makes current on the GPU all that the launches read. Unless they are sure to run to the end,
   /// that includes what they overwrite.
   void prepare(const Arguments& arguments, bool runs_to_end);
-  /// After the launches.
-  void publish();
+  /// After the launches, which another stream can follow if they were a sequence's.
+  void publish(const std::weak_ptr<Sequence>& sequence = {});
   /// Instead, if only some of them may have been given.
   void abandon();
 
@@ -29,9 +29,12 @@ class DeviceBuffers {
  private:
   struct External {
     int buffer;
-    bool is_written = false;
+    /// How many launches there are up to the last that writes it.
+    std::size_t written_after = 0;
     /// The bytes from the start that are written before any is read.
     std::int64_t overwritten = 0;
+
+    bool is_written() const { return written_after > 0; }
   };
   /// Views of the user's memory that overlap share one block, as they do on the host.
   struct Overlapping {

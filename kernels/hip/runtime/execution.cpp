@@ -101,8 +101,7 @@ void Execution::bind_arguments() {
     for (std::size_t i = 0; i < ready.values.size(); ++i) {
       const std::uint64_t value = buffers_.value_of(module_.launches[at].arguments[i]);
       if (std::exchange(ready.values[i], value) == value) continue;
-      graph_.reset();
-      has_run_ = false;
+      sequence_->forget_graphs();
       ready.table_is_stale = ready.table != nullptr;
     }
     const auto bytes = std::as_bytes(std::span(ready.values));
@@ -122,18 +121,6 @@ void Execution::launch(std::size_t first, std::size_t end) {
   }
 }
 
-void Execution::launch_all() {
-  // A graph pays from the second call with the same addresses, so what runs once makes none.
-  if (has_run_ && !graph_ && ready_.size() > 1 && gpu_.hardware().has_graphs)
-    graph_ = gpu_.record([&] { launch(0, ready_.size()); });
-  if (graph_) {
-    gpu_.replay(graph_);
-  } else {
-    launch(0, ready_.size());
-  }
-  has_run_ = true;
-}
-
 void Execution::run(const Arguments& arguments, SweepObserver* observer) {
   if (observer != nullptr) return run_in_steps(arguments, *observer);
   const Gpu::Entered entered(gpu_);
@@ -145,8 +132,8 @@ void Execution::run(const Arguments& arguments, SweepObserver* observer) {
   bind_arguments();
   verdicts.expect(checks_);
   try {
-    launch_all();
-    buffers_.publish();
+    sequence_->give([this](std::size_t first, std::size_t end) { launch(first, end); });
+    buffers_.publish(sequence_);
   } catch (...) {
     buffers_.abandon();
     throw;

@@ -42,9 +42,8 @@ class Execution final : public Executable {
   void issue_tickets();
   void find_sweeps();
   void run_in_steps(const Arguments& arguments, SweepObserver& observer);
-  /// Forgets the graph, if any has changed.
+  /// Forgets the graphs, if any has changed.
   void bind_arguments();
-  void launch_all();
   void launch(std::size_t first, std::size_t end);
 
   Gpu& gpu_;
@@ -53,10 +52,9 @@ class Execution final : public Executable {
   Schedule schedule_;
   Module module_;
   DeviceBuffers buffers_;
-  Owned loaded_, graph_;
+  Owned loaded_;
+  std::shared_ptr<Sequence> sequence_ = std::make_shared<Sequence>(gpu_, module_.launches.size());
   std::vector<Ready> ready_;
-  /// With the arguments that are bound now.
-  bool has_run_ = false;
 
   /// Each sweep's first launch, and then the end of the last sweep.
   std::vector<std::size_t> starts_;

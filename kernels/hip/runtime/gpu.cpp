@@ -78,7 +78,23 @@ Gpu::Entered::~Entered() {
   });
 }
 
+void Gpu::work_aside(const std::function<void()>& work) {
+  const Entered entered(*this);
+  const auto join = [&] { stream_.follow(stream_aside_.mark()); };
+  is_aside_ = true;
+  try {
+    work();
+  } catch (...) {
+    is_aside_ = false;
+    clean_up(join);
+    throw;
+  }
+  is_aside_ = false;
+  join();
+}
+
 void Gpu::wait() {
+  if (is_aside_) stream_aside_.wait();
   stream_.wait();
   destroy_retired();
 }

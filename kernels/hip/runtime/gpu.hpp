@@ -75,14 +75,19 @@ class Gpu {
   const Hardware& hardware() const { return hardware_; }
   const Library& driver() const { return driver_; }
   /// The one that kernels go to.
-  Stream& stream() { return stream_; }
+  Stream& stream() { return is_aside_ ? stream_aside_ : stream_; }
   Stream& stream_for_inputs() { return stream_for_inputs_; }
   Verdicts& verdicts() { return *verdicts_; }
+  /// During `work`, `stream()` is a second one, which must be told what to follow. Afterwards the
+  /// first follows it.
+  void work_aside(const std::function<void()>& work);
 
   /// Aligned to 256 bytes.
   Block allocate(std::size_t size);
   /// Null where `allocate` would throw for lack of memory.
   Block allocate_if_room(std::size_t size);
+  /// Waits, and gives the idle blocks back to the driver.
+  void empty_pool();
   /// Returns once it has read `from`, perhaps before the device has the bytes.
   void upload(std::byte* to, const std::byte* from, std::size_t size);
   /// Waits, and collects the verdicts. The caller reports them, once its own state is in order.
@@ -116,16 +121,15 @@ class Gpu {
   /// Keeps a graph that may be running until the next wait, since dropping it mustn't cause one.
   void retire(calls::Handle graph);
   void destroy_retired();
-  void empty_pool();
 
   int index_;
   const Hardware& hardware_;
   const Library& driver_;
   /// Only CUDA has a context.
   calls::Handle context_;
-  Stream stream_{*this}, stream_for_inputs_{*this};
+  Stream stream_{*this}, stream_for_inputs_{*this}, stream_aside_{*this};
   std::optional<Verdicts> verdicts_;
-  bool is_recording_ = false;
+  bool is_recording_ = false, is_aside_ = false;
   std::multimap<std::size_t, std::byte*> pool_;
   std::size_t pooled_bytes_ = 0;
   std::unordered_map<std::string, Owned> modules_;

@@ -19,6 +19,8 @@ Block Gpu::allocate_if_room(std::size_t size) {
   const std::size_t room = round_up(std::max<std::int64_t>(static_cast<std::int64_t>(size), 1), 4);
   const Entered entered(*this);
   if (const auto idle = pool_.find(room); idle != pool_.end()) {
+    // Kernels may still be waiting to use it.
+    if (is_aside_) stream_aside_.follow(stream_.mark());
     pooled_bytes_ -= room;
     return {pool_.extract(idle).mapped(), {this, room}};
   }

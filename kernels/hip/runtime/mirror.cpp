@@ -43,7 +43,7 @@ class DeviceCopies final : public Mirror {
     Gpu& gpu = *newest().gpu;
     std::byte* const from = newest().block.get() + first;
     gpu.copy(of(to).bring_to(gpu, Intent::overwrite), from, to.byte_count());
-    of(to).note_written(gpu);
+    of(to).note_written(gpu, {});
     return true;
   }
 
@@ -58,8 +58,9 @@ class DeviceCopies final : public Mirror {
     return copy.block.get();
   }
 
-  void note_written(Gpu& gpu) {
+  void note_written(Gpu& gpu, const LastWrite& write) {
     outdate_copies();
+    copy_on(gpu).last_write = write;
     copy_on(gpu).is_current = true;
     host_is_current_ = false;
     peeks_ = 0;
@@ -68,7 +69,13 @@ class DeviceCopies final : public Mirror {
     host_is_current_ = true;
   }
 
+  LastWrite last_write(const Gpu& gpu) const {
+    const auto copy = std::ranges::find(copies_, &gpu, &Copy::gpu);
+    return copy != copies_.end() && copy->is_current ? copy->last_write : LastWrite();
+  }
+
   void note_spoilt() {
+    for (Copy& copy : copies_) copy.last_write = {};
     if (host_is_current_) outdate_copies();
   }
 
@@ -92,6 +99,7 @@ class DeviceCopies final : public Mirror {
     bool is_current = false;
     std::int64_t uploads = 0;
     std::unique_ptr<Landing> landing{};
+    LastWrite last_write{};
   };
 
   explicit DeviceCopies(Storage& storage) : storage_(storage) {}
@@ -115,6 +123,7 @@ class DeviceCopies final : public Mirror {
       copy.gpu->upload(copy.block.get(), host(), storage_.byte_count());
     }
     copy.is_current = true;
+    copy.last_write = {};
   }
 
   /// Gives the GPU that it has waited for.
@@ -144,9 +153,14 @@ std::byte* bring_to_gpu(Storage& storage, Gpu& gpu, Intent intent) {
   return DeviceCopies::of(storage).bring_to(gpu, intent);
 }
 
-void note_written(Storage& storage, Gpu& gpu) {
+void note_written(Storage& storage, Gpu& gpu, const LastWrite& write) {
   const auto lock = lock_runtime();
-  DeviceCopies::of(storage).note_written(gpu);
+  DeviceCopies::of(storage).note_written(gpu, write);
+}
+
+LastWrite last_write(Storage& storage, const Gpu& gpu) {
+  const auto lock = lock_runtime();
+  return DeviceCopies::of(storage).last_write(gpu);
 }
 
 void note_spoilt(Storage& storage) {

@@ -24,6 +24,7 @@ inline constexpr Call<char*, int, int> device_name{"hipDeviceGetName", "cuDevice
 inline constexpr Call<Size*, int> device_memory{"hipDeviceTotalMem", "cuDeviceTotalMem_v2"};
 inline constexpr Call<int*, int, int> device_attribute{"hipDeviceGetAttribute",
                                                        "cuDeviceGetAttribute"};
+inline constexpr Call<char*, int, int> bus_address{"hipDeviceGetPCIBusId", "cuDeviceGetPCIBusId"};
 inline constexpr Call<int*> driver_version{"hipRuntimeGetVersion", "cuDriverGetVersion"};
 
 inline constexpr Call<void**, Size> allocate{"hipMalloc", "cuMemAlloc_v2"};

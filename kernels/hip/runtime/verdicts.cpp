@@ -28,12 +28,15 @@ void Verdicts::expect(const SharedChecks& checks) {
   if (!checks->empty() || are_open()) callers_.insert(number_of_this_thread());
 }
 
+void Verdicts::expect_from_other_ranks() { callers_.insert(number_of_this_thread()); }
+
 std::string Verdicts::complaint_of(std::uint64_t ticket, std::int64_t index) const try {
   for (const SharedChecks& checks : expected_) {
     for (const kind::Check& check : *checks)
-      if (ticket_of(check) == ticket) check.complaint(index);
+      if (ticket_of(check) == ticket && (index < 0 || index >= check.limit)) check.complaint(index);
   }
-  return "an index was out of range";
+  // This GPU's last check passed.
+  return "another rank's GPU met a bad index; to see which, call synchronise() before all_reduce";
 } catch (const Error& error) {
   return error.what();
 }
@@ -51,6 +54,8 @@ void Verdicts::collect() {
     callers_.insert(number_of_this_thread());
     for (const std::uint64_t thread : callers_) unreported_.try_emplace(thread, message);
     stream_.fill_with_zeros(cells_, sizeof found);
+    // Or a kernel of another stream might still see the flag.
+    stream_.wait();
   }
   expected_.clear();
   callers_.clear();

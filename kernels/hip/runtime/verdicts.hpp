@@ -33,6 +33,8 @@ class Verdicts {
 
   /// Before this thread launches kernels, among which are these checks.
   void expect(const SharedChecks& checks);
+  /// Before this thread gives work that sets the flag if another rank's is set.
+  void expect_from_other_ranks();
   /// Whether the flag may be set, and so kernels that are launched now may do nothing.
   bool are_open() const { return !callers_.empty(); }
 

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -39,6 +40,7 @@ struct Board {
 
 inline constexpr int amd_boards = 2, board_count = 3;
 Board& board_at(int number);
+std::string bus_address_of(const Board& board);
 /// The one that the thread has chosen, which must be the stream's, if one is given.
 Board& current_board(const void* stream = nullptr);
 /// It must be one of the current board's.

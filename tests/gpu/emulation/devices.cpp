@@ -1,6 +1,9 @@
 // The drivers' calls on devices and their memory.
 #include "kernels/hip/runtime/vendor_calls.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -57,6 +60,11 @@ Board& board_at(int number) {
                               32},
                              {plays("new_nvidia") ? "sm_120" : "sm_90", 32}};
   return boards[number];
+}
+
+std::string bus_address_of(const Board& board) {
+  // As when a scheduler shows each process other GPUs, under the same numbers.
+  return fmt::format("{:08x}:{:02x}:00.0", plays("own_gpus") ? getpid() : 0, &board - &board_at(0));
 }
 
 Board& current_board(const void* stream) {
@@ -132,6 +140,11 @@ int hipDeviceGetName(char* name, int room, int /*device*/) {
   return 0;
 }
 
+int hipDeviceGetPCIBusId(char* address, int room, int device) {
+  std::snprintf(address, room, "%s", bus_address_of(board_at(device)).c_str());
+  return 0;
+}
+
 int hipGetDeviceProperties(void* address, int device) {
   auto& properties = *static_cast<calls::HipProperties*>(address);
   properties.wave = static_cast<int>(board_at(device).wave);
@@ -204,6 +217,7 @@ int hipMemsetD8Async(void* to, unsigned char value, std::size_t size, void* stre
 
 STAND_IN_ALIAS(cuInit, hipInit);
 STAND_IN_ALIAS(cuDeviceGetName, hipDeviceGetName);
+STAND_IN_ALIAS(cuDeviceGetPCIBusId, hipDeviceGetPCIBusId);
 STAND_IN_ALIAS(cuDeviceTotalMem_v2, hipDeviceTotalMem);
 STAND_IN_ALIAS(cuMemAlloc_v2, hipMalloc);
 STAND_IN_ALIAS(cuMemFree_v2, hipFree);

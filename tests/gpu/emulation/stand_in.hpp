@@ -1,9 +1,10 @@
-// The stand-in library has the entry points of HIP, hipRTC, the CUDA driver and NVRTC. Its GPUs are
-// a gfx90a, a gfx1030 and an sm_90. Tests watch it and break it through this.
+// The stand-in library has the entry points of HIP, hipRTC, the CUDA driver, NVRTC and NCCL. Its
+// GPUs are a gfx90a, a gfx1030 and an sm_90. Tests watch it and break it through this.
 #pragma once
 #include <cstddef>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace emulation {
 
@@ -18,6 +19,8 @@ struct Controls {
   /// Kernels that have really run, and uploaded bytes that have really been copied.
   int kernels_run = 0;
   std::size_t arrived = 0;
+  /// For each sum over ranks, the least `kernels_run` with which it could start.
+  std::vector<int> kernels_before_sums;
   /// Each board's streams but the first work as early as they may, and not as late. That shows a
   /// write that doesn't follow an earlier read.
   bool hurries_later_streams = false;
