@@ -32,6 +32,7 @@ layers += {'hip': files(
   'plan/sheets.cpp',
   'plan/sorting.cpp',
   'plan/splitting.cpp',
+  'runtime/arena.cpp',
   'runtime/blas.cpp',
   'runtime/buffers.cpp',
   'runtime/cache.cpp',

@@ -101,6 +101,8 @@ BOTH(destroy_program, hiprtcDestroyProgram, nvrtcDestroyProgram);
 
 static_assert(out_of_memory == EITHER(hipErrorOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY));
 static_assert(no_device == EITHER(hipErrorNoDevice, CUDA_ERROR_NO_DEVICE));
+static_assert(invalid_image == EITHER(hipErrorInvalidImage, CUDA_ERROR_INVALID_IMAGE));
+static_assert(no_binary_for_gpu == EITHER(hipErrorNoBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU));
 static_assert(non_blocking_stream == EITHER(hipStreamNonBlocking, CU_STREAM_NON_BLOCKING));
 static_assert(untimed_event == EITHER(hipEventDisableTiming, CU_EVENT_DISABLE_TIMING));
 static_assert(capture_this_thread ==
@@ -142,6 +144,9 @@ ONE(allocate_pinned, cuMemHostAlloc);
 ONE(retain_context, cuDevicePrimaryCtxRetain);
 ONE(current_context, cuCtxGetCurrent);
 ONE(set_context, cuCtxSetCurrent);
+ONE(function_attribute, cuFuncGetAttribute);
+ONE(get_limit, cuCtxGetLimit);
+ONE(set_limit, cuCtxSetLimit);
 ONE(cuda_error_name, cuGetErrorName);
 ONE(count_architectures, nvrtcGetNumSupportedArchs);
 ONE(architectures, nvrtcGetSupportedArchs);
@@ -157,6 +162,10 @@ static_assert(std::ranges::equal(
                CUDA_ERROR_MPS_CLIENT_TERMINATED, CUDA_ERROR_EXTERNAL_DEVICE}));
 #endif
 static_assert(cuda_integrated_attribute == CU_DEVICE_ATTRIBUTE_INTEGRATED);
+static_assert(stack_attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+static_assert(stack_limit == CU_LIMIT_STACK_SIZE);
+static_assert(cuda_stub_library == CUDA_ERROR_STUB_LIBRARY);
+static_assert(cuda_driver_mismatch == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH);
 static_assert(wave_attribute == CU_DEVICE_ATTRIBUTE_WARP_SIZE);
 static_assert(major_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(minor_attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

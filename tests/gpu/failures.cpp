@@ -168,6 +168,9 @@ TEST_SUITE("driver") {
   TEST_CASE("a failed compile gives the compiler's words") {
     CHECK_ERROR("no_such_function",
                 compile(forward(pointwise<Unfinished>(given({3}))), tested_device()));
+    break_next("hiprtcCompileProgram", 6);
+    CHECK_ERROR("otherwise try a newer",
+                compile_for(hip::Gpu::at(tested_device().index()).hardware().target, ""));
   }
 
   TEST_CASE("the cache on disk is used, and damage or a full disk costs only a compile") {
@@ -216,7 +219,7 @@ TEST_SUITE("driver") {
 TEST_SUITE("scenarios") {
   TEST_CASE("no_pinned_memory: the next copy asks for it again") {
     break_next("hipHostMalloc", hip::calls::out_of_memory);
-    CHECK_ERROR("hipHostMalloc failed", to_device(arange(3), Device::gpu()));
+    CHECK_ERROR("hipHostMalloc failed: the host can't pin", to_device(arange(3), Device::gpu()));
     CHECK(to_device(arange(3), Device::gpu()).to_vector() == Floats{0, 1, 2});
     CHECK(driver().uploaded == 3 * sizeof(float));
   }
@@ -233,6 +236,7 @@ TEST_SUITE("scenarios") {
     CHECK(devices() == std::vector{Device::cpu()});
     CHECK_ERROR("no HIP runtime: /missing/library.so", Counter());
     CHECK_ERROR("no NVIDIA driver: /missing/library.so", synchronise(Device::gpu()));
+    CHECK_ERROR("Install the driver of this machine's GPU, or use the device cpu", Counter());
     const Tensor<float> x = input("x", "n|4"), y = tanh(param("w", {.out = {3}}) * x);
     CHECK_ERROR("input x has no value", hip_source(forward(y)));
     x.set(ones("5|4"));
@@ -241,6 +245,32 @@ TEST_SUITE("scenarios") {
 
   TEST_CASE("no_compiler: the error names the file") {
     CHECK_ERROR("no hipRTC: /missing/library.so", Counter());
+    CHECK_ERROR("install it, or name its file in WEFT_HIPRTC_LIBRARY", Counter());
+  }
+
+  TEST_CASE("stub_library: the list of devices says how to get the real one") {
+    CHECK(describe_devices().c_str() ==
+          doctest::Contains("take its folder out of LD_LIBRARY_PATH"));
+  }
+
+  TEST_CASE("driver_mismatch: the list of devices says to restart, and has the other vendor's") {
+    CHECK(describe_devices().c_str() == doctest::Contains("restart the machine"));
+    CHECK(devices().size() == 3);
+  }
+
+  TEST_CASE("many_modules: those that no routine holds are unloaded, and a refused one says why") {
+    const Counter counter;
+    setenv("WEFT_CACHE_DIR", "", 1);
+    hip::Gpu& gpu = hip::Gpu::at(tested_device().index());
+    gpu.load("");
+    driver().repeats_image = true;
+    for (int number = 0; number < 520; ++number) gpu.load(std::to_string(number));
+    CHECK(driver().calls["hipModuleLoadData"] - driver().calls["hipModuleUnload"] <= 512);
+    CHECK(calls_in("hipModuleLoadData", [&] { compile(counter.code, tested_device()); }) == 0);
+    break_next("hipModuleLoadData", hip::calls::no_binary_for_gpu);
+    CHECK_ERROR("install both from one release", gpu.load("refused"));
+    counter.step();
+    CHECK(counter.total.value().item() == 10);
   }
 }
 

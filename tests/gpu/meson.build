@@ -17,6 +17,7 @@ executable(
     'driver.cpp',
     'edge_cases.cpp',
     'failures.cpp',
+    'full_gpu.cpp',
     'installations.cpp',
     'loops.cpp',
     'ops.cpp',

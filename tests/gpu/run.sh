@@ -62,7 +62,7 @@ on_nvidia() {
   suites "costs on sm_90" "${metered[@]}" WEFT_TEST_DEVICE=gpu:2 -- -ts=costs
   suites "hipRTC for gfx1030" -- -tc=gfx1030
   scenario new_nvidia
-  scenario old_driver
+  for name in old_driver stub_library driver_mismatch large_stack many_modules; do scenario $name; done
   install_copies cuda/lib64 libnvrtc.so.{11.2,12,13}
   scenario three_nvrtcs CUDA_HOME="$work/cuda" WEFT_NVRTC_LIBRARY=
   if [[ -f $cuda/lib64/libnvrtc.so ]]; then

@@ -10,7 +10,8 @@ namespace weft::detail::hip {
 namespace {
 
 /// Blocks of one launch are at different tasks at once, so all of its buffers are live together.
-void place_temporaries(Plan& plan, const Module& module) {
+/// Gives the arena's size.
+std::int64_t place_temporaries(Plan& plan, const Module& module) {
   // An observer reads a kernel's result after all of its launches.
   if (!plan.is_fused) lay_out_arena(plan);
   plan.places.resize(plan.buffers.size(), -1);
@@ -34,6 +35,7 @@ void place_temporaries(Plan& plan, const Module& module) {
     }
   }
   plan.arena_bytes = gaps.end;
+  return gaps.end;
 }
 
 /// For each buffer, how many elements from its start are sure to be written before any is read.
@@ -62,12 +64,10 @@ std::map<int, std::int64_t> count_overwritten(const Schedule& schedule) {
 }  // namespace
 
 DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module& module, Gpu& gpu)
-    : plan_(plan), gpu_(gpu), addresses_(plan.buffers.size()) {
-  place_temporaries(plan, module);
-  if (plan.arena_bytes > 0) arena_ = gpu.allocate(plan.arena_bytes);
-  for (std::size_t buffer = 0; buffer < addresses_.size(); ++buffer) {
-    if (plan.places[buffer] >= 0) addresses_[buffer] = arena_.get() + plan.places[buffer];
-  }
+    : plan_(plan),
+      gpu_(gpu),
+      arena_(gpu, place_temporaries(plan, module)),
+      addresses_(plan.buffers.size()) {
   addresses_[schedule.verdict] = gpu.verdicts().cells();
 
   std::map<int, std::int64_t> overwritten = count_overwritten(schedule);
@@ -127,9 +127,14 @@ void DeviceBuffers::prepare(const Arguments& arguments, bool runs_to_end) {
         bring_to_gpu(storage, gpu_, is_replaced ? Intent::overwrite : Intent::read);
   }
   for (Overlapping& group : overlapping_) upload(group);
+  std::byte* const arena = arena_.take();
+  for (std::size_t buffer = 0; buffer < addresses_.size(); ++buffer) {
+    if (plan_.places[buffer] >= 0) addresses_[buffer] = arena + plan_.places[buffer];
+  }
 }
 
 void DeviceBuffers::publish(const std::weak_ptr<Sequence>& sequence) {
+  arena_.rest();
   for (const External& external : externals_) {
     if (external.is_written())
       note_written(storage_of(external.buffer), gpu_, {sequence, external.written_after});
@@ -144,6 +149,7 @@ void DeviceBuffers::publish(const std::weak_ptr<Sequence>& sequence) {
 }
 
 void DeviceBuffers::abandon() {
+  arena_.rest();
   for (const External& external : externals_) {
     if (external.is_written()) note_spoilt(storage_of(external.buffer));
   }

@@ -1,6 +1,7 @@
 // Where a plan's buffers are on a GPU: temporaries in an arena, and the rest in their mirrors.
 #pragma once
 #include "kernels/hip/emit/module.hpp"
+#include "kernels/hip/runtime/arena.hpp"
 #include "kernels/hip/runtime/sequence.hpp"
 
 #include <cstddef>
@@ -52,7 +53,7 @@ class DeviceBuffers {
   Gpu& gpu_;
   /// Those of the call that is being made.
   const Arguments* arguments_ = nullptr;
-  Block arena_;
+  Arena arena_;
   std::vector<External> externals_;
   std::vector<Overlapping> overlapping_;
   /// Of a temporary, or of all of an argument's storage.

@@ -70,8 +70,11 @@ Compiled compile_for(const Target& target, const std::string& source, bool repor
   std::string log = fetch(calls::log_size, calls::log);
   std::erase(log, '\0');
   if (status != 0) {
-    fail("the kernels don't compile for {}: {} gave {}\n{:.4000}", target.architecture,
-         compiler.name_of(calls::compile), status, log);
+    fail(
+        "the kernels don't compile for {}: {} gave {}. If the log quotes the hip text of an op of "
+        "yours, correct that; otherwise try a newer {} than {}\n{:.4000}",
+        target.architecture, compiler.name_of(calls::compile), status, compiler.title(),
+        compiler.file().string(), log);
   }
   if (chosen.makes_ptx) return {fetch(calls::ptx_size, calls::ptx), std::move(log)};
   return {fetch(calls::image_size, calls::image), std::move(log)};

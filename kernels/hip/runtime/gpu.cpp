@@ -38,7 +38,10 @@ bool is_exiting() { return has_begun_to_exit; }
 
 Gpu& Gpu::at(int index) {
   const Inventory& found = inventory();
-  if (found.gpus.empty()) fail("there is no GPU: {}", fmt::join(found.absences, "; "));
+  if (found.gpus.empty()) {
+    fail("there is no GPU: {}. Install the driver of this machine's GPU, or use the device cpu",
+         fmt::join(found.absences, "; "));
+  }
   if (index < 0 || index >= std::ssize(found.gpus))
     fail("there is no gpu:{}; the last is gpu:{}", index, found.gpus.size() - 1);
   const auto lock = lock_runtime();
@@ -128,7 +131,7 @@ Owned Gpu::load(const std::string& source) {
   if (modules_.size() >= most_modules)
     std::erase_if(modules_, [](const auto& entry) { return entry.second.use_count() == 1; });
   calls::Handle handle = nullptr;
-  driver_.check(calls::load_module, attempt_with_room(calls::load_module, &handle, image->data()));
+  call_with_room(calls::load_module, &handle, image->data());
   // It holds the image, which HIP may read as late as a kernel's first launch.
   const auto unload = [this, image](calls::Handle module) {
     clean_up([&] {
@@ -144,17 +147,24 @@ calls::Handle Gpu::function(const Owned& module, const std::string& name) {
   const Entered entered(*this);
   calls::Handle found = nullptr;
   // Since CUDA 12.2, this is when a kernel's code is loaded.
-  driver_.check(calls::get_function,
-                attempt_with_room(calls::get_function, &found, module.get(), name.c_str()));
+  call_with_room(calls::get_function, &found, module.get(), name.c_str());
+  if (hardware_.target.vendor == Vendor::nvidia) reserve_stacks(found);
   return found;
+}
+
+void Gpu::reserve_stacks(calls::Handle function) {
+  int needed = 0;
+  std::size_t reserved = 0;
+  driver_(calls::function_attribute, &needed, calls::stack_attribute, function);
+  driver_(calls::get_limit, &reserved, calls::stack_limit);
+  if (std::cmp_greater(needed, reserved))
+    call_with_room(calls::set_limit, calls::stack_limit, needed);
 }
 
 void Gpu::launch(calls::Handle function, unsigned blocks, void** arguments) {
   const Entered entered(*this);
-  // A kernel's first launch allocates its threads' stacks.
-  driver_.check(calls::launch,
-                attempt_with_room(calls::launch, function, blocks, 1, 1, block_threads, 1, 1, 0,
-                                  stream().handle(), arguments, nullptr));
+  call_with_room(calls::launch, function, blocks, 1, 1, block_threads, 1, 1, 0, stream().handle(),
+                 arguments, nullptr);
 }
 
 Owned Gpu::record(const std::function<void()>& launches) {
@@ -174,7 +184,7 @@ Owned Gpu::record(const std::function<void()>& launches) {
   }
   driver_(calls::end_capture, stream().handle(), &graph);
   const std::unique_ptr<void, decltype(destroy)> owner(graph, destroy);
-  driver_.check(calls::instantiate, attempt_with_room(calls::instantiate, &ready, graph, 0));
+  call_with_room(calls::instantiate, &ready, graph, 0);
   return {ready, [this](calls::Handle done) { clean_up([&] { retire(done); }); }};
 }
 

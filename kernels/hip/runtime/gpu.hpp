@@ -84,7 +84,7 @@ class Gpu {
 
   /// Aligned to 256 bytes.
   Block allocate(std::size_t size);
-  /// Null where `allocate` would throw for lack of memory.
+  /// Null if even an empty pool leaves no room. `allocate` goes on to take arenas back.
   Block allocate_if_room(std::size_t size);
   /// Waits, and gives the idle blocks back to the driver.
   void empty_pool();
@@ -107,15 +107,17 @@ class Gpu {
   friend BackToPool;
   Gpu(int index, const Hardware& hardware);
 
-  /// Empties the pool and tries again, if the device's memory is out. That waits for the stream,
+  /// Frees what it can and tries again, if the device's memory is out. That waits for the stream,
   /// which is forbidden while it is recorded.
   template <class... P>
-  int attempt_with_room(const Call<P...>& call, std::type_identity_t<P>... arguments) {
-    const int status = driver_.attempt(call, arguments...);
-    if (status != calls::out_of_memory || is_recording_) return status;
-    empty_pool();
-    return driver_.attempt(call, arguments...);
+  void call_with_room(const Call<P...>& call, std::type_identity_t<P>... arguments) {
+    const auto attempt = [&] { return driver_.attempt(call, arguments...); };
+    require_room(driver_.name_of(call), std::ref(attempt));
   }
+  void require_room(const char* function, const std::function<int()>& attempt);
+  [[noreturn]] void fail_for_room(const std::string& what) const;
+  /// CUDA would do it in the kernel's first launch, when earlier ones have changed parameters.
+  void reserve_stacks(calls::Handle function);
   /// Leaves the verdicts for a wait that can report them.
   void wait();
   /// Keeps a graph that may be running until the next wait, since dropping it mustn't cause one.
@@ -131,7 +133,8 @@ class Gpu {
   std::optional<Verdicts> verdicts_;
   bool is_recording_ = false, is_aside_ = false;
   std::multimap<std::size_t, std::byte*> pool_;
-  std::size_t pooled_bytes_ = 0;
+  /// Those in the pool count as allocated too.
+  std::size_t allocated_bytes_ = 0, pooled_bytes_ = 0;
   std::unordered_map<std::string, Owned> modules_;
   std::vector<calls::Handle> retired_;
 };

@@ -31,6 +31,23 @@ Library find_hip_runtime() {
   return Library::first(Vendor::amd, std::move(where));
 }
 
+/// What a user can do about a driver's status.
+const char* advice_on(Vendor vendor, int status) {
+  if (status == calls::no_binary_for_gpu || status == calls::invalid_image)
+    return "; the compiler doesn't suit the driver: install both from one release of ROCm or CUDA";
+  if (vendor == Vendor::amd) return "";
+  if (std::ranges::count(calls::lasting_cuda_errors, status) > 0)
+    return "; this process can't go on with the GPU, and the values there are lost: start it again";
+  switch (status) {
+    case calls::cuda_stub_library:
+      return "; that is the toolkit's stub: take its folder out of LD_LIBRARY_PATH";
+    case calls::cuda_driver_mismatch:
+      return "; libcuda and the kernel's module differ in version: restart the machine, or install "
+             "the driver again";
+    default: return "";
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> setting(const char* variable) {
@@ -88,7 +105,8 @@ void Library::search(Vendor vendor, Whereabouts where,
     const std::string said = dlerror();
     if (cause.empty() || !said.starts_with(file + ": cannot open")) cause = said;
   }
-  if (seen.empty()) fail("no {}: {} ({} can name the file)", where.title, cause, where.variable);
+  if (seen.empty())
+    fail("no {}: {} (install it, or name its file in {})", where.title, cause, where.variable);
 }
 
 Library Library::first(Vendor vendor, Whereabouts where) {
@@ -132,17 +150,12 @@ void* Library::symbol(const char* name) const {
 }
 
 void Library::fail_in(const char* function, int status) const {
-  const char *name = nullptr, *outlook = "";
+  const char* name = nullptr;
   if (is_driver_ && vendor_ == Vendor::amd)
     name = reinterpret_cast<const char* (*)(int)>(symbol(calls::hip_error_name.hip))(status);
-  if (is_driver_ && vendor_ == Vendor::nvidia) {
-    attempt(calls::cuda_error_name, status, &name);
-    if (std::ranges::count(calls::lasting_cuda_errors, status) > 0) {
-      outlook =
-          "; this process can't go on with the GPU, and the values there are lost: start it again";
-    }
-  }
-  fail("{} failed: {} ({}){}", function, name != nullptr ? name : "error", status, outlook);
+  if (is_driver_ && vendor_ == Vendor::nvidia) attempt(calls::cuda_error_name, status, &name);
+  fail("{} failed: {} ({}){}", function, name != nullptr ? name : "error", status,
+       is_driver_ ? advice_on(vendor_, status) : "");
 }
 
 std::string Library::identity() const {

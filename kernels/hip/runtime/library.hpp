@@ -53,7 +53,10 @@ class Library {
   }
   template <class... P>
   void check(const Call<P...>& call, int status) const {
-    if (status != 0) fail_in(name_of(call), status);
+    check(name_of(call), status);
+  }
+  void check(const char* function, int status) const {
+    if (status != 0) fail_in(function, status);
   }
   template <class... P>
   const char* name_of(const Call<P...>& call) const {

@@ -1,6 +1,7 @@
 // A GPU's pool of memory, and copies to and from it.
 #include "dsl/core/fail.hpp"
 #include "dsl/core/rounding.hpp"
+#include "kernels/hip/runtime/arena.hpp"
 #include "kernels/hip/runtime/gpu.hpp"
 
 #include <algorithm>
@@ -25,16 +26,41 @@ Block Gpu::allocate_if_room(std::size_t size) {
     return {pool_.extract(idle).mapped(), {this, room}};
   }
   void* address = nullptr;
-  const int status = attempt_with_room(calls::allocate, &address, room);
+  int status = driver_.attempt(calls::allocate, &address, room);
+  if (status == calls::out_of_memory) {
+    empty_pool();
+    status = driver_.attempt(calls::allocate, &address, room);
+  }
   if (status == calls::out_of_memory) return {};
   driver_.check(calls::allocate, status);
+  allocated_bytes_ += room;
   return {static_cast<std::byte*>(address), {this, room}};
 }
 
 Block Gpu::allocate(std::size_t size) {
+  const Entered entered(*this);
   if (Block block = allocate_if_room(size)) return block;
-  fail("out of memory on gpu:{}: can't allocate {} bytes of its {}", index_, size,
-       hardware_.memory);
+  Arena::take_back_resting(*this);
+  if (Block block = allocate_if_room(size)) return block;
+  fail_for_room(fmt::format("can't allocate {} bytes", size));
+}
+
+void Gpu::require_room(const char* function, const std::function<int()>& attempt) {
+  int status = attempt();
+  if (status == calls::out_of_memory && !is_recording_) {
+    Arena::take_back_resting(*this);
+    empty_pool();
+    status = attempt();
+  }
+  if (status == calls::out_of_memory) fail_for_room(fmt::format("{} failed", function));
+  driver_.check(function, status);
+}
+
+void Gpu::fail_for_room(const std::string& what) const {
+  fail(
+      "out of memory on gpu:{}: {}, while this program holds {} of its {} bytes. Use a smaller "
+      "batch or model, drop the arrays that are no longer needed, or stop other programs on it",
+      index_, what, allocated_bytes_, hardware_.memory);
 }
 
 void BackToPool::operator()(std::byte* address) const {
@@ -49,7 +75,7 @@ void BackToPool::operator()(std::byte* address) const {
 void Gpu::empty_pool() {
   const Entered entered(*this);
   wait();
-  pooled_bytes_ = 0;
+  allocated_bytes_ -= std::exchange(pooled_bytes_, 0);
   for (const auto& [size, address] : std::exchange(pool_, {})) driver_(calls::release, address);
 }
 

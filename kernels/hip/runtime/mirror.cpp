@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace weft::detail::hip {
@@ -41,6 +42,8 @@ class DeviceCopies final : public Mirror {
     const auto lock = lock_runtime();
     if (host_is_current_ || to.is_lent()) return false;
     Gpu& gpu = *newest().gpu;
+    // By way of the host, a parameter can be read and saved though its GPU is full.
+    if (!of(to).finds_room_on(gpu)) return false;
     std::byte* const from = newest().block.get() + first;
     gpu.copy(of(to).bring_to(gpu, Intent::overwrite), from, to.byte_count());
     of(to).note_written(gpu, {});
@@ -112,6 +115,14 @@ class DeviceCopies final : public Mirror {
     if (known != copies_.end()) return *known;
     copies_.push_back({&gpu, gpu.allocate(storage_.byte_count())});
     return copies_.back();
+  }
+
+  bool finds_room_on(Gpu& gpu) {
+    if (std::ranges::count(copies_, &gpu, &Copy::gpu) > 0) return true;
+    Block block = gpu.allocate_if_room(storage_.byte_count());
+    if (!block) return false;
+    copies_.push_back({&gpu, std::move(block)});
+    return true;
   }
 
   void upload(Copy& copy) {

@@ -1,4 +1,5 @@
 #include "kernels/hip/runtime/stream.hpp"
+#include "dsl/core/fail.hpp"
 #include "dsl/core/rounding.hpp"
 #include "kernels/hip/runtime/gpu.hpp"
 
@@ -37,7 +38,12 @@ std::byte* Stream::stage(std::size_t size) {
   constexpr std::int64_t alignment = 256;
   if (ring_ == nullptr) {
     void* pinned = nullptr;
-    driver_(calls::allocate_pinned, &pinned, part_count * part_bytes, 0);
+    const int status = driver_.attempt(calls::allocate_pinned, &pinned, part_count * part_bytes, 0);
+    if (status == calls::out_of_memory) {
+      fail("{} failed: the host can't pin {} bytes. Free some of its memory, or raise ulimit -l",
+           driver_.name_of(calls::allocate_pinned), part_count * part_bytes);
+    }
+    driver_.check(calls::allocate_pinned, status);
     ring_ = static_cast<std::byte*>(pinned);
   }
   if (staged_bytes_ + size > part_bytes) {

@@ -77,6 +77,9 @@ inline constexpr Call<int> hip_error_name{"hipGetErrorName", nullptr};
 inline constexpr Call<Handle*, int> retain_context{nullptr, "cuDevicePrimaryCtxRetain"};
 inline constexpr Call<Handle*> current_context{nullptr, "cuCtxGetCurrent"};
 inline constexpr Call<Handle> set_context{nullptr, "cuCtxSetCurrent"};
+inline constexpr Call<int*, int, Handle> function_attribute{nullptr, "cuFuncGetAttribute"};
+inline constexpr Call<Size*, int> get_limit{nullptr, "cuCtxGetLimit"};
+inline constexpr Call<int, Size> set_limit{nullptr, "cuCtxSetLimit"};
 inline constexpr Call<int, const char**> cuda_error_name{nullptr, "cuGetErrorName"};
 
 // The compilers.
@@ -101,7 +104,8 @@ inline constexpr Call<Size*> count_isas{"amd_comgr_get_isa_count", nullptr};
 inline constexpr Call<Size, const char**> isa_name{"amd_comgr_get_isa_name", nullptr};
 
 // Both vendors give these the same numbers.
-inline constexpr int out_of_memory = 2, no_device = 100;
+inline constexpr int out_of_memory = 2, no_device = 100, invalid_image = 200,
+                     no_binary_for_gpu = 209;
 inline constexpr unsigned non_blocking_stream = 1, untimed_event = 2;
 inline constexpr int capture_this_thread = 1;
 
@@ -109,6 +113,10 @@ inline constexpr int capture_this_thread = 1;
 inline constexpr int wave_attribute = 10, major_attribute = 75, minor_attribute = 76;
 inline constexpr int cuda_integrated_attribute = 18, hip_integrated_attribute = 16;
 
+/// The bytes of each thread's stack: what a function needs, and what the context has.
+inline constexpr int stack_attribute = 3, stack_limit = 0;
+
+inline constexpr int cuda_stub_library = 34, cuda_driver_mismatch = 803;
 /// After one of these, by cuda.h, all further work in the process fails too.
 inline constexpr int lasting_cuda_errors[] = {226, 700, 702, 710, 714, 715, 716,
                                               717, 718, 719, 721, 810, 911};

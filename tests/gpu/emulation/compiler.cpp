@@ -101,6 +101,8 @@ int hiprtcCompileProgram(void* handle, int count, const char** options) {
   if (const int status = begin_call(__func__)) return status;
   constexpr int invalid_option = 5, compilation_failed = 6;
   HostProgram& program = program_at(handle);
+  thread_local std::string last_image;
+  if (stand_in_controls()->repeats_image) return program.image = last_image, 0;
   ImageHeader header{};
   int wave = 0;
   for (int i = 0; i < count; ++i) {
@@ -136,6 +138,7 @@ int hiprtcCompileProgram(void* handle, int count, const char** options) {
   const std::string object = contents_of(folder + "/kernels.so");
   header.size = object.size();
   program.image = std::string(reinterpret_cast<const char*>(&header), sizeof header) + object;
+  last_image = program.image;
   std::filesystem::remove_all(folder);
   return status == 0 ? 0 : compilation_failed;
 }

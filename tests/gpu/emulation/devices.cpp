@@ -120,6 +120,11 @@ int hipRuntimeGetVersion(int* version) {
 
 int cuDriverGetVersion(int* version) { return *version = plays("old_driver") ? 11'080 : 12'080, 0; }
 
+int cuInit(unsigned flags) {
+  if (plays("stub_library")) return calls::cuda_stub_library;
+  return plays("driver_mismatch") ? calls::cuda_driver_mismatch : hipInit(flags);
+}
+
 int hipGetDeviceCount(int* count) { return *count = amd_boards, 0; }
 int cuDeviceGetCount(int* count) { return *count = board_count - amd_boards, 0; }
 int hipDeviceGet(int* device, int number) { return *device = number, 0; }
@@ -215,7 +220,6 @@ int hipMemsetD8Async(void* to, unsigned char value, std::size_t size, void* stre
 
 }  // extern "C"
 
-STAND_IN_ALIAS(cuInit, hipInit);
 STAND_IN_ALIAS(cuDeviceGetName, hipDeviceGetName);
 STAND_IN_ALIAS(cuDeviceGetPCIBusId, hipDeviceGetPCIBusId);
 STAND_IN_ALIAS(cuDeviceTotalMem_v2, hipDeviceTotalMem);

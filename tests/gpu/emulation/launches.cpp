@@ -1,4 +1,6 @@
 // The drivers' calls on modules, launches and graphs.
+#include "kernels/hip/runtime/vendor_calls.hpp"
+
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -14,6 +16,27 @@
 #include "stand_in.hpp"
 
 using namespace emulation;
+
+namespace {
+
+std::size_t stack_needed_by(void* function) {
+  const std::size_t needed = stand_in_controls()->needed_stack;
+  Dl_info symbol{};
+  if (needed == 0 || dladdr(function, &symbol) == 0) return 0;
+  return std::string_view(symbol.dli_sname) == "enter_kernel1" ? needed : 0;
+}
+
+int grow_stacks(std::size_t bytes) {
+  Controls& controls = *stand_in_controls();
+  if (bytes <= controls.reserved_stack) return 0;
+  const std::size_t more = bytes - controls.reserved_stack;
+  if (controls.allocated + more > controls.capacity) return weft::detail::hip::calls::out_of_memory;
+  controls.allocated += more;
+  controls.reserved_stack = bytes;
+  return 0;
+}
+
+}  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the vendors' names.
 extern "C" {
@@ -52,10 +75,19 @@ int hipModuleGetFunction(void** function, void* module, const char* name) {
   return *function != nullptr ? 0 : not_found;
 }
 
+int cuFuncGetAttribute(int* value, int /*which*/, void* function) {
+  return *value = static_cast<int>(stack_needed_by(function)), 0;
+}
+int cuCtxGetLimit(std::size_t* value, int /*which*/) {
+  return *value = stand_in_controls()->reserved_stack, 0;
+}
+int cuCtxSetLimit(int /*which*/, std::size_t value) { return grow_stacks(value); }
+
 int hipModuleLaunchKernel(void* function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
                           unsigned threads, unsigned threads_y, unsigned threads_z,
                           unsigned shared_bytes, void* stream, void** arguments, void** extra) {
   if (const int status = begin_call(__func__)) return status;
+  if (const int status = grow_stacks(stack_needed_by(function))) return status;
   const auto entry = reinterpret_cast<Entry>(function);
   std::vector<unsigned long long> values(entry(nullptr, nullptr));
   if (blocks == 0 || threads > 1024 || 1ULL * blocks * threads >> 32U != 0 ||

@@ -15,6 +15,10 @@ struct Controls {
   std::string failing;
   int failure = 0, spared = 0;
   std::size_t allocated = 0, capacity = std::size_t{8} << 30U;
+  /// Bytes of stack: what each module's second kernel needs, and what CUDA has allocated.
+  std::size_t needed_stack = 0, reserved_stack = 1024;
+  /// The compiler gives its last image again, which is quick.
+  bool repeats_image = false;
   std::size_t uploaded = 0, downloaded = 0;
   /// Kernels that have really run, and uploaded bytes that have really been copied.
   int kernels_run = 0;
