@@ -93,16 +93,18 @@ void check_compiler(const Target& target) {
   squares.add("f32", einsum("ik,kj->ij", single, single));
   squares.add("f16", einsum("ik,kj->ij", half, half));
   // With 128 registers, two blocks share an NVIDIA multiprocessor.
+  // These GPUs have a second file of registers, and their reports count both.
+  const int all = target.architecture.starts_with("gfx9") ? 512 : 256;
   compile_within("products of 2048³", squares, is_amd ? 256 : 128);
   compile_within("contractions", contraction_cases(), 256);
   compile_within("windows", window_cases(), 256);
   compile_within("halves", half_cases(), 256);
   compile_within("rounded factors", rounded_factor_cases(), 256);
   compile_within("rows", row_cases(), 256);
-  compile_within("attention", attention_cases(), 256);
-  compile_within("attention on matrix instructions", fast_attention_cases(), 256);
-  compile_within("wide attention", wide_attention(), 256);
-  compile_within("a step of GPT-2", gpt2_step(), 256);
+  compile_within("attention", attention_cases(), all);
+  compile_within("attention on matrix instructions", fast_attention_cases(), all);
+  compile_within("wide attention", wide_attention(), all);
+  compile_within("a step of GPT-2", gpt2_step(), all);
   compile_within("reductions", reduction_cases(), 128);
   compile_within("sorted scatters", sorted_cases(), 64);
   for (const std::string& source :

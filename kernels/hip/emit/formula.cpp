@@ -1,5 +1,6 @@
 // A formula as straight-line text, from the op table's.
 #include "dsl/core/fail.hpp"
+#include "dsl/ir/product.hpp"
 #include "kernels/hip/emit/writer.hpp"
 
 #include <fmt/ranges.h>
@@ -45,6 +46,26 @@ std::string identifier_from(std::string_view name) {
   return kept.ends_with('_') ? kept : kept + '_';
 }
 
+/// A load as it is stored, if that is in a variable. Otherwise it is empty.
+std::string loaded_variable(Writer& writer, const Evaluation& evaluation, int at) {
+  const Access& access = evaluation.formula[at].access;
+  const std::string held = evaluation.variable_for(access);
+  return held.empty() && writer.has_vectors(access, evaluation.lanes)
+             ? fmt::format("in{}.at[lane]", at)
+             : held;
+}
+
+/// Halves that are only moved stay as they are, since a compiler can't undo their conversions.
+std::string stored_text(Writer& writer, const Evaluation& evaluation, const Store& store) {
+  const Step& step = evaluation.formula[store.value];
+  const bool is_moved = step.is_plain_load() && is_half(step.stored) &&
+                        step.stored == writer.buffers[store.target.buffer].type;
+  const std::string variable = is_moved ? loaded_variable(writer, evaluation, store.value) : "";
+  return variable.empty()
+             ? writer.encoded(store.target.buffer, value_of(evaluation.formula, store.value))
+             : variable;
+}
+
 std::string step_text(Writer& writer, const Evaluation& evaluation, int at) {
   const Formula& formula = evaluation.formula;
   const Step& step = formula[at];
@@ -64,10 +85,8 @@ std::string step_text(Writer& writer, const Evaluation& evaluation, int at) {
                ? converted
                : fmt::format("decode(encode<{}>({}))", type_name(step.stored), converted);
   }
-  if (const std::string variable = evaluation.variable_for(step.access); !variable.empty())
+  if (const std::string variable = loaded_variable(writer, evaluation, at); !variable.empty())
     return step.stored == step.type ? variable : writer.decoded(step.access.buffer, variable);
-  if (writer.has_vectors(step.access, evaluation.lanes))
-    return writer.decoded(step.access.buffer, fmt::format("in{}.at[lane]", at));
   return writer.load(step.access, writer.place(step.access, evaluation.lanes.axis,
                                                operands.empty() ? "" : operands[0]));
 }
@@ -131,14 +150,14 @@ void write_formula(Writer& writer, const Evaluation& evaluation, const std::func
                   step_text(writer, evaluation, at));
     }
     for (std::size_t at = 0; at < evaluation.stores.size(); ++at) {
-      const Access& target = evaluation.stores[at].target;
-      const std::string value = value_of(formula, evaluation.stores[at].value);
+      const Store& store = evaluation.stores[at];
+      const Access& target = store.target;
       if (const std::string variable = variable_to_store(target); !variable.empty()) {
-        writer.line("{} = {};", variable, writer.encoded(target.buffer, value));
+        writer.line("{} = {};", variable, stored_text(writer, evaluation, store));
       } else if (writer.has_vectors(target, lanes)) {
-        writer.line("out{}.at[lane] = {};", at, writer.encoded(target.buffer, value));
+        writer.line("out{}.at[lane] = {};", at, stored_text(writer, evaluation, store));
       } else {
-        writer.store(target, writer.place(target, lanes.axis), value);
+        writer.store(target, writer.place(target, lanes.axis), value_of(formula, store.value));
       }
     }
     if (use) use();

@@ -16,9 +16,7 @@ Whereabouts whereabouts_of_rccl() {
 
 /// It is packaged apart from the toolkit, and so is mostly on the loader's path.
 Whereabouts whereabouts_of_nccl() {
-  Whereabouts where{"NCCL", "WEFT_NCCL_LIBRARY", {"libnccl.so.2"}};
-  where.files.push_back(setting("CUDA_HOME").value_or("/usr/local/cuda") + "/lib64/libnccl.so.2");
-  return where;
+  return {"NCCL", "WEFT_NCCL_LIBRARY", toolkit_files("libnccl", {"2"})};
 }
 
 }  // namespace
