@@ -32,6 +32,7 @@ declare -A release_packages=(
   [ubuntu24.04]="git debootstrap zstd"
   [conda]=binutils
   [threads]="${clang_19_packages[*]}"
+  [gpus]=binutils
   [limits]=util-linux
   [fuzz]="${clang_19_packages[*]}"
 )

@@ -177,9 +177,14 @@ class BlockShaper {
       row_bytes = divide_up(row_bytes, frame()[axis].extent);
       const bool is_finest =
           axis + 1 == depth || rows_for_reuse(axis + 1) > frame()[axis + 1].extent;
-      // Registers take the finest rows, each in a team of threads.
-      if (blocking_.registers && is_finest)
-        return choose_rows(axis, power_of_2_below(block_bytes / row_bytes));
+      // Registers take the finest rows, each in a team of threads. Sums over the rows about double
+      // the values that a team holds.
+      const auto sums_rows = [&](const Kernel& kernel) { return kernel.folds_along(axis); };
+      if (blocking_.registers && is_finest) {
+        const std::int64_t most =
+            blocking_.block_bytes / (std::ranges::any_of(kernels(), sums_rows) ? 2 : 1);
+        return choose_rows(axis, power_of_2_below(std::min(block_bytes, most) / row_bytes));
+      }
       if (!blocking_.registers && (row_bytes <= block_bytes || is_finest))
         return choose_rows(axis, std::max(block_bytes / row_bytes, rows_for_reuse(axis)));
     }

@@ -68,24 +68,33 @@ Batch wide_attention() {
   return batch;
 }
 
-void check_compiler(const Target& target) {
+/// In a lane. These GPUs of AMD's have a second file of them, and their reports count both.
+int all_registers(const Target& target) {
+  return target.architecture.starts_with("gfx9") ? 512 : 256;
+}
+
+void check_registers(const Target& target, const char* name, const Batch& batch, int most) {
   const bool is_amd = target.vendor == Vendor::amd;
-  const auto compile_within = [&](const char* name, const Batch& batch, int most_registers) {
-    const Compiled made = compile_for(target, batch.source(), true);
-    const int registers = is_amd ? largest_in_notes(made.image, ".vgpr_count")
-                                 : largest_in_log(made.log, " registers");
-    // Arrays that aren't in registers count as well as spills.
-    const int stack = is_amd ? largest_in_notes(made.image, ".private_segment_fixed_size")
-                             : largest_in_log(made.log, " bytes stack frame");
-    const int spills = is_amd ? largest_in_notes(made.image, ".vgpr_spill_count")
-                              : largest_in_log(made.log, " bytes spill stores");
-    fmt::print("{}, {}: at most {} registers, {} bytes of stack\n", target.architecture, name,
-               registers, stack);
-    CAPTURE(std::string(name));
-    CHECK(registers > 0);
-    CHECK(registers <= most_registers);
-    CHECK(spills == 0);
-    CHECK(stack == 0);
+  const Compiled made = compile_for(target, batch.source(), true);
+  const int registers =
+      is_amd ? largest_in_notes(made.image, ".vgpr_count") : largest_in_log(made.log, " registers");
+  // Arrays that aren't in registers count as well as spills.
+  const int stack = is_amd ? largest_in_notes(made.image, ".private_segment_fixed_size")
+                           : largest_in_log(made.log, " bytes stack frame");
+  const int spills = is_amd ? largest_in_notes(made.image, ".vgpr_spill_count")
+                            : largest_in_log(made.log, " bytes spill stores");
+  fmt::print("{}, {}: at most {} registers, {} bytes of stack\n", target.architecture, name,
+             registers, stack);
+  CAPTURE(std::string(name));
+  CHECK(registers > 0);
+  CHECK(registers <= most);
+  CHECK(spills == 0);
+  CHECK(stack == 0);
+}
+
+void check_compiler(const Target& target) {
+  const auto compile_within = [&](const char* name, const Batch& batch, int most) {
+    check_registers(target, name, batch, most);
   };
   Batch squares;
   const Tensor<float> single = constant(zeros({2048, 2048}));
@@ -93,18 +102,16 @@ void check_compiler(const Target& target) {
   squares.add("f32", einsum("ik,kj->ij", single, single));
   squares.add("f16", einsum("ik,kj->ij", half, half));
   // With 128 registers, two blocks share an NVIDIA multiprocessor.
-  // These GPUs have a second file of registers, and their reports count both.
-  const int all = target.architecture.starts_with("gfx9") ? 512 : 256;
-  compile_within("products of 2048³", squares, is_amd ? 256 : 128);
+  compile_within("products of 2048³", squares, target.vendor == Vendor::amd ? 256 : 128);
   compile_within("contractions", contraction_cases(), 256);
   compile_within("windows", window_cases(), 256);
   compile_within("halves", half_cases(), 256);
   compile_within("rounded factors", rounded_factor_cases(), 256);
   compile_within("rows", row_cases(), 256);
-  compile_within("attention", attention_cases(), all);
-  compile_within("attention on matrix instructions", fast_attention_cases(), all);
-  compile_within("wide attention", wide_attention(), all);
-  compile_within("a step of GPT-2", gpt2_step(), all);
+  compile_within("attention", attention_cases(), all_registers(target));
+  compile_within("attention on matrix instructions", fast_attention_cases(), all_registers(target));
+  compile_within("wide attention", wide_attention(), all_registers(target));
+  compile_within("a step of GPT-2", gpt2_step(), all_registers(target));
   compile_within("reductions", reduction_cases(), 128);
   compile_within("sorted scatters", sorted_cases(), 64);
   for (const std::string& source :

@@ -8,6 +8,9 @@ struct Complex {
 
   Complex() = default;
   WEFT_DEVICE Complex(R real, R imaginary = 0) : re(real), im(imaginary) {}
+  Complex(const Complex&) = default;
+  // A copy of its bytes would keep it in memory under hipRTC 5.
+  WEFT_DEVICE Complex& operator=(Complex other) { return re = other.re, im = other.im, *this; }
 
   friend WEFT_DEVICE bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
   friend WEFT_DEVICE bool operator!=(Complex a, Complex b) { return !(a == b); }

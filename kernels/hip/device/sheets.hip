@@ -11,9 +11,9 @@ struct TeamLayout {
   template <int Columns>
   static constexpr int items = (Columns + Team * Width - 1) / (Team * Width) * Width;
 
-  static WEFT_DEVICE u32 row(int slot) { return slot * teams + threadIdx.x / Team; }
-  static WEFT_DEVICE u32 column(int item) {
-    return (item / Width * Team + threadIdx.x % Team) * Width + item % Width;
+  static WEFT_DEVICE u32 row(u32 thread, int slot) { return slot * teams + thread / Team; }
+  static WEFT_DEVICE u32 column(u32 thread, int item) {
+    return (item / Width * Team + thread % Team) * Width + item % Width;
   }
 };
 
@@ -26,12 +26,12 @@ struct FragmentLayout {
   template <int Columns>
   static constexpr int items = (Columns + 15) / 16 * Fragment::items;
 
-  static WEFT_DEVICE u32 row(int slot) {
-    return (own_wave() * down + slot / Fragment::slots) * 16 +
-           Fragment::row(own_lane(), slot % Fragment::slots);
+  static WEFT_DEVICE u32 row(u32 thread, int slot) {
+    return (thread / wave_lanes * down + slot / Fragment::slots) * 16 +
+           Fragment::row(thread % wave_lanes, slot % Fragment::slots);
   }
-  static WEFT_DEVICE u32 column(int item, u32 lane = own_lane()) {
-    return item / Fragment::items * 16 + Fragment::column(lane, item % Fragment::items);
+  static WEFT_DEVICE u32 column(u32 thread, int item) {
+    return item / Fragment::items * 16 + Fragment::column(thread % wave_lanes, item % Fragment::items);
   }
 };
 
@@ -114,7 +114,7 @@ WEFT_DEVICE void multiply_by_scalars(Sums& sums, const T (&a)[Layout::slots][Ite
         rows[i / deep][i % deep] = same_bits<f32>(word_of_lane(same_bits<u32>(shown), lane));
       }
       WEFT_UNROLL for (int j = 0; j < Layout::template items<P::rows>; j += wide) {
-        const auto pack = load_pack<run>(b.at(Layout::column(j, own), Layout::column(k, lane)));
+        const auto pack = load_pack<run>(b.at(Layout::column(own, j), Layout::column(lane, k)));
         WEFT_UNROLL for (int i = 0; i < Layout::slots * run; ++i) {
           f32& sum = sums[i / run][j + i % run % wide];
           sum = fma(rows[i / run][i % run % deep], decode(pack.at[i % run]), sum);
@@ -132,7 +132,7 @@ template <class Layout, bool WantsMatrices, class Sums, class T, int Items, clas
 WEFT_DEVICE void multiply_sheet(Sums& sums, const T (&sheet)[Layout::slots][Items], P& panel, I depth) {
   T a[Layout::slots][Items];
   WEFT_UNROLL for (int i = 0; i < Layout::slots * Items; ++i) {
-    const bool is_inside = depth >= P::depth || I(Layout::column(i % Items)) < depth;
+    const bool is_inside = depth >= P::depth || I(Layout::column(threadIdx.x, i % Items)) < depth;
     a[i / Items][i % Items] = is_inside ? sheet[i / Items][i % Items] : T{};
   }
   if constexpr (WantsMatrices && MatrixUnit<T>::exists) multiply_by_matrices<Layout>(sums, a, panel);

@@ -12,7 +12,8 @@ RegionLoops::RegionLoops(Writer& writer, const Bundle& bundle)
 
 void RegionLoops::for_each_task(std::int64_t blocks, const std::function<void()>& body) {
   // Where the compiler sees that this runs once, it keeps nothing in registers for the next time.
-  writer_.block(fmt::format("for (U task = blockIdx.x; task < {}; task += {})", tasks_, blocks),
+  writer_.block(fmt::format("for (U task = blockIdx.x; task < {}; task {}= {})", tasks_,
+                            blocks < tasks_ ? "+" : "", blocks),
                 [&] {
                   AxisList digits(axes_.turn);
                   std::iota(digits.begin(), digits.end(), 0);
@@ -34,9 +35,9 @@ std::string RegionLoops::row_block() const {
 void RegionLoops::for_each_row_block(const std::function<void()>& body) {
   const BlockedAxis& rows = region_.rows;
   writer_.block(
-      fmt::format("_Pragma(\"unroll 1\") for (I i{0} = 0; i{0} < {1} && i64{2} * {3} < {4}; "
-                  "++i{0})",
-                  axes_.turn, region_.turns(), row_block(), rows.block, extent_of(rows.whole)),
+      fmt::format("{5}for (I i{0} = 0; i{0} < {1} && i64{2} * {3} < {4}; ++i{0})", axes_.turn,
+                  region_.turns(), row_block(), rows.block, extent_of(rows.whole),
+                  region_.turns() > 1 ? "_Pragma(\"unroll 1\") " : ""),
       [&] {
         write_extent(rows, row_block());
         body();

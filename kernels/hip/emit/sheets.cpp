@@ -29,6 +29,7 @@ class SheetWriter {
       writer_.line("using Layout = TeamLayout<{}, {}, {}>;", block_.team, block_.width,
                    region_.rows.block);
     }
+    writer_.line("u32 thread = threadIdx.x;");
     needs_.tiles = std::min(loops_.tasks(), most_blocks);
     loops_.for_each_task(needs_.tiles, [&] {
       declare_sheets(Stage::each_task);
@@ -109,7 +110,7 @@ class SheetWriter {
 
   void for_each_row(const std::function<void()>& body) {
     writer_.block("WEFT_UNROLL for (int slot = 0; slot < Layout::slots; ++slot)", [&] {
-      writer_.line("const I i{} = Layout::row(slot);", rows_);
+      writer_.line("const I i{} = Layout::row(thread, slot);", rows_);
       body();
     });
   }
@@ -121,7 +122,7 @@ class SheetWriter {
         fmt::format("WEFT_UNROLL for (int item = 0; item < {}; item += {})",
                     columns == 1 ? "1" : fmt::format("Layout::items<{}>", columns), lanes().width),
         [&] {
-          if (columns > 1) writer_.line("const I i{} = Layout::column(item);", columns_);
+          if (columns > 1) writer_.line("const I i{} = Layout::column(thread, item);", columns_);
           body();
         });
   }
@@ -313,6 +314,8 @@ class SheetWriter {
         fmt::format("pipeline<2, Panels>(shared, {}, {}, start, land, [&](I i{}, Panels& panels)",
                     first, end, rows_ - 1),
         write_block, ");");
+    // Or the places of the first loads would be kept through the loop, for the last stores.
+    writer_.line("thread = pinned_thread();");
   }
 
   void write_product(const Task& task) {

@@ -10,8 +10,9 @@
 namespace weft::detail::hip {
 namespace {
 
-/// Of NVIDIA's 255. The rest are for addresses, operands and the steps of formulas.
-constexpr std::int64_t most_registers = 208;
+/// Of NVIDIA's 255. The rest are for addresses, operands and the steps of formulas. Teams need more
+/// of those, since the compiler loads their rows ahead.
+constexpr std::int64_t most_for_fragments = 208, most_for_teams = 144;
 /// Each loop over a sheet is written out, so this bounds the code too.
 constexpr std::int64_t most_items = 64;
 
@@ -96,8 +97,8 @@ bool lay_out_sheets(HeldBlock& block, const Region& region, const std::vector<Bu
     return items_of(block, region, task.kernel.space[task.outer + 1].extent) <= most_items;
   };
   return (block.team != 0 ? !region.columns : region.rows.block <= fragment_rows) &&
-         block.registers <= most_registers && std::ranges::all_of(block.tasks, is_short) &&
-         2 * count_panel_bytes(block) <= shared_limit;
+         block.registers <= (block.team != 0 ? most_for_teams : most_for_fragments) &&
+         std::ranges::all_of(block.tasks, is_short) && 2 * count_panel_bytes(block) <= shared_limit;
 }
 
 }  // namespace weft::detail::hip

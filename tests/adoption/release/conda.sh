@@ -7,17 +7,8 @@ here=$(cd "$(dirname "$0")" && pwd)
 source "$here/../../support/tally.sh"
 # shellcheck source=tests/adoption/routes.sh
 source "$here/../routes.sh"
-
-makes_environment() {
-  local manager
-  manager=$(type -P micromamba mamba conda | head -n 1)
-  if [[ -z $manager ]]; then
-    echo "This needs micromamba, mamba or conda."
-    return 1
-  fi
-  "$manager" create --yes --quiet --prefix "$work/conda" --override-channels --channel conda-forge \
-    gxx meson ninja pkg-config fmt libboost-headers libhwy zlib libzip nlohmann_json dlpack cli11
-}
+# shellcheck source=tests/support/conda.sh
+source "$here/../../support/conda.sh"
 
 installs() {
   CXX=g++ meson setup "$work/build" "$here/../../.." --prefix "$work/prefix" --libdir lib \
@@ -31,7 +22,8 @@ trains() {
   g++ -std=c++20 "${strict[@]}" "$adoption/train.cpp" -o "$work/train" "${flags[@]}" && learns "$work/train" shared
 }
 
-check "the environment is made" makes_environment
+check "the environment is made" conda_environment "$work/conda" \
+  gxx meson ninja pkg-config fmt libboost-headers libhwy zlib libzip nlohmann_json dlpack cli11
 ((failed == 0)) || report || exit
 export PATH=$work/conda/bin:$PATH PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig
 check "it builds with no warning" installs
