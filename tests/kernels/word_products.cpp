@@ -94,3 +94,16 @@ TEST_CASE("a product of bf16 keeps subnormal terms and sums, and its other rows 
   };
   CHECK(first_rows(with_tiny_row) == first_rows(a));
 }
+
+TEST_CASE("only fast precision rounds a float that meets bf16, and only where that gains") {
+  // In bf16, 1 + 2⁻¹⁰ is 1.
+  const Tensor<float> x = constant(full<float>({64, 64}, 1 + 0x1p-10F));
+  const Tensor<float> y = einsum<"ik,jk->ij">(x, constant(ones<bf16>({64, 64})));
+  const auto sum_under = [&](Precision precision) {
+    compile(forward(y), Device::cpu(), {.precision = precision})();
+    return y.value()(5, 7);
+  };
+  const bool has_words = detail::cpu::multiplies_words(detail::Type::bf16, detail::Type::bf16);
+  CHECK(sum_under(Precision::exact) == 64.0625F);
+  CHECK(sum_under(Precision::fast) == (has_words ? 64 : 64.0625F));
+}
