@@ -11,6 +11,7 @@ declare -A sample_packages=(
   [words]=wamerican
   [gpt]=fortunes
   [gpt2]="libcurl4-openssl-dev ca-certificates libpcre2-dev"
+  [pretrain]="fortunes libcurl4-openssl-dev ca-certificates libpcre2-dev"
   [resnet]="libcurl4-openssl-dev ca-certificates libstb-dev"
   [parallel]="dataset-fashion-mnist mpich libmpich-dev"
 )

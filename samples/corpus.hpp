@@ -17,7 +17,7 @@ namespace samples {
 inline constexpr const char* debian_fortunes = "/usr/share/games/fortunes";
 
 /// Of a folder, it reads the files that end in `.txt` or have no extension, in order of name.
-inline weft::Array<std::uint8_t> load_corpus(const std::string& path, std::int64_t least_bytes) {
+inline std::string read_corpus(const std::string& path) {
   std::set<std::filesystem::path> files;
   if (std::filesystem::is_directory(path)) {
     for (const std::filesystem::path& file : std::filesystem::directory_iterator(path)) {
@@ -30,6 +30,11 @@ inline weft::Array<std::uint8_t> load_corpus(const std::string& path, std::int64
   }
   std::string text;
   for (const std::filesystem::path& file : files) text += read_text(file);
+  return text;
+}
+
+inline weft::Array<std::uint8_t> load_corpus(const std::string& path, std::int64_t least_bytes) {
+  const std::string text = read_corpus(path);
   if (std::ssize(text) < least_bytes) {
     throw weft::Error(fmt::format("{}: has {} bytes of text, and training needs {}", path,
                                   text.size(), least_bytes));

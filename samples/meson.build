@@ -17,5 +17,6 @@ foreach name : ['libcurl', 'libpcre2-8', 'mpich', 'nlohmann_json', 'stb']
 endforeach
 hub = [sample, found['libcurl'], found['nlohmann_json']]
 executable('gpt2', 'gpt2.cpp', dependencies: hub + found['libpcre2-8'])
+executable('pretrain', 'pretrain.cpp', dependencies: hub + found['libpcre2-8'])
 executable('resnet', 'resnet.cpp', dependencies: hub + found['stb'])
 executable('parallel', 'parallel.cpp', dependencies: [sample, found['mpich']])

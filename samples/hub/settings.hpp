@@ -37,7 +37,8 @@ inline std::filesystem::path user_caches() {
   return path_from("XDG_CACHE_HOME", [] {
     const std::filesystem::path home = environment("HOME");
     if (home.empty())
-      throw weft::Error("there is no cache folder: set HOME or HF_HOME, or use --model");
+      throw weft::Error(
+          "there is no cache folder: set HOME or HF_HOME, or give a folder of the files");
     return home / ".cache";
   });
 }
