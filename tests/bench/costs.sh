@@ -39,5 +39,5 @@ done
 echo "from the start to the end of one MLP step: $(fastest 10 "$work/MLP" 1)"
 {
   "$work/GPT" 10
-  "$1" "$here/peers.py" torch cpu train_gpt | tr -d '}'
+  "$1" -B "$here/peers.py" torch train_gpt | tr -d '}'
 } | awk '{ added[NR] = $NF / 2^20 } END { printf "training the GPT adds %.0f MB, and in PyTorch %.0f MB\n", added[1], added[2] }'

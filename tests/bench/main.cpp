@@ -12,6 +12,7 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
+#include "gpu_table.hpp"
 #include "python_peer.hpp"
 #include "workloads.hpp"
 
@@ -19,18 +20,28 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::pair<const char*, const char*> python_peers[] = {
-    {"PyTorch", "torch"}, {"Compiled", "inductor"}, {"JAX", "jax"}};
 constexpr const char* all_peers[] = {"PyTorch", "Compiled", "JAX", "OpenBLAS", "Eigen", "xtensor"};
 
-bool on_gpu() { return weft::default_device().kind() == weft::Device::Kind::gpu; }
+/// No names choose them all.
+std::vector<bench::Workload> choose(std::vector<bench::Workload> all,
+                                    const std::vector<std::string>& names) {
+  std::vector<std::string> known;
+  for (const bench::Workload& workload : all) known.push_back(workload.name);
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0)
+      throw weft::Error(fmt::format("{} isn't among {}", name, fmt::join(known, ", ")));
+  }
+  std::erase_if(all, [&](const bench::Workload& workload) {
+    return !names.empty() && std::ranges::count(names, workload.name) == 0;
+  });
+  return all;
+}
 
 /// Each time is the best of `rounds` medians, taken in turns, since a shared machine drifts.
 Json measure(const bench::Workload& workload, std::list<bench::PythonPeer>& pythons, int rounds,
              const Json& machine) {
   bench::Prepared prepared = workload.prepare();
-  bench::Peers contenders =
-      prepared.make_peers && !on_gpu() ? prepared.make_peers() : bench::Peers();
+  bench::Peers contenders = prepared.make_peers ? prepared.make_peers() : bench::Peers();
   contenders.insert(contenders.begin(), {"Weft", prepared.routine});
   Json seconds = Json::object();
   const auto record = [&](const std::string& name, double time) {
@@ -47,7 +58,7 @@ Json measure(const bench::Workload& workload, std::list<bench::PythonPeer>& pyth
     }
   }
   const double own = seconds["Weft"];
-  const double floor = std::max(on_gpu() ? 0 : prepared.flops / machine["flops"].get<double>(),
+  const double floor = std::max(prepared.flops / machine["flops"].get<double>(),
                                 prepared.bytes / machine["bandwidth"].get<double>());
   Json ratios = Json::object();
   for (const char* peer : all_peers) {
@@ -75,7 +86,7 @@ void print_row(const Json& row) {
 
 bench::Bar against_fastest_python_peer(const Json& row) {
   double least = std::numeric_limits<double>::infinity();
-  for (const auto& [name, argument] : python_peers)
+  for (const auto& [name, argument] : bench::python_libraries)
     least = std::min(least, row["ratios"][name].get<double>());
   return {row["workload"], least};
 }
@@ -96,13 +107,12 @@ bench::Panel panel_of_sweep(const std::string& file) {
 
 int main(int argc, char** argv) try {
   CLI::App app("Times Weft beside its peers. A ratio is the peer's time over Weft's.");
-  std::vector<std::string> names, known;
+  std::vector<std::string> names;
   std::string python, device = "cpu", chart, sweep;
   bool json = false, explains = false, cliffs = false, overheads = false, growth = false;
-  bool static_arrays = false, scaling = false;
+  bool static_arrays = false, scaling = false, smoke = false;
   int rounds = 2;
-  for (const bench::Workload& workload : bench::workloads()) known.push_back(workload.name);
-  app.add_option("workloads", names, "The default is all of them")->check(CLI::IsMember(known));
+  app.add_option("workloads", names, "The default is all of them");
   app.add_option("--python", python, "The shell command that runs peers.py");
   app.add_option("--rounds", rounds, "Keep the best of this many turns")
       ->check(CLI::PositiveNumber);
@@ -116,7 +126,8 @@ int main(int argc, char** argv) try {
   app.add_option("--chart", chart, "Draw the ratios to the fastest Python peer in this SVG file");
   app.add_option("--sweep", sweep, "Draw the sweep's rows from this file too")
       ->check(CLI::ExistingFile);
-  app.add_option("--device", device, "On a GPU, the peers are PyTorch and JAX");
+  app.add_option("--device", device, "gpu or gpu:INDEX has workloads and targets of its own");
+  app.add_flag("--smoke", smoke, "Try a GPU's workloads at tiny sizes, on any device");
   CLI11_PARSE(app, argc, argv);
   const weft::DeviceScope scope(weft::parse_device(device));
   if (growth) bench::measure_growth();
@@ -124,10 +135,11 @@ int main(int argc, char** argv) try {
   if (overheads) bench::measure_overheads();
   if (static_arrays) bench::measure_static_arrays();
   if (cliffs || overheads || growth || static_arrays) return 0;
-  std::vector<bench::Workload> chosen = bench::workloads();
-  std::erase_if(chosen, [&](const bench::Workload& workload) {
-    return !names.empty() && std::ranges::count(names, workload.name) == 0;
-  });
+  const bool for_gpu = smoke || bench::on_gpu();
+  if (for_gpu && (scaling || !chart.empty()))
+    throw weft::Error("--scaling and --chart are only for the CPU's workloads");
+  const std::vector<bench::Workload> chosen =
+      choose(for_gpu ? bench::gpu_workloads(smoke) : bench::cpu_workloads(), names);
   if (scaling) {
     bench::measure_scaling(chosen);
     return 0;
@@ -139,12 +151,12 @@ int main(int argc, char** argv) try {
     }
     return 0;
   }
+  if (for_gpu) return bench::print_gpu_table(chosen, {python, rounds, json, smoke}) ? 0 : 1;
 
-  const Json machine{
-      {"instruction_set", weft::cpu_instruction_set()},
-      {"threads", omp_get_max_threads()},
-      {"flops", bench::measure_peak_flops()},
-      {"bandwidth", on_gpu() ? bench::measure_copy_bandwidth() : bench::measure_bandwidth()}};
+  const Json machine{{"instruction_set", weft::cpu_instruction_set()},
+                     {"threads", omp_get_max_threads()},
+                     {"flops", bench::measure_peak_flops()},
+                     {"bandwidth", bench::measure_bandwidth()}};
   if (!json) {
     fmt::print("{} on {} threads: {:.0f} GFLOP/s of FMA, {:.0f} GB/s of memory\n\n",
                weft::cpu_instruction_set(), omp_get_max_threads(),
@@ -155,10 +167,8 @@ int main(int argc, char** argv) try {
                fmt::join(std::vector<std::string>(std::size(all_peers), ":"), "|"));
   }
   std::list<bench::PythonPeer> pythons;
-  for (const auto& [name, argument] : python_peers) {
-    if (!python.empty())
-      pythons.emplace_back(name,
-                           fmt::format("{} {} {}", python, argument, on_gpu() ? "gpu" : "cpu"));
+  for (const auto& [name, argument] : bench::python_libraries) {
+    if (!python.empty()) pythons.emplace_back(name, fmt::format("{} {}", python, argument));
   }
   Json rows = Json::array();
   std::vector<bench::Bar> bars;

@@ -82,13 +82,6 @@ double measure_bandwidth() {
   return 4.0 * sizeof(float) * count / seconds;
 }
 
-double measure_copy_bandwidth() {
-  constexpr long count = 1L << 26;
-  const weft::Array<float> values = to_device(weft::ones({count}), weft::default_device());
-  return 2.0 * sizeof(float) * count /
-         median_seconds([&] { to_device(values, weft::default_device()); });
-}
-
 void measure_scaling(const std::vector<Workload>& chosen) {
   std::vector<int> counts;
   for (int threads = 2; threads < omp_get_max_threads(); threads *= 2) counts.push_back(threads);

@@ -13,6 +13,7 @@ executable(
     'chart.cpp',
     'cliffs.cpp',
     'cpp_peers.cpp',
+    'gpu_table.cpp',
     'graph_jobs.cpp',
     'growth.cpp',
     'main.cpp',
@@ -21,6 +22,7 @@ executable(
     'static_arrays.cpp',
     'tensor_peers.cpp',
     'text_jobs.cpp',
+    'vendor_blas.cpp',
     'workloads.cpp',
   ),
   # GCC 12 warns of its own AVX-512 intrinsics.

@@ -29,22 +29,28 @@ weft::Tensor<T> mlp_loss(std::int64_t examples, const std::vector<std::int64_t>&
   return nn::cross_entropy(x, labels({examples}, widths.back()));
 }
 
-inline constexpr std::int64_t gpt_width = 128, gpt_vocabulary = 256, gpt_layers = 4,
-                              gpt_length = 128, gpt_tokens = 16 * gpt_length;
+struct GptSize {
+  std::int64_t layers, width, heads, batch, length, vocabulary;
 
+  std::int64_t tokens() const { return batch * length; }
+};
+inline constexpr GptSize small_gpt{
+    .layers = 4, .width = 128, .heads = 4, .batch = 16, .length = 128, .vocabulary = 256};
+
+/// The softmax and the loss are in `float`, whatever `T` is.
 template <class T = float>
-weft::Tensor<T> gpt_loss(std::int64_t tokens) {
+weft::Tensor<float> gpt_loss(const GptSize& size, std::int64_t tokens) {
   using namespace weft;
-  const std::int64_t length = std::min(tokens, gpt_length);
+  const std::int64_t length = std::min(tokens, size.length);
   const Shape shape(fmt::format("{},{}|", tokens / length, length));
-  const nn::Embedding<T> embedding("tokens", gpt_vocabulary, gpt_width),
-      places("places", length, gpt_width);
-  Tensor<T> x = embedding(labels(shape, gpt_vocabulary)) +
-                reshape(places.table, Shape(fmt::format("{}|{}", length, gpt_width)));
-  for (int i = 0; i < gpt_layers; ++i)
-    x = nn::TransformerBlock<T>(fmt::format("block{}", i), gpt_width, {.heads = 4})(x);
-  return nn::cross_entropy(embedding.logits(nn::LayerNorm<T>("last")(x)),
-                           labels(shape, gpt_vocabulary));
+  const nn::Embedding<T> embedding("tokens", size.vocabulary, size.width),
+      places("places", length, size.width);
+  Tensor<T> x = embedding(labels(shape, size.vocabulary)) +
+                reshape(places.table, Shape(fmt::format("{}|{}", length, size.width)));
+  for (int i = 0; i < size.layers; ++i)
+    x = nn::TransformerBlock<T>(fmt::format("block{}", i), size.width, {.heads = size.heads})(x);
+  const Tensor<float> logits = cast<float>(embedding.logits(nn::LayerNorm<T>("last")(x)));
+  return nn::cross_entropy(logits, labels(shape, size.vocabulary));
 }
 
 }  // namespace bench

@@ -5,6 +5,12 @@
 
 namespace bench {
 
+struct PythonLibrary {
+  const char *name, *argument;
+};
+inline constexpr PythonLibrary python_libraries[] = {
+    {"PyTorch", "torch"}, {"Compiled", "inductor"}, {"JAX", "jax"}};
+
 class PythonPeer {
  public:
   /// `command` is for the shell, and names the library and the device.

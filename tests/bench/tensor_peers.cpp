@@ -18,15 +18,16 @@
 
 namespace bench {
 
-Contender eigen_contraction(const float* a, const float* b) {
+Contender eigen_contraction(const float* a, const float* b, int kept, int summed) {
   using Tensor = Eigen::Tensor<float, 4, Eigen::RowMajor>;
   const int threads = omp_get_max_threads();
   return {"Eigen", [=, pool = std::make_shared<Eigen::ThreadPool>(threads),
-                    c = std::make_shared<Tensor>(32, 32, 32, 32)] {
-            const Eigen::TensorMap<const Tensor> left(a, 32, 16, 32, 16), right(b, 32, 16, 32, 16);
-            const Eigen::array<Eigen::IndexPair<int>, 2> summed{{{1, 3}, {3, 1}}};
+                    c = std::make_shared<Tensor>(kept, kept, kept, kept)] {
+            const Eigen::TensorMap<const Tensor> left(a, kept, summed, kept, summed),
+                right(b, kept, summed, kept, summed);
+            const Eigen::array<Eigen::IndexPair<int>, 2> pairs{{{1, 3}, {3, 1}}};
             c->device(Eigen::ThreadPoolDevice(pool.get(), threads)) =
-                left.contract(right, summed).shuffle(Eigen::array<int, 4>{0, 1, 3, 2});
+                left.contract(right, pairs).shuffle(Eigen::array<int, 4>{0, 1, 3, 2});
           }};
 }
 

@@ -25,7 +25,7 @@ long peak_bytes() {
 
 int main(int argc, char** argv) {
 #ifdef GPT
-  const weft::Tensor<float> loss = bench::gpt_loss(bench::gpt_tokens);
+  const weft::Tensor<float> loss = bench::gpt_loss(bench::small_gpt, bench::small_gpt.tokens());
 #else
   const weft::Tensor<float> loss = bench::mlp_loss(128, {784, 256, 128, 10});
 #endif

@@ -23,14 +23,22 @@ struct Prepared {
   std::function<Peers()> make_peers{};
   /// The least arithmetic and memory traffic that one call needs.
   double flops = 0, bytes = 0;
+  /// Only for a plain product, and only called for a GPU.
+  std::function<Call()> make_vendor_blas{};
 };
 
 struct Workload {
   std::string name;
   std::function<Prepared()> prepare;
+  /// On a GPU, the least ratio that Weft aims for.
+  double target = 0;
 };
 
-std::vector<Workload> workloads();
+std::vector<Workload> cpu_workloads();
+/// A smoke run has tiny sizes, which suit any device.
+std::vector<Workload> gpu_workloads(bool smoke);
+
+inline bool on_gpu() { return weft::default_device().kind() == weft::Device::Kind::gpu; }
 
 // The peers keep their own result, and read operands that must outlive them.
 Contender openblas_product(const float* a, const float* b, int n);
@@ -39,15 +47,13 @@ Contender eigen_dense_gelu(const float* x, const float* w, const float* bias, in
                            int out);
 Contender eigen_chain(const float* a, const float* b, const float* c, long count);
 
-/// `aebf,dfce->abcd`, on operands of 32 × 16 × 32 × 16.
-Contender eigen_contraction(const float* a, const float* b);
+/// `aebf,dfce->abcd`, on operands of `kept` × `summed` × `kept` × `summed`.
+Contender eigen_contraction(const float* a, const float* b, int kept, int summed);
 Contender xtensor_chain(const float* a, const float* b, const float* c, long count);
 
 /// The machine's limits on all threads, per second.
 double measure_peak_flops();
 double measure_bandwidth();
-/// That of a copy within the default device.
-double measure_copy_bandwidth();
 
 /// The median seconds of one call, by the method of peers.py.
 double median_seconds(const Call& call, double seconds_to_spend = 1);
