@@ -29,6 +29,9 @@ Routine compile_for(const Code& code, Device device = default_device()) {
   return compile(code, device, {.precision = is_float<T> ? Precision::exact : Precision::fast});
 }
 
+/// What results are held to. The reference back end would take minutes at a GPU's sizes.
+Device judge() { return on_gpu() ? Device::cpu() : Device::reference(); }
+
 template <class T>
 struct Computed {
   explicit Computed(const Tensor<T>& wanted)
@@ -40,14 +43,15 @@ struct Computed {
   Routine routine;
 };
 
-/// Compiles `model(inputs...)`, and holds some rows of it to the reference back end, which is too
-/// slow for all of them. The first input's first axis is the result's.
+/// Compiles `model(inputs...)`, and holds it to the judge. The reference back end only has time for
+/// some rows. The first input's first axis is the result's.
 template <class Model, class T, class... Rest>
 Computed<T> checked(Model model, const Array<T>& first, const Rest&... rest) {
   const Computed<T> whole(model(constant(first), constant(rest)...));
   const std::int64_t rows = first.shape()[0];
-  const Range some{.begin = rows - 1, .step = rows > 16 ? -(rows / 2 + 1) : -rows};
-  const DeviceScope reference(Device::reference());
+  const Range few{.begin = rows - 1, .step = rows > 16 ? -(rows / 2 + 1) : -rows};
+  const Range some = on_gpu() ? Range{0, rows} : few;
+  const DeviceScope scope(judge());
   require_close<T>(slice(whole.result.value(), 0, some),
                    eval(model(constant(slice(first, 0, some)), constant(rest)...)));
   return whole;
@@ -106,7 +110,7 @@ Prepared chain(long count) {
   const Array<float> a = operand({count}), b = operand({count}), c = operand({count});
   const Computed<float> whole(formula(constant(a), constant(b), constant(c)));
   const auto some = [](const Array<float>& all) { return slice(all, 0, {.step = 61}); };
-  const DeviceScope reference(Device::reference());
+  const DeviceScope scope(judge());
   require_close<float>(some(whole.result.value()), eval(formula(some(a), some(b), some(c))));
   // Below the last cache's size, memory is no limit.
   return {whole.routine,
@@ -143,14 +147,14 @@ Prepared attention(int batch, int length, int heads) {
   // A causal result's first rows depend on the first rows alone, and its last row sees every key.
   const auto start = [](const Array<T>& all) { return slice(all, 1, {0, 48}); };
   const auto last = [](const Array<T>& all) { return slice(all, 1, {-1}); };
-  const DeviceScope reference(Device::reference());
+  const DeviceScope scope(judge());
   require_close<T>(start(whole.result.value()),
                    eval(nn::attend(start(q), start(k), start(v), nn::sees_the_past)));
   require_close<T>(last(whole.result.value()), eval(nn::attend(last(q), k, v, nn::sees_all)));
   return {.routine = whole.routine, .flops = 2.0 * batch * heads * length * length * 64};
 }
 
-/// `loss_on(batch)` builds the model. Two steps on a few examples are held to the reference.
+/// `loss_on(batch)` builds the model. Two steps on a few examples are held to the judge.
 template <class T = float, class Loss>
 Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_on) {
   const auto train = [&](std::int64_t examples, Device device, int steps) {
@@ -163,7 +167,7 @@ Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_
     return std::pair(step, loss.value());
   };
   const Array<float> loss = train(checked_batch, default_device(), 2).second;
-  require_close<T>(loss, train(checked_batch, Device::reference(), 2).second);
+  require_close<T>(loss, train(checked_batch, judge(), 2).second);
   return train(batch, default_device(), 1).first;
 }
 
