@@ -49,7 +49,7 @@ weft::Tensor<float> gpt_loss(const GptSize& size, std::int64_t tokens) {
                 reshape(places.table, Shape(fmt::format("{}|{}", length, size.width)));
   for (int i = 0; i < size.layers; ++i)
     x = nn::TransformerBlock<T>(fmt::format("block{}", i), size.width, {.heads = size.heads})(x);
-  const Tensor<float> logits = cast<float>(embedding.logits(nn::LayerNorm<T>("last")(x)));
+  const Tensor<float> logits(embedding.logits(nn::LayerNorm<T>("last")(x)));
   return nn::cross_entropy(logits, labels(shape, size.vocabulary));
 }
 

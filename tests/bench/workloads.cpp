@@ -200,7 +200,9 @@ Prepared train_gpt(const GptSize& size) {
   const auto loss = [&](std::int64_t tokens) { return gpt_loss<T>(size, tokens); };
   const std::int64_t each_token =
       size.width * (size.layers * (12 * size.width + size.length) + size.vocabulary);
-  return {.routine = training_step<T>(size.tokens(), 4, loss),
+  // The reference only has time for 4, though a loss on so few is more sensitive to rounding.
+  const std::int64_t checked_tokens = on_gpu() ? 64 : 4;
+  return {.routine = training_step<T>(size.tokens(), checked_tokens, loss),
           .flops = 6.0 * static_cast<double>(size.tokens() * each_token)};
 }
 
