@@ -110,8 +110,6 @@ void check_compiler(const Target& target) {
   compile_within("rows", row_cases(), 256);
   compile_within("attention", attention_cases(), all_registers(target));
   compile_within("attention on matrix instructions", fast_attention_cases(), all_registers(target));
-  compile_within("wide attention", wide_attention(), all_registers(target));
-  compile_within("a step of GPT-2", gpt2_step(), all_registers(target));
   compile_within("reductions", reduction_cases(), 128);
   compile_within("sorted scatters", sorted_cases(), 64);
   for (const std::string& source :
@@ -119,15 +117,29 @@ void check_compiler(const Target& target) {
     CHECK(compile_for(target, source).image.starts_with("\177ELF"));
 }
 
+void check_real_sizes(const Target& target) {
+  check_registers(target, "wide attention", wide_attention(), all_registers(target));
+  check_registers(target, "a step of GPT-2", gpt2_step(), all_registers(target));
+}
+
+const Target gfx90a{Vendor::amd, "gfx90a:sramecc+:xnack-", 64},
+    gfx942{Vendor::amd, "gfx942:sramecc+:xnack-", 64}, gfx1100{Vendor::amd, "gfx1100", 32},
+    sm_80{Vendor::nvidia, "sm_80", 32}, sm_90{Vendor::nvidia, "sm_90", 32};
+
 }  // namespace
 
 TEST_SUITE("compilers") {
-  TEST_CASE("gfx90a") { check_compiler({Vendor::amd, "gfx90a:sramecc+:xnack-", 64}); }
+  TEST_CASE("gfx90a") { check_compiler(gfx90a); }
+  TEST_CASE("gfx90a at real sizes") { check_real_sizes(gfx90a); }
   TEST_CASE("gfx1030") { check_compiler({Vendor::amd, "gfx1030", 32}); }
-  TEST_CASE("gfx942") { check_compiler({Vendor::amd, "gfx942:sramecc+:xnack-", 64}); }
-  TEST_CASE("gfx1100") { check_compiler({Vendor::amd, "gfx1100", 32}); }
-  TEST_CASE("sm_80") { check_compiler({Vendor::nvidia, "sm_80", 32}); }
-  TEST_CASE("sm_90") { check_compiler({Vendor::nvidia, "sm_90", 32}); }
+  TEST_CASE("gfx942") { check_compiler(gfx942); }
+  TEST_CASE("gfx942 at real sizes") { check_real_sizes(gfx942); }
+  TEST_CASE("gfx1100") { check_compiler(gfx1100); }
+  TEST_CASE("gfx1100 at real sizes") { check_real_sizes(gfx1100); }
+  TEST_CASE("sm_80") { check_compiler(sm_80); }
+  TEST_CASE("sm_80 at real sizes") { check_real_sizes(sm_80); }
+  TEST_CASE("sm_90") { check_compiler(sm_90); }
+  TEST_CASE("sm_90 at real sizes") { check_real_sizes(sm_90); }
 
   TEST_CASE("hipRTC isn't given an architecture that it doesn't know") {
     CHECK_ERROR("doesn't know gfx9999", compile_for({Vendor::amd, "gfx9999", 64}, "int x;"));

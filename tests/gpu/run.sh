@@ -68,7 +68,7 @@ on_nvidia() {
   if [[ -f $cuda/lib64/libnvrtc.so ]]; then
     # The loader mustn't know NVRTC's folder, as it doesn't when pip installed it.
     suites "NVRTC for sm_90" WEFT_NVRTC_LIBRARY="$cuda/lib64/libnvrtc.so" LD_LIBRARY_PATH= \
-      ld.so --inhibit-cache -- -tc='sm_90,NVRTC*'
+      ld.so --inhibit-cache -- -tc='sm_90*,NVRTC*'
   else
     echo "NVRTC for sm_90: not run, since $cuda has no NVRTC"
   fi

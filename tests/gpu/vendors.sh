@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# No kernel spills on the GPUs that run.sh leaves out. Debian's hipRTC is too old for AMD's, so
+# No kernel spills on the GPUs and at the sizes that run.sh leaves out. Debian's hipRTC is too old, so
 # micromamba, mamba or conda installs conda-forge's.
 # usage: vendors.sh BUILD_FOLDER
 set -uo pipefail
@@ -11,8 +11,8 @@ source "$here/../support/conda.sh"
 suites=$1/tests/gpu/gpu_suites
 
 check "ROCm 6.3 is installed" conda_environment "$work/rocm" hip-runtime-amd=6.3
-for gpu in gfx942 gfx1100; do
-  check "hipRTC for $gpu" env WEFT_HIPRTC_LIBRARY="$work/rocm/lib/libhiprtc.so" "$suites" -tc=$gpu
+for gpu in gfx90a gfx942 gfx1100; do
+  check "hipRTC for $gpu" env WEFT_HIPRTC_LIBRARY="$work/rocm/lib/libhiprtc.so" "$suites" -tc="$gpu*"
 done
-check "NVRTC for sm_80" "$suites" -tc=sm_80
+check "NVRTC for sm_80" "$suites" -tc='sm_80*'
 report

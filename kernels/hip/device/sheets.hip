@@ -100,30 +100,44 @@ WEFT_DEVICE void multiply_by_matrices(Sums& sums, const T (&a)[Layout::slots][It
   }
 }
 
-// The lanes of a row show each other their values in turn.
-template <class Layout, class Sums, class T, int Items, class P>
-WEFT_DEVICE void multiply_by_scalars(Sums& sums, const T (&a)[Layout::slots][Items], P& b) {
+// For 16 depths from `first` on. The lanes of a row show each other their values in turn.
+template <class Layout, class Sums, class P>
+WEFT_DEVICE void add_scalar_products(Sums& sums, const f32 (&a)[Layout::slots][Fragment::items], P& b,
+                                     u32 first) {
   constexpr u32 step = Layout::sharers & -Layout::sharers;
   constexpr int run = Fragment::run, deep = P::depth_is_inner ? run : 1, wide = run / deep;
   _Pragma("unroll 1") for (u32 sharer = 0; sharer <= Layout::sharers; sharer += step) {
-    WEFT_UNROLL for (int k = 0; k < Items; k += deep) {
+    WEFT_UNROLL for (int k = 0; k < Fragment::items; k += deep) {
       const u32 own = pinned_lane(), lane = (own & ~Layout::sharers) | sharer;
       f32 rows[Layout::slots][deep];
       WEFT_UNROLL for (int i = 0; i < Layout::slots * deep; ++i) {
-        const f32 shown = decode(a[i / deep][k + i % deep]);
-        rows[i / deep][i % deep] = same_bits<f32>(word_of_lane(same_bits<u32>(shown), lane));
+        const u32 shown = same_bits<u32>(a[i / deep][k + i % deep]);
+        rows[i / deep][i % deep] = same_bits<f32>(word_of_lane(shown, lane));
       }
       WEFT_UNROLL for (int j = 0; j < Layout::template items<P::rows>; j += wide) {
-        const auto pack = load_pack<run>(b.at(Layout::column(own, j), Layout::column(lane, k)));
+        const auto pack = load_pack<run>(b.at(Layout::column(own, j), first + Fragment::column(lane, k)));
         WEFT_UNROLL for (int i = 0; i < Layout::slots * run; ++i) {
           f32& sum = sums[i / run][j + i % run % wide];
           sum = fma(rows[i / run][i % run % deep], decode(pack.at[i % run]), sum);
+          if (i % run % deep == deep - 1) pin(sum);
         }
       }
-      WEFT_UNROLL for (auto& row : sums) {
-        WEFT_UNROLL for (f32& sum : row) pin(sum);
-      }
     }
+  }
+}
+
+// Written out, its loops would take long to compile. Registers can't be indexed, so each turn selects
+// its own.
+template <class Layout, class Sums, class T, int Items, class P>
+WEFT_DEVICE void multiply_by_scalars(Sums& sums, const T (&a)[Layout::slots][Items], P& b) {
+  _Pragma("unroll 1") for (int turn = 0; turn < P::depth / 16; ++turn) {
+    f32 chosen[Layout::slots][Fragment::items] = {};
+    WEFT_UNROLL for (int i = 0; i < Layout::slots * Items; ++i) {
+      const f32 value = decode(a[i / Items][i % Items]);
+      f32& to = chosen[i / Items][i % Fragment::items];
+      to = i % Items / Fragment::items == turn ? value : to;
+    }
+    add_scalar_products<Layout>(sums, chosen, b, 16 * turn);
   }
 }
 
