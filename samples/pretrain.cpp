@@ -78,7 +78,7 @@ void resume_or_start(const std::string& path, const Code& training, const Tensor
 
 /// Only a step that prints reads its loss, so a GPU is never left waiting for the others.
 void train(const Options& options, const Code& training, const Tensor<float>& loss,
-           samples::Passages& passages, std::int64_t done) {
+           const Routine& evaluate, samples::Passages& passages, std::int64_t done) {
   using Clock = std::chrono::steady_clock;
   const Routine step = compile(training, default_device(), {.precision = Precision::fast});
   const int last = options.until > 0 ? std::min(options.until, options.steps) : options.steps;
@@ -97,7 +97,10 @@ void train(const Options& options, const Code& training, const Tensor<float>& lo
     fmt::print("step {} of {}: loss {:.4f}, {:.0f} tokens per second\n", done, options.steps,
                losses.back(), static_cast<double>(passages.tokens.shape().size()) / each.count());
     std::fflush(stdout);
-    if (!std::isfinite(losses.back())) throw Error("training has diverged: try a lower --rate");
+    // A step's loss is that of the weights before it, and a checkpoint would hold those after it.
+    if (saves) evaluate();
+    if (!std::isfinite(loss.value().item()))
+      throw Error("training has diverged: try a lower --rate");
     if (saves) save_checkpoint(options.checkpoint, training);
     timed_from = done;
     start = Clock::now();
@@ -106,8 +109,8 @@ void train(const Options& options, const Code& training, const Tensor<float>& lo
     print(Plot("training loss", {.x_label = "step"}).line("loss", printed_steps, losses));
 }
 
-double test_loss(const Tensor<float>& loss, const samples::Passages& passages) {
-  const Routine evaluate = compile(forward(loss), default_device(), {.precision = Precision::fast});
+double test_loss(const Tensor<float>& loss, const Routine& evaluate,
+                 const samples::Passages& passages) {
   double total = 0;
   for (std::int64_t i = 0; i < passages.test_batches(); ++i) {
     passages.set_for_test(i);
@@ -137,8 +140,9 @@ void pretrain(const Options& options) {
   std::int64_t weights = 0;
   for (const Tensor<bf16>& each : parameters<bf16>(loss)) weights += each.shape().size();
   fmt::print("{} parameters on {}, after {} steps\n", weights, default_device(), done);
-  train(options, training, loss, passages, done);
-  fmt::print("test loss: {:.4f}\n", test_loss(loss, passages));
+  const Routine evaluate = compile(forward(loss), default_device(), {.precision = Precision::fast});
+  train(options, training, loss, evaluate, passages, done);
+  fmt::print("test loss: {:.4f}\n", test_loss(loss, evaluate, passages));
 }
 
 }  // namespace

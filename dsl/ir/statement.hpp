@@ -151,8 +151,7 @@ struct Statement : Write {
 struct Program {
   std::vector<Buffer> buffers;
   std::vector<Statement> statements;
-  /// As `Precision::fast` allows.
-  bool may_round_factors = false;
+  bool has_fast_precision = false;
 };
 
 /// A pointwise statement, with no value yet, that prepares something for `reader`.

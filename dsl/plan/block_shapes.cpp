@@ -4,7 +4,6 @@
 #include "dsl/plan/framing.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
 namespace weft::detail {
@@ -13,11 +12,6 @@ namespace {
 /// Each group has its own copy of a sum over the rows. A product's is large, and memory is to stay
 /// linear in the rows. Other sums are small, and their groups are enough to keep a machine busy.
 constexpr std::int64_t most_groups_of_products = 16;
-
-/// It is at least 1.
-std::int64_t power_of_2_below(std::int64_t most) {
-  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most | 1)));
-}
 
 class BlockShaper {
  public:
@@ -139,7 +133,10 @@ class BlockShaper {
     if (const std::optional<RegisterBlocks>& registers = blocking_.registers) {
       const std::int64_t fit =
           power_of_2_below(registers->operand_bytes / shared_bytes_of_column());
-      if (fit >= registers->least_columns) return std::min(fit, registers->most_columns);
+      // The gradient of attention's keys and values has four, and numbers for each column besides.
+      const bool is_crowded = std::ranges::count_if(kernels(), multiplies_matrices) > 3;
+      if (fit >= registers->least_columns)
+        return std::min(fit, registers->most_columns / (is_crowded ? 2 : 1));
     }
     const Type type = compute_type(plan_.buffers[kernels()[0].first_target().buffer].type);
     // Whole cache lines and whole tiles.

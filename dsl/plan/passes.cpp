@@ -61,7 +61,7 @@ Plan make_plan(Program program, const Machine& machine) {
     return compute_type(buffer.type) != buffer.type;
   };
   const bool has_narrow = std::ranges::any_of(program.buffers, is_narrow);
-  if (has_narrow && program.may_round_factors)
+  if (has_narrow && program.has_fast_precision)
     run_pass("rounding factors", round_factors, program, machine);
   if (has_narrow && !machine.widens_operands) {
     run_pass("laying out words", lay_out_words, program, machine);
@@ -78,9 +78,9 @@ Plan make_plan(Program program, const Machine& machine) {
   run_pass("pairing reductions", pair_reductions, program, machine);
   run_pass("hoisting scalar tables", hoist_scalar_tables, program);
 
-  const bool may_round_factors = program.may_round_factors;
+  const bool has_fast_precision = program.has_fast_precision;
   Plan plan = merge_into_kernels(std::move(program));
-  plan.may_round_factors = may_round_factors;
+  plan.has_fast_precision = has_fast_precision;
   inspect_after("merging", plan);
   run_pass("removing dead stores", remove_dead_stores, plan);
   if (machine.blocking && machine.blocking->registers)

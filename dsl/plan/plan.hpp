@@ -64,8 +64,9 @@ struct Plan {
   std::vector<Check> checks;
   std::vector<Region> regions;
   bool is_fused = false;
-  /// As `Precision::fast` allows.
-  bool may_round_factors = false;
+  bool has_fast_precision = false;
+  /// It is an array statement's, whose caller must hear of a failed check before the call returns.
+  bool is_eager = false;
   /// The arguments that the plan has added to its program's, and gives itself.
   Arguments own_arguments;
   /// For each temporary, its place in the arena; -1 if it is never stored.

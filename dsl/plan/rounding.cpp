@@ -42,20 +42,28 @@ class Rounder {
     const bool has_scores = scores_.are_read_by(product);
     // The gradient of 16-bit weights, or of attention's values, is a product of two floats. One of
     // them is rounded elsewhere, which says nothing for the products of a model's other layers.
-    const bool serves_halves = has_scores || stored_as_half_.contains(product.target.buffer);
+    const bool serves_halves =
+        is_backward(product) && (has_scores || stored_as_half_.contains(product.target.buffer));
     Type type = Type::none;
     for (const int factor : {0, 1}) {
       const Step& load = factor_of(product, factor);
-      if (is_half(load.stored)) return gains(load.stored, has_scores) ? load.stored : Type::none;
+      if (is_half(load.stored))
+        return suits(product, load.stored, has_scores) ? load.stored : Type::none;
       const auto known = rounded_.find(load.access.buffer);
       if (serves_halves && known != rounded_.end() && !scores_.has(load.access.buffer))
         type = known->second;
     }
-    return type != Type::none && gains(type, has_scores) ? type : Type::none;
+    return type != Type::none && suits(product, type, has_scores) ? type : Type::none;
   }
 
  private:
-  bool gains(Type half, bool has_scores) const {
+  static bool is_backward(const Statement& product) {
+    return product.phase == Statement::Phase::backward;
+  }
+
+  bool suits(const Statement& product, Type half, bool has_scores) const {
+    // The gradient of a mean loss is often below f16's least value, of 6e-8.
+    if (half == Type::f16 && is_backward(product)) return false;
     return machine_.widens_operands || (!has_scores && machine_.multiplies_words(half, half));
   }
 

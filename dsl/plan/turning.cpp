@@ -70,6 +70,19 @@ class Turner {
     });
   }
 
+  /// A product may sum where its epilogue will store, as in the gradient of a bias. Computed again,
+  /// it needs a place of its own.
+  void sum_in_block(Kernel& kernel) const {
+    if (!kernel.head || !kernel.head->clears() || is_per_block(kernel.head->target.buffer)) return;
+    const Access borrowed = kernel.head->target;
+    if (std::ranges::count(kernel.stores, borrowed, &Store::target) == 0) return;
+    kernel.head->target.buffer = add_buffer(
+        plan_.buffers, {.type = plan_.buffers[borrowed.buffer].type, .is_per_block = true});
+    for (Step& step : kernel.formula.steps) {
+      if (step.access == borrowed) step.access = kernel.head->target;
+    }
+  }
+
   /// The sums and what their matrices come from, with the columns ahead of the rows.
   std::optional<std::vector<Kernel>> slice_for_sums() const {
     std::vector<Kernel> slice;
@@ -77,6 +90,7 @@ class Turner {
     for (std::size_t at = kernels_.size(); at-- > 0;) {
       Kernel kernel = kernels_[at];
       const int axis = column_axis(at);
+      if (!is_sum(at)) sum_in_block(kernel);
       const auto is_needed = [&](const Access& target) {
         return is_matrix(plan_, target, axis) && needed.contains(target.buffer);
       };

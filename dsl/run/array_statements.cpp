@@ -50,6 +50,7 @@ class StatementPlan {
         active_tracer != nullptr
             ? active_tracer->plan(lowering)
             : ObservedPlan{make_plan(std::move(lowering.program), backend.machine())};
+    planned.plan.is_eager = true;
     executable_ = backend.compile(std::move(planned.plan), device, {.scratch = scratch});
     probes_ = std::move(planned.observer);
 

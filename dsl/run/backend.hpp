@@ -36,9 +36,6 @@ class Backend {
   virtual void place(Storage& storage, Device /*device*/) const { storage.on_host(Intent::read); }
   /// Waits for all that the device has been given.
   virtual void synchronise(Device /*device*/) const {}
-  /// Throws if a failed check has kept a device from computing these values. It waits only if a
-  /// check's verdict is still unknown.
-  virtual void confirm(Storage& /*storage*/) const {}
   /// How its devices in several processes add up their values, if they can do that themselves.
   virtual const Collectives* collectives() const { return nullptr; }
 
@@ -46,6 +43,9 @@ class Backend {
   /// Each back end is a constant that is never destroyed, so statements can run as a program exits.
   ~Backend() = default;
 };
+
+/// In a job of several ranks, a GPU with no index is this rank's own.
+Device resolved(Device device);
 
 /// kernels/backends.cpp, the one file that names the back ends, defines this.
 const Backend& backend_of(Device device);

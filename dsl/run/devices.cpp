@@ -1,11 +1,13 @@
 // Naming, listing and choosing devices.
 #include <weft/run/device.hpp>
+#include <weft/run/ranks.hpp>
 #include "dsl/core/fail.hpp"
 #include "dsl/run/backend.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <optional>
@@ -14,6 +16,8 @@ namespace weft {
 namespace {
 
 thread_local constinit std::optional<Device> scoped_device;
+
+constinit std::atomic<int> rank_on_machine = 0;
 
 constexpr Device offered_kinds[] = {Device::cpu(), Device::gpu()};
 
@@ -75,15 +79,27 @@ std::string describe_devices() {
   return text;
 }
 
+void detail::set_rank_on_machine(int rank) { rank_on_machine = rank; }
+
+Device detail::resolved(Device device) {
+  if (device.kind() != Device::Kind::gpu || names_index(device) || rank_on_machine == 0)
+    return device;
+  static const auto count = static_cast<int>(backend_of(device).devices().found.size());
+  // With none, its first use says why.
+  return count > 0 ? Device::gpu(rank_on_machine % count) : device;
+}
+
 Device default_device() {
-  if (scoped_device) return *scoped_device;
+  if (scoped_device) return detail::resolved(*scoped_device);
   static const Device named = device_from_environment();
-  return named;
+  return detail::resolved(named);
 }
 
 DeviceScope::DeviceScope(Device device) : outer_(default_device()) { scoped_device = device; }
 DeviceScope::~DeviceScope() { scoped_device = outer_; }
 
-void synchronise(Device device) { detail::backend_of(device).synchronise(device); }
+void synchronise(Device device) {
+  detail::backend_of(device).synchronise(detail::resolved(device));
+}
 
 }  // namespace weft

@@ -10,7 +10,7 @@ namespace weft::detail {
 
 NodeRef placed_copy(const NodeRef& array, Device device) {
   Stored copy = packed_copy(node_in(array).value);
-  backend_of(device).place(*copy.storage, device);
+  backend_of(device).place(*copy.storage, resolved(device));
   if (active_tracer != nullptr)
     active_tracer->note_transfer(device.kind() == Device::Kind::gpu ? "to_gpu" : "to_cpu", copy);
   return array_node(std::move(copy));

@@ -20,7 +20,7 @@ class CompiledCode final : public Counted {
  public:
   CompiledCode(const Code& code, Device device, const CompileOptions& options, Where where)
       : code_(code),
-        device_(device),
+        device_(resolved(device)),
         precision_(options.precision),
         where_(where),
         variants_(most_plan_bytes, options.max_plans) {
@@ -165,7 +165,7 @@ class CompiledCode final : public Counted {
     lowering.notes = std::make_shared<Notes>();
     lowering.notes->keeps_ops = traced;
     lowering.lower_code(steps_of(code_));
-    lowering.program.may_round_factors = precision_ == Precision::fast;
+    lowering.program.has_fast_precision = precision_ == Precision::fast;
     const bool has_gradients = std::ranges::any_of(lowering.gradients.written, &Node::is_leaf);
     if (has_gradients_ && !has_gradients) {
       fail_at(where_,

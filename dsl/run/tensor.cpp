@@ -221,8 +221,6 @@ void TensorBase::write_value(const NodeRef& array, Where where) const {
   if (node.kind == Node::Kind::param && node.pending) infer_from_values(node, given.shape, where);
   settable(node_of(*this), where);
   check_fit(node, given.shape, where);
-  // An array that a GPU skipped would replace what has been learnt. An input is set again anyway.
-  if (node.kind != Node::Kind::input) backend_of(Device::gpu()).confirm(*given.storage);
   if (!is_static(node.shape)) bind_extents(node, given.shape);
   if (!node.value.storage) node.value = Stored::allocate(node.type, node.shape);
   node.value.storage->require_writable(where);

@@ -53,7 +53,7 @@ std::string hip_source(const Code& code, Precision precision) {
     if (node->kind == Node::Kind::input && !node->value.storage) fail_unset(*node);
   }
   Rehearsal rehearsal(steps_of(code));
-  rehearsal.lowering().program.may_round_factors = precision == Precision::fast;
+  rehearsal.lowering().program.has_fast_precision = precision == Precision::fast;
   const Backend& backend = backend_of(Device::gpu());
   return backend.source_of(make_plan(std::move(rehearsal.lowering().program), backend.machine()));
 }

@@ -46,12 +46,8 @@ inline Device device_of_this_rank() {
   std::vector<CpuAllowance> all(ranks);
   MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, machine);
   MPI_Comm_free(&machine);
+  set_rank_on_machine(rank);
   const Device chosen = default_device();
-  if (chosen.kind() == Device::Kind::gpu && !names_index(chosen)) {
-    const auto gpus = std::ranges::count(devices(), Device::Kind::gpu, &Device::kind);
-    // With none, its first use says why.
-    return gpus == 0 ? chosen : Device::gpu(static_cast<int>(rank % gpus));
-  }
   if (ranks == 1 || chosen != Device::cpu() || has_chosen_threads()) return chosen;
   return Device::cpu(fair_threads(mine, all));
 }

@@ -72,7 +72,6 @@ class HipBackend final : public Backend {
   }
 
   void synchronise(Device device) const override { Gpu::at(device.index()).synchronise(); }
-  void confirm(Storage& storage) const override { confirm_values(storage); }
   const Collectives* collectives() const override { return &gpu_collectives(); }
 };
 

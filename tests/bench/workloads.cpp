@@ -168,7 +168,10 @@ Routine training_step(std::int64_t batch, std::int64_t checked_batch, Loss loss_
   };
   const Array<float> loss = train(checked_batch, default_device(), 2).second;
   require_close<T>(loss, train(checked_batch, judge(), 2).second);
-  return train(batch, default_device(), 1).first;
+  // The timed plan has other kernels than that one, and is too large for the judge.
+  const auto [step, timed_loss] = train(batch, default_device(), 2);
+  if (!std::isfinite(timed_loss.item())) throw Error("the timed step's loss isn't finite");
+  return step;
 }
 
 Prepared train_mlp(std::int64_t batch, const std::vector<std::int64_t>& widths) {

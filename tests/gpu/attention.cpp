@@ -14,12 +14,12 @@ Tensor<float> causal(const Shape& shape) {
       nn::attend(learnt<T>(shape), learnt<T>(shape), learnt<T>(shape), nn::sees_the_past));
 }
 
-/// Capped scores with a bias from memory, under a sliding window.
+/// Capped scores with a learnt bias, under a sliding window.
 template <class T>
 Tensor<float> of_own_making(std::int64_t length) {
   const Shape shape(fmt::format("1,{}|1,16", length));
   const auto products = einsum<"b,s|h,d;b,t|h,d=>b,h,s|t">(learnt<T>(shape), learnt<T>(shape));
-  const auto scores = 5 * tanh(products / 20) + given(Shape(fmt::format("1,1,{0}|{0}", length)));
+  const auto scores = 5 * tanh(products / 20) + learnt(Shape(fmt::format("1,1,{0}|{0}", length)));
   const auto behind = axis_index(scores, -2) - axis_index(scores, -1);
   const auto weights = nn::softmax(where(behind >= 0 && behind < 70, scores, -inf));
   return einsum<"b,h,s|t;b,t|h,d=>b,s|h,d">(weights, learnt<T>(shape));
@@ -50,7 +50,8 @@ Batch fast_attention_cases() {
   batch.precision = Precision::fast;
   batch.add_with_gradients<bf16>("bf16", causal<bf16>("1,192|2,32"), of_rounded_factors);
   batch.add_with_gradients<f16>("f16, and odd", causal<f16>("1,195|2,20"), of_rounded_factors / 8);
-  batch.add_with_gradients<bf16>("a score function", of_own_making<bf16>(272), of_rounded_factors);
+  batch.add_with_gradients<bf16, float>("a score function", of_own_making<bf16>(272),
+                                        of_rounded_factors);
   batch.add("TF32", causal<float>("1,130|1,24"), of_rounded_factors / 8);
   return batch;
 }
@@ -63,7 +64,8 @@ TEST_SUITE("device") {
 
   TEST_CASE("matrix instructions: attention and its gradients give what the reference does") {
     check_in_registers(fast_attention_cases(),
-                       {"in registers: 128×64×32 for matrix instructions, 128×32×64 for"});
+                       {"in registers: 128×64×32 for matrix instructions, 128×32×64 for",
+                        "using rough::exp_f32, rough::max_f32;", " = exp_f32(", " max_f32(a, b)"});
   }
 
   TEST_CASE("attention gives what the reference does, however it is spelt") {
@@ -83,6 +85,21 @@ TEST_SUITE("device") {
                        pick(0, 1) == 0));
       batch.check();
     });
+  }
+
+  TEST_CASE("a bias that a batch shares gets its gradient from registers") {
+    const Shape shape("2,144|2,8");
+    const auto scores = einsum<"b,s|h,d;b,t|h,d=>b,h,s|t">(learnt(shape), learnt(shape));
+    const auto weights = nn::softmax(scores + learnt("1,2,144|144"));
+    Batch batch;
+    batch.add_with_gradients("biased", einsum<"b,h,s|t;b,t|h,d=>b,s|h,d">(weights, learnt(shape)));
+    check_in_registers(batch, {"in registers"});
+  }
+
+  TEST_CASE("a region that registers don't hold multiplies what it keeps in shared memory") {
+    Batch batch;
+    batch.add_with_gradients("short", causal<float>("4,16|2,16"));
+    batch.check({"; contraction", "locals + "});
   }
 
   TEST_CASE("sums into keys and values that overlap don't race") {

@@ -31,39 +31,56 @@ std::vector<std::string> launches_of(const Code& code, Precision precision = Pre
   return launches;
 }
 
+Batch layout_cases() {
+  Batch batch;
+  for (const char* spec : {"ik,kj->ij", "ki,kj->ji"}) batch.add(spec, large_product<float>(spec));
+  batch.add("doubles, with a bias", dense<double>(), 1e-13);
+  batch.add("batches", einsum("bik,bjk->bij", given<f16>({4, 256, 256}), given<f16>({4, 256, 256})),
+            of_f16);
+  batch.add("axes that are no matrices",
+            einsum("aebf,dfce->abcd", given({32, 16, 16, 16}), given({16, 16, 32, 16})));
+  batch.add("odd sizes, and a prologue",
+            einsum("ik,kj->ij", tanh(given({515, 513})), given<bf16>({513, 517})));
+  const Tensor<float> total = batch.assigned("added to", given({512, 256}).value());
+  batch.code += assign<"=+">(total, large_product<float>());
+  const Tensor<float> square = batch.assigned("its own operand", given({512, 512}).value());
+  batch.code += assign<"=:">(square, einsum("ik,kj->ij", square, square));
+  return batch;
+}
+
+Batch layer_cases() {
+  Batch batch;
+  batch.precision = Precision::fast;
+  batch.add("ReLU", relu(dense<float>()), of_f16);
+  batch.add("GELU", nn::gelu(Tensor<bf16>(dense<bf16>())), of_bf16);
+  batch.add_with_gradients<bf16>(
+      "a layer", cast<float>(nn::gelu(nn::Dense<bf16>("layer", 512)(learnt<bf16>("512|512")))),
+      of_bf16);
+  return batch;
+}
+
 }  // namespace
 
 TEST_SUITE("device") {
   TEST_CASE("large products of every layout give what the CPU does") {
-    Batch batch;
-    for (const char* spec : {"ik,kj->ij", "ki,kj->ji"}) batch.add(spec, large_product<float>(spec));
-    batch.add("doubles, with a bias", dense<double>(), 1e-13);
-    batch.add("batches",
-              einsum("bik,bjk->bij", given<f16>({4, 256, 256}), given<f16>({4, 256, 256})), of_f16);
-    batch.add("axes that are no matrices",
-              einsum("aebf,dfce->abcd", given({32, 16, 16, 16}), given({16, 16, 32, 16})));
-    batch.add("odd sizes, and a prologue",
-              einsum("ik,kj->ij", tanh(given({515, 513})), given<bf16>({513, 517})));
-    const Tensor<float> total = batch.assigned("added to", given({512, 256}).value());
-    batch.code += assign<"=+">(total, large_product<float>());
-    const Tensor<float> square = batch.assigned("its own operand", given({512, 512}).value());
-    batch.code += assign<"=:">(square, einsum("ik,kj->ij", square, square));
-    batch.check({}, Device::cpu());
+    layout_cases().check({}, Device::cpu());
   }
-
   TEST_CASE("large layers and their gradients give what the CPU does") {
-    Batch batch;
-    batch.precision = Precision::fast;
-    batch.add("ReLU", relu(dense<float>()), of_f16);
-    batch.add("GELU", nn::gelu(Tensor<bf16>(dense<bf16>())), of_bf16);
-    batch.add_with_gradients<bf16>(
-        "a layer", cast<float>(nn::gelu(nn::Dense<bf16>("layer", 512)(learnt<bf16>("512|256")))),
-        of_bf16);
-    batch.check({}, Device::cpu());
+    layer_cases().check({}, Device::cpu());
   }
 }
 
 TEST_SUITE("driver") {
+  TEST_CASE("the BLAS takes every one of those products, but halves on gfx90a") {
+    const auto own_products = [](const Batch& batch) {
+      return std::ranges::count_if(
+          launches_of(batch.code, batch.precision),
+          [](const std::string& launch) { return launch.starts_with("contraction"); });
+    };
+    CHECK(own_products(layout_cases()) == (tested_device() == Device::gpu(0) ? 1 : 0));
+    CHECK(own_products(layer_cases()) == 0);
+  }
+
   TEST_CASE("the BLAS gets as much of an epilogue as it has, and as the precision allows") {
     const Tensor<bf16> biased = dense<bf16>();
     CHECK(launches_of(forward(nn::gelu(biased)), Precision::fast) ==

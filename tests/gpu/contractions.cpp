@@ -108,6 +108,14 @@ TEST_SUITE("device") {
     CHECK(hip_source(batch.code).find(", for matrix") == std::string::npos);
   }
 
+  TEST_CASE("fast precision keeps gradients that are too small for f16") {
+    const Tensor<float> x = learnt({64, 64});
+    const Code code =
+        backprop(sum(einsum("ik,jk->ij", x, constant(ones<f16>({64, 64})))) * 0x1p-30);
+    compile(code, tested_device(), {.precision = Precision::fast})();
+    CHECK(x.grad()(3, 5) == 0x1p-24F);
+  }
+
   TEST_CASE("the largest tiles give what the CPU does") {
     large_tile_cases().check({"tiles of 128×128\n", "tiles of 128×128, for matrix"}, Device::cpu());
   }

@@ -87,11 +87,12 @@ TEST_SUITE("costs") {
   }
 
   TEST_CASE("attention's gradients write no scores, and no product has a bank conflict") {
-    constexpr std::int64_t length = 256, width = 2 * 64;
+    constexpr std::int64_t rows = 2 * 256, width = 64;
     const Meter attention =
         metered(with_gradients(cast<float>(causal(learnt<bf16>("1,256|2,64")))), Precision::fast);
-    // In floats: the result, and its gradient and the three others', some of them in two types.
-    CHECK(attention.written <= 8 * length * width * sizeof(float));
+    // The result, its gradient and the three others' take 20 bytes in all their types, and a row
+    // has three numbers. Scores would take 8 more.
+    CHECK(attention.written <= rows * (20 * width + 4 * sizeof(float)));
     CHECK(attention.bank_passes > 0);
     CHECK(attention.bank_conflicts == 0);
 

@@ -74,6 +74,22 @@ TEST_SUITE("driver") {
     CHECK(spender.weight.value().to_vector() == Floats(128, 1));
   }
 
+  TEST_CASE("a full GPU takes back the second block of an input, which then arrives without it") {
+    constexpr std::int64_t count = 1 << 18;
+    const Tensor<float> x = input("x", Shape{count}), total = sum(x);
+    const Routine routine = compile(forward(total), tested_device());
+    const auto sum_of = [&](float each) {
+      x.set(full({count}, each));
+      routine();
+      return total.value().item();
+    };
+    sum_of(1);
+    const Room room(6 * count);
+    sum_of(2);
+    const Array<float> other = to_device(zeros({count}), tested_device());
+    CHECK(sum_of(3) == 3 * count);
+  }
+
   TEST_CASE("routines whose temporaries don't fit together take turns") {
     const Spender spender;
     compile(spender.code, tested_device())();

@@ -102,14 +102,15 @@ void matches_one_process(const Trainer& trainer) {
     expect(std::abs(got[i] - expected[i]) < 1e-6, "the weights are those of one process");
 }
 
+int count_waits() {
+  return driver().calls["hipStreamSynchronize"] + driver().calls["hipEventSynchronize"];
+}
+
 void stays_on_the_gpu(const Trainer& trainer) {
-  const auto waits = [] {
-    return driver().calls["hipStreamSynchronize"] + driver().calls["hipEventSynchronize"];
-  };
-  const int before = waits();
+  const int before = count_waits();
   const std::size_t downloaded = driver().downloaded;
   for (const std::int64_t examples : {5, 4, 1, 5}) trainer.step(examples);
-  expect(waits() == before && driver().downloaded == downloaded, "no step waits");
+  expect(count_waits() == before && driver().downloaded == downloaded, "no step waits");
 }
 
 void overlaps(const Trainer& trainer) {
@@ -138,13 +139,33 @@ void survives_a_bad_index(const Trainer& trainer) {
   expect(trainer.model.values() != before, "training goes on");
 }
 
+/// With no check on any GPU, nothing keeps the vendor's BLAS from writing the gradients.
+void takes_large_products_without_waits(const mpi::Job& job) {
+  const Tensor<float> w = param("w", zeros("512->512")), y = w * constant(ones("256|512")) - 1;
+  const mpi::GradientExchange<float> exchange(job, {w});
+  const Routine differentiate = compile(backprop(mean(mul(y, y))), Device::gpu()),
+                update = compile({exchange.receive(), nn::sgd(std::vector{w})});
+  expect(explain(differentiate).find(fmt::format("BLASLt on gpu:{}", default_device().index())) !=
+             std::string::npos,
+         "the BLAS runs on the rank's own GPU");
+  const int before = count_waits();
+  for (int step = 0; step < 2; ++step) {
+    differentiate();
+    exchange.all_reduce(job.share(2));
+    update();
+  }
+  expect(count_waits() == before, "no step with large products waits");
+}
+
 void run_test(const mpi::Job& job, std::string_view test) {
   if (test == "cannot_join") {
     driver().failing = "ncclCommInitRank";
     driver().failure = 2;
   }
+  if (test == "large_products") takes_large_products_without_waits(job);
   const Trainer trainer{job};
   if (job.rank() == 0) fmt::print("summed by {}\n", trainer.exchange.summed_by());
+  if (test == "large_products") return;
   if (test == "unread_bad_index") {
     run(assign<"=:">(trainer.model.shift, job.rank() == 1 ? rows : 0));
     return trainer.step(batch_size);

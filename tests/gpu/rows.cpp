@@ -20,6 +20,8 @@ Batch row_cases() {
   batch.add("RMS norm of doubles", nn::RmsNorm<double>("norm")(given<double>("67|130")), 1e-13);
   batch.add_with_gradients("cross-entropy",
                            nn::cross_entropy(learnt("37|50"), indices_below(50, "37|")));
+  const Tensor<float> whole = given({40, 32}), scale = amax(abs(whole), -1, Reduced::keep) / 7;
+  batch.add("through four bits", mul(cast<float>(cast<i4>(whole / scale)), scale));
   batch.add("a softmax of one row", nn::softmax(given({700})));
   batch.add("over two axes that lie apart", nn::softmax(given({4, 5, 70}), {0, 2}));
   const Tensor<float> x = batch.assigned("in place", given({40, 300}).value());

@@ -112,6 +112,7 @@ job() {
 on_several_gpus() {
   local first=WEFT_DEVICE=gpu:0 apart="WEFT_DEVICE=gpu:2 WEFT_STAND_IN=own_gpus"
   check "two ranks take a GPU each, and only one has graphs" job passes "summed by RCCL" on_gpus "" WEFT_GPU_GRAPHS=0
+  check "large products make no rank wait" job passes "summed by RCCL" large_products "" ""
   check "ranks see different GPUs under one number" job passes "summed by NCCL" on_gpus "$apart" "$apart"
   check "a lone rank needs no library" job passes "summed by nothing" on_gpus WEFT_RCCL_LIBRARY=/missing/library.so
   check "ranks that share a GPU use MPI" job passes "ranks 0 and 1 share the GPU" on_the_host $first $first

@@ -145,15 +145,30 @@ TEST_SUITE("driver") {
     CHECK(counter.total.value().item() == 20);
   }
 
-  TEST_CASE("a bad index is reported though its routine is gone, and spoils no parameter's set") {
-    const Tensor<float> weight = param("weight", full({12}, 2));
-    const Array<float> there = to_device(ones({12}), tested_device());
+  TEST_CASE("a bad index is reported though its routine is gone, and costs no array its values") {
+    Array<float> total = to_device(ones({12}), tested_device());
     Walk().go(4);
-    const std::size_t uploaded = driver().uploaded;
-    const Array<float> skipped = there + there;
-    CHECK(driver().uploaded == uploaded);
-    CHECK_ERROR("index 3 is outside", weight.set(skipped));
-    CHECK(weight.value().to_vector() == Floats(12, 2));
+    CHECK(waits_in([&] {
+            for (int i = 0; i < 3; ++i) total = total + total;
+          }) == 0);
+    CHECK_ERROR("index 3 is outside", total.to_vector());
+    CHECK(total.to_vector() == Floats(12, 8));
+  }
+
+  TEST_CASE("a result that a bad index may have stopped isn't copied before the verdict") {
+    const Counter counter;
+    Walk().go(4);
+    counter.step();
+    CHECK_ERROR("index 3 is outside", counter.total.value());
+  }
+
+  TEST_CASE("an array statement throws for its own bad index, and waits only for the GPU's") {
+    Array<float> values = to_device(arange(3), tested_device());
+    const Array<int> order = array_of<int>({2, 1, 0}),
+                     there = to_device(order, tested_device()) + 1;
+    CHECK(waits_in([&] { values = take(values, 0, order); }) == 0);
+    CHECK_ERROR("index 3 is outside", values = take(values, 0, there));
+    CHECK(values.to_vector() == Floats{2, 1, 0});
   }
 
   TEST_CASE("a call that waits to fill the user's memory reports a bad index, and leaves that") {

@@ -159,17 +159,19 @@ TEST_CASE("a float is rounded once for its 16-bit partners, and for their gradie
   const weft::Shape space{64, 64, 64}, result{64, 64, 1};
   sample.product(space, result, x, weights);
   sample.set(sample.argument(result, Type::bf16), same, sample.product(space, result, x, floats));
+  sample.origin.backward = true;
+  sample.set(sample.argument(result, Type::bf16), same, sample.product(space, result, x, floats));
   sample.set(sample.argument(result), same, sample.product(space, result, x, floats));
+  sample.product(space, result, x, sample.argument({1, 64, 64}, Type::f16));
   round_factors(sample.program, {.widens_operands = true});
   std::vector<std::array<Type, 2>> operands;
   for (const Statement& statement : sample.program.statements) {
     if (is_matrix_product(statement)) operands.push_back(statement.as<kind::Product>()->stored);
   }
-  CHECK(operands == std::vector<std::array<Type, 2>>{{Type::bf16, Type::bf16},
-                                                     {Type::bf16, Type::bf16},
-                                                     {Type::f32, Type::f32}});
-  // The three products, the two results, and a copy each of x and the floats.
-  CHECK(sample.program.statements.size() == 7);
+  const std::array halves{Type::bf16, Type::bf16}, wide{Type::f32, Type::f32};
+  CHECK(operands == std::vector{halves, wide, halves, wide, {Type::f32, Type::f16}});
+  // Beside those, the three results, and a copy each of x and the floats.
+  CHECK(sample.program.statements.size() == operands.size() + 5);
 }
 
 TEST_CASE("a float is stored in 16 bits if it was rounded to them, or if every reader rounds it") {

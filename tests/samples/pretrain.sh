@@ -85,7 +85,7 @@ check "a checkpoint that is cut off is named" refuses "$work/cut: " text --check
 check "a text isn't taken for a checkpoint" refuses "$work/short: " text --checkpoint "$work/short"
 check "a checkpoint that can't be written is refused" \
   refuses "$work/missing/file: " text --checkpoint "$work/missing/file"
-check "divergence stops it" refuses "has diverged" text --rate 1e30 --save-every 5 --checkpoint "$work/wild"
+check "divergence stops it" refuses "has diverged" text --rate 1e30 --save-every 1 --checkpoint "$work/wild"
 check "and isn't saved" trains wild --until 1
 check "so the run goes on from before it" says wild "after 0 steps"
 report

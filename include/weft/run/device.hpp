@@ -25,7 +25,7 @@ class Device {
   static constexpr Device reference() { return {Kind::reference, 1, 0}; }
   /// AMD's are numbered first, then NVIDIA's. One that isn't there is an error when it is used.
   static constexpr Device gpu(int index) { return {Kind::gpu, 1, index, true}; }
-  /// Equal to `gpu(0)`. As the default device, it lets an MPI job give each rank its own GPU.
+  /// Equal to `gpu(0)`. In an MPI job, it stands for each rank's own GPU.
   static constexpr Device gpu() { return {Kind::gpu, 1, 0}; }
 
   constexpr Kind kind() const { return kind_; }

@@ -17,6 +17,9 @@ namespace weft::detail {
 /// Each would then train on the whole batch, and all would save to one file.
 void check_lone_rank(std::source_location where);
 
+/// From now on, `Device::gpu()` is the GPU that this rank has its turn at.
+void set_rank_on_machine(int rank);
+
 /// Gives this process its own dropout masks and keyless noise, from keys that all ranks share.
 void set_noise_stream(std::uint32_t stream);
 

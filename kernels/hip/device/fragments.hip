@@ -32,7 +32,7 @@ struct Square { T at[Fragment::slots][Fragment::items]; };
 template <class P>
 WEFT_DEVICE auto read_square(P& panel, u32 row, u32 k) {
   constexpr int run = P::depth_is_inner ? Fragment::run : 1;
-  const u32 lane = pinned_lane();
+  const u32 lane = pinned_thread() % wave_lanes;
   Square<typename P::Element> square;
   WEFT_UNROLL for (int slot = 0; slot < Fragment::slots; ++slot) {
     WEFT_UNROLL for (int item = 0; item < Fragment::items; item += run) {

@@ -37,7 +37,7 @@ WEFT_DEVICE u32 pinned_lane() {
   return thread % wave_lanes;
 }
 
-// On NVIDIA too, for addresses that are used only once in a turn of a loop.
+// On NVIDIA too, where addresses are many and each is used once in a turn of a loop.
 WEFT_DEVICE u32 pinned_thread() {
   u32 thread = threadIdx.x;
 #if defined(__CUDA_ARCH__) && !defined(WEFT_INSTRUCTIONS)
@@ -62,13 +62,13 @@ WEFT_DEVICE f16 to_half(f32 value) {
   return same_bits<f16>(_Float16(value));
 }
 
-#if defined(WEFT_MFMA)
-template <class T>
-using Quad = T __attribute__((ext_vector_type(4)));
+template <class T, int Width>
+using Vector = T __attribute__((ext_vector_type(Width)));
 
+#if defined(WEFT_MFMA)
 template <class Half>
 WEFT_DEVICE void mfma_16x16x16(Pack<Half, 4> a, Pack<Half, 4> b, Pack<f32, 4>& sums) {
-  Quad<f32> c = same_bits<Quad<f32>>(sums);
+  Vector<f32, 4> c = same_bits<Vector<f32, 4>>(sums);
   if constexpr (is_same<Half, f16>) {
 #if defined(__gfx90a__)
     // Its instruction for halves takes subnormals, which begin at 6e-5, as 0.
@@ -76,19 +76,16 @@ WEFT_DEVICE void mfma_16x16x16(Pack<Half, 4> a, Pack<Half, 4> b, Pack<f32, 4>& s
       c = __builtin_amdgcn_mfma_f32_16x16x4f32(from_half(a.at[i]), from_half(b.at[i]), c, 0, 0, 0);
     }
 #else
-    c = __builtin_amdgcn_mfma_f32_16x16x16f16(same_bits<Quad<_Float16>>(a),
-                                              same_bits<Quad<_Float16>>(b), c, 0, 0, 0);
+    c = __builtin_amdgcn_mfma_f32_16x16x16f16(same_bits<Vector<_Float16, 4>>(a),
+                                              same_bits<Vector<_Float16, 4>>(b), c, 0, 0, 0);
 #endif
   } else {
-    c = __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(same_bits<Quad<i16>>(a), same_bits<Quad<i16>>(b),
+    c = __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(same_bits<Vector<i16, 4>>(a), same_bits<Vector<i16, 4>>(b),
                                                   c, 0, 0, 0);
   }
   sums = same_bits<Pack<f32, 4>>(c);
 }
 #elif defined(WEFT_WMMA)
-template <class T, int Width>
-using Vector = T __attribute__((ext_vector_type(Width)));
-
 template <class Half>
 WEFT_DEVICE void wmma_16x16x16(const Pack<u32, 8>& a, const Pack<u32, 8>& b, Pack<f32, 8>& sums) {
   Vector<f32, 8> c = same_bits<Vector<f32, 8>>(sums);

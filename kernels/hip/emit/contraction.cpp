@@ -18,8 +18,8 @@ class ContractionWriter {
     sums_products_ = semiring == Semiring::plus_times;
     const bool is_tropical =
         !sums_products_ && semiring != Semiring::other && is_inexact(root_.type);
-    constexpr std::int64_t deepest_panel = 16;
-    const bool skips = count(product_.depth) % deepest_panel != 0 || has_gaps_along(std::nullopt);
+    const std::int64_t panel_depth = panel_row_bytes / size_of(root_.type);
+    const bool skips = count(product_.depth) % panel_depth != 0 || has_gaps_along(std::nullopt);
     is_masked_ = skips && !sums_products_ && !is_tropical;
   }
 
@@ -43,7 +43,8 @@ class ContractionWriter {
         },
         ";");
 
-    // A region leaves some of the shared memory to its own values.
+    // Three sets of the largest panels fill the shared memory, of which a region needs some.
+    constexpr int blocks_at_once = 2;
     const int stages = writer_.task->outer == 0 ? 3 : 2;
     const bool wants_matrices = product_.matrix_type != Type::none;
     writer_.line("Contraction<U, {}, {}, {}, {}, {}, {}, {}>::run(", count(product_.batch),
@@ -56,7 +57,7 @@ class ContractionWriter {
             fmt::format("contraction of {}×{}×{} in tiles of {}×{}{}", count(product_.rows.axes),
                         count(product_.columns.axes), count(product_.depth), product_.rows.tile,
                         product_.columns.tile, wants_matrices ? ", for matrix instructions" : ""),
-            2};
+            blocks_at_once};
   }
 
  private:

@@ -47,8 +47,10 @@ Fetch write_fetch(Writer& writer, std::string_view name, const Operand& operand)
       fmt::format(fmt::runtime(operand.is_masked ? "Masked<{}>" : "{}"), type_name(operand.type));
   const bool is_copied = !operand.is_masked && step.is_plain_load() && step.stored == operand.type;
   const bool is_vector = is_copied && writer.has_vectors(step.access, lanes);
-  // An asynchronous copy takes 16 bytes, and pads with zeros.
-  const bool is_located = is_vector && lanes.width * size_of(operand.type) == vector_bytes &&
+  // An asynchronous copy takes 16 bytes of global memory, and pads with zeros. A block's own values
+  // may be in shared memory.
+  const bool is_located = is_vector && !writer.buffers[step.access.buffer].is_per_block &&
+                          lanes.width * size_of(operand.type) == vector_bytes &&
                           head.as<kind::Product>()->semiring == Semiring::plus_times;
 
   const std::string ending = is_located ? fmt::format(") -> const {}*", element)

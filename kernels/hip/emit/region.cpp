@@ -64,7 +64,7 @@ class RegionWriter {
   void write_columns() {
     if (!bundle_.region->columns) return write_stage(Stage::each_block);
     const auto [first, end] = loops_.column_blocks();
-    writer_.block(fmt::format("_Pragma(\"unroll 1\") for (I i{0} = {1}; U(i{0}) < {2}; ++i{0})",
+    writer_.block(fmt::format("_Pragma(\"unroll 1\") for (I x{0} = {1}; U(x{0}) < {2}; ++x{0})",
                               BlockAxes(*bundle_.region).column_block, first, end),
                   [&] {
                     loops_.write_column_extent();

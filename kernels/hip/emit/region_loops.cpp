@@ -12,36 +12,37 @@ RegionLoops::RegionLoops(Writer& writer, const Bundle& bundle)
 
 void RegionLoops::for_each_task(std::int64_t blocks, const std::function<void()>& body) {
   // Where the compiler sees that this runs once, it keeps nothing in registers for the next time.
-  writer_.block(fmt::format("for (U task = blockIdx.x; task < {}; task {}= {})", tasks_,
-                            blocks < tasks_ ? "+" : "", blocks),
-                [&] {
-                  AxisList digits(axes_.turn);
-                  std::iota(digits.begin(), digits.end(), 0);
-                  writer_.task = bundle_.tasks.data();
-                  writer_.coordinates(digits, "task");
-                  for (std::size_t axis = 0; axis < region_.row_axis; ++axis) {
-                    const SpaceAxis& outer = bundle_.whole[0].space[axis];
-                    if (outer.length != no_buffer)
-                      writer_.line("if (i{} >= {}) continue;", axis, extent_of(outer));
-                  }
-                  body();
-                });
+  const std::string next =
+      blocks < tasks_ ? fmt::format("task + {}", blocks) : fmt::to_string(tasks_);
+  writer_.block(fmt::format("for (U task = blockIdx.x; task < {}; task = {})", tasks_, next), [&] {
+    AxisList digits(axes_.turn);
+    std::iota(digits.begin(), digits.end(), 0);
+    writer_.task = bundle_.tasks.data();
+    writer_.coordinates(digits, "task");
+    for (std::size_t axis = 0; axis < region_.row_axis; ++axis) {
+      const SpaceAxis& outer = bundle_.whole[0].space[axis];
+      if (outer.length != no_buffer)
+        writer_.line("if (x{} >= {}) continue;", axis, extent_of(outer));
+    }
+    body();
+  });
 }
 
 std::string RegionLoops::row_block() const {
-  return fmt::format("(i{} * {} + i{})", axes_.turn, region_.groups, axes_.group);
+  return fmt::format("(x{} * {} + x{})", axes_.turn, region_.groups, axes_.group);
 }
 
 void RegionLoops::for_each_row_block(const std::function<void()>& body) {
   const BlockedAxis& rows = region_.rows;
-  writer_.block(
-      fmt::format("{5}for (I i{0} = 0; i{0} < {1} && i64{2} * {3} < {4}; ++i{0})", axes_.turn,
-                  region_.turns(), row_block(), rows.block, extent_of(rows.whole),
-                  region_.turns() > 1 ? "_Pragma(\"unroll 1\") " : ""),
-      [&] {
-        write_extent(rows, row_block());
-        body();
-      });
+  const std::string has_rows =
+      fmt::format("i64{} * {} < {}", row_block(), rows.block, extent_of(rows.whole));
+  if (region_.turns() > 1) writer_.line("_Pragma(\"unroll 1\")");
+  writer_.block(fmt::format("for (I x{0} = 0; x{0} < {1} && {2}; ++x{0})", axes_.turn,
+                            region_.turns(), has_rows),
+                [&] {
+                  write_extent(rows, row_block());
+                  body();
+                });
 }
 
 std::pair<std::string, std::string> RegionLoops::column_blocks() {
@@ -57,7 +58,7 @@ std::pair<std::string, std::string> RegionLoops::column_blocks() {
 }
 
 void RegionLoops::write_column_extent() {
-  if (region_.columns) write_extent(*region_.columns, fmt::format("i{}", axes_.column_block));
+  if (region_.columns) write_extent(*region_.columns, fmt::format("x{}", axes_.column_block));
 }
 
 void RegionLoops::write_extent(const BlockedAxis& cut, std::string_view block) {

@@ -23,7 +23,7 @@ class SheetWriter {
         columns_(rows_ + 1) {}
 
   Needs write() {
-    if (block_.team == 0) {
+    if (block_.has_fragments()) {
       writer_.line("using Layout = FragmentLayout<{}>;", fragment_rows);
     } else {
       writer_.line("using Layout = TeamLayout<{}, {}, {}>;", block_.team, block_.width,
@@ -42,8 +42,10 @@ class SheetWriter {
       });
       for (const Task& ending : block_.endings) write_ending(ending);
     });
-    // What the compiler adds is about as much again.
-    needs_.blocks_at_once = block_.registers <= 56 && block_.team != 0 ? 2 : 1;
+    // Two blocks leave a thread 128 registers, and the compiler adds about as many as sheets take.
+    constexpr std::int64_t most_for_two_blocks = 56;
+    needs_.blocks_at_once =
+        block_.registers <= most_for_two_blocks && !block_.has_fragments() ? 2 : 1;
     needs_.method = fmt::format("{}, in registers: {}", describe(region_), describe_work());
     return needs_;
   }
@@ -56,7 +58,7 @@ class SheetWriter {
   };
 
   std::string describe_work() const {
-    if (block_.team == 0) return fmt::format("{}", fmt::join(products_, ", "));
+    if (block_.has_fragments()) return fmt::format("{}", fmt::join(products_, ", "));
     return fmt::format("teams of {}{}", block_.team, in_vectors({columns_, block_.width}));
   }
 
@@ -110,7 +112,7 @@ class SheetWriter {
 
   void for_each_row(const std::function<void()>& body) {
     writer_.block("WEFT_UNROLL for (int slot = 0; slot < Layout::slots; ++slot)", [&] {
-      writer_.line("const I i{} = Layout::row(thread, slot);", rows_);
+      writer_.line("const I x{} = Layout::row(thread, slot);", rows_);
       body();
     });
   }
@@ -122,7 +124,7 @@ class SheetWriter {
         fmt::format("WEFT_UNROLL for (int item = 0; item < {}; item += {})",
                     columns == 1 ? "1" : fmt::format("Layout::items<{}>", columns), lanes().width),
         [&] {
-          if (columns > 1) writer_.line("const I i{} = Layout::column(thread, item);", columns_);
+          if (columns > 1) writer_.line("const I x{} = Layout::column(thread, item);", columns_);
           body();
         });
   }
@@ -130,13 +132,13 @@ class SheetWriter {
   void skip_padded_columns() {
     const std::int64_t columns = writer_.space()[columns_].extent;
     if (columns > 1 && columns % block_.granule() != 0)
-      writer_.line("if (i{} >= {}) continue;", columns_, columns);
+      writer_.line("if (x{} >= {}) continue;", columns_, columns);
   }
 
   void skip_what_is_outside() {
     const SpaceAxis rows = writer_.space()[rows_];
-    const std::int64_t step = block_.team == 0 ? fragment_rows : block_threads / block_.team;
-    if (rows.extent % step != 0) writer_.line("if (i{} >= {}) continue;", rows_, rows.extent);
+    const std::int64_t step = block_.has_fragments() ? fragment_rows : block_threads / block_.team;
+    if (rows.extent % step != 0) writer_.line("if (x{} >= {}) continue;", rows_, rows.extent);
     skip_padded_columns();
     write_test(writer_, "continue", is_any);
   }
@@ -152,7 +154,8 @@ class SheetWriter {
     // Every thread of a row has such a value, and may have read the old one. The first stores it.
     const bool is_one_for_row =
         kernel.space[columns_].extent == 1 && sheet_of(kernel.first_target()) == nullptr;
-    if (is_one_for_row && is_filled(kernel.formula[0].access)) writer_.line("__syncthreads();");
+    if (is_one_for_row && sheet_of(kernel.formula[0].access)->is_loaded)
+      writer_.line("__syncthreads();");
     for_each_row([&] {
       for_each_vector([&] {
         skip_what_is_outside();
@@ -162,15 +165,6 @@ class SheetWriter {
         write_formula(writer_, evaluation);
       });
     });
-  }
-
-  /// Whether a sheet starts as a copy of memory.
-  bool is_filled(const Access& sheet) const {
-    const auto first = std::ranges::find_if(block_.tasks, [&](const Task& task) {
-      return task.kernel.write_to(sheet.buffer) != nullptr;
-    });
-    const Formula& formula = first->kernel.formula;
-    return !first->kernel.head && formula.size() == 1 && formula[0].kind == Step::load;
   }
 
   // Folds.
@@ -292,13 +286,14 @@ class SheetWriter {
 
   void write_columns() {
     const auto write_block = [&] {
-      if (block_.team == 0 && block_.tasks[0].may_round_factors)
+      if (block_.has_fragments() && block_.tasks[0].has_fast_precision)
         writer_.line("using rough::exp_f32, rough::max_f32;");
+      if (block_.has_fragments()) writer_.line("pin(thread);");
       loops_.write_column_extent();
       declare_sheets(Stage::each_block);
       write_stage(Stage::each_block);
     };
-    if (block_.team != 0) return write_block();
+    if (!block_.has_fragments()) return write_block();
     const std::vector<std::string> starts = write_feeds();
     const auto write_starts = [&] {
       for (const std::string& start : starts) writer_.line("{}", start);
@@ -311,7 +306,7 @@ class SheetWriter {
     writer_.block("const auto land = [&](Panels& to)", write_landings, ";");
     const auto [first, end] = loops_.column_blocks();
     writer_.block(
-        fmt::format("pipeline<2, Panels>(shared, {}, {}, start, land, [&](I i{}, Panels& panels)",
+        fmt::format("pipeline<2, Panels>(shared, {}, {}, start, land, [&](I x{}, Panels& panels)",
                     first, end, rows_ - 1),
         write_block, ");");
     // Or the places of the first loads would be kept through the loop, for the last stores.
@@ -323,7 +318,7 @@ class SheetWriter {
     const Step &held = factor_of(head, held_factor(task)),
                &shared = factor_of(head, 1 - held_factor(task));
     const bool wants_matrices =
-        held.stored == shared.stored && (is_half(held.stored) || task.may_round_factors);
+        held.stored == shared.stored && (is_half(held.stored) || task.has_fast_precision);
     const SpaceAxis depth = task.kernel.space.back();
     if (head.clears()) writer_.line("fill_sheet({}, 0.0f);", name_of(head.target));
     writer_.line("multiply_sheet<Layout, {}>({}, {}, {}, I({}));", wants_matrices,

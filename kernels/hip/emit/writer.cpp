@@ -21,7 +21,7 @@ void Writer::coordinates(const AxisList& axes, std::string_view flat, Lanes lane
     const int width = axis == lanes.axis ? lanes.width : 1;
     const std::int64_t extent = space()[axis].extent / width;
     below /= extent;
-    all += fmt::format("{}i{} = {}", all.empty() ? "" : ", ", axis, flat);
+    all += fmt::format("{}x{} = {}", all.empty() ? "" : ", ", axis, flat);
     if (below > 1) all += fmt::format(" / {}", below);
     if (axis != axes.front()) all += fmt::format(" % {}", extent);
     if (width > 1) all += fmt::format(" * {}", width);
@@ -39,7 +39,7 @@ std::string Writer::affine(const Access& access, int lane_axis) const {
       sum += fmt::format("{}{}", variable.empty() ? "" : " * ", std::abs(factor));
   };
   for (int axis = 0; axis < std::ssize(space()); ++axis) {
-    if (space()[axis].extent > 1) add(access.strides[axis], fmt::format("i{}", axis));
+    if (space()[axis].extent > 1) add(access.strides[axis], fmt::format("x{}", axis));
   }
   if (lane_axis >= 0) add(access.strides[lane_axis], "I(lane)");
   add(access.offset, {});
@@ -135,7 +135,7 @@ std::vector<Condition> conditions_of(Writer& writer) {
   for (int axis = 0; axis < std::ssize(space); ++axis) {
     if (space[axis].length == no_buffer || space[axis].extent == 1) continue;
     conditions.push_back({set_of({axis}),
-                          fmt::format("i{} < *{}", axis, writer.pointer({space[axis].length})),
+                          fmt::format("x{} < *{}", axis, writer.pointer({space[axis].length})),
                           !has_axis(reduced, axis)});
   }
   if (!head) return conditions;

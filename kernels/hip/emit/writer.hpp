@@ -1,4 +1,4 @@
-// Writes one kernel's text. In it, i0, i1… are a point's coordinates, p0, p1… the buffers and
+// Writes one kernel's text. In it, x0, x1… are a point's coordinates, p0, p1… the buffers and
 // v0, v1… the steps of a formula. I and U are the signed and unsigned types of indices.
 #pragma once
 #include "kernels/hip/emit/module.hpp"

@@ -59,7 +59,7 @@ std::vector<Ending> endings_of(Epilogue& epilogue, const Task& task, Type operan
   plain.push_back({epilogue.sums, wide, {}, Activation::none});
 
   // The vendors' ReLU may turn a NaN into 0, and their GELU rounds in its own way.
-  for (const Ending& before : task.may_round_factors ? plain : std::vector<Ending>()) {
+  for (const Ending& before : task.has_fast_precision ? plain : std::vector<Ending>()) {
     for (const int x : {before.step, formula.cast(before.step, before.type)}) {
       endings.push_back(
           {formula.apply<ops::Relu>({x}), before.type, before.bias, Activation::relu});

@@ -3,7 +3,6 @@
 #include "kernels/hip/plan/methods.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <functional>
 
@@ -33,7 +32,7 @@ void choose_tiles(const Task& task, Type type, ProductTiles& product) {
   for (ProductTiles::Side* side : {&product.rows, &product.columns}) {
     const std::int64_t extent =
         std::clamp<std::int64_t>(count_of(space, side->axes), least, largest);
-    side->tile = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(extent)));
+    side->tile = static_cast<int>(power_of_2_above(extent));
   }
   for (ProductTiles::Side* side : {&product.columns, &product.rows}) {
     if (task.outer == 0 && count_tiles() < busy_tiles) side->tile = std::min(side->tile, 64);
@@ -83,7 +82,7 @@ std::optional<ProductTiles> tiles_for(const Task& task) {
 
   const auto [first, second] = known->stored;
   if (sums_products && root.type == Type::f32) {
-    if (task.may_round_factors) product.matrix_type = Type::f32;
+    if (task.has_fast_precision) product.matrix_type = Type::f32;
     if (is_half(first) && second == first) product.matrix_type = first;
   }
   choose_tiles(task, root.type, product);

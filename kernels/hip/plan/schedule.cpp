@@ -70,7 +70,7 @@ Bundle bundle_of(Plan& plan, const Region& region) {
     for (std::vector<Task>* tasks : {&bundle.tasks, &by_rows}) {
       Task& task = tasks->emplace_back(task_of_block(block, region, tasks == &by_rows));
       task.position = region.first;
-      task.may_round_factors = plan.may_round_factors;
+      task.has_fast_precision = plan.has_fast_precision;
     }
   }
   if (std::optional<HeldBlock> held = hold_in_registers(std::move(by_rows), region, plan.buffers))
@@ -119,7 +119,7 @@ std::vector<Kernel> kernels_for(Kernel kernel, const std::vector<Buffer>& buffer
 std::vector<Bundle> bundles_of(Plan& plan, const Schedule& schedule) {
   std::vector<Bundle> bundles;
   const auto add = [&](Task task) {
-    task.may_round_factors = plan.may_round_factors;
+    task.has_fast_precision = plan.has_fast_precision;
     tidy(task);
     bundles.push_back({{std::move(task)}});
   };

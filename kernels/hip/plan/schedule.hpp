@@ -30,8 +30,7 @@ struct Task {
   std::vector<int> unstored{};
   /// Its kernel is a scatter, of which it does only this.
   std::optional<SortStep> sort_step{};
-  /// As `Precision::fast` allows.
-  bool may_round_factors = false;
+  bool has_fast_precision = false;
   /// With this, the vendor's BLAS does all of its kernel.
   std::shared_ptr<BlasCall> call{};
 };

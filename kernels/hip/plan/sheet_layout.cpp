@@ -5,7 +5,6 @@
 #include "kernels/hip/runtime/gpu.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace weft::detail::hip {
 namespace {
@@ -15,10 +14,6 @@ namespace {
 constexpr std::int64_t most_for_fragments = 208, most_for_teams = 144;
 /// Each loop over a sheet is written out, so this bounds the code too.
 constexpr std::int64_t most_items = 64;
-
-std::int64_t power_of_2_above(std::int64_t least) {
-  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(least)));
-}
 
 void form_teams(HeldBlock& block, const Region& region, const std::vector<Buffer>& buffers) {
   block.team = static_cast<int>(
@@ -41,7 +36,7 @@ void form_teams(HeldBlock& block, const Region& region, const std::vector<Buffer
 }
 
 std::int64_t items_of(const HeldBlock& block, const Region& region, std::int64_t columns) {
-  if (block.team == 0) {
+  if (block.has_fragments()) {
     // A lane has up to two rows.
     return columns == 1 ? 2 : fragment_rows * round_up(columns, fragment_side) / block_threads;
   }
@@ -88,7 +83,7 @@ std::int64_t count_panel_bytes(const HeldBlock& block) {
 
 }  // namespace
 
-std::int64_t HeldBlock::granule() const { return team == 0 ? fragment_side : team * width; }
+std::int64_t HeldBlock::granule() const { return has_fragments() ? fragment_side : team * width; }
 
 bool lay_out_sheets(HeldBlock& block, const Region& region, const std::vector<Buffer>& buffers) {
   if (std::ranges::none_of(block.tasks, is_held_product)) form_teams(block, region, buffers);
@@ -96,8 +91,8 @@ bool lay_out_sheets(HeldBlock& block, const Region& region, const std::vector<Bu
   const auto is_short = [&](const Task& task) {
     return items_of(block, region, task.kernel.space[task.outer + 1].extent) <= most_items;
   };
-  return (block.team != 0 ? !region.columns : region.rows.block <= fragment_rows) &&
-         block.registers <= (block.team != 0 ? most_for_teams : most_for_fragments) &&
+  return (!block.has_fragments() ? !region.columns : region.rows.block <= fragment_rows) &&
+         block.registers <= (!block.has_fragments() ? most_for_teams : most_for_fragments) &&
          std::ranges::all_of(block.tasks, is_short) && 2 * count_panel_bytes(block) <= shared_limit;
 }
 

@@ -39,7 +39,10 @@ class Holder {
     if (!std::ranges::all_of(values_, [&](const Value& value) { return stands_alone(value); }))
       return false;
     for (Value& value : values_) {
-      if (is_worth_holding(value)) value.sheet = add_sheet(value, block);
+      if (!is_worth_holding(value)) continue;
+      value.sheet = add_sheet(buffers_[value.access.buffer].type, value.space.back().extent,
+                              scope_of(value), block);
+      block.sheets.back().is_loaded = value.is_read_first() && !is_column(value);
     }
     return rewrite(block);
   }
@@ -72,7 +75,12 @@ class Holder {
     if (is_held_product(task) && !can_multiply(task)) return false;
     const bool keeps_columns = kernel.head && kernel.head->target.strides[columns_] != 0 &&
                                kernel.space[columns_].extent > 1;
-    if (!is_held_product(task) && keeps_columns && !sums_rows(task)) return false;
+    if (!is_held_product(task) && keeps_columns && !sums_rows(task)) {
+      // One term each, as in a block's part of the gradient of a bias that a batch shares.
+      Write& head = *kernel.head;
+      if (!head.is<kind::Reduce>() || !head.clears()) return false;
+      kernel = pointwise_kernel(kernel.space, std::move(head.formula), {{head.target, head.value}});
+    }
     tasks_.push_back(std::move(task));
     return true;
   }
@@ -215,15 +223,15 @@ class Holder {
 
   bool moves_with_columns(const Value& value) const { return value.access.strides[rows_ - 1] != 0; }
 
-  int add_sheet(const Value& value, HeldBlock& block) {
+  Stage scope_of(const Value& value) const {
     const auto is_in_loop = [&](std::size_t at) { return tasks_[at].stage == Stage::each_block; };
     const bool is_inner = is_per_block(value.access)
                               ? std::ranges::all_of(value.readers, is_in_loop) &&
                                     std::ranges::all_of(value.writers, is_in_loop)
                               : moves_with_columns(value);
-    return add_sheet(buffers_[value.access.buffer].type, value.space.back().extent,
-                     is_inner ? Stage::each_block : Stage::before_columns, block);
+    return is_inner ? Stage::each_block : Stage::before_columns;
   }
+
   int add_sheet(Type type, std::int64_t columns, Stage scope, HeldBlock& block) {
     const int buffer = add_buffer(buffers_, {.type = type, .is_per_block = true});
     block.sheets.push_back({buffer, columns, scope});

@@ -17,6 +17,8 @@ struct Sheet {
   std::int64_t columns;
   /// The outermost of the loops in which it is used.
   Stage scope;
+  /// It starts as a copy of memory.
+  bool is_loaded = false;
 };
 
 /// The tasks' axes are those of `BlockAxes`, the rows, and the columns if they have any. A product
@@ -32,6 +34,7 @@ struct HeldBlock {
   /// The most that its sheets take at once, in each thread.
   std::int64_t registers = 0;
 
+  bool has_fragments() const { return team == 0; }
   /// The columns that the threads of a row take in one step.
   std::int64_t granule() const;
 };

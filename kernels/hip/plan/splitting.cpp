@@ -70,7 +70,7 @@ std::vector<Task> split_if_long(Task task, std::vector<Buffer>& buffers) {
   for (int axis = added; axis-- > 0;) lay_out(axis);
 
   Task parts{{kernel.space, kernel.head, {}, {}, kernel.origins}, task.position};
-  parts.may_round_factors = task.may_round_factors;
+  parts.has_fast_precision = task.has_fast_precision;
   Write &first = *parts.kernel.head, &head = *kernel.head;
   if (!first.clears()) first.fold_by(first.fold(), true);
   // A tuple's targets and values come first among these, and in the same order.

@@ -13,8 +13,8 @@ std::set<Arena*>& all_arenas() {
 
 }  // namespace
 
-Arena::Arena(Gpu& gpu, std::size_t size)
-    : gpu_(gpu), size_(size), block_(size > 0 ? gpu.allocate(size) : nullptr) {
+Arena::Arena(Gpu& gpu, std::size_t size, Block block)
+    : gpu_(gpu), size_(size), block_(std::move(block)) {
   const auto lock = lock_runtime();
   all_arenas().insert(this);
 }

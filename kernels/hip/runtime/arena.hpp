@@ -1,4 +1,5 @@
-// A plan's temporaries on a GPU. They hold nothing between calls, so a full GPU takes them back.
+// Memory of a GPU that holds nothing between calls, such as a plan's temporaries. A full GPU takes
+// it back.
 #pragma once
 #include "kernels/hip/runtime/gpu.hpp"
 
@@ -8,13 +9,16 @@ namespace weft::detail::hip {
 
 class Arena {
  public:
-  Arena(Gpu& gpu, std::size_t size);
+  Arena(Gpu& gpu, std::size_t size) : Arena(gpu, size, size > 0 ? gpu.allocate(size) : nullptr) {}
+  Arena(Gpu& gpu, std::size_t size, Block block);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
 
   /// Its address, which holds until `rest`. It moves only if the GPU has been full since.
   std::byte* take();
+  /// For work that allocates nothing. Null if it has been taken back.
+  std::byte* address() const { return block_.get(); }
   /// Once a call's launches have been given.
   void rest() { is_taken_ = false; }
 

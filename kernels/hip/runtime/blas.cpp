@@ -33,9 +33,11 @@ Whereabouts whereabouts_of_blas(const Gpu& gpu) {
 std::optional<LoadedBlas> load_blas(Gpu& gpu) {
   const Whereabouts where = whereabouts_of_blas(gpu);
   std::optional<LoadedBlas> found;
+  bool lacks_memory = false;
   const auto starts = [&](const Library& library) {
     calls::Handle handle = nullptr;
     const int status = library.attempt(calls::create_blas, &handle);
+    lacks_memory = lacks_memory || status == calls::blas_out_of_memory;
     if (setting(where.variable)) library.check(calls::create_blas, status);
     if (status == 0) found = {library, handle, nullptr};
     return status == 0;
@@ -45,6 +47,8 @@ std::optional<LoadedBlas> load_blas(Gpu& gpu) {
   } catch (const Error&) {
     if (setting(where.variable)) throw;
   }
+  // Or the process would do without it for good, and have other bits than the next one.
+  if (!found && lacks_memory) gpu.fail_for_room(fmt::format("{} can't start", where.title));
   return found;
 }
 

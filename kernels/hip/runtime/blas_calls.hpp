@@ -63,6 +63,8 @@ struct BlasNumbers {
 inline constexpr BlasNumbers hip_blas{0, 1, 0, 1, 2, 3, 4, 111, 112, 2, 6, 7},
     cuda_blas{5, 6, 3, 4, 7, 8, 26, 0, 1, 68, 77, 70};
 
+/// A status.
+inline constexpr int blas_out_of_memory = 3;
 inline constexpr int blas_f32 = 0, blas_f64 = 1, blas_f16 = 2, blas_bf16 = 14;
 /// An epilogue is `no_epilogue`, or the others joined with `|`.
 inline constexpr std::uint32_t no_epilogue = 1, relu_epilogue = 2, bias_epilogue = 4,

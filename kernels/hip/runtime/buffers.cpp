@@ -63,12 +63,13 @@ std::map<int, std::int64_t> count_overwritten(const Schedule& schedule) {
 
 }  // namespace
 
-DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module& module, Gpu& gpu)
+DeviceBuffers::DeviceBuffers(Plan& plan, const Schedule& schedule, const Module& module, Gpu& gpu,
+                             const Verdicts& verdicts)
     : plan_(plan),
       gpu_(gpu),
       arena_(gpu, place_temporaries(plan, module)),
       addresses_(plan.buffers.size()) {
-  addresses_[schedule.verdict] = gpu.verdicts().cells();
+  addresses_[schedule.verdict] = verdicts.cells();
 
   std::map<int, std::int64_t> overwritten = count_overwritten(schedule);
   std::map<int, std::size_t> written;
@@ -133,11 +134,12 @@ void DeviceBuffers::prepare(const Arguments& arguments, bool runs_to_end) {
   }
 }
 
-void DeviceBuffers::publish(const std::weak_ptr<Sequence>& sequence) {
+void DeviceBuffers::publish(const std::weak_ptr<Sequence>& sequence, bool may_be_skipped) {
   arena_.rest();
   for (const External& external : externals_) {
     if (external.is_written())
-      note_written(storage_of(external.buffer), gpu_, {sequence, external.written_after});
+      note_written(storage_of(external.buffer), gpu_,
+                   {sequence, external.written_after, may_be_skipped});
   }
   for (const Overlapping& group : overlapping_) {
     for (const External& member : group.members) {

@@ -13,13 +13,14 @@ namespace weft::detail::hip {
 class DeviceBuffers {
  public:
   /// Gives places to the temporaries that the launches use, and that have none.
-  DeviceBuffers(Plan& plan, const Schedule& schedule, const Module& module, Gpu& gpu);
+  DeviceBuffers(Plan& plan, const Schedule& schedule, const Module& module, Gpu& gpu,
+                const Verdicts& verdicts);
 
   /// Makes current on the GPU all that the launches read. Unless they are sure to run to the end,
   /// that includes what they overwrite.
   void prepare(const Arguments& arguments, bool runs_to_end);
   /// After the launches, which another stream can follow if they were a sequence's.
-  void publish(const std::weak_ptr<Sequence>& sequence = {});
+  void publish(const std::weak_ptr<Sequence>& sequence = {}, bool may_be_skipped = false);
   /// Instead, if only some of them may have been given.
   void abandon();
 

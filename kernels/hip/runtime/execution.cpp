@@ -20,11 +20,12 @@ SharedChecks checks_of(const Plan& plan) {
 Execution::Execution(Plan plan, Gpu& gpu)
     : Executable(std::move(plan)),
       gpu_(gpu),
+      verdicts_(plan_.is_eager ? gpu.verdicts_of_statements() : gpu.verdicts()),
       checks_(checks_of(plan_)),
       host_checks_(plan_),
       schedule_(schedule_of(plan_, blas_on(gpu))),
       module_(emit_module(schedule_, plan_.buffers)),
-      buffers_(plan_, schedule_, module_, gpu_) {
+      buffers_(plan_, schedule_, module_, gpu_, verdicts_) {
   issue_tickets();
   find_sweeps();
   if (!module_.functions.empty()) loaded_ = gpu_.load(module_.source);
@@ -124,34 +125,42 @@ void Execution::launch(std::size_t first, std::size_t end) {
 void Execution::run(const Arguments& arguments, SweepObserver* observer) {
   if (observer != nullptr) return run_in_steps(arguments, *observer);
   const Gpu::Entered entered(gpu_);
-  Verdicts& verdicts = gpu_.verdicts();
-  if (schedule_.needs_verdicts_first && verdicts.are_open()) gpu_.synchronise();
-  verdicts.report();
-  host_checks_.run(plan_, arguments);
-  buffers_.prepare(arguments, checks_->empty() && !verdicts.are_open());
-  bind_arguments();
-  verdicts.expect(checks_);
+  if (schedule_.needs_verdicts_first) verdicts_.collect();
+  verdicts_.report();
+  const bool may_fail = !host_checks_.run(plan_, arguments);
+  buffers_.prepare(arguments, !may_fail && !verdicts_.are_open());
   try {
+    bind_arguments();
+    verdicts_.expect(may_fail ? checks_ : nullptr);
     sequence_->give([this](std::size_t first, std::size_t end) { launch(first, end); });
-    buffers_.publish(sequence_);
+    if (plan_.is_eager) verdicts_.collect();
+    buffers_.publish(sequence_, verdicts_.are_open());
   } catch (...) {
     buffers_.abandon();
     throw;
   }
-  // A result that the user has a pointer to has been waited for.
-  verdicts.report();
+  // A result that the user has a pointer to has been waited for too.
+  verdicts_.report();
 }
 
 void Execution::run_in_steps(const Arguments& arguments, SweepObserver& observer) {
-  const auto lock = lock_runtime();
+  const Gpu::Entered entered(gpu_);
   const auto complete = [&](std::size_t first, std::size_t end) {
-    gpu_.verdicts().expect(checks_);
+    verdicts_.expect(checks_->empty() ? nullptr : checks_);
     launch(first, end);
-    gpu_.synchronise();
+    gpu_.stream().wait();
+    verdicts_.collect();
+    verdicts_.report();
   };
-  buffers_.prepare(arguments, false);
-  bind_arguments();
   gpu_.synchronise();
+  buffers_.prepare(arguments, false);
+  try {
+    bind_arguments();
+    gpu_.stream().wait();
+  } catch (...) {
+    buffers_.abandon();
+    throw;
+  }
   try {
     observer.calling();
     for (std::size_t sweep = 0; sweep < sweeps_.size(); ++sweep) {

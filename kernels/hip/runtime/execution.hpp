@@ -47,6 +47,7 @@ class Execution final : public Executable {
   void launch(std::size_t first, std::size_t end);
 
   Gpu& gpu_;
+  Verdicts& verdicts_;
   SharedChecks checks_;
   HostChecks host_checks_;
   Schedule schedule_;

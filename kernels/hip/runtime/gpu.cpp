@@ -57,7 +57,11 @@ Gpu::Gpu(int index, const Hardware& hardware)
       driver_(Library::driver(hardware.target.vendor)),
       context_(context_of(hardware)) {
   const Entered entered(*this);
-  verdicts_.emplace(allocate(VerdictCell::count * sizeof(std::uint64_t)).release(), stream_);
+  const auto cells = [&] { return allocate(VerdictCell::count * sizeof(std::uint64_t)).release(); };
+  verdicts_.emplace(cells(), stream_,
+                    ". The GPU has skipped every routine since, so correct the cause and repeat "
+                    "those calls");
+  verdicts_of_statements_.emplace(cells(), stream_, "");
   retired_.reserve(most_retired_graphs);
   // This runs before the driver's own destructors, and they before those of the user's globals.
   std::atexit([] { has_begun_to_exit = true; });
@@ -105,6 +109,11 @@ void Gpu::wait() {
 void Gpu::synchronise() {
   const Entered entered(*this);
   wait();
+  settle_verdicts();
+}
+
+void Gpu::settle_verdicts() {
+  const Entered entered(*this);
   verdicts_->collect();
   verdicts_->report();
 }

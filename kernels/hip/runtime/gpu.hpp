@@ -78,6 +78,11 @@ class Gpu {
   Stream& stream() { return is_aside_ ? stream_aside_ : stream_; }
   Stream& stream_for_inputs() { return stream_for_inputs_; }
   Verdicts& verdicts() { return *verdicts_; }
+  /// Array statements have verdicts of their own, for which they wait. A skipped one would replace
+  /// an array that the user can't make again, as `a = a + b` does.
+  Verdicts& verdicts_of_statements() { return *verdicts_of_statements_; }
+  /// Throws if a routine's check has failed. It waits only if one's verdict is still to come.
+  void settle_verdicts();
   /// During `work`, `stream()` is a second one, which must be told what to follow. Afterwards the
   /// first follows it.
   void work_aside(const std::function<void()>& work);
@@ -86,6 +91,7 @@ class Gpu {
   Block allocate(std::size_t size);
   /// Null if even an empty pool leaves no room. `allocate` goes on to take arenas back.
   Block allocate_if_room(std::size_t size);
+  [[noreturn]] void fail_for_room(const std::string& what) const;
   /// Waits, and gives the idle blocks back to the driver.
   void empty_pool();
   /// Returns once it has read `from`, perhaps before the device has the bytes.
@@ -115,7 +121,6 @@ class Gpu {
     require_room(driver_.name_of(call), std::ref(attempt));
   }
   void require_room(const char* function, const std::function<int()>& attempt);
-  [[noreturn]] void fail_for_room(const std::string& what) const;
   /// CUDA would do it in the kernel's first launch, when earlier ones have changed parameters.
   void reserve_stacks(calls::Handle function);
   /// Leaves the verdicts for a wait that can report them.
@@ -130,7 +135,7 @@ class Gpu {
   /// Only CUDA has a context.
   calls::Handle context_;
   Stream stream_{*this}, stream_for_inputs_{*this}, stream_aside_{*this};
-  std::optional<Verdicts> verdicts_;
+  std::optional<Verdicts> verdicts_, verdicts_of_statements_;
   bool is_recording_ = false, is_aside_ = false;
   std::multimap<std::size_t, std::byte*> pool_;
   /// Those in the pool count as allocated too.

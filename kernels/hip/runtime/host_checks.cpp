@@ -65,12 +65,13 @@ bool HostChecks::try_to_pass(Early& check, const Plan& plan, const Arguments& ar
   return true;
 }
 
-void HostChecks::run(const Plan& plan, const Arguments& arguments) {
+bool HostChecks::run(const Plan& plan, const Arguments& arguments) {
   bool all_passed = true;
   for (Early& check : checks_) {
     if (all_passed || !check.needs_earlier)
       all_passed = try_to_pass(check, plan, arguments) && all_passed;
   }
+  return all_passed;
 }
 
 }  // namespace weft::detail::hip

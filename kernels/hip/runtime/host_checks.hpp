@@ -14,8 +14,9 @@ class HostChecks {
  public:
   explicit HostChecks(const Plan& plan);
 
-  /// Throws if a check fails whose operands the host has. The GPU still makes them all.
-  void run(const Plan& plan, const Arguments& arguments);
+  /// Throws if a check fails whose operands the host has, and gives whether that was all of them.
+  /// The GPU still makes them all.
+  bool run(const Plan& plan, const Arguments& arguments);
 
  private:
   struct Early {

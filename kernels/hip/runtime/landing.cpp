@@ -24,7 +24,7 @@ std::unique_ptr<Landing> Landing::make(Gpu& gpu, std::size_t size) {
 }
 
 Landing::Landing(Gpu& gpu, Block block, std::size_t size)
-    : gpu_(gpu), block_(std::move(block)), size_(size) {
+    : gpu_(gpu), block_(gpu, size, std::move(block)), size_(size) {
   const Gpu::Entered entered(gpu_);
   // Work may still be waiting on a block from the pool.
   emptied_ = gpu_.stream().mark();
@@ -35,18 +35,19 @@ Landing::~Landing() { landed_bytes -= size_; }
 
 void Landing::upload(std::byte* to, const std::byte* from) {
   const Gpu::Entered entered(gpu_);
+  if (block_.address() == nullptr) return gpu_.upload(to, from, size_);
   Stream &inputs = gpu_.stream_for_inputs(), &kernels = gpu_.stream();
   const auto join = [&] { kernels.follow(inputs.mark()); };
   inputs.follow(emptied_);
   try {
-    inputs.upload(block_.get(), from, size_);
+    inputs.upload(block_.address(), from, size_);
   } catch (...) {
     // The block may go back to the pool, which knows only the kernels' stream.
     clean_up(join);
     throw;
   }
   join();
-  kernels.copy(to, block_.get(), size_);
+  kernels.copy(to, block_.address(), size_);
   emptied_ = kernels.mark();
 }
 

@@ -1,6 +1,6 @@
 // Copies an input to a GPU while the last call still reads the one before it.
 #pragma once
-#include "kernels/hip/runtime/gpu.hpp"
+#include "kernels/hip/runtime/arena.hpp"
 
 #include <cstddef>
 #include <memory>
@@ -19,11 +19,12 @@ class Landing {
   Landing& operator=(const Landing&) = delete;
   ~Landing();
 
+  /// It goes straight there, once a full GPU has taken the block back.
   void upload(std::byte* to, const std::byte* from);
 
  private:
   Gpu& gpu_;
-  Block block_;
+  Arena block_;
   std::size_t size_;
   /// After the last work that reads the block.
   Event emptied_;

@@ -42,6 +42,8 @@ class DeviceCopies final : public Mirror {
     const auto lock = lock_runtime();
     if (host_is_current_ || to.is_lent()) return false;
     Gpu& gpu = *newest().gpu;
+    // Or the copy would pass for a result that was never computed.
+    if (newest().last_write.may_be_skipped) gpu.settle_verdicts();
     // By way of the host, a parameter can be read and saved though its GPU is full.
     if (!of(to).finds_room_on(gpu)) return false;
     std::byte* const from = newest().block.get() + first;
@@ -85,14 +87,6 @@ class DeviceCopies final : public Mirror {
   std::optional<std::uint64_t> version_on_host() {
     if (!host_is_current_) return std::nullopt;
     return storage_.is_lent() ? ++last_version : version_;
-  }
-
-  void confirm() {
-    if (host_is_current_) return;
-    Gpu& gpu = *newest().gpu;
-    const Gpu::Entered entered(gpu);
-    gpu.verdicts().collect();
-    gpu.verdicts().report();
   }
 
  private:
@@ -182,12 +176,6 @@ void note_spoilt(Storage& storage) {
 std::optional<std::uint64_t> version_on_host(Storage& storage) {
   const auto lock = lock_runtime();
   return DeviceCopies::of(storage).version_on_host();
-}
-
-void confirm_values(Storage& storage) {
-  if (storage.mirror.load() == nullptr) return;
-  const auto lock = lock_runtime();
-  DeviceCopies::of(storage).confirm();
 }
 
 }  // namespace weft::detail::hip

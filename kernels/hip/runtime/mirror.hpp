@@ -18,6 +18,8 @@ std::byte* bring_to_gpu(Storage& storage, Gpu& gpu, Intent intent);
 struct LastWrite {
   std::weak_ptr<Sequence> sequence;
   std::size_t launches = 0;
+  /// A check whose verdict wasn't known may have stopped those launches.
+  bool may_be_skipped = false;
 };
 
 /// Makes that copy the only current one, once the work that writes it has been given.
@@ -28,7 +30,5 @@ void note_spoilt(Storage& storage);
 
 /// A number that no other values of any storage have had. There is none if a GPU has newer ones.
 std::optional<std::uint64_t> version_on_host(Storage& storage);
-/// Throws if a failed check may have kept a GPU from computing the values.
-void confirm_values(Storage& storage);
 
 }  // namespace weft::detail::hip

@@ -17,7 +17,7 @@ namespace {
 
 class GpuTeam final : public Team {
  public:
-  GpuTeam(Gpu& gpu, const Peers& peers) : gpu_(gpu) {
+  GpuTeam(Gpu& gpu, const Peers& peers) : gpu_(gpu), peers_(peers) {
     if (peers.size > 1) communicator_.emplace(gpu, peers);
   }
 
@@ -41,11 +41,19 @@ class GpuTeam final : public Team {
       (*load.pack)();
       sum_parts(load.parts);
     }
+    if (!has_any_open_verdict()) return;
     // A GPU that has met a bad index has packed nothing, so no rank may use these sums.
     gpu_.stream().follow(end_of_kernels);
     gpu_.verdicts().expect_from_other_ranks();
     communicator_->take_maximum(gpu_.verdicts().cells() +
                                 VerdictCell::has_failed * sizeof(std::uint64_t));
+  }
+
+  bool has_any_open_verdict() const {
+    const char own = gpu_.verdicts().are_open() ? 1 : 0;
+    std::vector<char> all(peers_.size);
+    peers_.gather(&own, all.data(), sizeof own);
+    return std::ranges::count(all, 1) > 0;
   }
 
   void follow_writers(std::span<Storage* const> sources, const Event& end_of_kernels) {
@@ -72,6 +80,7 @@ class GpuTeam final : public Team {
   }
 
   Gpu& gpu_;
+  Peers peers_;
   /// A lone rank has none.
   std::optional<Communicator> communicator_;
   /// After the last work that reads the parts.

@@ -19,13 +19,14 @@ std::uint64_t number_of_this_thread() {
 
 }  // namespace
 
-Verdicts::Verdicts(std::byte* cells, Stream& stream) : cells_(cells), stream_(stream) {
+Verdicts::Verdicts(std::byte* cells, Stream& stream, const char* advice)
+    : cells_(cells), stream_(stream), advice_(advice) {
   stream_.fill_with_zeros(cells_, sizeof(Cells));
 }
 
 void Verdicts::expect(const SharedChecks& checks) {
-  if (!checks->empty()) expected_.insert(checks);
-  if (!checks->empty() || are_open()) callers_.insert(number_of_this_thread());
+  if (checks != nullptr) expected_.insert(checks);
+  if (checks != nullptr || are_open()) callers_.insert(number_of_this_thread());
 }
 
 void Verdicts::expect_from_other_ranks() { callers_.insert(number_of_this_thread()); }
@@ -46,11 +47,9 @@ void Verdicts::collect() {
   Cells found{};
   stream_.download(reinterpret_cast<std::byte*>(found.data()), cells_, sizeof found);
   if (found[VerdictCell::has_failed] != 0) {
-    const std::string message =
-        complaint_of(found[VerdictCell::ticket],
-                     static_cast<std::int64_t>(found[VerdictCell::index])) +
-        ". The GPU has skipped all that it was given since, so correct the cause and repeat those "
-        "calls";
+    const std::string message = complaint_of(found[VerdictCell::ticket],
+                                             static_cast<std::int64_t>(found[VerdictCell::index])) +
+                                advice_;
     callers_.insert(number_of_this_thread());
     for (const std::uint64_t thread : callers_) unreported_.try_emplace(thread, message);
     stream_.fill_with_zeros(cells_, sizeof found);

@@ -26,12 +26,12 @@ inline std::uint64_t ticket_of(const kind::Check& check) {
 /// Whoever uses them has entered their GPU.
 class Verdicts {
  public:
-  /// The cells are those of `VerdictCell`, on the stream's device.
-  Verdicts(std::byte* cells, Stream& stream);
+  /// The cells are those of `VerdictCell`, on the stream's device. The advice ends each error.
+  Verdicts(std::byte* cells, Stream& stream, const char* advice);
 
   std::byte* cells() const { return cells_; }
 
-  /// Before this thread launches kernels, among which are these checks.
+  /// Before this thread launches kernels, among which are these checks. Null if none can fail.
   void expect(const SharedChecks& checks);
   /// Before this thread gives work that sets the flag if another rank's is set.
   void expect_from_other_ranks();
@@ -48,6 +48,7 @@ class Verdicts {
 
   std::byte* cells_;
   Stream& stream_;
+  const char* advice_;
   std::set<SharedChecks> expected_;
   /// The threads that have launched kernels since the first of those checks.
   std::set<std::uint64_t> callers_;

@@ -132,7 +132,11 @@ struct Copies {
 };
 static Copies copies_of_threads[block_threads];
 
+// The module's own memory, which is where its shared arrays are.
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];
+
 UNMETERED inline void copy_async(void* to, const void* from, const void* any) {
+  if (u64(any) >= u64(__ehdr_start) && u64(any) < u64(_end)) __builtin_trap();
   Copies& copies = copies_of_threads[threadIdx.x];
   if (copies.count == 64 || any == nullptr || (u64(to) | u64(from)) % 16 != 0) __builtin_trap();
   meter(to, 16, true, __builtin_return_address(0));
