@@ -122,9 +122,10 @@ TEST_SUITE("driver") {
     const Routine step = compile(assign<"=+">(total, product), tested_device());
     break_next("hipblasLtMatmul", 13);
     CHECK_ERROR("blasLtMatmul failed", step());
-    CHECK(calls_in("hipblasLtMatmul", [&] {
-            for (int i = 0; i < 4; ++i) step();
-          }) == 2);
+    const auto four_steps = [&] {
+      for (int i = 0; i < 4; ++i) step();
+    };
+    CHECK(calls_in("hipblasLtMatmul", four_steps) == 2);
     compile(forward(product), Device::cpu())();
     CHECK(distance(total.value(), 4 * product.value()) < Batch::of_floats);
   }

@@ -148,9 +148,10 @@ TEST_SUITE("driver") {
   TEST_CASE("a bad index is reported though its routine is gone, and costs no array its values") {
     Array<float> total = to_device(ones({12}), tested_device());
     Walk().go(4);
-    CHECK(waits_in([&] {
-            for (int i = 0; i < 3; ++i) total = total + total;
-          }) == 0);
+    const auto double_thrice = [&] {
+      for (int i = 0; i < 3; ++i) total = total + total;
+    };
+    CHECK(waits_in(double_thrice) == 0);
     CHECK_ERROR("index 3 is outside", total.to_vector());
     CHECK(total.to_vector() == Floats(12, 8));
   }

@@ -145,11 +145,12 @@ TEST_CASE("a narrow operand is widened once for all the products that read it") 
               second = sample.product({5, 2, 3}, {5, 2, 1}, x, y);
   sample.set(sample.argument({5, 2, 1}), times, first, second);
   widen_operands(sample.program, {});
-  CHECK(sample.text().starts_with(R"(
-v5[3*j+k] =: a0[3*j+k]  for j<2, k<3
+  CHECK(sample.text() == R"(
+v5[3*i+j] =: a0[3*i+j]  for i<2, j<3
 v2[2*i+j] =:+ a1[3*i+k] * v5[3*j+k]  for i<5, j<2, k<3
 v3[2*i+j] =:+ v5[3*j+k] * a1[3*i+k]  for i<5, j<2, k<3
-)"));
+a4[2*i+j] =: v2[2*i+j] * v3[2*i+j]  for i<5, j<2
+)");
 }
 
 TEST_CASE("a float is rounded once for its 16-bit partners, and for their gradients") {

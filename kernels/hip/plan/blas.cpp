@@ -112,9 +112,9 @@ class Delegate {
         matrix_of(step.access, side.axes, tiles_.depth))
       return step.access;
     if (count(other.axes) < least_terms_for_a_pass) return std::nullopt;
-    const Access copy = is_unit_along(largest_load(space_, head_.formula, side.step), side.axes)
-                            ? add_matrix(operands_, side.axes, tiles_.depth)
-                            : add_matrix(operands_, tiles_.depth, side.axes);
+    Access copy = is_unit_along(largest_load(space_, head_.formula, side.step), side.axes)
+                      ? add_matrix(operands_, side.axes, tiles_.depth)
+                      : add_matrix(operands_, tiles_.depth, side.axes);
     buffers_[copy.buffer].reason = Reason::product_operand;
     add_pointwise(moving_space(space_, copy), head_.formula, {{copy, side.step}});
     return copy;
