@@ -72,7 +72,8 @@ suites = executable(
     'spec/specs.cpp',
     'support/allocations.cpp',
     'support/checks.cpp',
-    'transform/vjp.cpp',
+    'transform/derivatives.cpp',
+    'transform/vmap.cpp',
   ) + view_tests + text_tests,
   dependencies: test_dependencies,
   cpp_args: [

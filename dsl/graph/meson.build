@@ -1,6 +1,7 @@
 layers += {'graph': files(
   'array_elements.cpp',
   'array_makers.cpp',
+  'body.cpp',
   'code.cpp',
   'crossed_rows.cpp',
   'dim.cpp',

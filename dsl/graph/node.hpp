@@ -42,6 +42,9 @@ class Rule {
   /// a plan. False if lowering it does more than emit statements.
   virtual bool sign(Signature& /*signature*/) const { return false; }
 
+  /// The inputs that it takes a derivative by.
+  virtual std::span<const NodeRef> variables(const Node& /*node*/) const { return {}; }
+
   /// Its value may be a view of its first operand.
   virtual bool is_view() const { return false; }
   /// The same as `lower`, for an op that only ever views its one operand.
@@ -138,6 +141,8 @@ struct Node final : Counted {
   bool weak = false;
   /// Its values are random, and new in each call of a routine.
   bool is_noise = false;
+  /// Its values are random, and others for each slice of a `vmap`. Its last operand is the key.
+  bool differs_by_slice = false;
   /// Its inputs after the first are steps, which run wherever it is computed.
   bool carries_steps = false;
 

@@ -1,7 +1,9 @@
 #include "dsl/lower/lowering.hpp"
 #include <weft/expr/functions.hpp>
+#include <weft/expr/operators.hpp>
 #include "dsl/graph/random_state.hpp"
 #include "dsl/ir/notes.hpp"
+#include "dsl/transform/batch.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -22,6 +24,21 @@ int Lowering::kept_buffer(const Node& node) const {
   return found == kept_.end() ? no_buffer : found->second;
 }
 
+Lowering::PutAway Lowering::put_away(std::span<const Node* const> nodes) {
+  PutAway values;
+  for (const Node* node : nodes) {
+    const auto known = values_.find(node);
+    if (known == values_.end()) continue;
+    values.emplace_back(node, std::move(known->second));
+    values_.erase(known);
+  }
+  return values;
+}
+
+void Lowering::bring_back(PutAway values) {
+  for (auto& [node, lowered] : values) values_[node] = std::move(lowered);
+}
+
 Value Lowering::value_of(Node& root) {
   const auto enter = [&](const Node& node) {
     return values_.contains(&node) ? -1 : std::int64_t{node.operand_count};
@@ -31,12 +48,14 @@ Value Lowering::value_of(Node& root) {
     const std::size_t start = program.statements.size();
     Lowered lowered{blaming(node, [&] { return lower_node(node); }), current_step_};
     origin = outer;
+    lowered.start = start;
     if (program.statements.size() > start) lowered.first_statement = start;
     for (const NodeRef& operand : node.operands()) {
       lowered.first_statement =
           std::min(lowered.first_statement, values_.at(operand.get()).first_statement);
     }
-    const bool is_tensor = (node.bound && node.kind == Node::Kind::op) || node.is_noise;
+    const bool is_tensor =
+        (node.bound && node.kind == Node::Kind::op) || node.is_noise || variables_.contains(&node);
     const bool lasts = node.is_leaf() || (is_tensor && local_gradients == nullptr);
     if (!lasts) unbound_.push_back(&node);
     if (lasts && !node.is_leaf() && is_external(lowered.value.buffer))
@@ -60,11 +79,15 @@ Value Lowering::lower_node(Node& node) {
   for (std::size_t i = 0; i < node.operand_count; ++i)
     operands.push_back(values_.at(node.inputs[i].get()).value);
   if (node.is_noise && is_routine_) operands.back() = advance_noise_key(node);
+  if (node.differs_by_slice) operands.back() = key_of_slice(operands.back());
   // A tensor is differentiable even where an assignment is the first to need it.
   const bool outer = std::exchange(differentiable, local_gradients == nullptr);
   const std::size_t first_new_buffer = program.buffers.size();
   Value value = node.rule->lower(*this, node, {operands.data(), operands.size()});
-  if (roots_.contains(&node) || node.placement == Placement::materialised || wants_gradient(node)) {
+  if (variables_.contains(&node)) value = copy_as(value.type, value);
+  const bool is_wanted =
+      roots_.contains(&node) || node.placement == Placement::materialised || wants_gradient(node);
+  if (is_wanted && open_batches.empty()) {
     value = keep(node, value, first_new_buffer);
   } else if (node.bound) {
     unstored.push_back(&node);
@@ -79,9 +102,13 @@ Value Lowering::lower_node(Node& node) {
 
 Value Lowering::lower_leaf(Node& node) {
   if (node.kind == Node::Kind::placeholder)
-    fail("a custom op's result is used outside its own code");
+    fail("it has a value only inside the function that it was given to");
   if (!node.value.storage) fail_unset(node);
-  return external(node.value);
+  Value value = external(node.value);
+  if (node.kind != Node::Kind::constant || !variables_.contains(&node)) return value;
+  // A constant may share its memory with other operands, or be a view that repeats elements.
+  copied_constants_.emplace_back(value.buffer, &node);
+  return copy_as(value.type, value);
 }
 
 Value Lowering::lower_dim(const Node& node) {
@@ -108,6 +135,17 @@ Value Lowering::advance_noise_key(Node& noise) {
     derive(shared, key, noise_stream);
   }
   differentiable = outer;
+  return key;
+}
+
+Value Lowering::key_of_slice(Value key) {
+  for (Batch* batch : open_batches) {
+    const Value index = batch->index();
+    Loop loop(*this, {});
+    // No block of random values has such a counter.
+    const Term counter = loop.cast(-1 - loop.read(index), Type::u4x32);
+    key = loop.result(threefry4x32_crypto(loop.read(key, Type::u4x32), counter), Type::u4x32);
+  }
   return key;
 }
 
@@ -169,7 +207,7 @@ Value Lowering::place_of(Node& node) {
     }
     views.push_back(base);
   }
-  Value place = value_of(*base);
+  Value place = base->kind == Node::Kind::constant ? external(base->value) : value_of(*base);
   for (const int buffer = place.buffer; !views.empty(); views.pop_back()) {
     place = views.back()->rule->lower(*this, *views.back(), {&place, 1});
     if (place.buffer != buffer)
@@ -179,6 +217,13 @@ Value Lowering::place_of(Node& node) {
 }
 
 void Lowering::protect_views(int buffer) {
+  for (const auto& [own, constant] : copied_constants_) {
+    if (may_overlap(own, buffer))
+      fail(
+          "a derivative is taken by this constant (#{}), so it can't change; make it with "
+          "state(name, values)",
+          constant->id);
+  }
   const auto found = views_.find(program.buffers[buffer].group);
   if (found == views_.end()) return;
   const bool outer = std::exchange(differentiable, true);

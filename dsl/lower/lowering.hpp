@@ -3,6 +3,7 @@
 #include "dsl/graph/node.hpp"
 #include "dsl/ir/builder.hpp"
 #include "dsl/lower/gradient_ledger.hpp"
+#include "dsl/transform/vjp.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
@@ -21,14 +22,11 @@ struct Output {
   Shape shape;
 };
 
-/// An op whose gradients are the user's assignments, and the place on the tape just after it.
-struct CustomCall {
-  std::size_t end;
-  const Node* node;
-  Value self;
-};
+class Batch;
 
 class Lowering : public Builder {
+  struct Lowered;
+
  public:
   /// The steps' shapes are settled, and their parameters have values. A tensor in the last place
   /// stands for `forward` of it.
@@ -44,6 +42,11 @@ class Lowering : public Builder {
   void protect_views(int buffer);
   void define(const Node& placeholder, const Value& value) { values_[&placeholder] = {value}; }
 
+  using PutAway = std::vector<std::pair<const Node*, Lowered>>;
+  /// Forgets the values of those that have one, and gives them.
+  PutAway put_away(std::span<const Node* const> nodes);
+  void bring_back(PutAway values);
+
   bool wants_gradient(const Node& node) const;
   /// Where a node's gradient is stored.
   Value gradient_of(Node& node);
@@ -52,6 +55,8 @@ class Lowering : public Builder {
 
   /// The first statement that a lowered node depends on, or else the end of the program.
   std::size_t first_statement_of(const Node& node) const;
+  /// No statement before this place depends on a lowered node.
+  std::size_t start_of(const Node& node) const { return values_.at(&node).start; }
   /// The buffer that a node's value is stored in for the user, or that its stored gradient has
   /// been read from. Otherwise `no_buffer`.
   int kept_buffer(const Node& node) const;
@@ -64,7 +69,14 @@ class Lowering : public Builder {
   std::vector<Output> outputs;
   /// The tensors that are computed and not stored.
   std::vector<Node*> unstored;
-  std::vector<CustomCall> custom_calls;
+  /// Those of custom ops, in the order of their places.
+  std::vector<OwnRule> own_rules;
+  /// For the statements of a custom op's gradients, where its forward code ended.
+  boost::unordered_flat_map<std::size_t, std::size_t> read_at;
+  /// Of each op that has several.
+  boost::unordered_flat_map<const Node*, std::vector<Value>> results;
+  /// Those that the next statements are for one slice of, from the outermost on.
+  std::vector<Batch*> open_batches;
   boost::unordered_flat_map<const Node*, Axis> dims;
   /// While a custom op's gradients are lowered: what `grad(t)` stands for.
   boost::unordered_flat_map<const Node*, Value>* local_gradients = nullptr;
@@ -77,6 +89,8 @@ class Lowering : public Builder {
     /// The place, in the code, of the step that computed it.
     std::size_t step = 0;
     std::size_t first_statement = no_statement;
+    /// No statement before this place reads it.
+    std::size_t start = 0;
   };
 
   // The order of a routine's steps, in steps.cpp.
@@ -91,6 +105,7 @@ class Lowering : public Builder {
   Value lower_leaf(Node& node);
   Value lower_dim(const Node& node);
   Value advance_noise_key(Node& noise);
+  Value key_of_slice(Value key);
   Value keep(Node& node, const Value& value, std::size_t first_new_buffer);
 
   /// Array statements have none of what makes one call of a routine differ from the next.
@@ -106,6 +121,10 @@ class Lowering : public Builder {
   boost::unordered_flat_map<int, std::vector<const Node*>> views_;
   /// The tensors whose values, and whose gradients, the code asks for.
   boost::unordered_flat_set<const Node*> roots_, mentioned_;
+  /// What derivatives are taken by. Each has a buffer to itself, so that its gradient is its own.
+  boost::unordered_flat_set<const Node*> variables_;
+  /// The constants among those that have been copied for it, by their own buffers.
+  std::vector<std::pair<int, const Node*>> copied_constants_;
 };
 
 /// Emits the statements that compute, and store, the gradients of all that `root` depends on.
@@ -115,6 +134,9 @@ void lower_backprop(Lowering& lowering, const NodeRef& root, bool accumulates);
 void check_divisions(Builder& builder);
 
 bool is_custom_op(const Node& node);
+/// What each operand receives. `end` is the place just after the op's forward statements.
+std::vector<ValueAndGradient> lower_custom_gradients(Lowering& lowering, const Node& custom,
+                                                     std::size_t end, const Value& incoming);
 /// What stands for a custom op's result in its own code.
 inline const Node& placeholder_of(const Node& custom) {
   return *custom.inputs[custom.operand_count];

@@ -62,6 +62,9 @@ void Lowering::survey(std::span<const NodeRef> steps) {
     };
     walk(step, enter, [&](const Node& node) {
       if (node.kind == Node::Kind::gradient) mentioned_.insert(node.inputs[0].get());
+      for (const NodeRef& variable :
+           node.rule ? node.rule->variables(node) : std::span<const NodeRef>())
+        variables_.insert(variable.get());
       has_carried_steps_ = has_carried_steps_ || node.carries_steps;
     });
   }

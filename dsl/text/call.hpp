@@ -86,6 +86,7 @@ void add_table_ops(Callables& all);
 void add_spec_functions(Callables& all);
 void add_axis_functions(Callables& all);
 void add_makers(Callables& all);
+void add_derivatives(Callables& all);
 void add_file_functions(Callables& all);
 
 }  // namespace weft::detail::text

@@ -1,9 +1,9 @@
 #include "dsl/text/evaluator.hpp"
-#include <weft/ops/loops.hpp>
 #include <weft/run/routine.hpp>
 #include "dsl/graph/node.hpp"
 #include "dsl/run/results.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -15,17 +15,12 @@ using Variables = std::multiset<const Node*>;
 // A larger variable is left to be fused, unless it is asked for.
 constexpr std::int64_t largest_kept = std::int64_t{1} << 22U;
 
-struct AnyTensor : TensorBase {
-  explicit AnyTensor(const NodeRef& node) : TensorBase(Wrap{node}) {}
-  using TensorBase::read_gradient;
-};
-
 bool has_value(const Node& node) { return node.is_leaf() || node.result == Node::Result::stored; }
 
 /// While it lives, a node that has a value is a constant, and hides what it was made from.
 class AsConstant {
  public:
-  AsConstant(Node& node, Gradient need) : node_(node), need_(need) { swap_with_node(); }
+  explicit AsConstant(Node& node) : node_(node) { swap_with_node(); }
   AsConstant(const AsConstant&) = delete;
   AsConstant& operator=(const AsConstant&) = delete;
   ~AsConstant() { swap_with_node(); }
@@ -41,22 +36,58 @@ class AsConstant {
 
   Node& node_;
   Node::Kind kind_ = Node::Kind::constant;
-  Gradient need_;
+  Gradient need_ = Gradient::prohibited;
   std::uint32_t operand_count_ = 0;
   decltype(Node::inputs) inputs_;
   std::shared_ptr<const Rule> rule_;
 };
 
+using Nodes = boost::unordered_flat_set<const Node*>;
+
+/// Adds the nodes that lead from `x` to `y`.
+void add_paths(const Node& x, Node& y, Nodes& paths) {
+  Nodes seen, reached{&x};
+  const auto enter = [&](const Node& node) -> std::int64_t {
+    // Nothing older than x depends on it.
+    return node.id > x.id && seen.insert(&node).second ? std::ssize(node.inputs) : -1;
+  };
+  walk(y, enter, [&](const Node& node) {
+    const auto is_reached = [&](const NodeRef& input) { return reached.contains(input.get()); };
+    if (std::ranges::none_of(node.inputs, is_reached)) return;
+    reached.insert(&node);
+    paths.insert(&node);
+  });
+}
+
+/// The nodes that run though they may have values, since a derivative goes through them.
+Nodes find_differentiated(Node& root) {
+  Nodes paths, derivatives;
+  for (std::size_t known = SIZE_MAX;
+       std::exchange(known, derivatives.size()) != derivatives.size();) {
+    Nodes seen;
+    const auto enter = [&](const Node& node) -> std::int64_t {
+      if (!seen.insert(&node).second || (has_value(node) && !paths.contains(&node))) return -1;
+      for (const NodeRef& x : node.rule ? node.rule->variables(node) : std::span<const NodeRef>()) {
+        if (derivatives.insert(&node).second) add_paths(*x, *node.inputs[0], paths);
+      }
+      return std::ssize(node.inputs);
+    };
+    walk(root, enter, [](const Node& /*node*/) {});
+  }
+  return paths;
+}
+
 /// The part of a root's graph that must run. Afterwards, only variables keep their values.
 class NewPart {
  public:
-  /// For the gradient of `x`, whatever is newer than it runs again.
-  NewPart(Node& root, const Variables& variables, const Node* x = nullptr) : variables_(variables) {
+  NewPart(Node& root, const Variables& variables) : variables_(variables) {
+    const Nodes differentiated = find_differentiated(root);
+    Nodes seen;
     const auto enter = [&](Node& node) -> std::int64_t {
-      if (!seen_.insert(&node).second) return -1;
-      if (!has_value(node) || (x != nullptr && node.id > x->id)) return std::ssize(node.inputs);
+      if (!seen.insert(&node).second) return -1;
+      if (!has_value(node) || differentiated.contains(&node)) return std::ssize(node.inputs);
       used_.push_back(&node);
-      constants_.emplace_back(node, &node == x ? Gradient::required : Gradient::prohibited);
+      constants_.emplace_back(node);
       return -1;
     };
     walk(root, enter, [&](Node& node) {
@@ -78,8 +109,6 @@ class NewPart {
     }
   }
 
-  bool reaches(const Node& node) const { return seen_.contains(&node); }
-
   Code forward() const {
     Code code;
     for (Node* node : results_) code += Code(Wrap{forward_step(NodeRef::share(node), {})});
@@ -88,7 +117,6 @@ class NewPart {
 
  private:
   const Variables& variables_;
-  boost::unordered_flat_set<const Node*> seen_;
   std::vector<Node*> used_, results_;
   std::deque<AsConstant> constants_;
 };
@@ -104,41 +132,6 @@ NodeRef Evaluator::value(const NodeRef& tensor) {
   const NewPart part(*tensor, variables_);
   if (!has_value(*tensor)) run(part.forward());
   return result_view(*tensor, tensor->value);
-}
-
-bool Evaluator::needs_second_order(const NodeRef& y, const Node& x) const {
-  // Each node is seen once as a cause of y, and once as a cause of a gradient.
-  boost::unordered_flat_set<const Node*> seen[2];
-  std::vector<std::pair<const Node*, bool>> open{{y.get(), false}};
-  while (!open.empty()) {
-    const auto [node, under_gradient] = open.back();
-    open.pop_back();
-    if (node == &x && under_gradient) return true;
-    // Nothing older than x depends on it.
-    if (node->id <= x.id || node->op == op_of<ops::StopGradient>()) continue;
-    if (!seen[under_gradient ? 1 : 0].insert(node).second) continue;
-    for (const NodeRef& input : node->inputs) open.emplace_back(input.get(), under_gradient);
-    const auto taken = taken_.find(node);
-    if (taken != taken_.end()) open.emplace_back(taken->second.of.get(), true);
-  }
-  return false;
-}
-
-NodeRef Evaluator::gradient(const NodeRef& y, const NodeRef& x) {
-  if (needs_second_order(y, *x)) {
-    fail(
-        "this needs the gradient of a gradient, which Weft doesn't take; to hold the inner one "
-        "constant, write stop_gradient(grad(...))");
-  }
-  value(x);
-  const NewPart part(*y, variables_, x.get());
-  // Backprop leaves alone the gradient of what `y` doesn't depend on.
-  if (!part.reaches(*x)) return constant_node(array_node(Stored::zeros(x->type, x->shape)), {});
-  run({part.forward(), Code(Wrap{backprop_step(y, {}, {})})});
-  NodeRef gradient = constant_node(AnyTensor(x).read_gradient(x->type, {}), {});
-  x->tensor().gradient = {};
-  taken_.emplace(gradient.get(), Taken{gradient, y});
-  return gradient;
 }
 
 }  // namespace weft::detail::text

@@ -1,8 +1,7 @@
-// Runs the routines that give a program its values and gradients.
+// Runs the routines that give a program its values.
 #pragma once
 #include <weft/expr/handle.hpp>
 
-#include <map>
 #include <set>
 
 namespace weft::detail::text {
@@ -15,18 +14,9 @@ class Evaluator {
 
   /// The array that a bound tensor stands for.
   NodeRef value(const NodeRef& tensor);
-  /// That of the sum of `y`, with respect to the variable `x`. Both are bound.
-  NodeRef gradient(const NodeRef& y, const NodeRef& x);
 
  private:
-  /// A gradient is a leaf, so the graph forgets its cause.
-  struct Taken {
-    NodeRef gradient, of;
-  };
-  bool needs_second_order(const NodeRef& y, const Node& x) const;
-
   std::multiset<const Node*> variables_;
-  std::map<const Node*, Taken> taken_;
 };
 
 }  // namespace weft::detail::text

@@ -68,8 +68,8 @@ Operand call_function(std::string_view name, const Call& call) {
 const Callables& callables() {
   static const Callables all = [] {
     Callables found;
-    for (const auto add :
-         {add_table_ops, add_spec_functions, add_axis_functions, add_makers, add_file_functions})
+    for (const auto add : {add_table_ops, add_spec_functions, add_axis_functions, add_makers,
+                           add_derivatives, add_file_functions})
       add(found);
     return found;
   }();

@@ -1,6 +1,7 @@
 layers += {'text': files(
   'axis_functions.cpp',
   'call.cpp',
+  'derivatives.cpp',
   'evaluator.cpp',
   'file_functions.cpp',
   'grammar.cpp',

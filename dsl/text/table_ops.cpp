@@ -1,4 +1,4 @@
-// The functions that the op table and the list of element types give a program, and `grad`.
+// The functions that the op table and the list of element types give a program.
 #include <weft/expr/functions.hpp>
 #include <weft/expr/operators.hpp>
 #include <weft/ops/table.hpp>
@@ -66,20 +66,6 @@ NodeRef convert_to(Type type, const Call& call) {
   return cast_node(needs_digits ? with_all_digits(node, type) : node, type);
 }
 
-Operand gradient_of(const Call& call) {
-  if (call.operands[1].kind != Operand::Kind::tensor || call.operands[1].text.empty()) {
-    fail_in(call.operands[1].place, "a gradient is with respect to a variable; name this first");
-  }
-  const NodeRef y = call.tensor(0), x = call.tensor(1);
-  for (const std::size_t i : {1, 0}) {
-    const Type type = (i == 0 ? y : x)->type;
-    if (is_inexact(type)) continue;
-    fail_in(call.operands[i].place, "this is {}, and only real and complex values have gradients",
-            facts(type).name);
-  }
-  return call.evaluator.gradient(y, x);
-}
-
 Operand explain_tensor(const Call& call) {
   const NodeRef tensor = call.tensor(0);
   const Routine routine = compile(Code(Wrap{forward_step(tensor, {})}));
@@ -107,7 +93,6 @@ void add_table_ops(Callables& all) {
                              [type](const Call& call) { return convert_to(type, call); }};
   }
 
-  all["grad"] = {"y, x", 2, 2, gradient_of};
   all["explain"] = {"x", 1, 1, explain_tensor};
   all["shape"] = {"x", 1, 1, [](const Call& call) { return to_string(call.tensor(0)->shape); }};
   all["type"] = {"x", 1, 1,

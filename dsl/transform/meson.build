@@ -1,4 +1,5 @@
 layers += {'transform': files(
+  'batch.cpp',
   'derivatives.cpp',
   'fold_rule.cpp',
   'softmax_rule.cpp',

@@ -13,8 +13,10 @@
 #include <weft/graph/assign.hpp>
 #include <weft/graph/code.hpp>
 #include <weft/graph/custom.hpp>
+#include <weft/graph/derivatives.hpp>
 #include <weft/graph/leaves.hpp>
 #include <weft/graph/tensor.hpp>
+#include <weft/graph/vmap.hpp>
 #include <weft/run/routine.hpp>
 #include <weft/shape/shape.hpp>
 #include <weft/static/assign.hpp>

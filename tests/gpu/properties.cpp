@@ -1,5 +1,6 @@
 // The generators of the CPU's property tests, on a GPU.
 #include "batch.hpp"
+#include "support/identities.hpp"
 #include "support/random_program.hpp"
 #include "support/random_spec.hpp"
 
@@ -36,6 +37,13 @@ TEST_SUITE("device") {
           demand(false, fmt::format("value {} of\n{}", i,
                                     explain(compile(program.code, tested_device()))));
       }
+    });
+  }
+
+  TEST_CASE("both modes of a derivative agree, and a vmap is a loop") {
+    for_all(2, [] {
+      demand_both_modes_agree(tested_device());
+      demand_vmap_is_a_loop(tested_device());
     });
   }
 }

@@ -151,7 +151,7 @@ TEST_CASE("a custom op's gradient replaces that of its forward code") {
 TEST_CASE("an assignment can't change what a later backprop needs of the forward pass") {
   const Tensor<float> w = param("w", scalar(2.F)), scale = state("scale", scalar(3.F));
   const Tensor<float> square = mul(w, w);
-  CHECK_ERROR("the gradient of mul still needs; put it after the backprop",
+  CHECK_ERROR("the gradient of mul still needs; put it after that gradient",
               compile({forward(square), assign<"=:">(w, 10), backprop(square)}));
   const Tensor<float> custom = custom_op(
       "scaled", [&](auto y) { return assign<"=:">(y, mul(w, scale)); },

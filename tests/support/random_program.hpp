@@ -4,18 +4,17 @@
 
 #include <vector>
 
-#include "support/checks.hpp"
+#include "support/random_ops.hpp"
 
 namespace checks {
 
 using namespace weft;
 
-/// Square matrices, so that any op can follow any other.
 class RandomProgram {
  public:
   using Matrix = Tensor<double>;
 
-  explicit RandomProgram(int n) : n_(n) {
+  explicit RandomProgram(int n) : n_(n), ops_(n, pick) {
     for (int i = 0; i < 3; ++i)
       leaves.push_back(param(fmt::format("p{}", i), random_array({n, n}, i) / 2));
     pool_ = leaves;
@@ -46,40 +45,10 @@ class RandomProgram {
     return pool_[pick(0, 1) == 0 ? pool_.size() - 1 : pick(0, static_cast<int>(pool_.size()) - 1)];
   }
 
-  Matrix moved(const Matrix& x) const {
-    switch (pick(0, 6)) {
-      case 0: return permute(x, {1, 0});
-      case 1: return flip(x, pick(0, 1));
-      case 2: return reshape(flip(flatten(x), 0), {n_, n_});
-      default: return x;
-    }
-  }
-
-  Matrix combined(const Matrix& a, const Matrix& b) const {
-    const int axis = pick(0, 1);
-    switch (pick(0, 15)) {
-      case 0: return tanh(einsum<"ik;kj=>ij">(a, b) / n_);
-      case 1: return sin(tropical<"ik;jk=>ij">(a, b));
-      case 2: return a - mean(b, axis, Reduced::keep);
-      case 3: return mul(a, sigmoid(sum(mul(a, b), axis) / n_));
-      case 4: return a / (1 + logsumexp(abs(b), axis, Reduced::keep));
-      case 5: return mul(a, cos(mean(b)));
-      case 6: return einsum<"y=+i,x;i=>y,x">(a, slice(select(b, 0, 0), 0, {0, 3})) / 3;
-      case 7: return join({slice(a, axis, {0, n_ / 2}), slice(b, axis, {n_ / 2})}, axis);
-      case 8: return take(a, axis, arange<int>(n_) * 2 % n_) - b;
-      case 9: return where(axis_index(a, 0) < axis_index(a, 1), a, b);
-      case 10: return mul(exp(-abs(select(a, axis, 0))), b);
-      case 11: return cumsum(a, axis) / n_;
-      case 12: return tanh(a);
-      case 13: return mul(a, b);
-      default: return 0.5 * (a + b);
-    }
-  }
-
   Matrix grow() {
     for (int ops = pick(1, 5); ops > 0; --ops) {
-      const Matrix a = moved(any());
-      pool_.push_back(combined(a, moved(any())));
+      const Matrix a = ops_.moved(any());
+      pool_.push_back(ops_.combined(a, ops_.moved(any())));
       if (pick(0, 15) == 0)
         pool_.back().set_placement(pick(0, 1) == 0 ? Placement::materialised
                                                    : Placement::virtualised);
@@ -104,6 +73,7 @@ class RandomProgram {
   }
 
   int n_;
+  RandomOps ops_;
   std::vector<Matrix> pool_, roots_;
 };
 

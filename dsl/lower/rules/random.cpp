@@ -114,9 +114,11 @@ NodeRef random_node(Distribution distribution, Type type, const Shape& shape, co
 
 NodeRef noise_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like) {
   NodeRef node = random_node(distribution, type, shape, like, number_node(next_key()));
-  node->is_noise = true;
+  node->is_noise = node->differs_by_slice = true;
   return node;
 }
+
+void draw_for_each_slice(const NodeRef& random) { random->differs_by_slice = true; }
 
 Node& noise_key_of(Node& noise) {
   NodeRef& key = noise.tensor().noise_key;

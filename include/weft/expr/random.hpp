@@ -24,6 +24,9 @@ NodeRef random_node(Distribution distribution, Type type, const Shape& shape, co
 /// The same with the next key, which a routine moves on in each call.
 NodeRef noise_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like);
 
+/// Though it has a key, it is to give other values for each slice of a `vmap`, as a dropout must.
+void draw_for_each_slice(const NodeRef& random);
+
 /// Stands for a key that isn't given.
 struct NoKey {};
 

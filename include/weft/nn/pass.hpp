@@ -50,6 +50,7 @@ class Dropout {
     if (!pass.training() || rate_ == 0) return {x, line};
     const Context scope = detail::layer_context(key_, ".key");
     const auto draws = random_uniform_like(cast<float>(x), draw_key(pass, line));
+    detail::draw_for_each_slice(node_of(draws));
     return {where(draws < rate_, 0, x * (1 / (1 - rate_))), line};
   }
 

@@ -1,10 +1,6 @@
-// What `vjp` emits can be differentiated again.
-#include "dsl/transform/vjp.hpp"
+// Derivatives as values: to any order, and in either mode.
 #include <weft/nn.hpp>
-#include "dsl/graph/inference.hpp"
-#include "dsl/lower/lowering.hpp"
-#include "dsl/run/backend.hpp"
-#include "support/checks.hpp"
+#include "support/identities.hpp"
 
 using namespace weft;
 using namespace checks;
@@ -14,26 +10,20 @@ namespace {
 /// The gradient of the sum of `y` by `x`, or with directions that of its derivative along each.
 Array<double> derivative(const Tensor<double>& y, const Tensor<double>& x,
                          std::initializer_list<Array<double>> directions, Device device) {
-  using namespace detail;
-  settle({&node_of(y), 1});
-  Lowering lowering;
-  const Value result = lowering.value_of(*node_of(y)), input = lowering.value_of(*node_of(x));
-  Value gradient = vjp(lowering, {0, {result, Value::number(1)}, {&input, 1}})[0];
-  for (const Array<double>& direction : directions) {
-    const Value seed = lowering.external(node_of(direction)->value);
-    gradient = vjp(lowering, {0, {gradient, seed}, {&input, 1}})[0];
-  }
-  Array<double> found(x.shape());
-  lowering.copy(gradient, lowering.external(node_of(found)->value));
-  const Backend& backend = backend_of(device);
-  backend.compile(make_plan(std::move(lowering.program), backend.machine()), device, {})
-      ->run(lowering.arguments, nullptr);
-  return found;
+  Tensor<double> found = gradient(y, x);
+  for (const Array<double>& direction : directions) found = vjp(found, x, direction);
+  return value_on(device, found);
 }
+
+Tensor<double> variable(const Doubles& values) {
+  return param("x", Array<double>({values.size()}, values));
+}
+
+Doubles values_of(const Tensor<double>& y) { return eval(y).to_vector(); }
 
 Doubles derivative_at(const Doubles& point, auto function,
                       std::initializer_list<Array<double>> directions) {
-  const Tensor<double> x = param("x", Array<double>({point.size()}, point)), y = function(x);
+  const Tensor<double> x = variable(point), y = function(x);
   Doubles found = derivative(y, x, directions, Device::cpu()).to_vector();
   CHECK(found == derivative(y, x, directions, Device::reference()).to_vector());
   return found;
@@ -131,4 +121,104 @@ TEST_CASE("the gradient of a gather along a broadcast axis doesn't run along tha
   routine();
   CHECK(x.grad().to_vector() == Floats{1, 1});
   CHECK(explain(routine).find("7777") == std::string::npos);
+}
+
+TEST_CASE("forward mode agrees with reverse mode on random functions") {
+  for_all(40,
+          [] { demand_both_modes_agree(pick(0, 1) == 0 ? Device::cpu() : Device::reference()); });
+}
+
+TEST_CASE("second derivatives of random functions agree with differences of the first") {
+  for_all(30, [] {
+    const int n = pick(1, 6);
+    const Tensor<double> x = param("x", random_array({n, n}, 1) / 2);
+    const Tensor<double> y = RandomFunction(n)(x, constant(random_array({n, n}, 2)));
+    demand(second_derivative_error(y, x) < 1e-5, explain(compile(forward(gradient(y, x)))));
+  });
+}
+
+TEST_CASE("a Jacobian times a tangent is the jvp, whichever mode makes it") {
+  for_all(20, [] {
+    const int n = pick(1, 4);
+    const Tensor<double> x = param("x", random_array({n, n}, 1) / 2);
+    const Tensor<double> square = RandomFunction(n)(x, constant(random_array({n, n}, 2)));
+    const Tensor<double> y = pick(0, 1) == 0 ? Tensor<double>(sum(square, 0))
+                                             : Tensor<double>(join({square, cos(square)}, 0));
+    const Tensor<double> tangent = constant(random_array({n, n}, 3));
+    demand(distance(eval(jacobian(y, x) * tangent), eval(jvp(y, x, tangent))) < 1e-12,
+           shape_text(y));
+  });
+}
+
+TEST_CASE("a Hessian has the second partials") {
+  const Tensor<double> x = variable({2, 3});
+  const Tensor<double> curvature = hessian(mul(pow(select(x, 0, 0), 3), select(x, 0, 1)), x);
+  CHECK(shape_text(curvature) == "2->2");
+  CHECK(values_of(curvature) == Doubles{36, 12, 12, 0});
+}
+
+TEST_CASE("any tensor can be the variable, and is taken as a leaf") {
+  const Array<double> values({2}, {2, 3});
+  const Tensor<double> x = variable({2, 3}), inner = 2 * x, turned = flip(x, 0);
+  CHECK(values_of(gradient(mul(inner, x), inner)) == Doubles{2, 3});
+  CHECK(values_of(gradient(mul(inner, x), x)) == Doubles{8, 12});
+  CHECK(values_of(gradient(mul(turned, x), turned)) == Doubles{2, 3});
+  CHECK(values_of(gradient(exp(x), inner)) == Doubles{0, 0});
+
+  // Two constants with one memory are two tensors.
+  const Tensor<double> first = constant(values), second = constant(values);
+  CHECK(values_of(gradient(mul(first, second), first)) == Doubles{2, 3});
+
+  const Tensor<double> given = input<double>("given", "n");
+  const Tensor<double> slope = gradient(gradient(pow(given, 3), given), given);
+  const Routine routine = compile(forward(slope));
+  for (const int length : {3, 200, 1}) {
+    given.set(arange<double>(length));
+    routine();
+    CHECK(distance(slope.value(), 6 * arange<double>(length)) < 1e-14);
+  }
+}
+
+TEST_CASE("several gradients come from one backward pass, and stored ones are left alone") {
+  const Tensor<double> a = variable({2, 3}), b = variable({5});
+  a.set_grad(full<double>({2}, 7));
+  const std::vector<Tensor<double>> found = gradients(mul(a, b), std::vector{b, a});
+  run({forward(found[1]), forward(found[0])});
+  CHECK(found[0].value().to_vector() == Doubles{5});
+  CHECK(found[1].value().to_vector() == Doubles{5, 5});
+  CHECK(a.grad().to_vector() == Doubles{7, 7});
+}
+
+TEST_CASE("a loss may hold derivatives, and backprop goes through them") {
+  const Tensor<double> w = param("w", random_array({3}, 1)), x = constant(random_array({5, 1}, 2));
+  const Tensor<double> u = sum(tanh(mul(w, x)), 1);
+  CHECK(gradient_error(pow(gradient(gradient(u, x), x) + sin(x), 2)) < 1e-6);
+  CHECK(gradient_error(jvp(u, x, 1)) < 1e-6);
+}
+
+TEST_CASE("a custom op's own gradient is what is differentiated") {
+  const Tensor<double> x = variable({2, 3});
+  const auto with_gradient = [&](auto code) {
+    return custom_op<double>("mine", [&](auto y) { return assign<"=:">(y, x); }, code);
+  };
+  const Tensor<double> y = with_gradient(
+      [&](auto result) { return assign<"=+">(grad(x), mul(grad(result), mul(x, x))); });
+  CHECK(values_of(gradient(y, x)) == Doubles{4, 9});
+  CHECK(values_of(gradient(gradient(y, x), x)) == Doubles{4, 6});
+  CHECK(values_of(jvp(y, x, 2)) == Doubles{8, 18});
+  CHECK(values_of(jacobian(y, x)) == Doubles{4, 0, 0, 9});
+
+  const Tensor<double> clipped =
+      with_gradient([&](auto result) { return assign<"=@^">(grad(x), mul(grad(result), x)); });
+  CHECK(values_of(gradient(clipped, x)) == Doubles{2, 3});
+  CHECK_ERROR("the gradient of op mine can't be differentiated",
+              eval(gradient(gradient(clipped, x), x)));
+}
+
+TEST_CASE("a mistake in a derivative names its cause and its line") {
+  const Tensor<double> x = variable({2, 3}), y = sum(mul(x, x));
+  CHECK_ERROR("the tangent has shape 3, but x has shape 2", eval(jvp(y, x, ones<double>({3}))));
+  CHECK_ERROR("derivatives.cpp", eval(vjp(x, x, ones<double>({3}))));
+  run(backprop(y));
+  CHECK_ERROR("is a stored value", eval(gradient(mul(grad(x), x), x)));
 }
