@@ -11,6 +11,7 @@ suites = executable(
   files(
     'array/arrays.cpp',
     'array/static_arrays.cpp',
+    'expr/axis_ops.cpp',
     'expr/documented_ops.cpp',
     'expr/edge_cases.cpp',
     'expr/element_types.cpp',

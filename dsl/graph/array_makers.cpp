@@ -131,6 +131,15 @@ NodeRef spaced_array(Type type, double first, double last, std::int64_t count) {
   });
 }
 
+NodeRef identity_array(Type type, std::int64_t rows, std::int64_t columns) {
+  if (rows < 0 || columns < 0) fail("eye can't make {} rows of {}", rows, columns);
+  NodeRef array = filled_array(type, Shape{rows, columns}, 0);
+  const Cell one = checked_cell(1, type);
+  for (std::int64_t i = 0; i < std::min(rows, columns); ++i)
+    write_cell(type, array->value.storage->memory, i * (columns + 1), one);
+  return array;
+}
+
 NodeRef borrowed_array(Type type, void* data, const Shape& shape, Index strides,
                        Ref<Counted> owner) {
   if (!strides.empty() && strides.size() != shape.axes().size()) {

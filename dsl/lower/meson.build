@@ -18,6 +18,7 @@ layers += {'lower': files(
   'rules/procedure.cpp',
   'rules/random.cpp',
   'rules/reductions.cpp',
+  'rules/running_folds.cpp',
   'rules/several_results.cpp',
   'rules/specs.cpp',
   'rules/views.cpp',

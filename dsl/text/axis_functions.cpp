@@ -21,7 +21,7 @@ NodeRef reduce_axes(Reduction kind, std::string_view name, const Call& call) {
   const Axes axes = given ? call.axes(1) : Axes(-1);
   return reduction_node(kind, x,
                         with_counts_narrowed(reduction_type(kind, x->type, is_truth(*x)), *x),
-                        given || kind == Reduction::cumsum ? &axes : nullptr, Reduced::drop);
+                        given || is_running(kind) ? &axes : nullptr, Reduced::drop);
 }
 
 /// All but the first operand, in one type.
@@ -36,14 +36,34 @@ std::vector<NodeRef> parts_of(const Call& call) {
   return parts;
 }
 
-template <auto Make>
-NodeRef by_indices(const Call& call) {
-  const NodeRef indices = call.tensor(2, Type::i64);
+NodeRef indices_in(const Call& call, std::size_t place) {
+  NodeRef indices = call.tensor(place, Type::i64);
   if (!is_whole(indices->type)) {
-    fail_in(call.operands[2].place, "indices are integers, not {}; convert them with i64(...)",
+    fail_in(call.operands[place].place, "indices are integers, not {}; convert them with i64(...)",
             facts(indices->type).name);
   }
+  return indices;
+}
+
+template <auto Make>
+NodeRef by_indices(const Call& call) {
+  const NodeRef indices = indices_in(call, 2);
   return Make(call.tensor(0), call.axis(1), indices);
+}
+
+NodeRef add_slices(const Call& call) {
+  constexpr std::size_t summed[] = {0, 3};
+  const Type type = call.meet(summed, on::numbers).type;
+  const auto in_type = [&](std::size_t i) {
+    return bind_node(call.unbound(i, type), Family::tensor, type, {});
+  };
+  return scatter_node(in_type(0), call.axis(1), indices_in(call, 2), in_type(3),
+                      Scattering::add_slices);
+}
+
+NodeRef roll_along(const Call& call) {
+  const AxisId axis = call.size() > 2 ? call.axis(2) : AxisId(0);
+  return roll_node(call.tensor(0), call.integer(1), call.size() > 2 ? &axis : nullptr);
 }
 
 NodeRef slice_axis(const Call& call) {
@@ -70,6 +90,10 @@ void add_axis_functions(Callables& all) {
       {"sum", Reduction::sum},
       {"prod", Reduction::prod},
       {"cumsum", Reduction::cumsum},
+      {"cumprod", Reduction::cumprod},
+      {"cummax", Reduction::cummax},
+      {"variance", Reduction::variance},
+      {"norm", Reduction::norm},
       {"mean", Reduction::mean},
       {"amax", Reduction::amax},
       {"amin", Reduction::amin},
@@ -108,6 +132,10 @@ void add_axis_functions(Callables& all) {
       {"transpose", "x", 1, 1, transpose_rows},
       {"slice", "x, axis, begin, [end, [step]]", 3, 5, slice_axis},
       {"pad", "x, axis, before, after, [value]", 4, 5, pad_axis},
+      {"roll", "x, shift, [axis]", 2, 3, roll_along},
+      {"one_hot", "indices, classes", 2, 2,
+       [](C c) { return one_hot_node(indices_in(c, 0), c.integer(1), c.real_type()); }},
+      {"index_add", "x, axis, indices, values", 4, 4, add_slices},
       {"take", "x, axis, indices", 3, 3, by_indices<take_node>},
       {"gather", "x, axis, indices", 3, 3, by_indices<gather_node>}};
   for (const Row& row : rows) all[row.name] = {row.parameters, row.fewest, row.most, row.make};

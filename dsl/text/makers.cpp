@@ -52,6 +52,12 @@ NodeRef evenly_spaced(const Call& call) {
       spaced_array(call.real_type(), real_of(call.number(0)), real_of(call.number(1)), count), {});
 }
 
+NodeRef identity(const Call& call) {
+  const std::int64_t rows = call.integer(0), columns = call.integer(call.size() - 1);
+  call.require_size(static_cast<double>(rows) * static_cast<double>(columns));
+  return constant_node(identity_array(call.settings.type, rows, columns), {});
+}
+
 template <Distribution Kind>
 NodeRef drawn(const Call& call) {
   const Shape shape = call.shape(0, call.size());
@@ -77,6 +83,7 @@ void add_makers(Callables& all) {
                  }};
   all["arange"] = {"[start,] stop, [step]", 1, 3, range_of};
   all["linspace"] = {"first, last, count", 3, 3, evenly_spaced};
+  all["eye"] = {"rows, [columns]", 1, 2, identity};
   all["random_uniform"] = {"shape", 0, any, drawn<Distribution::uniform>};
   all["random_normal"] = {"shape", 0, any, drawn<Distribution::normal>};
   all["uniform"] = {"bits", 1, 1, uniform_of_bits<true>};

@@ -127,6 +127,7 @@ TEST_CASE("every spec function agrees on static arrays") {
 TEST_CASE("the reductions of a static array agree") {
   auto m = drawn<"2,7">(1);
   CHECK(agrees([](auto a) { return sum(a) + prod(a) + mean(a) + logsumexp(a); }, m));
+  CHECK(agrees([](auto a) { return variance(a) + norm(a); }, m));
   CHECK(agrees([](auto a) { return amax(a) / amin(a) + 100 * argmax(a) + argmin(a); }, m));
   CHECK_AGREES(sum(x...), drawn<"2,7", int>(2));
   m(1, 2) = NAN;

@@ -28,47 +28,82 @@ TEST_CASE("every row's derivative agrees with finite differences") {
   const Tensor<double> a = param("a", random_array({2, 9}, 1)),
                        b = param("b", random_array({9}, 2));
   const Tensor<double> positive = abs(a) + 0.5;
-  const std::vector<Tensor<double>> results{id(a),
-                                            -a,
-                                            relu(a),
-                                            sat01(a),
-                                            exp(a),
-                                            exp2(a),
-                                            expm1(a),
-                                            sin(a),
-                                            cos(a),
-                                            tanh(a),
-                                            sigmoid(a),
-                                            erf(a),
-                                            floor(a) + round(b),
-                                            !a,
-                                            log(positive),
-                                            log2(positive),
-                                            log1p(positive),
-                                            sqrt(positive),
-                                            recip(positive),
-                                            recip_sqrt(positive),
-                                            pow(a, 2),
-                                            pow(a, 3),
-                                            fst(a, b),
-                                            snd(a, b),
-                                            a + b,
-                                            a - b,
-                                            mul(a, b),
-                                            b / positive,
-                                            pow(positive, b),
-                                            b % positive,
-                                            maximum(a, b),
-                                            minimum(a, b),
-                                            relu_gate(a, b),
-                                            sat01_gate(a, b),
-                                            (a < b) + (a >= b) + (a || b),
-                                            where(a > b, a, b),
-                                            fma(a, b, positive)};
+  const std::vector<Tensor<double>> results{
+      id(a),
+      -a,
+      relu(a),
+      sat01(a),
+      exp(a),
+      exp2(a),
+      expm1(a),
+      sin(a),
+      cos(a),
+      tanh(a),
+      sigmoid(a),
+      erf(a),
+      floor(a) + round(b) + ceil(a) + sign(a) + is_nan(a) + is_finite(a),
+      tan(a / 2),
+      asin(a / 3),
+      acos(a / 3),
+      atan(a),
+      sinh(a),
+      cosh(a),
+      log10(positive),
+      atan2(a, b),
+      clip(a, b, positive - 1),
+      !a,
+      log(positive),
+      log2(positive),
+      log1p(positive),
+      sqrt(positive),
+      recip(positive),
+      recip_sqrt(positive),
+      pow(a, 2),
+      pow(a, 3),
+      fst(a, b),
+      snd(a, b),
+      a + b,
+      a - b,
+      mul(a, b),
+      b / positive,
+      pow(positive, b),
+      b % positive,
+      maximum(a, b),
+      minimum(a, b),
+      relu_gate(a, b),
+      sat01_gate(a, b),
+      (a < b) + (a >= b) + (a || b),
+      where(a > b, a, b),
+      fma(a, b, positive)};
   for (const Tensor<double>& y : results) {
     CAPTURE(y.label());
     CHECK(gradient_error(y) < 1e-7);
   }
+}
+
+TEST_CASE("log10 is exact at the powers of ten that a type holds") {
+  double power = 1;
+  for (int digits = 0; digits <= 22; ++digits, power *= 10) {
+    CHECK(log10(scalar(power)).item() == digits);
+    if (digits <= 10) CHECK(log10(scalar(static_cast<float>(power))).item() == digits);
+  }
+}
+
+TEST_CASE("clip, sign and the tests of a number have NumPy's values at the edges") {
+  const Array<float> x({5}, {-inf, -0.F, 2, inf, not_a_number});
+  const auto values = [](const Array<float>& y) {
+    return Array<float>(where(is_nan(y), 9, y)).to_vector();
+  };
+  CHECK(values(sign(x)) == Floats{-1, 0, 1, 1, 9});
+  CHECK(values(is_finite(x)) == Floats{0, 1, 1, 0, 0});
+  CHECK(values(clip(x, -1, 1)) == Floats{-1, 0, 1, 1, 9});
+  CHECK(values(clip(x, 3, 1)) == Floats{1, 1, 1, 1, 9});
+  CHECK(Array<int>(clip(arange<int>(4), 1, 2)).to_vector() == Ints{1, 1, 2, 2});
+
+  const Tensor<float> t = constant(array_of({0, 1, 2, 3}));
+  CHECK(eval(gradient(clip(t, 1, 2), t)).to_vector() == Floats{0, 1, 1, 0});
+  const Tensor<float> tiny = constant(array_of({0, 0x1p-100}));
+  CHECK(eval(gradient(atan2(tiny, stop_gradient(tiny)), tiny)).to_vector() == Floats{0, 0x1p99F});
 }
 
 TEST_CASE("a row in the user's file fuses and differentiates like the others") {

@@ -60,6 +60,9 @@ Batch reduction_cases() {
   batch.add_with_gradients("padded pooling",
                            nn::max_pool(learnt("2|7,6,3"), {3, 2, nn::Padding::same}));
   batch.add_with_gradients("running sums", cumsum(learnt({3, 5}), 1));
+  const Tensor<float> few = learnt({3, 4});
+  batch.add_with_gradients("running products and maxima",
+                           cumprod(few) + cummax(few) + norm(few, 0));
   const Tensor<float> total = batch.assigned("onto what is there", given({2, 1}).value());
   batch.code += assign<"=+">(total, abs(given({2, 70'000})));
   return batch;

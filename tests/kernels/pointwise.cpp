@@ -86,6 +86,8 @@ Exact exact_rule(std::size_t row) {
       return [](long double x, long double y) -> long double {
         return Row::scalar(static_cast<double>(x), static_cast<double>(y));
       };
+    } else if constexpr (std::is_same_v<Row, ops::Atan2>) {
+      return [](long double y, long double x) { return Row::scalar(y, x); };
     } else if constexpr (index >= row_index<ops::Exp> && index <= row_index<ops::Erf> &&
                          !std::is_same_v<Row, ops::Sqrt>) {
       return [](long double x, long double /*unused*/) -> long double { return Row::scalar(x); };

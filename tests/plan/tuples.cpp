@@ -13,7 +13,7 @@ using namespace weft;
 using namespace checks;
 
 template <class X>
-auto variance(const X& x, const Axes& axes) {
+auto spelt_variance(const X& x, const Axes& axes) {
   return mean(pow(x - mean(x, axes, Reduced::keep), 2), axes);
 }
 
@@ -45,8 +45,8 @@ TEST_CASE("argmax, a variance and a log-sum-exp are one kernel, and a long softm
     return compile(forward(y), Device::cpu()).kernel_count();
   };
   CHECK(kernels(cast<float>(argmax(x, 1))) == 1);
-  CHECK(kernels(variance(x, 1)) == 1);
-  CHECK(kernels(variance(x, 0)) == 1);
+  CHECK(kernels(spelt_variance(x, 1)) == 1);
+  CHECK(kernels(spelt_variance(x, 0)) == 1);
   CHECK(kernels(logsumexp(x, 1)) == 1);
   CHECK(kernels(nn::softmax(x)) == 2);
 }
@@ -67,11 +67,11 @@ TEST_CASE("tuples agree with two passes, along any axes and behind any strides")
       demand(distance(on(Device::cpu(), compute), on(Device::reference(), compute)) <= tolerance,
              name);
     };
-    agree("variance", 1e-12, [&] { return variance(x, axes); });
+    agree("variance", 1e-12, [&] { return spelt_variance(x, axes); });
     agree("logsumexp", 1e-12, [&] { return logsumexp(x, axes); });
     const Array<float> single = cast<float>(x);
-    demand(distance(eval(cast<double>(variance(single, axes))),
-                    variance(cast<double>(single), axes)) < 1e-5,
+    demand(distance(eval(cast<double>(spelt_variance(single, axes))),
+                    spelt_variance(cast<double>(single), axes)) < 1e-5,
            "float");
     // Few distinct values, so that there are ties.
     const Array<double> coarse = strided_copy(floor(x / 25));
@@ -96,12 +96,13 @@ TEST_CASE("a variance about a large mean is as accurate in one pass as in two") 
     const Array<double> exact = mean(pow(cast<double>(x) - cast<double>(centre.value()), 2), axis);
     CHECK(distance(eval(cast<double>(found.value())), exact) < 1e-6);
   }
-  CHECK(variance(full({100'001}, 1e5F / 3), 0).item() >= 0);
+  CHECK(spelt_variance(full({100'001}, 1e5F / 3), 0).item() >= 0);
 }
 
 TEST_CASE("a variance may be stored in another order") {
-  const Array<double> x = random_array({30, 20, 20}, 1), apart = variance(x, 2);
-  CHECK(distance(einsum<"ij->ji">(variance(x, 2)) + 0.5, permute(apart, {1, 0}) + 0.5) < 1e-14);
+  const Array<double> x = random_array({30, 20, 20}, 1), apart = spelt_variance(x, 2);
+  CHECK(distance(einsum<"ij->ji">(spelt_variance(x, 2)) + 0.5, permute(apart, {1, 0}) + 0.5) <
+        1e-14);
 }
 
 TEST_CASE("tuples keep infinities and NaNs across tiles") {
@@ -120,7 +121,7 @@ TEST_CASE("tuples keep infinities and NaNs across tiles") {
     x.set_at({12'345}, not_a_number);
     x.set_at({19'999}, not_a_number);
     CHECK(std::isnan(logsumexp(x).item()));
-    CHECK(std::isnan(variance(x, 0).item()));
+    CHECK(std::isnan(spelt_variance(x, 0).item()));
     CHECK(argmax(x).item() == 12'345);
     CHECK(argmin(x).item() == 12'345);
   }

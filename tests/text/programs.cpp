@@ -53,6 +53,15 @@ TEST_CASE("every row of the op table has its name and its symbol in a program") 
                 {"0 ^^^^ 0", "0x5256a7d8fc10ecd4e17eae669c6ca96a"}});
 }
 
+TEST_CASE("a program has the running folds, spreads and rotations") {
+  check_values(
+      {{"x = [3, 1, 4]; cumprod(x); cummax(x); variance([1, 3]); norm = norm([3, 4]); norm",
+        "[3, 3, 12]; [3, 3, 4]; 1; 5"},
+       {"roll([1, 2, 3], 1); roll([1, 2, 3], -1, 0); sum(eye(2, 3), 0); one_hot(1, 3)",
+        "[3, 1, 2]; [2, 3, 1]; [1, 1, 0]; [0, 1, 0]"},
+       {"index_add([1, 2], 0, [1, 1], [10, 20])", "[1, 32]"}});
+}
+
 TEST_CASE("operators bind as in C++, and powers most tightly") {
   check_values({{"1 + 2 * 3; (1 + 2) * 3; 8 - 4 - 2; 8 / 4 / 2; 1 -1", "7; 9; 2; 1; 0"},
                 {"-2 ** 2; (-2) ** 2; 2 ** 3 ** 2; x = 1; 2 ** -x * 4", "-4; 4; 512; 2"},

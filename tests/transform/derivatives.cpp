@@ -78,6 +78,7 @@ TEST_CASE("second derivatives agree with differences of the first") {
       log(positive) + log2(positive) + log1p(positive) + sqrt(positive) + recip_sqrt(positive),
       relu(x) + sat01(x) + maximum(x, -x) + minimum(x, 0.3) + recip(positive) + x / positive,
       pow(positive, x) + pow(x, 3), prod(x, 1) + amax(x, 1) + logsumexp(x, 1) + mean(x, 1),
+      cumprod(x, 1), cummax(sin(x), {0, 1}), norm(x, 1) + variance(x, 1), atan2(x, cos(x)),
       cumsum(x, 1), einsum<"ij;kj=>ik">(x, sin(x)), nn::softmax(x),
       einsum<"st,td->sd">(nn::softmax(einsum<"sd,td->st">(x, sin(x))), x),
       einsum<"o+k;k=>o">(first, taps), take(x, 0, rows),

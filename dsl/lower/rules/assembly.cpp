@@ -100,6 +100,40 @@ struct Pad {
   }
 };
 
+struct Roll {
+  std::int64_t shift;
+  AxisId axis;
+  /// All the elements move as one line, in memory order.
+  bool is_flat;
+
+  Shape shape(Shapes x) const {
+    if (!is_flat) fixed_extent(x[0], find_axis(x[0], axis));
+    for (int place = 0; is_flat && place < x[0].rank(); ++place) fixed_extent(x[0], place);
+    return x[0];
+  }
+
+  Value lower(Builder& builder, Values x) const {
+    Value result = blank_like(builder, x[0], shape(shapes_of(x)));
+    if (!is_flat) {
+      rotate(builder, x[0], result, find_axis(result.shape, axis));
+      return result;
+    }
+    const Value packed = blank_like(builder, x[0], result.shape);
+    builder.copy(x[0], packed);
+    const Dimensions line{{{result.shape.size()}, output_row, 1}};
+    rotate(builder, packed.viewed(line), result.viewed(line), 0);
+    return result;
+  }
+
+  void rotate(Builder& builder, const Value& from, const Value& to, int place) const {
+    const std::int64_t extent = from.shape[place];
+    const std::int64_t wrapped = extent == 0 ? 0 : (shift % extent + extent) % extent,
+                       rest = extent - wrapped;
+    builder.copy(narrowed(from, place, rest, wrapped), narrowed(to, place, 0, wrapped));
+    builder.copy(narrowed(from, place, 0, rest), narrowed(to, place, wrapped, rest));
+  }
+};
+
 struct Fold {
   AxisId axis;
   std::int64_t extent;
@@ -149,6 +183,11 @@ NodeRef pad_node(const NodeRef& x, const AxisId& axis, std::int64_t before, std:
                  const Number& value) {
   check_constant(value, node_in(x).type);
   return of_parts("pad", {&x, 1}, Pad{axis, before, after, value});
+}
+
+NodeRef roll_node(const NodeRef& x, std::int64_t shift, const AxisId* axis) {
+  return of_parts("roll", {&x, 1},
+                  Roll{shift, axis != nullptr ? *axis : AxisId(0), axis == nullptr});
 }
 
 NodeRef stack_node(const std::vector<NodeRef>& parts, int position) {

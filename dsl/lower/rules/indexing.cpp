@@ -15,11 +15,11 @@ NodeRef selection_node(std::string_view name, const NodeRef& x, const NodeRef& i
   return make_procedure(name, promote(type, type), {x, indices}, {}, std::move(selection));
 }
 
-/// Values have the indices' extents in any rows, or are a scalar.
-void check_values(const Shape& values, const Shape& indices) {
+/// Values have the extents of what the indices select, in any rows, or are a scalar.
+void check_values(const Shape& values, const Shape& selected) {
   const auto fit = [](const Axis& a, const Axis& b) { return axes_fit(a, b); };
-  if (values.rank() > 0 && !std::ranges::equal(values.axes(), indices.axes(), fit))
-    fail("values of shape {} don't match indices of shape {}", values, indices);
+  if (values.rank() > 0 && !std::ranges::equal(values.axes(), selected.axes(), fit))
+    fail("values of shape {} don't match the shape {} that the indices select", values, selected);
 }
 
 Value shaped_like(const Value& values, const Shape& shape) {
@@ -30,21 +30,25 @@ Value shaped_like(const Value& values, const Shape& shape) {
 struct Scatter {
   AxisId axis;
   Type type;
-  bool adds;
+  Scattering how;
+
+  Selection selection() const { return {axis, how != Scattering::add_slices}; }
 
   Shape shape(Shapes operands) const {
-    check_values(operands[2], Selection{axis, true}.shape(operands));
+    check_values(operands[2], selection().shape(operands));
     return operands[0];
   }
 
   Value lower(Builder& builder, Values operands) const {
     const int place = find_axis(operands[0].shape, axis);
     check_indices(builder, operands[1], operands[0].shape[place]);
+    const bool adds = how != Scattering::set;
     const bool rounds_now = !adds && rounds_twice(compute_type(operands[2].type), type);
     const Value written = rounds_now ? builder.as(type, operands[2]) : operands[2];
     Value result = builder.copy_as(compute_type(type), operands[0]);
-    write_indexed(builder, arrange_gather(result, place, operands[1]),
-                  shaped_like(written, operands[1].shape), adds ? op_of<ops::Add>() : nullptr);
+    const Indexed at = selection().arrange(result, operands[1]);
+    write_indexed(builder, at, shaped_like(written, at.base.shape),
+                  adds ? op_of<ops::Add>() : nullptr);
     return result;
   }
 };
@@ -68,6 +72,32 @@ struct AxisIndex {
   }
 };
 
+struct OneHot {
+  std::int64_t classes;
+  Type type;
+
+  /// The indices, repeated along the new axis.
+  Value spread(const Value& indices) const {
+    if (classes < 1) fail("there must be at least 1 class, not {}", classes);
+    Dimensions all = indices.dimensions();
+    const bool starts_row = all.empty() || all.back().row == batch_row;
+    all.push_back({{classes}, starts_row ? output_row : all.back().row, 0});
+    return indices.viewed(all);
+  }
+
+  Shape shape(Shapes indices) const { return spread(Value::hollow(indices[0])).shape; }
+
+  Value lower(Builder& builder, Values indices) const {
+    const Value each = spread(indices[0]);
+    check_indices(builder, indices[0], classes);
+    Strides along_classes(each.strides.size(), 0);
+    along_classes.back() = 1;
+    Loop loop(builder, each.shape);
+    const Term is_hot = loop.index(along_classes) == loop.read(each, Type::i64);
+    return loop.result(loop.cast(is_hot, compute_type(type)), compute_type(type));
+  }
+};
+
 }  // namespace
 
 NodeRef take_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
@@ -79,11 +109,16 @@ NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices
 }
 
 NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices,
-                     const NodeRef& values, bool adds) {
+                     const NodeRef& values, Scattering how) {
+  static constexpr std::string_view names[] = {"scatter", "scatter_add", "index_add"};
   const Type type = promote(node_in(x).type, x->type);
   if (node_in(values).kind == Node::Kind::number) check_constant(values->number, type);
-  return make_procedure(adds ? "scatter_add" : "scatter", type, {x, indices, values},
-                        {.same_shape = true}, Scatter{axis, type, adds});
+  return make_procedure(names[static_cast<int>(how)], type, {x, indices, values},
+                        {.same_shape = true}, Scatter{axis, type, how});
+}
+
+NodeRef one_hot_node(const NodeRef& indices, std::int64_t classes, Type type) {
+  return make_procedure("one_hot", type, {indices}, {}, OneHot{classes, type});
 }
 
 NodeRef axis_index_node(const NodeRef& x, const AxisId& axis) {

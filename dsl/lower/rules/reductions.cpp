@@ -3,12 +3,14 @@
 #include <weft/expr/reductions.hpp>
 #include "dsl/ir/views.hpp"
 #include "dsl/lower/rules/procedure.hpp"
+#include "dsl/lower/rules/running_folds.hpp"
 #include "dsl/lower/rules/totals.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
 
 namespace weft::detail {
 namespace {
@@ -62,6 +64,30 @@ class Reducer {
     return builder_.as(type, divide_by_count(builder_, total, reduced_));
   }
 
+  Value variance(Type type) const {
+    const Type wide = averaging_type(x_.type, type);
+    const Value centre = mean(wide);
+    const Value squares = fold(op_of<ops::Add>(), wide, [&](Loop& loop) {
+      const Term distance = loop.read(x_, wide) - loop.read(centre);
+      return distance * distance;
+    });
+    return builder_.as(type, divide_by_count(builder_, squares, reduced_));
+  }
+
+  /// A double has room for the square of any float. Doubles are first scaled to at most 1.
+  Value norm(Type type) const {
+    const std::optional<Value> scale =
+        type == Type::f64 ? std::optional(finite_size()) : std::nullopt;
+    const Value squares = fold(op_of<ops::Add>(), Type::f64, [&](Loop& loop) {
+      const Term x = loop.read(x_, Type::f64), part = scale ? x / loop.read(*scale) : x;
+      return part * part;
+    });
+    // The branch not taken gives a length of 0 the gradient 0.
+    Loop loop(builder_, shape_);
+    const Term length = where(loop.read(squares), sqrt(loop.read(squares)), 0);
+    return loop.result(loop.cast(scale ? length * loop.read(*scale) : length, type), type);
+  }
+
   Value logsumexp(Type type) const {
     const Value highest = fold(op_of<ops::Max>(), type);
     Loop finite(builder_, shape_);
@@ -88,6 +114,15 @@ class Reducer {
   }
 
  private:
+  /// The largest magnitude, or 1 where that is 0 or isn't finite. No gradient goes through it.
+  Value finite_size() const {
+    const Value largest = fold(op_of<ops::Max>(), Type::f64,
+                               [&](Loop& loop) { return abs(loop.read(x_, Type::f64)); });
+    Loop loop(builder_, shape_);
+    const Term size = stop_gradient(loop.read(largest));
+    return loop.result(where(size > 0 && size < infinity, size, 1), Type::f64);
+  }
+
   Builder& builder_;
   Value x_;
   std::vector<int> axes_;
@@ -95,31 +130,30 @@ class Reducer {
   std::vector<Axis> reduced_;
 };
 
-Value running_sums(Builder& builder, const Value& x, Type type, int axis) {
-  fixed_extent(x.shape, axis);
-  Value sums = builder.temporary(type, x.shape);
-  Loop loop(builder, x.shape);
-  loop.scan(sums, loop.read(x, type), op_of<ops::Add>(), axis);
-  return sums;
-}
-
-Value reduce_value(Builder& builder, Reduction kind, const Value& x, Type type,
+Value reduce_value(Lowering& lowering, Reduction kind, const Value& x, Type type,
                    const std::vector<int>& axes) {
-  const Reducer reducer(builder, x, axes);
+  const Reducer reducer(lowering, x, axes);
+  const auto along_each_axis = [&](auto run) {
+    Value so_far = x;
+    for (const int axis : axes) so_far = run(lowering, so_far, type, axis);
+    return lowering.as(type, so_far);
+  };
   switch (kind) {
     case Reduction::sum: return reducer.sum(type);
     case Reduction::prod: return reducer.fold(op_of<ops::Mul>(), type);
     case Reduction::mean: return reducer.mean(type);
+    case Reduction::variance: return reducer.variance(type);
+    case Reduction::norm: return reducer.norm(type);
     case Reduction::logsumexp: return reducer.logsumexp(type);
     case Reduction::amax: return reducer.fold(op_of<ops::Max>(), type);
     case Reduction::amin: return reducer.fold(op_of<ops::Min>(), type);
     case Reduction::argmax: return reducer.place_of_extreme(TupleFold::first_maximum);
     case Reduction::argmin: return reducer.place_of_extreme(TupleFold::first_minimum);
+    case Reduction::cumprod: return along_each_axis(running_products);
+    case Reduction::cummax: return along_each_axis(running_maxima);
     case Reduction::cumsum: break;
   }
-  Value sums = x;
-  for (const int axis : axes) sums = running_sums(builder, sums, type, axis);
-  return builder.as(type, sums);
+  return along_each_axis(running_sums);
 }
 
 struct ReduceAxes {
@@ -143,14 +177,14 @@ struct ReduceAxes {
 
   Shape shape(Shapes x) const {
     const std::vector<int> places = places_in(x[0]);
-    if (kind == Reduction::cumsum) return x[0];
+    if (is_running(kind)) return x[0];
     return keeps_axes ? with_single_indices(x[0], places)
                       : squeezed(Value::hollow(x[0]), places).shape;
   }
 
-  Value lower(Builder& builder, Values x) const {
+  Value lower(Lowering& lowering, Values x) const {
     const std::vector<int> places = places_in(x[0].shape);
-    const Value result = reduce_value(builder, kind, x[0], compute_type(type), places);
+    const Value result = reduce_value(lowering, kind, x[0], compute_type(type), places);
     return keeps_axes ? result : squeezed(result, places);
   }
 };
@@ -164,8 +198,8 @@ const Rule* rule_for_all_axes(Reduction kind, Type type) {
   const Rule* rule = known.load(std::memory_order_acquire);
   if (rule != nullptr) return rule;
   auto made = std::make_unique<ProcedureOf<ReduceAxes>>(
-      Procedure::Traits{.same_shape = kind == Reduction::cumsum},
-      ReduceAxes{kind, type, true, kind == Reduction::cumsum, std::vector<int>()});
+      Procedure::Traits{.same_shape = is_running(kind)},
+      ReduceAxes{kind, type, true, is_running(kind), std::vector<int>()});
   return known.compare_exchange_strong(rule, made.get()) ? made.release() : rule;
 }
 
@@ -180,14 +214,15 @@ Value divide_by_count(Builder& builder, const Value& total, std::span<const Axis
 
 NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const Axes* axes,
                        Reduced reduced) {
-  static constexpr std::string_view names[] = {"sum",  "prod", "cumsum", "mean",  "logsumexp",
-                                               "amax", "amin", "argmax", "argmin"};
+  static constexpr std::string_view names[] = {"sum",      "prod",   "cumsum",    "cumprod", "mean",
+                                               "variance", "norm",   "logsumexp", "amax",    "amin",
+                                               "cummax",   "argmax", "argmin"};
   const std::string_view name = names[static_cast<int>(kind)];
   if (axes == nullptr && reduced == Reduced::drop)
     return make_op(name, type, lasting(rule_for_all_axes(kind, type)), {operand});
-  const bool keeps = kind == Reduction::cumsum || reduced == Reduced::keep;
+  const bool keeps = is_running(kind) || reduced == Reduced::keep;
   return make_procedure(
-      name, type, {operand}, {.same_shape = kind == Reduction::cumsum},
+      name, type, {operand}, {.same_shape = is_running(kind)},
       ReduceAxes{kind, type, axes == nullptr, keeps, axes != nullptr ? *axes : std::vector<int>()});
 }
 

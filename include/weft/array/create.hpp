@@ -28,6 +28,7 @@ NodeRef nested_array(Type type, const NestedList& list, std::span<const std::str
 NodeRef repeated_array(Type type, const Shape& shape, std::span<const Number> pattern);
 NodeRef range_array(Type type, const Number& start, const Number& stop, const Number& step);
 NodeRef spaced_array(Type type, double first, double last, std::int64_t count);
+NodeRef identity_array(Type type, std::int64_t rows, std::int64_t columns);
 /// Empty strides mean packed. `owner`, if any, is released with the last array that uses `data`.
 NodeRef borrowed_array(Type type, void* data, const Shape& shape, Index strides,
                        Ref<Counted> owner = {});
@@ -81,6 +82,17 @@ Array<T> arange(const detail::Number& stop) {
 template <Element T = float>
 Array<T> linspace(double first, double last, std::int64_t count) {
   return Array<T>(detail::Wrap{detail::spaced_array(detail::type_of<T>, first, last, count)});
+}
+
+/// Ones on the diagonal, and zeros elsewhere.
+template <Element T = float>
+Array<T> eye(std::int64_t rows, std::int64_t columns) {
+  return Array<T>(detail::Wrap{detail::identity_array(detail::type_of<T>, rows, columns)});
+}
+
+template <Element T = float>
+Array<T> eye(std::int64_t size) {
+  return eye<T>(size, size);
 }
 
 /// `array_of<float>({{1, 0, 0}, {0, 1, 0}}, {"pixel", "rgb"})`. Labels are optional.

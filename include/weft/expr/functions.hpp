@@ -42,8 +42,24 @@ constexpr auto sat01(const A& a) {
   return pointwise<detail::ops::Sat01>(a);
 }
 template <Operands A>
+constexpr auto sign(const A& a) {
+  return pointwise<detail::ops::Sign>(a);
+}
+template <Operands A>
+constexpr auto is_nan(const A& a) {
+  return pointwise<detail::ops::IsNan>(a);
+}
+template <Operands A>
+constexpr auto is_finite(const A& a) {
+  return pointwise<detail::ops::IsFinite>(a);
+}
+template <Operands A>
 constexpr auto floor(const A& a) {
   return pointwise<detail::ops::Floor>(a);
+}
+template <Operands A>
+constexpr auto ceil(const A& a) {
+  return pointwise<detail::ops::Ceil>(a);
 }
 template <Operands A>
 constexpr auto round(const A& a) {
@@ -70,6 +86,10 @@ constexpr auto log2(const A& a) {
   return pointwise<detail::ops::Log2>(a);
 }
 template <Operands A>
+constexpr auto log10(const A& a) {
+  return pointwise<detail::ops::Log10>(a);
+}
+template <Operands A>
 constexpr auto log1p(const A& a) {
   return pointwise<detail::ops::Log1p>(a);
 }
@@ -80,6 +100,30 @@ constexpr auto sin(const A& a) {
 template <Operands A>
 constexpr auto cos(const A& a) {
   return pointwise<detail::ops::Cos>(a);
+}
+template <Operands A>
+constexpr auto tan(const A& a) {
+  return pointwise<detail::ops::Tan>(a);
+}
+template <Operands A>
+constexpr auto asin(const A& a) {
+  return pointwise<detail::ops::Asin>(a);
+}
+template <Operands A>
+constexpr auto acos(const A& a) {
+  return pointwise<detail::ops::Acos>(a);
+}
+template <Operands A>
+constexpr auto atan(const A& a) {
+  return pointwise<detail::ops::Atan>(a);
+}
+template <Operands A>
+constexpr auto sinh(const A& a) {
+  return pointwise<detail::ops::Sinh>(a);
+}
+template <Operands A>
+constexpr auto cosh(const A& a) {
+  return pointwise<detail::ops::Cosh>(a);
 }
 template <Operands A>
 constexpr auto sqrt(const A& a) {
@@ -119,6 +163,10 @@ constexpr auto pow(const A& a, const B& b) {
   return pointwise<detail::ops::Pow>(a, b);
 }
 template <class A, Operands<A> B>
+constexpr auto atan2(const A& a, const B& b) {
+  return pointwise<detail::ops::Atan2>(a, b);
+}
+template <class A, Operands<A> B>
 constexpr auto relu_gate(const A& a, const B& b) {
   return pointwise<detail::ops::ReluGate>(a, b);
 }
@@ -146,6 +194,10 @@ constexpr auto threefry4x32_light(const A& a, const B& b) {
 template <class A, class B, Operands<A, B> C>
 constexpr auto where(const A& a, const B& b, const C& c) {
   return pointwise<detail::ops::Where>(a, b, c);
+}
+template <class A, class B, Operands<A, B> C>
+constexpr auto clip(const A& a, const B& lowest, const C& highest) {
+  return pointwise<detail::ops::Clip>(a, lowest, highest);
 }
 template <class A, class B, Operands<A, B> C>
 constexpr auto fma(const A& a, const B& b, const C& c) {

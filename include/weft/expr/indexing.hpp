@@ -15,10 +15,13 @@ concept Indices =
 
 namespace detail {
 
+enum class Scattering : std::uint8_t { set, add, add_slices };
+
 NodeRef take_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices);
 NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices);
 NodeRef scatter_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices,
-                     const NodeRef& values, bool adds);
+                     const NodeRef& values, Scattering how);
+NodeRef one_hot_node(const NodeRef& indices, std::int64_t classes, Type type);
 NodeRef axis_index_node(const NodeRef& x, const AxisId& axis);
 
 template <class X, class... Others>
@@ -52,15 +55,32 @@ template <Shaped X, Indices I, class V>
 auto scatter(const X& x, const AxisId& axis, const I& indices, const V& values) {
   using namespace detail;
   return like<X, I, V>(scatter_node(consumed(x), axis, consumed(indices),
-                                    consumed_as<X::Tree::type>(values), false));
+                                    consumed_as<X::Tree::type>(values), Scattering::set));
 }
 
 /// A copy of `x` with `values` added where `gather` would read.
 template <Shaped X, Indices I, class V>
 auto scatter_add(const X& x, const AxisId& axis, const I& indices, const V& values) {
   using namespace detail;
-  return like<X, I, V>(
-      scatter_node(consumed(x), axis, consumed(indices), consumed_as<X::Tree::type>(values), true));
+  return like<X, I, V>(scatter_node(consumed(x), axis, consumed(indices),
+                                    consumed_as<X::Tree::type>(values), Scattering::add));
+}
+
+/// A copy of `x` with whole slices added where `take` would read them.
+template <Shaped X, Indices I, class V>
+auto index_add(const X& x, const AxisId& axis, const I& indices, const V& values) {
+  using namespace detail;
+  return like<X, I, V>(scatter_node(consumed(x), axis, consumed(indices),
+                                    consumed_as<X::Tree::type>(values), Scattering::add_slices));
+}
+
+/// A new last axis, with 1 at each index and 0 elsewhere.
+template <Element T = float, Indices I>
+auto one_hot(const I& indices, std::int64_t classes) {
+  using namespace detail;
+  static_assert(!is_quantised(type_of<T>) && type_of<T> != Type::u4x32,
+                "one_hot gives plain numbers");
+  return opaque<type_of<T>, I::Tree::family>(one_hot_node(consumed(indices), classes, type_of<T>));
 }
 
 /// 0, 1, 2… along an axis of `x`, as `int64_t`, with extent 1 along the others. It is never stored.

@@ -40,6 +40,8 @@ NodeRef contiguous_node(const NodeRef& x, bool always_copies);
 NodeRef fold_node(const NodeRef& x, const AxisId& axis, std::int64_t extent, const Window& window);
 NodeRef pad_node(const NodeRef& x, const AxisId& axis, std::int64_t before, std::int64_t after,
                  const Number& value);
+/// With no axis, all the elements move as one line.
+NodeRef roll_node(const NodeRef& x, std::int64_t shift, const AxisId* axis);
 NodeRef stack_node(const std::vector<NodeRef>& parts, int position);
 NodeRef join_node(const std::vector<NodeRef>& parts, const AxisId& axis);
 
@@ -189,6 +191,19 @@ auto pad(const X& x, const AxisId& axis, std::int64_t before, std::int64_t after
          std::source_location where = std::source_location::current()) {
   return detail::moved<X>(
       detail::pad_node(detail::bound_node(x, where), axis, before, after, value), where);
+}
+
+/// Moves each element `shift` places on, and those that pass the end to the start.
+template <Shaped X>
+auto roll(const X& x, std::int64_t shift, const AxisId& axis,
+          std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::roll_node(detail::bound_node(x, where), shift, &axis), where);
+}
+/// The same, with all the elements in memory order.
+template <Shaped X>
+auto roll(const X& x, std::int64_t shift,
+          std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::roll_node(detail::bound_node(x, where), shift, nullptr), where);
 }
 
 /// Lays parts of one shape along a new axis, which is axis `position` of the result.

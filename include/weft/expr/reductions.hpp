@@ -12,13 +12,21 @@ enum class Reduction : std::uint8_t {
   sum,
   prod,
   cumsum,
+  cumprod,
   mean,
+  variance,
+  norm,
   logsumexp,
   amax,
   amin,
+  cummax,
   argmax,
   argmin
 };
+
+constexpr bool is_running(Reduction kind) {
+  return kind == Reduction::cumsum || kind == Reduction::cumprod || kind == Reduction::cummax;
+}
 
 /// Null `axes` means all of them.
 NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const Axes* axes,
@@ -27,7 +35,8 @@ NodeRef reduction_node(Reduction kind, const NodeRef& operand, Type type, const 
 constexpr Type reduction_type(Reduction kind, Type operand, bool of_truths) {
   if (kind >= Reduction::argmax) return Type::i64;
   operand = promote(operand, operand);
-  if (kind <= Reduction::cumsum) return total_type(operand, of_truths && kind != Reduction::prod);
+  const bool counts = of_truths && (kind == Reduction::sum || kind == Reduction::cumsum);
+  if (kind <= Reduction::cumprod) return total_type(operand, counts);
   if (!is_whole(operand)) return operand;
   return kind <= Reduction::logsumexp ? Type::f32 : operand;
 }
@@ -39,9 +48,9 @@ struct ReductionResult {
   static_assert(is_defined, "the reduction isn't defined on this element type");
   static constexpr Type type = reduction_type(Kind, Tree::type, OfTruths);
   static constexpr bool is_of_totals = Tree::total != Total::none && type == Tree::type;
-  static constexpr Total total = Kind <= Reduction::cumsum ? total_kind(Tree::type, type)
-                                 : is_of_totals            ? Total::widened
-                                                           : Total::none;
+  static constexpr Total total = Kind <= Reduction::cumprod ? total_kind(Tree::type, type)
+                                 : is_of_totals             ? Total::widened
+                                                            : Total::none;
 };
 
 /// Defined in static/reductions.hpp.
@@ -53,10 +62,10 @@ template <Reduction Kind, bool OfAll = false, class X>
 auto reduction(const X& x, const Axes* axes = nullptr, Reduced reduced = Reduced::drop) {
   using Tree = typename X::Tree;
   using Result = ReductionResult<Kind, Tree, gives_truths<Tree>>;
-  constexpr Layout layout = !Tree::has_layout           ? Layout()
-                            : OfAll                     ? Layout("()")
-                            : Kind == Reduction::cumsum ? Checked<Tree>::layout
-                                                        : Layout();
+  constexpr Layout layout = !Tree::has_layout  ? Layout()
+                            : OfAll            ? Layout("()")
+                            : is_running(Kind) ? Checked<Tree>::layout
+                                               : Layout();
   return opaque<Result::type, Tree::family, layout, Result::total>(
       reduction_node(Kind, consumed(x), Result::type, axes, reduced));
 }
@@ -108,6 +117,26 @@ auto amin(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
   return detail::reduction<detail::Reduction::amin>(x, &axes, reduced);
 }
 
+/// The mean of the squared distances from the mean.
+template <Shaped X>
+constexpr auto variance(const X& x) {
+  return detail::reduction<detail::Reduction::variance, true>(x);
+}
+template <Shaped X>
+auto variance(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::variance>(x, &axes, reduced);
+}
+
+/// The Euclidean length, without early overflow.
+template <Shaped X>
+constexpr auto norm(const X& x) {
+  return detail::reduction<detail::Reduction::norm, true>(x);
+}
+template <Shaped X>
+auto norm(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
+  return detail::reduction<detail::Reduction::norm>(x, &axes, reduced);
+}
+
 /// log(sum(exp(x))), without overflow.
 template <Shaped X>
 constexpr auto logsumexp(const X& x) {
@@ -137,10 +166,18 @@ auto argmin(const X& x, const Axes& axes, Reduced reduced = Reduced::drop) {
   return detail::reduction<detail::Reduction::argmin>(x, &axes, reduced);
 }
 
-/// Running sums along each of these axes.
+/// Running sums, products and maxima along each of these axes.
 template <Shaped X>
 auto cumsum(const X& x, const Axes& axes = -1) {
   return detail::reduction<detail::Reduction::cumsum>(x, &axes);
+}
+template <Shaped X>
+auto cumprod(const X& x, const Axes& axes = -1) {
+  return detail::reduction<detail::Reduction::cumprod>(x, &axes);
+}
+template <Shaped X>
+auto cummax(const X& x, const Axes& axes = -1) {
+  return detail::reduction<detail::Reduction::cummax>(x, &axes);
 }
 
 }  // namespace weft

@@ -8,7 +8,8 @@
 
 namespace weft::detail::ops {
 
-inline constexpr double ln_2 = 0.6931471805599453, two_over_root_pi = 1.1283791670955126;
+inline constexpr double ln_2 = 0.6931471805599453, ln_10 = 2.302585092994046,
+                        two_over_root_pi = 1.1283791670955126;
 
 struct Exp : Row<1, on::inexact> {
   static constexpr std::string_view name = "exp", hip = "exp(a)";
@@ -45,6 +46,13 @@ struct Log2 : Row<1> {
   static Partials derivative(auto g, auto /*y*/, auto a) { return {g / (a * ln_2)}; }
 };
 
+struct Log10 : Row<1> {
+  static constexpr std::string_view name = "log10", hip = "log10(a)";
+  static constexpr auto scalar = [](auto a) { return std::log10(a); };
+  static constexpr auto library = [](auto math, auto a) { return math.log10(a); };
+  static Partials derivative(auto g, auto /*y*/, auto a) { return {g / (a * ln_10)}; }
+};
+
 struct Log1p : Row<1> {
   static constexpr std::string_view name = "log1p", hip = "log1p(a)";
   static constexpr auto scalar = [](auto a) { return std::log1p(a); };
@@ -64,6 +72,71 @@ struct Cos : Row<1, on::inexact> {
   static constexpr auto scalar = [](auto a) { return std::cos(a); };
   static constexpr auto library = [](auto math, auto a) { return math.cos(a); };
   static Partials derivative(auto g, auto /*y*/, auto a) { return {-g * sin(a)}; }
+};
+
+struct Tan : Row<1> {
+  static constexpr std::string_view name = "tan", hip = "tan(a)";
+  static constexpr auto scalar = [](auto a) { return std::tan(a); };
+  static constexpr auto library = [](auto math, auto a) { return math.sin(a) / math.cos(a); };
+  static Partials derivative(auto g, auto y, auto /*a*/) { return {g * (1 + y * y)}; }
+};
+
+struct Asin : Row<1> {
+  static constexpr std::string_view name = "asin", hip = "asin(a)";
+  static constexpr auto scalar = [](auto a) { return std::asin(a); };
+  static constexpr auto library = [](auto math, auto a) {
+    return math.atan2(a, math.sqrt((1 - a) * (1 + a)));
+  };
+  static Partials derivative(auto g, auto /*y*/, auto a) {
+    return {g * recip_sqrt((1 - a) * (1 + a))};
+  }
+};
+
+struct Acos : Row<1> {
+  static constexpr std::string_view name = "acos", hip = "acos(a)";
+  static constexpr auto scalar = [](auto a) { return std::acos(a); };
+  static constexpr auto library = [](auto math, auto a) {
+    return math.atan2(math.sqrt((1 - a) * (1 + a)), a);
+  };
+  static Partials derivative(auto g, auto /*y*/, auto a) {
+    return {-g * recip_sqrt((1 - a) * (1 + a))};
+  }
+};
+
+struct Atan : Row<1> {
+  static constexpr std::string_view name = "atan", hip = "atan(a)";
+  static constexpr auto scalar = [](auto a) { return std::atan(a); };
+  static constexpr auto library = [](auto math, auto a) {
+    return math.atan2(a, decltype(a){} + 1);
+  };
+  static Partials derivative(auto g, auto /*y*/, auto a) { return {g / (1 + a * a)}; }
+};
+
+struct Atan2 : Row<2> {
+  static constexpr std::string_view name = "atan2", hip = "atan2(a, b)";
+  static constexpr auto scalar = [](auto a, auto b) { return std::atan2(a, b); };
+  static constexpr auto library = [](auto math, auto a, auto b) { return math.atan2(a, b); };
+  /// The scale cancels, and keeps the squares in range. At the origin both are 0.
+  static Partials derivative(auto g, auto /*y*/, auto a, auto b) {
+    const auto scale = stop_gradient(maximum(abs(a), abs(b)));
+    const auto rise = a / scale, run = b / scale;
+    const auto turn = g / (scale * (rise * rise + run * run));
+    return {where(scale, turn * run, 0), where(scale, -turn * rise, 0)};
+  }
+};
+
+struct Sinh : Row<1> {
+  static constexpr std::string_view name = "sinh", hip = "sinh(a)";
+  static constexpr auto scalar = [](auto a) { return std::sinh(a); };
+  static constexpr auto library = [](auto math, auto a) { return math.sinh(a); };
+  static Partials derivative(auto g, auto /*y*/, auto a) { return {g * cosh(a)}; }
+};
+
+struct Cosh : Row<1> {
+  static constexpr std::string_view name = "cosh", hip = "cosh(a)";
+  static constexpr auto scalar = [](auto a) { return std::cosh(a); };
+  static constexpr auto library = [](auto math, auto a) { return math.cosh(a); };
+  static Partials derivative(auto g, auto /*y*/, auto a) { return {g * sinh(a)}; }
 };
 
 struct Sqrt : Row<1, on::inexact> {

@@ -66,6 +66,20 @@ struct Not : Row<1, on::ordered> {
   static constexpr auto simd = scalar;
 };
 
+struct IsNan : Row<1, on::ordered> {
+  static constexpr std::string_view name = "is_nan", hip = "a != a";
+  static constexpr bool gives_truth = true;
+  static constexpr auto scalar = [](auto a) { return NotEqual::scalar(a, a); };
+  static constexpr auto simd = scalar;
+};
+
+struct IsFinite : Row<1, on::ordered> {
+  static constexpr std::string_view name = "is_finite", hip = "a * 0 == 0";
+  static constexpr bool gives_truth = true;
+  static constexpr auto scalar = []<class T>(T a) { return truth<T>(a * T{} == T{}); };
+  static constexpr auto simd = scalar;
+};
+
 struct Or : Row<2, on::ordered> {
   static constexpr std::string_view name = "or_", symbol = "||", assigns = "||", hip = "a || b";
   static constexpr bool reassociates = true, gives_truth = true;
@@ -104,6 +118,30 @@ struct Min : Row<2, on::ordered> {
   static constexpr auto scalar = [](auto a, auto b) { return a != a ? a : (a < b ? a : b); };
   static constexpr auto simd = scalar;
   static Partials derivative(auto g, auto y, auto a, auto b) { return Max::derivative(g, y, b, a); }
+};
+
+/// `a`, kept from `b` to `c`. On a limit, the gradient is that of `a`.
+struct Clip : Row<3, on::ordered> {
+  static constexpr std::string_view
+      name = "clip",
+      hip = "a != a ? a : b != b ? b : a > b ? (a < c ? a : c) : b < c ? b : c";
+  static constexpr auto scalar = [](auto a, auto b, auto c) {
+    return Min::scalar(Max::scalar(a, b), c);
+  };
+  static constexpr auto simd = scalar;
+  static Partials derivative(auto g, auto /*y*/, auto a, auto b, auto c) {
+    const auto is_capped = maximum(a, b) > c;
+    const auto rest = where(is_capped, 0, g);
+    return {where(a < b, 0, rest), where(a < b, rest, 0), where(is_capped, g, 0)};
+  }
+};
+
+struct Sign : Row<1, on::ordered> {
+  static constexpr std::string_view name = "sign", hip = "a > 0 ? 1 : a == 0 ? 0 : a != a ? a : -1";
+  static constexpr auto scalar = []<class T>(T a) {
+    return a > T{} ? T{} + 1 : (T{} > a ? T{} - 1 : a + T{});
+  };
+  static constexpr auto simd = scalar;
 };
 
 // The derivatives of relu and sat01 read the result, so that the operand need not be stored.
@@ -165,6 +203,18 @@ struct Floor : Row<1, on::ordered> {
     }
   };
   static constexpr auto library = [](auto math, auto a) { return math.floor(a); };
+};
+
+struct Ceil : Row<1, on::ordered> {
+  static constexpr std::string_view name = "ceil", hip = "ceil(a)";
+  static constexpr auto scalar = []<class T>(T a) -> T {
+    if constexpr (std::is_integral_v<T>) {
+      return a;
+    } else {
+      return std::ceil(a);
+    }
+  };
+  static constexpr auto library = [](auto math, auto a) { return -math.floor(-a); };
 };
 
 /// To the nearest whole number, and ties to the even one.

@@ -18,10 +18,11 @@ namespace weft::detail {
 namespace ops {
 
 using Table = boost::hana::basic_tuple<
-    Id, StopGradient, Neg, Recip, Abs, Conj, Real, Imag, Relu, Sat01, Not, Floor, Round, Exp, Exp2,
-    Expm1, Log, Log2, Log1p, Sin, Cos, Sqrt, RecipSqrt, Tanh, Sigmoid, Erf, Fst, Snd, Add, Sub, Mul,
-    Div, Mod, Pow, ReluGate, Sat01Gate, Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual, Or,
-    And, Max, Min, BitAnd, BitOr, BitXor, ShiftRight, ThreefryCrypto, ThreefryLight, Where, Fma>;
+    Id, StopGradient, Neg, Recip, Abs, Conj, Real, Imag, Relu, Sat01, Sign, Not, IsNan, IsFinite,
+    Floor, Ceil, Round, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Sin, Cos, Tan, Asin, Acos, Atan,
+    Sinh, Cosh, Sqrt, RecipSqrt, Tanh, Sigmoid, Erf, Fst, Snd, Add, Sub, Mul, Div, Mod, Pow, Atan2,
+    ReluGate, Sat01Gate, Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual, Or, And, Max, Min,
+    BitAnd, BitOr, BitXor, ShiftRight, ThreefryCrypto, ThreefryLight, Where, Clip, Fma>;
 
 }  // namespace ops
 

@@ -30,6 +30,18 @@ constexpr auto reduce_elements(const Elements<C, L>& x) {
     return fold_elements<std::conditional_t<Kind == sum, ops::Add, ops::Mul>, count>(x.at);
   } else if constexpr (Kind == mean) {
     return reduce_elements<sum>(x) / cast_element<C>(count);
+  } else if constexpr (Kind == variance) {
+    const C centre = reduce_elements<mean>(x);
+    Elements<C, L> squares = x;
+    for (C& each : squares.at) each = (each - centre) * (each - centre);
+    return reduce_elements<mean>(squares);
+  } else if constexpr (Kind == norm) {
+    Elements<C, L> sizes = x;
+    for (C& each : sizes.at) each = ops::Abs::simd(each);
+    const C top = reduce_elements<amax>(sizes);
+    if (!(top > 0 && top <= std::numeric_limits<C>::max())) return top;
+    for (C& each : sizes.at) each = (each / top) * (each / top);
+    return top * ops::Sqrt::scalar(reduce_elements<sum>(sizes));
   } else if constexpr (Kind == amax || Kind == amin) {
     return fold_elements<std::conditional_t<Kind == amax, ops::Max, ops::Min>, count>(x.at);
   } else if constexpr (Kind == logsumexp) {
@@ -54,9 +66,10 @@ constexpr auto reduce_all(const X& x) {
   using Tree = typename X::Tree;
   using Result = ReductionResult<Kind, Tree, HasTruths<X>>;
   constexpr bool finds_place = Kind == Reduction::argmax || Kind == Reduction::argmin;
-  constexpr Type computed = finds_place                                       ? Tree::type
-                            : Kind == Reduction::mean && is_whole(Tree::type) ? Type::f64
-                                                                              : Result::type;
+  constexpr bool averages = Kind == Reduction::mean || Kind == Reduction::variance;
+  constexpr Type computed = finds_place                        ? Tree::type
+                            : averages && is_whole(Tree::type) ? Type::f64
+                                                               : Result::type;
   if constexpr (Result::is_defined) {
     const auto value = reduce_elements<Kind>(operand_elements<computed>(x));
     return static_result<Result::type, Result::total>(

@@ -119,6 +119,29 @@ V expm1(V x) {
   return any(x > limit) ? (x > limit ? exp(x) : near) : near;
 }
 
+/// exp(size) / 2, which is finite a little longer than exp(size).
+template <class V, class F = Format<LaneOf<V>>>
+V half_exp(V size) {
+  Exponential<V> split = Exponential<V>::base_e(smaller(splat((F::bias + 3) * F::ln2), size));
+  split.shifted -= 1;
+  return split.any_value();
+}
+
+template <class V, class T = LaneOf<V>>
+V cosh(V x) {
+  const V half = half_exp(magnitude(x));
+  return half + T{0.25} / half;
+}
+
+template <class V, class T = LaneOf<V>>
+V sinh(V x) {
+  // Past this, exp(-size) is lost beside exp(size).
+  constexpr T far = 22;
+  const V size = magnitude(x), t = Exponential<V>::base_e(smaller(splat(far), size)).minus_one();
+  const V near = T{0.5} * (t + t / (t + 1));
+  return times_sign(any(size > far) ? (size > far ? half_exp(size) : near) : near, x);
+}
+
 template <class V, class T = LaneOf<V>, class F = Format<T>>
 V tanh(V x) {
   constexpr T saturation = F::single ? 10 : 20;
@@ -158,6 +181,12 @@ struct Logarithm {
     return mul_add(exponent, splat(F::ln2_high), mul_add(exponent, splat(F::ln2_low), rest));
   }
   V base_2() const { return mul_add(rest, splat(F::log2_e), exponent); }
+  V base_10() const {
+    // The high part's product with any exponent is exact, and so are the results at powers of ten.
+    constexpr T high = 0x1.344p-2, low = 0x1.3509f79fef312p-18;
+    const V small = mul_add(rest, splat(std::numbers::log10e_v<T>), exponent * low);
+    return mul_add(exponent, splat(high), small);
+  }
 };
 
 template <class V, class Join, class T = LaneOf<V>, class F = Format<T>>
@@ -182,6 +211,11 @@ V log(V x) {
 template <class V>
 V log2(V x) {
   return logarithm(x, [](Logarithm<V> parts) { return parts.base_2(); });
+}
+
+template <class V>
+V log10(V x) {
+  return logarithm(x, [](Logarithm<V> parts) { return parts.base_10(); });
 }
 
 template <class V>

@@ -61,13 +61,41 @@ V sinusoid(V x) {
   return Cosine ? result : times_sign(result, x);
 }
 
+/// The angle of the point (x, y), from the arctangent of a ratio that is at most tan(π / 8).
+template <class V, class T = LaneOf<V>, class F = Format<T>>
+V angle_of(V y, V x) {
+  constexpr T eighth_turn = std::numbers::pi_v<T> / 4;
+  constexpr auto eighth_turn_rest =
+      static_cast<T>(std::numbers::pi_v<long double> / 4 - eighth_turn);
+  const V rise = magnitude(y), run = magnitude(x), one = splat(T{1});
+  const auto is_steep = rise > run;
+  const V quotient = (is_steep ? run : rise) / (is_steep ? rise : run);
+  const V ratio = rise == run ? (run == 0 ? V{} : one) : quotient;
+  const auto is_far = ratio > std::numbers::sqrt2_v<T> - 1;
+  const V t = is_far ? (ratio - 1) / (ratio + 1) : ratio;
+  // The angle is a whole number of eighth turns, and a rest.
+  V rest = mul_add(t * t * t, polynomial(t * t, Coefficients<T>::atan), t),
+    eighths = is_far ? one : V{};
+  const auto reflect = [&](auto mask, T about) {
+    eighths = mask ? about - eighths : eighths;
+    rest = mask ? -rest : rest;
+  };
+  reflect(is_steep, 2);
+  reflect(times_sign(one, x) < 0, 4);
+  return times_sign(
+      mul_add(eighths, splat(eighth_turn), mul_add(eighths, splat(eighth_turn_rest), rest)), y);
+}
+
 struct VectorMath {
   static auto exp(auto x) { return WEFT_DETAIL_ISA::exp(x); }
   static auto exp2(auto x) { return WEFT_DETAIL_ISA::exp2(x); }
   static auto expm1(auto x) { return WEFT_DETAIL_ISA::expm1(x); }
   static auto log(auto x) { return WEFT_DETAIL_ISA::log(x); }
   static auto log2(auto x) { return WEFT_DETAIL_ISA::log2(x); }
+  static auto log10(auto x) { return WEFT_DETAIL_ISA::log10(x); }
   static auto log1p(auto x) { return WEFT_DETAIL_ISA::log1p(x); }
+  static auto sinh(auto x) { return WEFT_DETAIL_ISA::sinh(x); }
+  static auto cosh(auto x) { return WEFT_DETAIL_ISA::cosh(x); }
   static auto tanh(auto x) { return WEFT_DETAIL_ISA::tanh(x); }
   static auto erf(auto x) { return WEFT_DETAIL_ISA::erf(x); }
 
@@ -78,6 +106,7 @@ struct VectorMath {
   }
   static auto sin(auto x) { return sinusoid<false>(x); }
   static auto cos(auto x) { return sinusoid<true>(x); }
+  static auto atan2(auto y, auto x) { return angle_of(y, x); }
 
 #ifdef __AVX2__
   static auto fma(auto a, auto b, auto c) { return mul_add(a, b, c); }

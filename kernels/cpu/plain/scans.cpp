@@ -71,7 +71,7 @@ ScanFunction scan_for([[maybe_unused]] bool side_by_side) {
 
 ScanFunction find_plain_scan(std::size_t row, Type compute, bool side_by_side) {
   return visit_type(ComputeTypes{}, compute, [&]<class T>(std::type_identity<T>) {
-    // The maximum carries a fault of an integer division along a sum.
+    if (row == row_index<ops::Mul>) return scan_for<T, ops::Mul>(side_by_side);
     if (row == row_index<ops::Max>) return scan_for<T, ops::Max>(side_by_side);
     return row == row_index<ops::Add> ? scan_for<T, ops::Add>(side_by_side) : nullptr;
   });

@@ -14,6 +14,11 @@ WEFT_DEVICE T floor(T a) {
 }
 
 template <class T>
+WEFT_DEVICE T ceil(T a) {
+  if constexpr (is_real<T>) return ::ceil(a); else return a;
+}
+
+template <class T>
 WEFT_DEVICE T rint(T a) {
   if constexpr (is_real<T>) return ::rint(a); else return a;
 }

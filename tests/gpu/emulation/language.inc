@@ -38,6 +38,7 @@ inline void atomicOr(unsigned* word, unsigned bits) { *word |= bits; }
   extern "C" double name(double, double);
 UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log1p) UNARY(sin) UNARY(cos)
 UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(sqrt) UNARY(erf) UNARY(fabs) UNARY(floor) UNARY(rint)
+UNARY(log10) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(ceil)
 BINARY(pow) BINARY(fmod) BINARY(hypot) BINARY(atan2) BINARY(copysign)
 UNMETERED inline float fma(float a, float b, float c) {
   ++machine->scalar_terms;
