@@ -2,7 +2,6 @@
 #include <weft/graph/tensor.hpp>
 #include <weft/shape/layout.hpp>
 #include "dsl/graph/inference.hpp"
-#include "dsl/run/backend.hpp"
 #include "dsl/run/results.hpp"
 
 #include <algorithm>

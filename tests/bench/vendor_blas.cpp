@@ -113,7 +113,7 @@ Call vendor_product(const weft::Array<T>& a, const weft::Array<T>& b,
     return to_device(array, weft::Device::cpu());
   };
   const auto upload = [&](const weft::Array<T>& array) {
-    DeviceMemory block = gpu.allocate(bytes);
+    DeviceMemory block = gpu.pool().allocate(bytes);
     gpu.upload(block.get(), reinterpret_cast<const std::byte*>(on_host(array).data()), bytes);
     return block;
   };

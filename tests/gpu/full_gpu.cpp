@@ -19,7 +19,7 @@ class Room {
   explicit Room(std::size_t bytes, Device device = tested_device()) {
     detail::hip::Gpu& gpu = detail::hip::Gpu::at(device.index());
     detail::hip::Arena::take_back_resting(gpu);
-    gpu.empty_pool();
+    gpu.pool().empty();
     driver().capacity = driver().allocated + bytes;
   }
   Room(const Room&) = delete;

@@ -193,40 +193,35 @@ struct Where : Row<3, on::all> {
   }
 };
 
-struct Floor : Row<1, on::ordered> {
-  static constexpr std::string_view name = "floor", hip = "floor(a)";
-  static constexpr auto scalar = []<class T>(T a) -> T {
+/// The scalar rule that rounds by `rounding`. An integer stays as it is, since a `double` may not
+/// hold it.
+template <class Rounding>
+constexpr auto to_whole(Rounding /*rounding*/) {
+  return []<class T>(T a) -> T {
     if constexpr (std::is_integral_v<T>) {
       return a;
     } else {
-      return std::floor(a);
+      return Rounding{}(a);
     }
   };
+}
+
+struct Floor : Row<1, on::ordered> {
+  static constexpr std::string_view name = "floor", hip = "floor(a)";
+  static constexpr auto scalar = to_whole([](auto a) { return std::floor(a); });
   static constexpr auto library = [](auto math, auto a) { return math.floor(a); };
 };
 
 struct Ceil : Row<1, on::ordered> {
   static constexpr std::string_view name = "ceil", hip = "ceil(a)";
-  static constexpr auto scalar = []<class T>(T a) -> T {
-    if constexpr (std::is_integral_v<T>) {
-      return a;
-    } else {
-      return std::ceil(a);
-    }
-  };
+  static constexpr auto scalar = to_whole([](auto a) { return std::ceil(a); });
   static constexpr auto library = [](auto math, auto a) { return -math.floor(-a); };
 };
 
 /// To the nearest whole number, and ties to the even one.
 struct Round : Row<1, on::ordered> {
   static constexpr std::string_view name = "round", hip = "rint(a)";
-  static constexpr auto scalar = []<class T>(T a) -> T {
-    if constexpr (std::is_integral_v<T>) {
-      return a;
-    } else {
-      return std::nearbyint(a);
-    }
-  };
+  static constexpr auto scalar = to_whole([](auto a) { return std::nearbyint(a); });
   static constexpr auto library = [](auto math, auto a) { return math.round(a); };
 };
 

@@ -25,7 +25,7 @@ template <class Row>
 inline constexpr bool runs_in_registers =
     IsVectorised<Row, double> &&
     (HasSimdRule<Row> || is_bundled<Row> ||
-     is_one_of<Row, ops::Sqrt, ops::RecipSqrt, ops::Floor, ops::Round, ops::Fma>);
+     is_one_of<Row, ops::Sqrt, ops::RecipSqrt, ops::Floor, ops::Ceil, ops::Round, ops::Fma>);
 
 template <class Row>
 auto apply(auto... operands) {

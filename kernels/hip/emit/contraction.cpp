@@ -89,9 +89,7 @@ class ContractionWriter {
     accesses.emplace_back(&head_.target, root_.type);
     for (const Store& store : kernel.stores)
       accesses.emplace_back(&store.target, writer_.buffers[store.target.buffer].type);
-    Lanes lanes = choose_lanes(*writer_.task, product_.columns.axes, accesses);
-    lanes.width = std::min(lanes.width, static_cast<int>(vector_bytes / size_of(root_.type)));
-    return lanes.width > 1 ? lanes : Lanes();
+    return fitting(root_.type, choose_lanes(*writer_.task, product_.columns.axes, accesses));
   }
 
   void write_step(const std::string& element) {

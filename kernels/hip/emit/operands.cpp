@@ -9,10 +9,9 @@ namespace {
 Lanes lanes_of(const Writer& writer, const Operand& operand, const AxisList& axes) {
   if (operand.is_masked) return {};
   const Formula& formula = writer.task->kernel.head->formula;
-  Lanes lanes = choose_lanes(*writer.task, axes, loads_behind(formula, {operand.step}));
   // The operand's own vector must fit too, and it is wider than a narrow load's.
-  lanes.width = std::min(lanes.width, static_cast<int>(vector_bytes / size_of(operand.type)));
-  return lanes.width > 1 ? lanes : Lanes();
+  return fitting(operand.type,
+                 choose_lanes(*writer.task, axes, loads_behind(formula, {operand.step})));
 }
 
 void write_computed(Writer& writer, const Operand& operand, Lanes lanes) {

@@ -1,9 +1,9 @@
 // Writes that must keep their order, and scatters that are too small to sort.
+#include "dsl/core/rounding.hpp"
 #include "kernels/hip/emit/writer.hpp"
 #include "kernels/hip/runtime/gpu.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace weft::detail::hip {
 
@@ -19,7 +19,7 @@ Needs write_ordered(Writer& writer) {
                      terms = count_of(writer.space(), axes.serial);
   std::int64_t owners = std::min(ordered_threads / outputs, terms / least_points_each);
   if (is_apart) owners = std::min(owners, scatters ? head.target.index_limit : 1);
-  owners = std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(owners, 1)));
+  owners = power_of_2_below(owners);
 
   const std::string index = scatters ? value_of(head.formula, head.index()) : "";
   const std::string place = writer.place(head.target, -1, index);

@@ -22,10 +22,11 @@ class RegionLoops {
   std::pair<std::string, std::string> column_blocks();
   /// Once the block's coordinate is declared: says how many columns it has.
   void write_column_extent();
+  /// The text of its extent, or of its length if it has one.
+  std::string extent_of(const SpaceAxis& axis);
 
  private:
   std::string row_block() const;
-  std::string extent_of(const SpaceAxis& axis);
   /// `block` is the text of its number.
   void write_extent(const BlockedAxis& cut, std::string_view block);
 

@@ -323,8 +323,7 @@ class SheetWriter {
     if (head.clears()) writer_.line("fill_sheet({}, 0.0f);", name_of(head.target));
     writer_.line("multiply_sheet<Layout, {}>({}, {}, {}, I({}));", wants_matrices,
                  name_of(head.target), name_of(held.access), panel_for(task),
-                 depth.length == no_buffer ? fmt::to_string(depth.extent)
-                                           : "*" + writer_.pointer({depth.length}));
+                 loops_.extent_of(depth));
     products_.push_back(fmt::format("{}×{}×{}{}", region_.rows.block,
                                     task.kernel.space[columns_].extent, depth.extent,
                                     wants_matrices ? " for matrix instructions" : ""));

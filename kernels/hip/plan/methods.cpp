@@ -83,6 +83,11 @@ bool is_packed_along(const Space& space, const Access& access, Lanes lanes) {
   return access.offset % lanes.width == 0 && access.index_stride == 0;
 }
 
+Lanes fitting(Type type, Lanes lanes) {
+  lanes.width = std::min(lanes.width, static_cast<int>(vector_bytes / size_of(type)));
+  return lanes.width > 1 ? lanes : Lanes();
+}
+
 Lanes choose_lanes(const Task& task, const AxisList& axes,
                    const std::vector<std::pair<const Access*, Type>>& accesses) {
   // More streams than this would spill from the registers, four at a time.

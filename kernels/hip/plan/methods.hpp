@@ -60,6 +60,8 @@ bool is_packed_along(const Space& space, const Access& access, Lanes lanes);
 /// of the accesses have vectors for.
 Lanes choose_lanes(const Task& task, const AxisList& axes,
                    const std::vector<std::pair<const Access*, Type>>& accesses);
+/// As many of them as one vector of this type has room for.
+Lanes fitting(Type type, Lanes lanes);
 std::vector<std::pair<const Access*, Type>> loads_behind(const Formula& formula,
                                                          const std::vector<int>& roots);
 

@@ -25,7 +25,7 @@ Arena::~Arena() {
 }
 
 std::byte* Arena::take() {
-  if (!block_ && size_ > 0) block_ = gpu_.allocate(size_);
+  if (!block_ && size_ > 0) block_ = gpu_.pool().allocate(size_);
   is_taken_ = true;
   return block_.get();
 }

@@ -9,7 +9,8 @@ namespace weft::detail::hip {
 
 class Arena {
  public:
-  Arena(Gpu& gpu, std::size_t size) : Arena(gpu, size, size > 0 ? gpu.allocate(size) : nullptr) {}
+  Arena(Gpu& gpu, std::size_t size)
+      : Arena(gpu, size, size > 0 ? gpu.pool().allocate(size) : nullptr) {}
   Arena(Gpu& gpu, std::size_t size, Block block);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;

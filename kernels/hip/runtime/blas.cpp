@@ -48,7 +48,7 @@ std::optional<LoadedBlas> load_blas(Gpu& gpu) {
     if (setting(where.variable)) throw;
   }
   // Or the process would do without it for good, and have other bits than the next one.
-  if (!found && lacks_memory) gpu.fail_for_room(fmt::format("{} can't start", where.title));
+  if (!found && lacks_memory) gpu.pool().fail_for_room(fmt::format("{} can't start", where.title));
   return found;
 }
 
@@ -57,7 +57,7 @@ const LoadedBlas* blas_of(Gpu& gpu) {
   static auto& opened = *new std::map<int, std::optional<LoadedBlas>>;
   if (!opened.contains(gpu.index())) opened.emplace(gpu.index(), load_blas(gpu));
   std::optional<LoadedBlas>& blas = opened.at(gpu.index());
-  if (blas && blas->workspace == nullptr) blas->workspace = gpu.allocate(workspace_bytes);
+  if (blas && blas->workspace == nullptr) blas->workspace = gpu.pool().allocate(workspace_bytes);
   return blas ? &*blas : nullptr;
 }
 

@@ -106,7 +106,7 @@ void DeviceBuffers::upload(Overlapping& group) {
     end = std::max(end, start + storage_of(member.buffer).byte_count());
   }
   if (end - first > group.bytes) {
-    group.block = gpu_.allocate(end - first);
+    group.block = gpu_.pool().allocate(end - first);
     group.bytes = end - first;
   }
   for (const External& member : group.members) {

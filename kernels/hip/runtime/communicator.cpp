@@ -39,7 +39,7 @@ Communicator::Communicator(Gpu& gpu, const Peers& peers)
   std::vector<calls::TeamId> ids(peers.size);
   peers.gather(&own, ids.data(), sizeof own);
   // The library allocates for itself, and can't ask the pool.
-  gpu_.empty_pool();
+  gpu_.pool().empty();
   call(calls::join_team, &handle_, peers.size, ids[0], peers.rank);
 }
 

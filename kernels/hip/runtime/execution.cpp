@@ -36,7 +36,7 @@ Execution::Execution(Plan plan, Gpu& gpu)
     if (!launch.call) ready.function = gpu_.function(loaded_, function_name(launch.function));
     ready.values.resize(launch.arguments.size());
     if (ready.values.size() > most_arguments) {
-      ready.table = gpu_.allocate(std::span(ready.values).size_bytes());
+      ready.table = gpu_.pool().allocate(std::span(ready.values).size_bytes());
       ready.table_address = ready.table.get();
       ready.pointers = {&ready.table_address};
     } else {

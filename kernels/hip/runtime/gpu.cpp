@@ -1,6 +1,7 @@
 #include "kernels/hip/runtime/gpu.hpp"
 #include "dsl/core/fail.hpp"
 #include "kernels/hip/plan/schedule.hpp"
+#include "kernels/hip/runtime/arena.hpp"
 #include "kernels/hip/runtime/compiler.hpp"
 
 #include <fmt/ranges.h>
@@ -57,7 +58,9 @@ Gpu::Gpu(int index, const Hardware& hardware)
       driver_(Library::driver(hardware.target.vendor)),
       context_(context_of(hardware)) {
   const Entered entered(*this);
-  const auto cells = [&] { return allocate(VerdictCell::count * sizeof(std::uint64_t)).release(); };
+  const auto cells = [&] {
+    return pool_.allocate(VerdictCell::count * sizeof(std::uint64_t)).release();
+  };
   verdicts_.emplace(cells(), stream_,
                     ". The GPU has skipped every routine since, so correct the cause and repeat "
                     "those calls");
@@ -100,6 +103,28 @@ void Gpu::work_aside(const std::function<void()>& work) {
   join();
 }
 
+void Gpu::follow_kernels() {
+  if (is_aside_) stream_aside_.follow(stream_.mark());
+}
+
+void Gpu::upload(std::byte* to, const std::byte* from, std::size_t size) {
+  const Entered entered(*this);
+  stream().upload(to, from, size);
+}
+
+void Gpu::download(std::byte* to, std::byte* from, std::size_t size) {
+  if (size == 0) return;
+  const Entered entered(*this);
+  stream_.download(to, from, size);
+  destroy_retired();
+  verdicts_->collect();
+}
+
+void Gpu::copy(std::byte* to, std::byte* from, std::size_t size) {
+  const Entered entered(*this);
+  stream().copy(to, from, size);
+}
+
 void Gpu::wait() {
   if (is_aside_) stream_aside_.wait();
   stream_.wait();
@@ -127,6 +152,17 @@ void Gpu::retire(calls::Handle graph) {
 void Gpu::destroy_retired() {
   for (const calls::Handle graph : retired_) driver_.attempt(calls::destroy_replay, graph);
   retired_.clear();
+}
+
+void Gpu::require_room(const char* function, const std::function<int()>& attempt) {
+  int status = attempt();
+  if (status == calls::out_of_memory && !is_recording_) {
+    Arena::take_back_resting(*this);
+    pool_.empty();
+    status = attempt();
+  }
+  if (status == calls::out_of_memory) pool_.fail_for_room(fmt::format("{} failed", function));
+  driver_.check(function, status);
 }
 
 Owned Gpu::load(const std::string& source) {

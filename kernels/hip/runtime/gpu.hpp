@@ -1,15 +1,15 @@
-// One GPU: its pool of memory, its streams and its modules. The kernels' stream does its work in
-// the order it is given, and follows all work of the others. So a block can go back to the pool
-// while work on it is still waiting.
+// One GPU: its streams, and the modules and graphs that run on them. The kernels' stream does its
+// work in the order it is given, and follows all work of the others. So a block can go back to the
+// pool while work on it is still waiting.
 #pragma once
 #include "kernels/hip/runtime/inventory.hpp"
+#include "kernels/hip/runtime/pool.hpp"
 #include "kernels/hip/runtime/stream.hpp"
 #include "kernels/hip/runtime/verdicts.hpp"
 
 #include <cstddef>
 #include <exception>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,13 +40,6 @@ bool clean_up(Work work) noexcept try {
   return false;
 }
 
-struct BackToPool {
-  Gpu* gpu;
-  std::size_t size;
-  void operator()(std::byte* address) const;
-};
-/// The address is the device's.
-using Block = std::unique_ptr<std::byte, BackToPool>;
 /// A module or a graph. It is destroyed once it has no owner, and the GPU is done with it.
 using Owned = std::shared_ptr<void>;
 
@@ -74,6 +67,7 @@ class Gpu {
   int index() const { return index_; }
   const Hardware& hardware() const { return hardware_; }
   const Library& driver() const { return driver_; }
+  Pool& pool() { return pool_; }
   /// The one that kernels go to.
   Stream& stream() { return is_aside_ ? stream_aside_ : stream_; }
   Stream& stream_for_inputs() { return stream_for_inputs_; }
@@ -86,19 +80,16 @@ class Gpu {
   /// During `work`, `stream()` is a second one, which must be told what to follow. Afterwards the
   /// first follows it.
   void work_aside(const std::function<void()>& work);
+  /// Puts what `stream()` is given from now on after the kernels that are waiting.
+  void follow_kernels();
 
-  /// Aligned to 256 bytes.
-  Block allocate(std::size_t size);
-  /// Null if even an empty pool leaves no room. `allocate` goes on to take arenas back.
-  Block allocate_if_room(std::size_t size);
-  [[noreturn]] void fail_for_room(const std::string& what) const;
-  /// Waits, and gives the idle blocks back to the driver.
-  void empty_pool();
   /// Returns once it has read `from`, perhaps before the device has the bytes.
   void upload(std::byte* to, const std::byte* from, std::size_t size);
   /// Waits, and collects the verdicts. The caller reports them, once its own state is in order.
   void download(std::byte* to, std::byte* from, std::size_t size);
   void copy(std::byte* to, std::byte* from, std::size_t size);
+  /// Leaves the verdicts for a wait that can report them.
+  void wait();
   /// Waits, and throws if a check has failed.
   void synchronise();
 
@@ -110,7 +101,6 @@ class Gpu {
   void replay(const Owned& graph);
 
  private:
-  friend BackToPool;
   Gpu(int index, const Hardware& hardware);
 
   /// Frees what it can and tries again, if the device's memory is out. That waits for the stream,
@@ -123,8 +113,6 @@ class Gpu {
   void require_room(const char* function, const std::function<int()>& attempt);
   /// CUDA would do it in the kernel's first launch, when earlier ones have changed parameters.
   void reserve_stacks(calls::Handle function);
-  /// Leaves the verdicts for a wait that can report them.
-  void wait();
   /// Keeps a graph that may be running until the next wait, since dropping it mustn't cause one.
   void retire(calls::Handle graph);
   void destroy_retired();
@@ -137,9 +125,7 @@ class Gpu {
   Stream stream_{*this}, stream_for_inputs_{*this}, stream_aside_{*this};
   std::optional<Verdicts> verdicts_, verdicts_of_statements_;
   bool is_recording_ = false, is_aside_ = false;
-  std::multimap<std::size_t, std::byte*> pool_;
-  /// Those in the pool count as allocated too.
-  std::size_t allocated_bytes_ = 0, pooled_bytes_ = 0;
+  Pool pool_{*this};
   std::unordered_map<std::string, Owned> modules_;
   std::vector<calls::Handle> retired_;
 };

@@ -19,7 +19,7 @@ std::atomic<std::size_t> landed_bytes = 0;
 std::unique_ptr<Landing> Landing::make(Gpu& gpu, std::size_t size) {
   if (size < least_landed_bytes || landed_bytes + size > gpu.hardware().memory / landed_share)
     return nullptr;
-  Block block = gpu.allocate_if_room(size);
+  Block block = gpu.pool().allocate_if_room(size);
   return block ? std::make_unique<Landing>(gpu, std::move(block), size) : nullptr;
 }
 

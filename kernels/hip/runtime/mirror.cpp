@@ -107,13 +107,13 @@ class DeviceCopies final : public Mirror {
   Copy& copy_on(Gpu& gpu) {
     const auto known = std::ranges::find(copies_, &gpu, &Copy::gpu);
     if (known != copies_.end()) return *known;
-    copies_.push_back({&gpu, gpu.allocate(storage_.byte_count())});
+    copies_.push_back({&gpu, gpu.pool().allocate(storage_.byte_count())});
     return copies_.back();
   }
 
   bool finds_room_on(Gpu& gpu) {
     if (std::ranges::count(copies_, &gpu, &Copy::gpu) > 0) return true;
-    Block block = gpu.allocate_if_room(storage_.byte_count());
+    Block block = gpu.pool().allocate_if_room(storage_.byte_count());
     if (!block) return false;
     copies_.push_back({&gpu, std::move(block)});
     return true;
