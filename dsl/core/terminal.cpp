@@ -77,6 +77,15 @@ std::string copies(std::string_view text, int count) {
   return result;
 }
 
+std::string indented(std::string_view text, std::string_view indent) {
+  std::string lines(indent);
+  for (const char character : text.substr(0, text.find_last_not_of('\n') + 1)) {
+    lines += character;
+    if (character == '\n') lines += indent;
+  }
+  return lines + '\n';
+}
+
 std::string right_aligned(std::string_view text, int columns) {
   return copies(" ", columns - display_width(text)).append(text);
 }

@@ -14,6 +14,8 @@ int display_width(std::string_view text);
 std::string clipped(std::string_view text, int columns);
 std::string right_aligned(std::string_view text, int columns);
 std::string copies(std::string_view text, int count);
+/// Each line, and the last ends in one line feed.
+std::string indented(std::string_view text, std::string_view indent);
 
 /// The width of the terminal behind a standard stream, if there is one that obeys escapes.
 std::optional<int> terminal_columns(const std::ostream& stream);

@@ -7,7 +7,10 @@ namespace weft::detail {
 Body find_body(std::span<const NodeRef> placeholders, std::span<const NodeRef> results) {
   Body body;
   boost::unordered_flat_set<const Node*> seen, inner, captured;
-  for (const NodeRef& placeholder : placeholders) inner.insert(placeholder.get());
+  const auto take_in = [&](Node& node) {
+    if (inner.insert(&node).second) body.inner.push_back(&node);
+  };
+  for (const NodeRef& placeholder : placeholders) take_in(*placeholder);
   const auto is_inner = [&](const NodeRef& node) { return inner.contains(node.get()); };
   const auto capture = [&](const NodeRef& node) {
     if (!is_inner(node) && node->kind != Node::Kind::number && captured.insert(node.get()).second)
@@ -19,21 +22,21 @@ Body find_body(std::span<const NodeRef> placeholders, std::span<const NodeRef> r
     if (!seen.insert(&node).second) return -1;
     return is_new(node) ? std::ssize(node.inputs) : 0;
   };
-  const auto visit = [&](const Node& node) {
-    // These have a value only where the op that they belong to is lowered.
-    const bool is_local =
-        node.kind == Node::Kind::placeholder || node.kind == Node::Kind::gradient || is_step(node);
+  const auto visit = [&](Node& node) {
+    // These have a value only where the op that they belong to is lowered. A layer's update is
+    // bound.
+    const bool is_local = node.kind == Node::Kind::placeholder ||
+                          node.kind == Node::Kind::gradient || (is_step(node) && !node.bound);
     const bool differs = is_new(node) && (is_local || node.differs_by_slice ||
                                           std::ranges::any_of(node.inputs, is_inner));
     if (!differs && node.kind != Node::Kind::dim) return;
-    inner.insert(&node);
+    take_in(node);
     std::ranges::for_each(node.inputs, capture);
   };
   for (const NodeRef& result : results) {
     walk(*result, enter, visit);
     capture(result);
   }
-  body.inner.assign(inner.begin(), inner.end());
   return body;
 }
 

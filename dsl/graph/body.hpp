@@ -9,7 +9,7 @@ namespace weft::detail {
 
 struct Body {
   /// The nodes that differ from one call of the function to the next, its placeholders among them.
-  std::vector<const Node*> inner;
+  std::vector<Node*> inner;
   /// What those read that doesn't, so that it is computed once, ahead of them.
   std::vector<NodeRef> captured;
 };

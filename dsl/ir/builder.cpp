@@ -190,9 +190,8 @@ void Builder::copy(const Value& from, const Value& to) {
 }
 
 Value Builder::copy_as(Type type, const Value& from) {
-  const bool has_scale = is_quantised(type) && from.buffer != no_buffer;
-  Value result = temporary(type, from.shape,
-                           has_scale ? program.buffers[from.buffer].quantisation : Quantisation());
+  Value result =
+      temporary(type, from.shape, is_quantised(type) ? quantisation_of(from) : Quantisation());
   copy(from, result);
   return result;
 }

@@ -77,6 +77,9 @@ class Builder {
   }
   /// Whether it is all of a temporary, packed.
   bool fills_temporary(const Value& value) const;
+  Quantisation quantisation_of(const Value& value) const {
+    return value.buffer != no_buffer ? program.buffers[value.buffer].quantisation : Quantisation();
+  }
   bool may_overlap(int a, int b) const;
 
   /// Replaces names by the extents that they are bound to.
@@ -95,6 +98,10 @@ class Builder {
   /// `to = from`, broadcast and converted.
   void copy(const Value& from, const Value& to);
   Value copy_as(Type type, const Value& from);
+  /// All of a buffer, along one axis.
+  Value all_of(int buffer) const {
+    return {buffer, program.buffers[buffer].type, Shape{program.buffers[buffer].size}, 0, {1}};
+  }
   /// The value itself if it has this type.
   Value as(Type type, const Value& value);
 

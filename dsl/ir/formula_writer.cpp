@@ -127,6 +127,7 @@ std::vector<std::string> FormulaWriter::steps(const Formula& formula,
 std::string FormulaWriter::write(const Write& write, bool shows_clearing,
                                  std::vector<std::string>* definitions) {
   is_bounded_ = !write.bounds.empty();
+  if (write.is<kind::Call>()) return call(write);
   const std::vector<std::string> texts = steps(write.formula, definitions);
   if (const auto* tuples = write.as<kind::Tuples>()) {
     std::vector<std::string> targets, values;
@@ -153,6 +154,24 @@ std::string FormulaWriter::write(const Write& write, bool shows_clearing,
   return text;
 }
 
+std::string FormulaWriter::call(const Write& write) const {
+  const kind::Call& call = *write.as<kind::Call>();
+  std::vector<std::string> targets, operands;
+  for (const Access* access : call_accesses(write))
+    (targets.size() <= call.others.size() ? targets : operands).push_back(names_(access->buffer));
+  return fmt::format("{} =: {}({})", fmt::join(targets, ", "),
+                     call.loop ? "loop" : name_of(call.library->function),
+                     fmt::join(operands, ", "));
+}
+
+std::string FormulaWriter::beginning(const Statement& begin) const {
+  const SpaceAxis& count = begin.space[0];
+  return fmt::format(
+      "for {}<{}{}:", names_(begin.target.buffer),
+      count.length != no_buffer ? names_(count.length) : fmt::to_string(count.extent),
+      begin.as<kind::Begin>()->runs_backward ? ", backward" : "");
+}
+
 std::string FormulaWriter::check(const Statement& check) {
   const std::string all = ranges();
   return fmt::format("check 0<={}<{}{}{}", steps(check.formula)[check.value],
@@ -167,8 +186,19 @@ NameOf names_by_number(const std::vector<Buffer>& buffers) {
 
 std::string statements_text(const Program& program, const NameOf& name_of, const Notes* notes) {
   std::string text;
+  int depth = 0;
   for (const Statement& statement : program.statements) {
+    if (statement.is<kind::End>()) {
+      --depth;
+      continue;
+    }
     FormulaWriter writer(statement.space, name_of, notes);
+    text += copies("  ", depth);
+    if (statement.is<kind::Begin>()) {
+      text += writer.beginning(statement) + '\n';
+      ++depth;
+      continue;
+    }
     const std::string ranges = writer.ranges();
     std::vector<std::string> definitions;
     // A fused formula shares its steps, and written out in full it could be exponentially long.

@@ -31,6 +31,7 @@ class FormulaWriter {
   std::string write(const Write& write, bool shows_clearing,
                     std::vector<std::string>* definitions = nullptr);
   std::string check(const Statement& check);
+  std::string beginning(const Statement& begin) const;
   /// The text of every step. With `definitions`, a step gets a name and a line there if it is
   /// shared, long or `pinned`.
   std::vector<std::string> steps(const Formula& formula,
@@ -38,6 +39,7 @@ class FormulaWriter {
                                  std::vector<int> pinned = {}) const;
 
  private:
+  std::string call(const Write& write) const;
   std::string affine(const Access& access, const std::string& data_index) const;
   bool stays_inside(const Access& index, std::int64_t extent) const;
 

@@ -1,5 +1,6 @@
 // The kinds of statement. `Write::classify` chooses one, and passes and back ends go by it.
 #pragma once
+#include "dsl/ir/callees.hpp"
 #include "dsl/ir/formula.hpp"
 #include "dsl/ir/semiring.hpp"
 #include "dsl/ir/tuple_fold.hpp"
@@ -90,7 +91,27 @@ struct Check {
   }
 };
 
-using Any = std::variant<Scatter, Map, Reduce, Product, Tuples, Windows, Scan, Check>;
+/// Runs a function of the library at each point, or a loop's body at each in turn. Its value is an
+/// index that stands for any, so passes take its operands as gathered and its targets as scattered.
+struct Call {
+  /// It has one of these.
+  std::shared_ptr<const LibraryCall> library{};
+  std::shared_ptr<const LoopBody> loop{};
+  /// Loads.
+  std::vector<int> operands{};
+  /// What a loop writes beside its counter, which is the target.
+  std::vector<Access> others{};
+};
+
+/// The statements from here to the matching `End` run once for each point of this one's axis, and
+/// its target counts them. The planner makes a `Call` of them before any other pass.
+struct Begin {
+  bool runs_backward;
+};
+struct End {};
+
+using Any =
+    std::variant<Scatter, Map, Reduce, Product, Tuples, Windows, Scan, Check, Call, Begin, End>;
 
 }  // namespace kind
 }  // namespace weft::detail

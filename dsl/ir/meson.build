@@ -1,6 +1,7 @@
 layers += {'ir': files(
   'access.cpp',
   'builder.cpp',
+  'calls.cpp',
   'formula.cpp',
   'formula_writer.cpp',
   'loop.cpp',

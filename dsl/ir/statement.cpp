@@ -16,13 +16,16 @@ kind::Scatter Write::in_order() const {
   if (const auto* reduce = as<kind::Reduce>()) return {reduce->fold, reduce->clears};
   if (const auto* product = as<kind::Product>()) return {product->fold, product->clears};
   if (const auto* windows = as<kind::Windows>()) return {windows->fold};
-  return {.clears = is<kind::Tuples>()};
+  return {.clears = is<kind::Tuples>(), .index = is<kind::Call>() ? value : no_step};
 }
 
 SmallVector<Store, 1> Write::parts() const {
   SmallVector<Store, 1> all{{target, value}};
   if (const auto* tuples = as<kind::Tuples>())
     all.insert(all.end(), tuples->others.begin(), tuples->others.end());
+  if (const auto* call = as<kind::Call>()) {
+    for (const Access& other : call->others) all.push_back({other, value});
+  }
   return all;
 }
 
@@ -31,6 +34,10 @@ const Access* Write::target_in(int buffer) const {
     for (const Store& other : tuples->others) {
       if (other.target.buffer == buffer) return &other.target;
     }
+  }
+  if (const auto* call = as<kind::Call>()) {
+    const auto other = std::ranges::find(call->others, buffer, &Access::buffer);
+    if (other != call->others.end()) return &*other;
   }
   return target.buffer == buffer ? &target : nullptr;
 }
@@ -41,7 +48,9 @@ int Write::operand() const {
 }
 
 void Write::classify(const Space& space) {
-  if (is<kind::Check>() || is<kind::Tuples>() || is<kind::Scan>()) return;
+  const bool is_plain = is<kind::Scatter>() || is<kind::Map>() || is<kind::Reduce>() ||
+                        is<kind::Product>() || is<kind::Windows>();
+  if (!is_plain) return;
   const kind::Scatter general = in_order();
   kind = general;
   if (general.index != no_step) return;
@@ -65,6 +74,9 @@ SmallVector<int*, 2> Write::roots() {
   if (auto* tuples = std::get_if<kind::Tuples>(&kind)) {
     for (Store& other : tuples->others) all.push_back(&other.value);
   }
+  if (auto* call = std::get_if<kind::Call>(&kind)) {
+    for (int& operand : call->operands) all.push_back(&operand);
+  }
   return all;
 }
 
@@ -72,6 +84,9 @@ std::vector<Access*> Write::accesses() {
   std::vector<Access*> all{&target};
   if (auto* tuples = std::get_if<kind::Tuples>(&kind)) {
     for (Store& other : tuples->others) all.push_back(&other.target);
+  }
+  if (auto* call = std::get_if<kind::Call>(&kind)) {
+    for (Access& other : call->others) all.push_back(&other);
   }
   for (Step& step : formula.steps) {
     if (step.has_access()) all.push_back(&step.access);
@@ -129,6 +144,22 @@ Statement map_before(const Statement& reader, Space space, Access target) {
   map.phase = reader.phase;
   map.origins = reader.origins;
   return map;
+}
+
+std::vector<const Access*> call_accesses(const Write& call) {
+  std::vector<const Access*> all{&call.target};
+  for (const Access& other : call.as<kind::Call>()->others) all.push_back(&other);
+  for (const int operand : call.as<kind::Call>()->operands)
+    all.push_back(&call.formula[operand].access);
+  return all;
+}
+
+std::size_t other_end_of_loop(std::span<const Statement> statements, std::size_t place) {
+  const bool goes_on = statements[place].is<kind::Begin>();
+  for (int open = 0;; goes_on ? ++place : --place) {
+    open += statements[place].is<kind::Begin>() ? 1 : statements[place].is<kind::End>() ? -1 : 0;
+    if (open == 0) return place;
+  }
 }
 
 int copy_stored_value(Statement writer, const Access& load, const Space& space, Formula& into) {

@@ -19,6 +19,7 @@ enum class Reason : std::uint8_t {
   reduced,
   quantised,
   gathered,
+  called,
   long_formula,
   other_order,
   operands_change,
@@ -79,7 +80,9 @@ struct Write {
   }
   /// Whether it folds in any order, along the axes where its target stands still.
   bool reduces() const { return is<kind::Reduce>() || is<kind::Product>() || is<kind::Tuples>(); }
-  /// Each target and its value. Only tuples have more than one.
+  /// Checks and the ends of loops have none.
+  bool has_target() const { return target.buffer != no_buffer; }
+  /// Each target and its value. Only tuples and loops have more than one.
   SmallVector<Store, 1> parts() const;
   /// Where it writes to this buffer, or null.
   const Access* target_in(int buffer) const;
@@ -169,6 +172,22 @@ void for_each_load(const Formula& formula, Visit visit) {
     if (step.kind == Step::load) visit(step.access.buffer);
   }
 }
+
+/// Calls `visit` with each buffer that a write changes.
+template <class Visit>
+void for_each_target(const Write& write, Visit visit) {
+  if (write.has_target()) visit(write.target.buffer);
+  if (const auto* tuples = write.as<kind::Tuples>()) {
+    for (const Store& other : tuples->others) visit(other.target.buffer);
+  } else if (const auto* call = write.as<kind::Call>()) {
+    for (const Access& other : call->others) visit(other.buffer);
+  }
+}
+
+/// Those of a call's targets, and then those of its operands.
+std::vector<const Access*> call_accesses(const Write& call);
+/// The place of the `End` that matches a `Begin`, or the other way round.
+std::size_t other_end_of_loop(std::span<const Statement> statements, std::size_t place);
 
 /// Copies into a formula over `space` what a pointwise statement stored where `load` reads. It
 /// gives `no_step` if the load takes another order.

@@ -90,6 +90,20 @@ void Verifier::tuples(const Space& space, const Write& write) {
   }
 }
 
+void Verifier::call(const Space& space, const Write& write) {
+  const kind::Call& call = *write.as<kind::Call>();
+  require((call.library == nullptr) != (call.loop == nullptr), "a call lacks its one callee");
+  for (const int operand : call.operands) {
+    require(is_step_of(write.formula, operand) && write.formula[operand].kind == Step::load &&
+                write.formula[operand].operands[0] == write.value,
+            "an operand of a call isn't a load at its index");
+  }
+  for (const Store& part : write.parts()) {
+    access(space, part.target, false);
+    is_written_[part.target.buffer] = true;
+  }
+}
+
 void Verifier::write(const Space& space, const Write& write) {
   const bool is_bounded = !write.bounds.empty();
   formula(space, write.formula, is_bounded);
@@ -97,6 +111,7 @@ void Verifier::write(const Space& space, const Write& write) {
   for (const Bound& bound : write.bounds)
     require(bound.position.strides.size() == space.size(), "a bound lacks a stride for each axis");
   if (write.is<kind::Tuples>()) return tuples(space, write);
+  if (write.is<kind::Call>()) return call(space, write);
   if (const auto* scan = write.as<kind::Scan>()) {
     require(scan->axis() < space.size() && !is_bounded && !stands_still(space, write.target) &&
                 !may_collide(space, write.target),
@@ -128,6 +143,7 @@ void Verifier::write(const Space& space, const Write& write) {
 }
 
 void Verifier::statement(const Statement& statement) {
+  if (statement.is<kind::End>()) return;
   if (!statement.is<kind::Check>()) return write(statement.space, statement);
   formula(statement.space, statement.formula);
   require(is_step_of(statement.formula, statement.value) &&

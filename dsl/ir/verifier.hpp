@@ -26,6 +26,7 @@ class Verifier {
  private:
   void step(const Space& space, const Formula& formula, int at, bool is_bounded) const;
   void access(const Space& space, const Access& access, bool may_reach_outside) const;
+  void call(const Space& space, const Write& write);
   void tuples(const Space& space, const Write& write);
   bool has_value(int buffer) const;
 

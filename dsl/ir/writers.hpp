@@ -15,9 +15,9 @@ class Writers {
   explicit Writers(const Program& program, std::size_t first = 0)
       : program_(program), places_(program.buffers.size()) {
     for (std::size_t at = first; at < program.statements.size(); ++at) {
-      const int target = program.statements[at].target.buffer;
-      if (target != no_buffer)
+      for_each_target(program.statements[at], [&](int target) {
         places_[program.buffers[target].group].push_back(static_cast<int>(at));
+      });
     }
   }
 

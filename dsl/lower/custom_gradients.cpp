@@ -70,11 +70,11 @@ std::vector<ValueAndGradient> lower_custom_gradients(Lowering& lowering, const N
     }
   }
   for (const ValueAndGradient& each : has_derivative ? std::span<ValueAndGradient>() : received) {
-    lowering.own_rules.push_back(
-        {statements.size(), each.gradient,
-         [&custom](const Value& /*gradient*/) -> std::vector<ValueAndGradient> {
-           refuse_to_differentiate(custom);
-         }});
+    lowering.own_rules.push_back({statements.size(),
+                                  {each.gradient},
+                                  [&custom](Values /*gradients*/) -> std::vector<ValueAndGradient> {
+                                    refuse_to_differentiate(custom);
+                                  }});
   }
   return received;
 }

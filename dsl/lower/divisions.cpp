@@ -31,6 +31,11 @@ bool is_backward(const Statement& statement) {
   return statement.phase == Statement::Phase::backward;
 }
 
+/// No fault goes through a call: those of its operands are errors at once.
+bool is_followed(const Statement& statement) {
+  return statement.has_target() && !statement.is<kind::Call>();
+}
+
 /// A divisor that is one number needs one look.
 void drop_unused_axes(Statement& check) {
   check.prune();
@@ -53,7 +58,7 @@ class DivisionChecker {
     std::vector<std::size_t> ends{0};
     for (Statement& statement : statements_) {
       builder_.origin = statement.origins[0];
-      if (!statement.is<kind::Check>()) follow_faults(statement);
+      if (is_followed(statement)) follow_faults(statement);
       builder_.program.statements.push_back(std::move(statement));
       ends.push_back(builder_.program.statements.size());
     }
@@ -77,13 +82,15 @@ class DivisionChecker {
 
   void find_kept_buffers() {
     for (const Statement& statement : statements_) {
-      if (statement.is<kind::Check>()) continue;
+      if (!statement.has_target()) continue;
       buffers_[statement.target.buffer].is_kept = builder_.is_external(statement.target.buffer);
       buffers_[statement.target.buffer].is_backward = is_backward(statement);
     }
     for (std::size_t at = statements_.size(); at-- > 0;) {
       const Statement& statement = statements_[at];
-      if (statement.is<kind::Check>() || !buffers_[statement.target.buffer].is_kept) continue;
+      if (statement.is<kind::Call>())
+        for_each_load(statement.formula, [&](int buffer) { buffers_[buffer].is_kept = true; });
+      if (!is_followed(statement) || !buffers_[statement.target.buffer].is_kept) continue;
       const Formula& formula = statement.formula;
       std::vector<bool> is_kept(formula.steps.size());
       is_kept[statement.operand()] = true;
@@ -111,7 +118,7 @@ class DivisionChecker {
 
   void add_fault_buffers() {
     for (const Statement& statement : statements_) {
-      if (statement.is<kind::Check>() || !may_fault(statement)) continue;
+      if (!is_followed(statement) || !may_fault(statement)) continue;
       BufferFacts& target = buffers_[statement.target.buffer];
       if (target.is_kept || target.faults != no_buffer) continue;
       builder_.origin = statement.origins[0];

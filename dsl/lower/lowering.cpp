@@ -3,7 +3,6 @@
 #include <weft/expr/operators.hpp>
 #include "dsl/graph/random_state.hpp"
 #include "dsl/ir/notes.hpp"
-#include "dsl/transform/batch.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -24,7 +23,7 @@ int Lowering::kept_buffer(const Node& node) const {
   return found == kept_.end() ? no_buffer : found->second;
 }
 
-Lowering::PutAway Lowering::put_away(std::span<const Node* const> nodes) {
+Lowering::PutAway Lowering::put_away(std::span<Node* const> nodes) {
   PutAway values;
   for (const Node* node : nodes) {
     const auto known = values_.find(node);
@@ -78,7 +77,7 @@ Value Lowering::lower_node(Node& node) {
   SmallVector<Value, 3> operands;
   for (std::size_t i = 0; i < node.operand_count; ++i)
     operands.push_back(values_.at(node.inputs[i].get()).value);
-  if (node.is_noise && is_routine_) operands.back() = advance_noise_key(node);
+  if (node.is_noise && is_routine_) operands.back() = noise_key_for(node);
   if (node.differs_by_slice) operands.back() = key_of_slice(operands.back());
   // A tensor is differentiable even where an assignment is the first to need it.
   const bool outer = std::exchange(differentiable, local_gradients == nullptr);
@@ -87,7 +86,7 @@ Value Lowering::lower_node(Node& node) {
   if (variables_.contains(&node)) value = copy_as(value.type, value);
   const bool is_wanted =
       roots_.contains(&node) || node.placement == Placement::materialised || wants_gradient(node);
-  if (is_wanted && open_batches.empty()) {
+  if (is_wanted && open_slices.empty()) {
     value = keep(node, value, first_new_buffer);
   } else if (node.bound) {
     unstored.push_back(&node);
@@ -118,8 +117,17 @@ Value Lowering::lower_dim(const Node& node) {
   return extent_of(resolve(Shape({}, {}, {&axis, 1})).axes()[0]);
 }
 
-/// Gives this call's key.
-Value Lowering::advance_noise_key(Node& noise) {
+void Lowering::give_gradient(const Value& result,
+                             std::function<std::vector<ValueAndGradient>(const Value&)> pull_back) {
+  const auto rule = [this, node = origin.node, pull_back = std::move(pull_back)](Values gradients) {
+    origin = {node, true};
+    return pull_back(gradients[0]);
+  };
+  own_rules.push_back({program.statements.size(), {result}, rule});
+}
+
+Value Lowering::noise_key_for(Node& noise) {
+  if (const auto held = held_keys.find(&noise); held != held_keys.end()) return held->second;
   // No block of random values has these counters.
   const auto derive = [&](const Value& from, const Value& to, std::uint32_t stream) {
     const uint4x32 counter(~stream, ~0U, ~0U, ~0U);
@@ -139,8 +147,7 @@ Value Lowering::advance_noise_key(Node& noise) {
 }
 
 Value Lowering::key_of_slice(Value key) {
-  for (Batch* batch : open_batches) {
-    const Value index = batch->index();
+  for (const Value& index : open_slices) {
     Loop loop(*this, {});
     // No block of random values has such a counter.
     const Term counter = loop.cast(-1 - loop.read(index), Type::u4x32);

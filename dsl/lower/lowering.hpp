@@ -22,8 +22,6 @@ struct Output {
   Shape shape;
 };
 
-class Batch;
-
 class Lowering : public Builder {
   struct Lowered;
 
@@ -44,8 +42,14 @@ class Lowering : public Builder {
 
   using PutAway = std::vector<std::pair<const Node*, Lowered>>;
   /// Forgets the values of those that have one, and gives them.
-  PutAway put_away(std::span<const Node* const> nodes);
+  PutAway put_away(std::span<Node* const> nodes);
   void bring_back(PutAway values);
+
+  /// Gives the value that has just been computed a rule of its own, in the name of the present op.
+  void give_gradient(const Value& result,
+                     std::function<std::vector<ValueAndGradient>(const Value&)> pull_back);
+  /// Gives this call's key for a node of noise, unless it is held.
+  Value noise_key_for(Node& noise);
 
   bool wants_gradient(const Node& node) const;
   /// Where a node's gradient is stored.
@@ -69,14 +73,16 @@ class Lowering : public Builder {
   std::vector<Output> outputs;
   /// The tensors that are computed and not stored.
   std::vector<Node*> unstored;
-  /// Those of custom ops, in the order of their places.
+  /// Those of custom ops, loops and the library's functions, in the order of their places.
   std::vector<OwnRule> own_rules;
   /// For the statements of a custom op's gradients, where its forward code ended.
   boost::unordered_flat_map<std::size_t, std::size_t> read_at;
   /// Of each op that has several.
   boost::unordered_flat_map<const Node*, std::vector<Value>> results;
-  /// Those that the next statements are for one slice of, from the outermost on.
-  std::vector<Batch*> open_batches;
+  /// The numbers of the slices and turns that the next statements are for, from the outermost on.
+  std::vector<Value> open_slices;
+  /// Those of the noise inside a loop, which all of its turns, and their gradients, start from.
+  boost::unordered_flat_map<const Node*, Value> held_keys;
   boost::unordered_flat_map<const Node*, Axis> dims;
   /// While a custom op's gradients are lowered: what `grad(t)` stands for.
   boost::unordered_flat_map<const Node*, Value>* local_gradients = nullptr;
@@ -104,7 +110,6 @@ class Lowering : public Builder {
   Value lower_node(Node& node);
   Value lower_leaf(Node& node);
   Value lower_dim(const Node& node);
-  Value advance_noise_key(Node& noise);
   Value key_of_slice(Value key);
   Value keep(Node& node, const Value& value, std::size_t first_new_buffer);
 

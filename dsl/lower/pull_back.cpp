@@ -22,9 +22,10 @@ void require_unchanged_leaves(const Lowering& lowering, std::size_t first,
   boost::unordered_flat_map<int, std::size_t> assigned_at;
   for (std::size_t at = first; at < first_backward; ++at) {
     const Statement& statement = statements[at];
-    if (statement.derivative == Statement::Derivative::none && !statement.is<kind::Check>() &&
-        program.buffers[statement.target.buffer].is_argument)
-      assigned_at[program.buffers[statement.target.buffer].group] = at;
+    const int target = statement.target.buffer;
+    if (statement.derivative == Statement::Derivative::none && lowering.is_external(target) &&
+        lowering.kept_buffer(*statement.origins[0].node) != target)
+      assigned_at[program.buffers[target].group] = at;
   }
   if (assigned_at.empty()) return;
   boost::unordered_flat_map<const Node*, std::size_t> computed_at;
@@ -92,7 +93,7 @@ std::vector<Value> PullBack::from(std::size_t first, const ValueAndGradient& see
   // A copy, since following a rule may add others.
   const std::vector<OwnRule> rules(rules_from(first).begin(), rules_from(first).end());
   const std::size_t first_backward = lowering_.program.statements.size();
-  std::vector<Value> gradients = vjp(lowering_, {first, seed, watched, kept_buffers_, rules});
+  std::vector<Value> gradients = vjp(lowering_, {first, {&seed, 1}, watched, kept_buffers_, rules});
   for (std::size_t at = 0; at < stored_gradients_.size(); ++at) {
     if (gradients[inputs.size() + at].buffer != no_buffer)
       refuse_to_go_through(*stored_gradients_[at]);

@@ -6,21 +6,23 @@ namespace {
 /// It lasts as long as the rules of custom ops that it has spread.
 class Slices : public std::enable_shared_from_this<Slices> {
  public:
-  Slices(Lowering& lowering, const Axis& axis, int row, std::span<const Node* const> inner)
+  Slices(Lowering& lowering, const Axis& axis, int row, std::span<Node* const> inner)
       : batch(lowering, axis, row), lowering_(lowering), inner_(inner) {}
 
   void spread(const std::function<void()>& lower) {
     const std::size_t first = lowering_.program.statements.size(),
                       first_rule = lowering_.own_rules.size();
     lowering_.bring_back(std::exchange(values_, {}));
-    lowering_.open_batches.push_back(&batch);
+    batch.narrow();
+    lowering_.open_slices.push_back(batch.index());
     lower();
-    lowering_.open_batches.pop_back();
+    lowering_.open_slices.pop_back();
     values_ = lowering_.put_away(inner_);
-    batch.spread(first);
-    for (OwnRule& rule : std::span(lowering_.own_rules).subspan(first_rule)) {
-      rule.pull_back = [self = shared_from_this(), one = rule](const Value& gradient) {
-        return self->pull_back(one, gradient);
+    const std::span<OwnRule> rules = std::span(lowering_.own_rules).subspan(first_rule);
+    batch.spread(first, rules);
+    for (OwnRule& rule : rules) {
+      rule.pull_back = [self = shared_from_this(), one = rule](Values gradients) {
+        return self->pull_back(one, gradients);
       };
     }
   }
@@ -28,27 +30,39 @@ class Slices : public std::enable_shared_from_this<Slices> {
   Batch batch;
 
  private:
-  std::vector<ValueAndGradient> pull_back(const OwnRule& of_one_slice, const Value& gradient) {
-    const bool differs = batch.is_spread(of_one_slice.result.buffer);
-    if (differs) batch.take_as_spread(gradient.buffer, of_one_slice.result.buffer);
+  std::vector<ValueAndGradient> pull_back(const OwnRule& of_one_slice, Values gradients) {
+    bool differs = false;
+    for (std::size_t at = 0; at < gradients.size(); ++at) {
+      const int result = of_one_slice.results[at].buffer;
+      if (!batch.is_spread(result)) continue;
+      differs = true;
+      if (gradients[at].buffer != no_buffer) batch.take_as_spread(gradients[at].buffer, result);
+    }
     std::vector<ValueAndGradient> received;
-    spread([&] { received = of_one_slice.pull_back(gradient); });
-    for (ValueAndGradient& each : received) {
-      if (differs || batch.is_spread(each.gradient.buffer))
-        each = {batch.stacked(each.value), batch.stacked(each.gradient)};
+    spread([&] {
+      received = of_one_slice.pull_back(gradients);
+      for (const auto& [value, gradient, is_sum] : received) {
+        if (is_sum && !batch.is_spread(value.buffer)) batch.sum_slices_in(gradient.buffer);
+      }
+    });
+    for (auto& [value, gradient, is_sum] : received) {
+      if (batch.sums_slices(gradient.buffer) || !(differs || batch.is_spread(gradient.buffer)))
+        continue;
+      value = batch.stacked(value);
+      gradient = batch.stacked(gradient);
     }
     return received;
   }
 
   Lowering& lowering_;
-  std::span<const Node* const> inner_;
+  std::span<Node* const> inner_;
   Lowering::PutAway values_;
 };
 
 }  // namespace
 
 std::vector<Value> for_all_slices(Lowering& lowering, const Axis& axis, int row,
-                                  std::span<const Node* const> inner,
+                                  std::span<Node* const> inner,
                                   const std::function<std::vector<Value>(Batch&)>& lower) {
   const auto slices = std::make_shared<Slices>(lowering, axis, row, inner);
   std::vector<Value> results;

@@ -6,6 +6,7 @@ layers += {'nn': files(
   'gradients.cpp',
   'optimisers.cpp',
   'parameters.cpp',
+  'recurrent.cpp',
   'schedules.cpp',
   'windows.cpp',
 )}

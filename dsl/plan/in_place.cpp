@@ -51,14 +51,14 @@ class InPlaceBuilder {
     for (int at = 0; at < std::ssize(statements_); ++at) {
       const Statement& statement = statements_[at];
       for_each_load(statement.formula, [&](int buffer) { uses_of(buffer).reads.push_back(at); });
-      if (!statement.is<kind::Check>()) uses_of(statement.target.buffer).writes.push_back(at);
+      for_each_target(statement, [&](int buffer) { uses_of(buffer).writes.push_back(at); });
     }
   }
 
   void run() {
     std::vector<bool> is_dropped(statements_.size());
     for (int at = 0; at < std::ssize(statements_); ++at) {
-      if (statements_[at].is<kind::Check>()) checked_at_ = at;
+      if (statements_[at].is<kind::Check>() || statements_[at].is<kind::Call>()) checked_at_ = at;
       const int temporary = copied_temporary(program_, statements_[at]);
       is_dropped[at] =
           temporary != no_buffer && may_move(temporary, at) && try_to_move(temporary, at);
@@ -83,8 +83,10 @@ class InPlaceBuilder {
     const int target = statements_[copy].target.buffer;
     const Uses &own = uses_of(temporary), &host = uses_of(target);
     if (own.writes.empty() || own.writes.back() > copy || &own == &host) return false;
-    const auto has_tuples = [&](int at) { return statements_[at].is<kind::Tuples>(); };
-    if (std::ranges::any_of(own.writes, has_tuples)) return false;
+    const auto fixes_its_layout = [&](int at) {
+      return statements_[at].is<kind::Tuples>() || statements_[at].is<kind::Call>();
+    };
+    if (std::ranges::any_of(own.writes, fixes_its_layout)) return false;
     // The copy would be the epilogue of one reduction, or the store of one pointwise statement.
     const Statement& first = statements_[own.writes[0]];
     if (own.writes.size() == 1 && (first.reduces() || first.is_pointwise())) return false;

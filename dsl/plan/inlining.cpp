@@ -120,6 +120,7 @@ class Inliner {
   std::optional<Reason> try_to_inline(int at) {
     const int target = statements_[at].target.buffer;
     if (!is_producer(at)) {
+      if (statements_[at].is<kind::Call>()) return Reason::called;
       if (writers_.of(target).size() > 1) return Reason::written_in_parts;
       if (folds(statements_[at])) return Reason::reduced;
       return is_quantised(buffers_[target].type) ? Reason::quantised : Reason::written_in_parts;
@@ -137,6 +138,7 @@ class Inliner {
     for (const Reader use : facts.uses) {
       const Statement& consumer = statements_[use.statement];
       const Step& load = consumer.formula[use.step];
+      if (consumer.is<kind::Call>()) return Reason::called;
       if (!load.is_plain_load()) return Reason::gathered;
       if (consumer.formula.size() + producer.formula.size() > max_steps)
         return Reason::long_formula;

@@ -59,6 +59,8 @@ struct Machine {
   bool (*multiplies_words)(Type a, Type b) = [](Type, Type) { return false; };
   /// Whether it runs scans. If not, they become pointwise statements.
   bool scans = true;
+  /// Whether a loop can give its body other addresses in each turn, so that slices need no copies.
+  bool moves_arguments = false;
   /// A product whose padding would be cut into more boxes reads a padded copy instead.
   std::int64_t most_boxes = std::numeric_limits<std::int64_t>::max();
   /// With these, large values reuse memory that is in the caches, or go past them.

@@ -32,6 +32,8 @@ class Merger {
     const auto next = static_cast<int>(plan_.kernels.size());
     // In an earlier kernel, it would be stored until now after all.
     if (statement.phase == Statement::Phase::recomputed) latest = std::max(latest, next - 1);
+    // A call may throw too.
+    if (statement.is<kind::Call>()) first_after_checks_ = next;
     if (!statement.is_pointwise()) {
       note_reads(statement.formula, next);
       for (const Store& part : statement.parts()) note_write(part.target, next, no_store);

@@ -35,6 +35,10 @@ std::vector<Type> find_roundings(Program& program) {
     const Step& root = writer->formula[writer->value];
     if (root.kind == Step::cast && is_half(root.stored)) types[buffer] = root.stored;
   }
+  for (const Statement& statement : program.statements) {
+    if (statement.is<kind::Call>())
+      for_each_load(statement.formula, [&](int buffer) { types[buffer] = Type::f32; });
+  }
   return types;
 }
 

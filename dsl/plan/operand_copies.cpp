@@ -46,7 +46,8 @@ class OperandCopier {
   void run(const TypeOfOperand& wanted) {
     for (Statement& statement : program_.statements) {
       if (is_matrix_product(statement)) copy_for(statement, wanted);
-      if (statement.target.buffer != no_buffer) copies_.erase(group_of(statement.target));
+      for_each_target(statement,
+                      [&](int target) { copies_.erase(program_.buffers[target].group); });
       done_.push_back(std::move(statement));
     }
     program_.statements = std::move(done_);

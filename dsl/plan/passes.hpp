@@ -5,6 +5,7 @@
 namespace weft::detail {
 
 // On statements.
+void outline_loops(Program& program, const Machine& machine);
 void merge_repeats(Program& program);
 void lay_out_scores(Program& program);
 void recompute_for_gradients(Program& program, const Machine& machine);
@@ -26,6 +27,8 @@ void hoist_scalar_tables(Program& program);
 // From statements to kernels.
 Plan merge_into_kernels(Program program);
 Plan one_kernel_each(Program program);
+/// If it has only a few elements in each value, and nothing that a formula can't say.
+std::optional<Plan> as_one_formula(const Program& body);
 
 // On kernels.
 void remove_dead_stores(Plan& plan);

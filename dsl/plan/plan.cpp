@@ -56,6 +56,15 @@ std::vector<Sweep> Plan::sweeps() const {
   return all;
 }
 
+bool Plan::has_calls() const { return std::ranges::any_of(kernels, &Kernel::call); }
+
+bool Plan::has_checks() const {
+  return !checks.empty() || std::ranges::any_of(kernels, [](const Kernel& kernel) {
+    return kernel.call() != nullptr && kernel.call()->loop &&
+           kernel.call()->loop->plan->has_checks();
+  });
+}
+
 std::int64_t Plan::held_bytes() const {
   std::size_t bytes = buffers.size() * sizeof(Buffer);
   for (const Kernel& kernel : kernels) {

@@ -40,6 +40,8 @@ struct Kernel {
   bool folds_along(std::size_t axis) const {
     return head && head->target.strides[axis] == 0 && space[axis].extent != 1;
   }
+  /// Null unless its head is one.
+  const kind::Call* call() const { return head ? head->as<kind::Call>() : nullptr; }
   /// Takes its stores away, as a kernel of their own.
   Kernel split_off_stores();
   /// Drops the steps that no store needs.
@@ -58,6 +60,12 @@ struct Sweep {
   const Region* region;
 };
 
+/// An argument of a loop's body that lies so many bytes further on for each count of the counter.
+struct MovingArgument {
+  int buffer;
+  std::int64_t step;
+};
+
 struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Kernel> kernels;
@@ -67,6 +75,11 @@ struct Plan {
   bool has_fast_precision = false;
   /// It is an array statement's, whose caller must hear of a failed check before the call returns.
   bool is_eager = false;
+  // These are for the body of a loop.
+  std::vector<MovingArgument> moving_arguments;
+  bool runs_backward = false;
+  /// Its one kernel has one point, and a step for each element of each value.
+  bool is_unrolled = false;
   /// The arguments that the plan has added to its program's, and gives itself.
   Arguments own_arguments;
   /// For each temporary, its place in the arena; -1 if it is never stored.
@@ -74,6 +87,9 @@ struct Plan {
   std::int64_t arena_bytes = 0;
 
   std::vector<Sweep> sweeps() const;
+  bool has_calls() const;
+  /// Of its own, or in a loop.
+  bool has_checks() const;
   /// By one of a kernel's accesses. It is 0 without a buffer.
   std::int64_t bytes_reached(const Kernel& kernel, const Access& access) const;
   std::span<const Kernel> kernels_of(const Region& region) const {

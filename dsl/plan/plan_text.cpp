@@ -72,6 +72,17 @@ class LoopNest {
   int depth_ = 0;
 };
 
+std::string loop_text(const Kernel& loop, const NameOf& name_of) {
+  const LoopBody& body = *loop.call()->loop;
+  const auto name_inside = [&](int buffer) {
+    return buffer < std::ssize(body.originals) ? name_of(body.originals[buffer])
+                                               : fmt::format("scratch{}", buffer);
+  };
+  return fmt::format("for {}, in turn{}:\n{}", FormulaWriter(loop.space, name_of, nullptr).ranges(),
+                     body.plan->runs_backward ? " and backward" : "",
+                     indented(kernels_text(*body.plan, name_inside), "  "));
+}
+
 }  // namespace
 
 std::string describe(const Region& region) {
@@ -100,7 +111,10 @@ std::string kernels_text(const Plan& plan, const NameOf& name_of) {
       text += fmt::format("the next {} kernels run in {}:\n", region->end - at, describe(*region));
       ++region;
     }
-    if (at < plan.kernels.size()) text += LoopNest(plan.kernels[at], name_of).text();
+    if (at == plan.kernels.size()) break;
+    const Kernel& kernel = plan.kernels[at];
+    const bool is_loop = kernel.call() != nullptr && kernel.call()->loop;
+    text += is_loop ? loop_text(kernel, name_of) : LoopNest(kernel, name_of).text();
   }
   return text;
 }

@@ -22,6 +22,12 @@ bool is_dear(const Statement& statement) {
          });
 }
 
+bool call_alike(const Statement& a, const Statement& b) {
+  const auto *const first = a.as<kind::Call>(), *const second = b.as<kind::Call>();
+  return first != nullptr && second != nullptr && first->library && second->library &&
+         first->library->gives_the_same_as(*second->library) && first->operands == second->operands;
+}
+
 class RepeatFinder {
  public:
   explicit RepeatFinder(Program& program)
@@ -30,9 +36,8 @@ class RepeatFinder {
         first_by_hash_(program.statements.size()) {
     for (int buffer = 0; buffer < std::ssize(facts_); ++buffer)
       facts_[buffer].equal = facts_[buffer].heir = buffer;
-    for (const Statement& statement : program.statements) {
-      if (statement.target.buffer != no_buffer) ++facts_[statement.target.buffer].writers;
-    }
+    for (const Statement& statement : program.statements)
+      for_each_target(statement, [&](int target) { ++facts_[target].writers; });
   }
 
   /// Whether any buffer has been replaced.
@@ -50,7 +55,8 @@ class RepeatFinder {
         if (is_dear(statement)) facts_[target].heir = first->target.buffer;
         has_replaced = has_replaced || facts_[target].heir != target;
       }
-      facts_[program_.buffers[target].group].written_at = at;
+      for_each_target(
+          statement, [&](int written) { facts_[program_.buffers[written].group].written_at = at; });
     }
     return has_replaced;
   }
@@ -107,7 +113,7 @@ class RepeatFinder {
            first.target.offset == later.target.offset &&
            first.target.strides == later.target.strides && first.value == later.value &&
            first.fold() == later.fold() && first.clears() == later.clears() &&
-           first.index() == no_step && later.index() == no_step &&
+           ((first.index() == no_step && later.index() == no_step) || call_alike(first, later)) &&
            std::ranges::equal(first.formula.steps, later.formula.steps, is_same_step);
   }
 

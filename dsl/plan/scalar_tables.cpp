@@ -50,7 +50,7 @@ void hoist_scalar_tables(Program& program) {
     bool waits = !makes_table[at] || is_written[group(target)] || is_read[group(target)];
     for_each_load(statement.formula, [&](int buffer) { waits |= is_written[group(buffer)]; });
     if (waits) {
-      if (target != no_buffer) is_written[group(target)] = true;
+      for_each_target(statement, [&](int buffer) { is_written[group(buffer)] = true; });
       for_each_load(statement.formula, [&](int buffer) { is_read[group(buffer)] = true; });
     }
     if (!waits) {

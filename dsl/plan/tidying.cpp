@@ -25,19 +25,60 @@ bool is_uniform(const Program& program, const Writers& writers, const Statement&
           footprint(statement.space, value.access) == 1);
 }
 
+class Liveness {
+ public:
+  explicit Liveness(const Program& program)
+      : program_(program), is_read_(program.buffers.size()), is_live_(program.statements.size()) {
+    mark(0, program.statements.size());
+  }
+
+  bool operator[](std::size_t statement) const { return is_live_[statement]; }
+
+ private:
+  bool is_needed(const Statement& statement) const {
+    bool is_needed = false;
+    for_each_target(statement, [&](int target) {
+      is_needed = is_needed || program_.buffers[target].is_argument || is_read_[target];
+    });
+    return is_needed;
+  }
+
+  void mark(std::size_t begin, std::size_t end) {
+    while (end > begin) {
+      const Statement& statement = program_.statements[--end];
+      if (statement.is<kind::End>()) {
+        const std::size_t last = std::exchange(end, other_end_of_loop(program_.statements, end));
+        mark_loop(end, last);
+      } else if (!is_live_[end] && (!statement.has_target() || is_needed(statement))) {
+        is_live_[end] = true;
+        ++live_count_;
+        for_each_load(statement.formula, [&](int buffer) { is_read_[buffer] = true; });
+      }
+    }
+  }
+
+  /// A turn reads what the one before has written. Checks alone don't keep a loop.
+  void mark_loop(std::size_t first, std::size_t last) {
+    const auto inside = std::span(program_.statements).subspan(first + 1, last - first - 1);
+    if (std::ranges::none_of(inside, [&](const Statement& each) { return is_needed(each); }))
+      return;
+    is_live_[first] = is_live_[last] = true;
+    for (std::size_t before = SIZE_MAX; std::exchange(before, live_count_) != live_count_;)
+      mark(first + 1, last);
+  }
+
+  const Program& program_;
+  std::vector<bool> is_read_, is_live_;
+  std::size_t live_count_ = 0;
+};
+
 }  // namespace
 
 void remove_dead_statements(Program& program) {
-  std::vector<bool> read(program.buffers.size());
-  std::vector<Statement>& statements = program.statements;
-  auto kept = statements.end();
-  for (auto statement = statements.end(); statement != statements.begin();) {
-    const int target = (--statement)->target.buffer;
-    if (target != no_buffer && !program.buffers[target].is_argument && !read[target]) continue;
-    for_each_load(statement->formula, [&](int buffer) { read[buffer] = true; });
-    if (--kept != statement) *kept = std::move(*statement);
-  }
-  statements.erase(statements.begin(), kept);
+  const Liveness is_live(program);
+  std::erase_if(program.statements, [&](const Statement& statement) {
+    return !is_live[&statement - program.statements.data()];
+  });
 }
 
 void normalise_statements(Program& program) {

@@ -39,10 +39,15 @@ class Executable {
 
   /// The arguments overlap only where the plan's groups say that they may.
   virtual void run(const Arguments& arguments, SweepObserver* observer) = 0;
+  /// Runs it as the body of a loop. Its arguments are its first buffers, and lie at these addresses
+  /// of the device.
+  virtual void repeat(std::span<const Memory> arguments, std::int64_t count) = 0;
   /// For an observer: what a buffer holds now, where the host can read it.
   virtual Memory host_memory(int buffer) const = 0;
 
   virtual std::string describe(std::size_t sweep) const = 0;
+  /// Null unless the sweep is a loop.
+  virtual const Executable* body_of(std::size_t sweep) const = 0;
   /// The text that a sweep is compiled from, if there is one.
   virtual std::string source(std::size_t /*sweep*/) const { return {}; }
   /// Roughly, what dropping it would free, apart from its workspace.

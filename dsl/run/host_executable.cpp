@@ -18,7 +18,8 @@ HostExecutable::HostExecutable(Plan plan, Workspace workspace)
 
   std::vector<Intent> intents(plan_.buffers.size(), Intent::read);
   for (const Kernel& kernel : plan_.kernels) {
-    if (kernel.head) intents[kernel.head->target.buffer] = Intent::write;
+    if (kernel.head)
+      for_each_target(*kernel.head, [&](int each) { intents[each] = Intent::write; });
     for (const Store& store : kernel.stores) intents[store.target.buffer] = Intent::write;
   }
   for (int buffer = 0; buffer < std::ssize(memory_); ++buffer) {
@@ -54,6 +55,21 @@ void HostExecutable::run(const Arguments& arguments, SweepObserver* observer) {
   place_temporaries();
   for (const auto& [buffer, intent] : uses_)
     memory_[buffer] = arguments.all()[buffer].on_host(intent);
+  run_sweeps(observer);
+}
+
+void HostExecutable::repeat(std::span<const Memory> arguments, std::int64_t count) {
+  place_temporaries();
+  std::ranges::copy(arguments, memory_.begin());
+  for (std::int64_t turn = 0; turn < count; ++turn) {
+    const std::int64_t counter = plan_.runs_backward ? count - 1 - turn : turn;
+    for (const auto [buffer, step] : plan_.moving_arguments)
+      memory_[buffer].base = static_cast<std::byte*>(arguments[buffer].base) + counter * step;
+    run_sweeps(nullptr);
+  }
+}
+
+void HostExecutable::run_sweeps(SweepObserver* observer) {
   const CallFrame frame{memory_.data(), workspace_.scratch->bytes(), workspace_stride_};
   if (observer != nullptr) observer->calling();
   std::size_t check = 0;

@@ -37,6 +37,8 @@ class Executor {
   /// Roughly, the memory that it keeps between calls. The default is typical of compiled tile code.
   virtual std::int64_t held_bytes() const { return 4096; }
   virtual std::string describe() const = 0;
+  /// Null unless it runs a loop.
+  virtual const Executable* body() const { return nullptr; }
 };
 
 using Executors = std::vector<std::unique_ptr<Executor>>;
@@ -45,7 +47,9 @@ std::int64_t bytes_held_by(const Executors& executors);
 class HostExecutable : public Executable {
  public:
   void run(const Arguments& arguments, SweepObserver* observer) override;
+  void repeat(std::span<const Memory> arguments, std::int64_t count) override;
   Memory host_memory(int buffer) const override { return memory_[buffer]; }
+  const Executable* body_of(std::size_t sweep) const override { return kernels_[sweep]->body(); }
   std::string describe(std::size_t sweep) const override { return kernels_[sweep]->describe(); }
   std::int64_t held_bytes() const override;
 
@@ -61,6 +65,7 @@ class HostExecutable : public Executable {
   };
 
   void place_temporaries();
+  void run_sweeps(SweepObserver* observer);
 
   Executors kernels_, checks_;
   Workspace workspace_;

@@ -3,6 +3,7 @@ layers += {'run': files(
   'devices.cpp',
   'first_values.cpp',
   'host_executable.cpp',
+  'inner_plans.cpp',
   'lengths.cpp',
   'placement.cpp',
   'ranks.cpp',

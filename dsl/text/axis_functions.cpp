@@ -14,9 +14,7 @@ namespace {
 
 NodeRef reduce_axes(Reduction kind, std::string_view name, const Call& call) {
   const NodeRef x = call.unbound(0, Type::none);
-  if ((domain_of(x->type) & (kind <= Reduction::mean ? on::numbers : on::ordered)) == 0) {
-    fail("{} isn't defined on {}", name, facts(x->type).name);
-  }
+  if (!is_defined_on(kind, x->type)) fail("{} isn't defined on {}", name, facts(x->type).name);
   const bool given = call.size() > 1;
   const Axes axes = given ? call.axes(1) : Axes(-1);
   return reduction_node(kind, x,

@@ -87,6 +87,7 @@ void add_spec_functions(Callables& all);
 void add_axis_functions(Callables& all);
 void add_makers(Callables& all);
 void add_derivatives(Callables& all);
+void add_linear_algebra(Callables& all);
 void add_file_functions(Callables& all);
 
 }  // namespace weft::detail::text

@@ -69,7 +69,7 @@ const Callables& callables() {
   static const Callables all = [] {
     Callables found;
     for (const auto add : {add_table_ops, add_spec_functions, add_axis_functions, add_makers,
-                           add_derivatives, add_file_functions})
+                           add_derivatives, add_linear_algebra, add_file_functions})
       add(found);
     return found;
   }();

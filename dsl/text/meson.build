@@ -6,6 +6,7 @@ layers += {'text': files(
   'file_functions.cpp',
   'grammar.cpp',
   'interpreter.cpp',
+  'linear_algebra.cpp',
   'literal.cpp',
   'makers.cpp',
   'numerals.cpp',

@@ -25,12 +25,10 @@ Value Batch::slice_of(const Value& whole) {
   Dimensions rest = whole.dimensions();
   rest.erase(rest.begin());
   const Value first = whole.viewed(rest);
-  const Quantisation quantisation = whole.buffer != no_buffer
-                                        ? builder_.program.buffers[whole.buffer].quantisation
-                                        : Quantisation();
   Loop loop(builder_, first.shape);
   return emit_source(loop, loop.read(first),
-                     builder_.temporary(whole.type, first.shape, quantisation), whole.strides[0]);
+                     builder_.temporary(whole.type, first.shape, builder_.quantisation_of(whole)),
+                     whole.strides[0]);
 }
 
 Value Batch::index() {
@@ -44,7 +42,12 @@ Value Batch::stacked(const Value& slice) const {
   return slice.viewed(stacked_dimensions(slice.dimensions(), {axis_, row_, stride}));
 }
 
-void Batch::grow(int buffer) {
+void Batch::narrow() {
+  for (const auto& [buffer, stride] : strides_) builder_.program.buffers[buffer].size = stride;
+}
+
+bool Batch::grow(int buffer) {
+  if (buffer == no_buffer || is_spread(buffer) || sums_slices(buffer)) return false;
   Buffer& grown = builder_.program.buffers[buffer];
   if (grown.is_argument) {
     fail(
@@ -52,11 +55,18 @@ void Batch::grow(int buffer) {
         "values, and assign outside it");
   }
   strides_[buffer] = grown.size;
-  grown.size = checked_product(grown.size, axis_.extent);
   if (builder_.notes) {
     Shape& shape = builder_.notes->buffers[buffer].shape;
     shape = stacked(Value::hollow(shape)).shape;
   }
+  return true;
+}
+
+bool Batch::grow_results_of(const OwnRule& rule) {
+  const auto differs = [&](const Value& result) { return is_spread(result.buffer); };
+  if (std::ranges::none_of(rule.results, differs)) return false;
+  return std::ranges::count_if(rule.results, [&](const Value& each) { return grow(each.buffer); }) >
+         0;
 }
 
 bool Batch::differs_by_slice(const Statement& statement) const {
@@ -72,7 +82,7 @@ void Batch::add_axis(Statement& statement) {
   }
 }
 
-void Batch::spread(std::size_t first) {
+void Batch::spread(std::size_t first, std::span<const OwnRule> rules) {
   const std::span<Statement> statements = std::span(builder_.program.statements).subspan(first);
   for (const Source& source : sources_)
     grow(builder_.program.statements[source.place].target.buffer);
@@ -82,13 +92,12 @@ void Batch::spread(std::size_t first) {
     for (std::size_t at = 0; at < statements.size(); ++at) {
       if (differs[at] || !differs_by_slice(statements[at])) continue;
       differs[at] = true;
-      for (const Store& part : statements[at].parts()) {
-        if (part.target.buffer == no_buffer || is_spread(part.target.buffer)) continue;
-        grow(part.target.buffer);
-        has_grown = true;
-      }
+      for_each_target(statements[at], [&](int target) { has_grown |= grow(target); });
     }
+    for (const OwnRule& rule : rules) has_grown |= grow_results_of(rule);
   }
+  for (const auto& [buffer, stride] : strides_)
+    builder_.program.buffers[buffer].size = checked_product(stride, axis_.extent);
   for (std::size_t at = 0; at < statements.size(); ++at) {
     if (differs[at]) add_axis(statements[at]);
   }

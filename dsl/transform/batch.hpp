@@ -6,9 +6,10 @@
 //
 // A `Value` of such a buffer goes on viewing its first slice.
 #pragma once
-#include "dsl/ir/builder.hpp"
+#include "dsl/transform/vjp.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -27,8 +28,13 @@ class Batch {
   /// The slice's number, as an i64.
   Value index();
 
-  /// Of the statements from `first` on.
-  void spread(std::size_t first);
+  /// Until the next `spread`, each buffer has the size of one slice again.
+  void narrow();
+  /// Of the statements from `first` on. The results of each of their rules are spread together.
+  void spread(std::size_t first, std::span<const OwnRule> rules);
+  /// Keeps a buffer that is only added to whole, so that it gets the sum over all slices.
+  void sum_slices_in(int buffer) { sums_.insert(buffer); }
+  bool sums_slices(int buffer) const { return sums_.contains(buffer); }
   bool is_spread(int buffer) const { return strides_.contains(buffer); }
   /// Takes a buffer to be laid out as another that has been spread, as its gradient is.
   void take_as_spread(int buffer, int like) { strides_[buffer] = strides_.at(like); }
@@ -43,7 +49,9 @@ class Batch {
   };
 
   Value emit_source(Loop& loop, const Term& term, const Value& target, std::int64_t stride);
-  void grow(int buffer);
+  /// Whether it wasn't spread yet, and is now.
+  bool grow(int buffer);
+  bool grow_results_of(const OwnRule& rule);
   bool differs_by_slice(const Statement& statement) const;
   void add_axis(Statement& statement);
 
@@ -54,6 +62,7 @@ class Batch {
   std::optional<Value> index_;
   /// For each buffer that has been spread, the elements of one slice.
   boost::unordered_flat_map<int, std::int64_t> strides_;
+  boost::unordered_flat_set<int> sums_;
 };
 
 /// A slice's shape or value, with a first axis for all slices. That is in the batch row if the

@@ -330,12 +330,14 @@ std::vector<Value> vjp(Builder& builder, const VjpRequest& request) {
   const Origin outer = builder.origin;
   builder.origin.backward = true;
   std::size_t end = builder.program.statements.size();
-  tape.add(request.seed.value, request.seed.gradient);
+  for (const ValueAndGradient& seed : request.seeds) tape.add(seed.value, seed.gradient);
   for (auto rule = request.rules.rbegin(); rule != request.rules.rend(); ++rule) {
     tape.propagate(rule->end, std::exchange(end, rule->end));
-    const Value incoming = tape.gradient_of(rule->result);
-    if (incoming.buffer == no_buffer) continue;
-    for (const auto& [operand, gradient] : rule->pull_back(incoming)) tape.add(operand, gradient);
+    std::vector<Value> incoming;
+    for (const Value& result : rule->results) incoming.push_back(tape.gradient_of(result));
+    if (std::ranges::count(incoming, no_buffer, &Value::buffer) == std::ssize(incoming)) continue;
+    for (const ValueAndGradient& each : rule->pull_back(incoming))
+      tape.add(each.value, each.gradient);
   }
   tape.propagate(request.first, end);
   builder.origin = outer;

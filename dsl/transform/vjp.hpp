@@ -17,22 +17,24 @@ namespace weft::detail {
 
 struct ValueAndGradient {
   Value value, gradient;
+  /// The gradient is only added to, by a loop. So the slices of a batch may add to the same one.
+  bool is_sum = false;
 };
 
-/// A value whose statements have no derivative, since a rule gives its operands' gradients.
+/// Values whose statements have no derivative, since a rule gives their operands' gradients.
 struct OwnRule {
   /// The place just after its statements.
   std::size_t end;
-  Value result;
-  /// Emits what each operand receives, from what the result has.
-  std::function<std::vector<ValueAndGradient>(const Value& gradient)> pull_back;
+  std::vector<Value> results;
+  /// Emits what each operand receives, from what each result has. At least one has a buffer.
+  std::function<std::vector<ValueAndGradient>(std::span<const Value> gradients)> pull_back;
 };
 
 struct VjpRequest {
-  /// The result depends on no statement before this.
+  /// The results depend on no statement before this.
   std::size_t first = 0;
-  /// The result, and the gradient that it starts with.
-  ValueAndGradient seed;
+  /// Each result, and the gradient that it starts with.
+  std::span<const ValueAndGradient> seeds;
   std::span<const Value> inputs;
   /// Arguments that statements write on the way. Any other that is no input is a constant.
   std::span<const int> passed_buffers{};

@@ -43,7 +43,7 @@ double count_operations(const Kernel& kernel) {
 std::string list_loops(const Kernel& kernel) {
   std::vector<std::string> loops;
   for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
-    const bool reduced = kernel.head && kernel.head->target.strides[axis] == 0;
+    const bool reduced = kernel.call() == nullptr && kernel.folds_along(axis);
     if (kernel.space[axis].extent != 1)
       loops.push_back(fmt::format("{}{}", reduced ? "Σ" : "", kernel.space[axis].extent));
   }
@@ -86,18 +86,49 @@ class OrderIndex {
   std::multimap<const Node*, const OrderNote*> by_node_;
 };
 
-std::string indented(std::string_view text, std::string_view indent) {
-  std::string lines(indent);
-  for (const char character : text.substr(0, text.find_last_not_of('\n') + 1)) {
-    lines += character;
-    if (character == '\n') lines += indent;
+/// What one of its points takes.
+SweepSummary summarise_call(const Plan& plan, const Kernel& kernel) {
+  SweepSummary each;
+  if (const LibraryCall* library = kernel.call()->library.get()) {
+    each.flops = library->operations();
+    for (auto block = library->blocks.begin(); const Access* access : call_accesses(*kernel.head)) {
+      each.bytes += static_cast<double>(
+          bytes_for(plan.buffers[access->buffer].type, block->rows * block->columns));
+      ++block;
+    }
+    return each;
   }
-  return lines + '\n';
+  const Plan& body = *kernel.call()->loop->plan;
+  for (const Sweep& sweep : body.sweeps()) {
+    const SweepSummary summary = summarise(body, sweep);
+    each.flops += summary.flops;
+    each.bytes += summary.bytes;
+  }
+  return each;
+}
+
+/// Its number, ops and costs, how it runs, and the same for each sweep of a loop's body.
+std::string sweep_text(const Executable& executable, std::size_t sweep) {
+  const auto count = [](double value) { return format_count(convert<std::int64_t>(value)); };
+  const SweepSummary summary = summarise(executable.plan(), executable.sweeps()[sweep]);
+  std::string text = fmt::format("{:>2}. {}\n    loops {}, {} FLOPs, {} bytes\n    {}\n", sweep + 1,
+                                 summary.ops, summary.loops, count(summary.flops),
+                                 count(summary.bytes), executable.describe(sweep));
+  const Executable* const body = executable.body_of(sweep);
+  for (std::size_t at = 0; body != nullptr && at < body->sweeps().size(); ++at)
+    text += indented(sweep_text(*body, at), "    ");
+  return text;
 }
 
 }  // namespace
 
 SweepSummary summarise(const Plan& plan, const Sweep& sweep) {
+  if (const Kernel& kernel = plan.kernels[sweep.first]; kernel.call() != nullptr) {
+    const SweepSummary each = summarise_call(plan, kernel);
+    const double points = point_count(kernel.space);
+    return {list_origins(kernel.origins), list_loops(kernel), points * each.flops,
+            points * each.bytes};
+  }
   double operations = 0, bytes = 0;
   std::vector<Origin> origins;
   std::vector<std::string> loops;
@@ -130,14 +161,10 @@ std::string weft::explain(const Routine& routine) {
   BufferNames names(call.notes, plan.buffers);
   const std::vector<std::vector<std::string>> reasons = reasons_to_store(call, names);
   const OrderIndex orders(call.notes.orders);
-  const auto count = [](double value) { return format_count(convert<std::int64_t>(value)); };
   std::string text = fmt::format("{} kernel{}, {} bytes of temporaries\n", sweeps.size(),
                                  sweeps.size() == 1 ? "" : "s", plan.arena_bytes);
   for (std::size_t at = 0; at < sweeps.size(); ++at) {
-    const SweepSummary summary = summarise(plan, sweeps[at]);
-    text += fmt::format("{:>2}. {}\n    loops {}, {} FLOPs, {} bytes\n    {}\n", at + 1,
-                        summary.ops, summary.loops, count(summary.flops), count(summary.bytes),
-                        call.executable.describe(at));
+    text += sweep_text(call.executable, at);
     for (const OrderNote* order : orders.in_sweep(plan, sweeps[at]))
       text += fmt::format("    contraction order: {}\n", order_text(*order, names));
     for (const std::string& reason : reasons[at]) text += fmt::format("    {}\n", reason);

@@ -134,11 +134,14 @@ class ProbePlanter {
   /// Gradients aren't nodes: an op is a run of statements from one origin into one buffer.
   void probe_gradients() {
     std::vector<Statement> statements = std::exchange(builder_.program.statements, {});
-    for (std::size_t i = 0; i < statements.size(); ++i) {
+    // A loop is one op, whose turns aren't shown.
+    for (std::size_t i = 0, past_loop = 0; i < statements.size(); ++i) {
       const Statement& statement = statements[i];
       builder_.program.statements.push_back(statement);
+      if (i >= past_loop && statement.is<kind::Begin>())
+        past_loop = other_end_of_loop(statements, i) + 1;
       const int target = statement.target.buffer;
-      if (target == no_buffer || !statement.origins[0].backward) continue;
+      if (i < past_loop || target == no_buffer || !statement.origins[0].backward) continue;
       const bool goes_on = i + 1 < statements.size() && statements[i + 1].target.buffer == target &&
                            statements[i + 1].origins[0].node == statement.origins[0].node;
       if (goes_on || !(is_gradient(target) || stores_gradient(statement))) continue;

@@ -56,6 +56,7 @@ std::string_view in_words(Reason reason) {
     case Reason::reduced: return "it comes from a reduction, which must end first";
     case Reason::quantised: return "only a store quantises it";
     case Reason::gathered: return "it is read at indices that are data";
+    case Reason::called: return "a loop or a function of the library works on it";
     case Reason::long_formula: return "its reader's formula would be too long";
     case Reason::other_order: return "it is read in another order";
     case Reason::operands_change: return "what it is made of changes before it is read";

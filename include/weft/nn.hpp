@@ -10,5 +10,6 @@
 #include <weft/nn/norms.hpp>
 #include <weft/nn/optimisers.hpp>
 #include <weft/nn/pass.hpp>
+#include <weft/nn/recurrent.hpp>
 #include <weft/nn/schedules.hpp>
 #include <weft/weft.hpp>

@@ -9,12 +9,14 @@
 #include <weft/expr/operators.hpp>
 #include <weft/expr/random.hpp>
 #include <weft/expr/reductions.hpp>
+#include <weft/expr/sorting.hpp>
 #include <weft/expr/specs.hpp>
 #include <weft/graph/assign.hpp>
 #include <weft/graph/code.hpp>
 #include <weft/graph/custom.hpp>
 #include <weft/graph/derivatives.hpp>
 #include <weft/graph/leaves.hpp>
+#include <weft/graph/loops.hpp>
 #include <weft/graph/tensor.hpp>
 #include <weft/graph/vmap.hpp>
 #include <weft/run/routine.hpp>

@@ -12,6 +12,11 @@ namespace {
 
 /// Counting the cores takes a system call, which a small statement would notice and never repay.
 bool could_use_threads(const Kernel& kernel) {
+  if (const kind::Call* call = kernel.call()) {
+    return call->loop
+               ? std::ranges::any_of(call->loop->plan->kernels, could_use_threads)
+               : threads_for(point_count(kernel.space) * call->library->operations(), 1, 2) > 1;
+  }
   // A thin product spends about this many steps on each point.
   constexpr int product_steps = 8;
   const int steps = kernel.head && is_matrix_product(*kernel.head) ? product_steps
@@ -54,6 +59,11 @@ class CpuExecutable final : public HostExecutable {
     if (streams_) publish_streamed_stores();
   }
 
+  void repeat(std::span<const Memory> arguments, std::int64_t count) override {
+    HostExecutable::repeat(arguments, count);
+    if (streams_) publish_streamed_stores();
+  }
+
   bool is_outdated() const override { return follows_cores_ && threads_ != default_threads(); }
 
  private:
@@ -83,6 +93,7 @@ class CpuBackend final : public Backend {
         .least_product_bytes = caches.shared_bytes / 2};
     static const Machine cores{.blocking = blocking,
                                .multiplies_words = multiplies_words,
+                               .moves_arguments = true,
                                .most_boxes = 64,
                                .caches = with_streaming_size(caches)};
     return cores;

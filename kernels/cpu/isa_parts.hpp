@@ -2,6 +2,7 @@
 #pragma once
 #include <weft/ops/loops.hpp>
 #include "kernels/cpu/contraction/matrix_kernels.hpp"
+#include "kernels/cpu/library/fourier_kernels.hpp"
 #include "kernels/cpu/tiles.hpp"
 
 #include <boost/hana/unpack.hpp>
@@ -58,6 +59,7 @@ TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
 TupleFunction find_place_function(Type compute, bool each_row);
 SearchFunction find_search(TupleFold fold, Type compute);
 extern const MatrixKernels matrix_kernels;
+extern const FourierKernels fourier_kernels;
 template <class T>
 const SemiringKernels<T>* find_word_kernels(Type a, Type b);
 template <>

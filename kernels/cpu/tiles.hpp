@@ -89,6 +89,7 @@ inline constexpr std::int64_t least_searched_row = 256;
 using SearchFunction = void (*)(const void* tile, std::int64_t rows, std::int64_t columns,
                                 std::int64_t row_stride, void* extremes, std::int64_t* places);
 
+struct FourierKernels;
 struct MatrixKernels;
 
 struct InstructionSet {
@@ -121,6 +122,7 @@ struct InstructionSet {
   /// For f32 and f64.
   const LoopKit& (*loops)(Type real);
   const MatrixKernels* matrix;
+  const FourierKernels* fourier;
 };
 
 /// Those that this processor runs, the widest first.

@@ -52,7 +52,13 @@ class HipBackend final : public Backend {
 
   std::string source_of(Plan plan) const override {
     const Schedule schedule = schedule_of(plan);
-    return emit_module(schedule, plan.buffers).source;
+    std::string source = emit_module(schedule, plan.buffers).source;
+    for (const Kernel& kernel : plan.kernels) {
+      if (kernel.call() != nullptr && kernel.call()->loop)
+        source += "\n// The body of a loop, which is a module of its own.\n" +
+                  source_of(*kernel.call()->loop->plan);
+    }
+    return source;
   }
 
   DeviceList devices() const override {

@@ -42,6 +42,7 @@ layers += {'hip': files(
   'runtime/execution.cpp',
   'runtime/gpu.cpp',
   'runtime/host_checks.cpp',
+  'runtime/inner_calls.cpp',
   'runtime/inventory.cpp',
   'runtime/landing.cpp',
   'runtime/library.cpp',

@@ -1,6 +1,6 @@
 #include "kernels/reference/reference.hpp"
 #include "dsl/ir/tuples.hpp"
-#include "dsl/run/host_executable.hpp"
+#include "dsl/run/inner_plans.hpp"
 
 #include <algorithm>
 
@@ -187,8 +187,14 @@ class ReferenceExecutable final : public HostExecutable {
   ReferenceExecutable(Plan plan, Workspace workspace)
       : HostExecutable(std::move(plan), std::move(workspace)) {
     Executors kernels, checks;
-    for (const Kernel& kernel : plan_.kernels)
-      kernels.push_back(make_executor(plan_, kernel.space, *kernel.head));
+    for (const Kernel& kernel : plan_.kernels) {
+      // The library's functions have one form each, which tests hold to identities.
+      const kind::Call* const call = kernel.call();
+      kernels.push_back(
+          call == nullptr
+              ? make_executor(plan_, kernel.space, *kernel.head)
+              : make_inner_call(plan_, kernel, call->loop ? Device::reference() : Device::cpu(1)));
+    }
     for (const Check& check : plan_.checks)
       checks.push_back(std::make_unique<ReferenceCheck>(check.statement));
     take_executors(std::move(kernels), std::move(checks), 1);

@@ -22,6 +22,7 @@ executable(
     'static_arrays.cpp',
     'tensor_peers.cpp',
     'text_jobs.cpp',
+    'transformations.cpp',
     'vendor_blas.cpp',
     'workloads.cpp',
   ),

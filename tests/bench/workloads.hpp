@@ -30,11 +30,13 @@ struct Prepared {
 struct Workload {
   std::string name;
   std::function<Prepared()> prepare;
-  /// On a GPU, the least ratio that Weft aims for.
+  /// The least ratio that Weft aims for, if it has one of its own.
   double target = 0;
 };
 
 std::vector<Workload> cpu_workloads();
+/// Derivatives, loops, sorting and linear algebra.
+std::vector<Workload> transformation_workloads();
 /// A smoke run has tiny sizes, which suit any device.
 std::vector<Workload> gpu_workloads(bool smoke);
 

@@ -46,6 +46,10 @@ TEST_SUITE("device") {
       demand_vmap_is_a_loop(tested_device());
     });
   }
+
+  TEST_CASE("a scan is its unrolling") {
+    for_all(1, [] { demand_scan_is_its_unrolling(tested_device()); });
+  }
 }
 
 }  // namespace on_gpu

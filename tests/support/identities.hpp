@@ -53,4 +53,53 @@ inline void demand_vmap_is_a_loop(Device device) {
   }
 }
 
+/// A `scan` is its unrolling: by itself, under a `vmap`, or around one, and so are its first and
+/// second derivatives in either mode.
+inline void demand_scan_is_its_unrolling(Device device) {
+  using Matrix = Tensor<double>;
+  // The smallest are written out as scalars, and the largest keep their products for the gradient.
+  const int n = pick(0, 4) == 0 ? 33 : pick(1, 6), count = pick(1, 4), form = pick(0, 6);
+  const Matrix xs = param("xs", random_array({count, n, n}, 1) / 2),
+               w = param("w", random_array({n, n}, 2) / 2),
+               first = param("first", random_array({2, n, n}, 3) / 2);
+  const RandomFunction next(n), shown(n);
+  const auto step = [&](const std::tuple<Matrix, Matrix>& carry, const Matrix& x) {
+    const auto& [a, b] = carry;
+    const Matrix mixed = form == 0
+                             ? Matrix(sin(gradient(next(a, w), a) + gradient(next(x, cos(w)), w)))
+                             : next(a + x, w);
+    return std::pair(std::tuple(b, mixed), shown(mixed, a));
+  };
+  const auto total = [&](const Matrix& start, bool unrolls) -> Matrix {
+    std::tuple<Matrix, Matrix> carry(start, cos(w));
+    Matrix outputs;
+    if (unrolls) {
+      std::vector<Matrix> each(count);
+      for (int at = 0; at < count; ++at) std::tie(carry, each[at]) = step(carry, select(xs, 0, at));
+      outputs = stack(each);
+    } else {
+      std::tie(carry, outputs) = scan(step, carry, xs);
+    }
+    return sum(mul(outputs, random_array({count, n, n}, 4)), 0) + mul(std::get<0>(carry), w);
+  };
+  const auto outcome = [&](bool unrolls, Device on) {
+    const auto from = [&](const Matrix& start) { return total(start, unrolls); };
+    Matrix y = form == 1 || form == 2 ? vmap(from, first) : from(select(first, 0, 1));
+    if (form == 2 || form == 3) y = gradient(sin(y), w);
+    if (form == 4) y = jvp(y, xs, random_array({count, n, n}, 5));
+    if (form == 5) y = vmap([&](const Matrix& start) { return gradient(from(start), w); }, first);
+    const Matrix loss = sum(mul(y, random_array(y.shape(), 6))) + 0 * (sum(xs) + sum(first));
+    const Routine routine = compile({forward(y), backprop(loss)}, on);
+    routine();
+    return std::pair(std::vector{y.value(), xs.grad(), w.grad(), first.grad()}, routine);
+  };
+  const auto expected = outcome(true, n > 6 ? Device::cpu() : Device::reference()).first;
+  const auto [got, routine] =
+      outcome(false, n > 6 && device == Device::reference() ? Device::cpu() : device);
+  for (std::size_t at = 0; at < got.size(); ++at) {
+    if (distance(got[at], expected[at]) > 1e-9)
+      demand(false, fmt::format("value {} of form {}:\n{}", at, form, explain(routine)));
+  }
+}
+
 }  // namespace checks

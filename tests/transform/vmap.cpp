@@ -104,7 +104,7 @@ TEST_CASE("a mistake in a vmap names its cause and its line") {
   CHECK_ERROR("the first axes of shapes 2,3 and 4,3 differ",
               vmap(plus, ones({2, 3}), ones({4, 3})));
   CHECK_ERROR("vmap.cpp", vmap(plus, ones({2, 3}), ones({4, 3})));
-  CHECK_ERROR("a scalar has no axis to map along", vmap(plus, scalar(1.F), scalar(1.F)));
+  CHECK_ERROR("a scalar has no axis to take slices along", vmap(plus, scalar(1.F), scalar(1.F)));
 
   std::vector<Tensor<float>> escaped;
   vmap([&](auto x) { return escaped.emplace_back(x); }, ones({2, 3}));

@@ -31,9 +31,9 @@ class CustomOp final : public Rule {
     for (const NodeRef& step : node.all_inputs().subspan(node.operand_count + 1, forward_steps))
       lowering.lower_step(*step);
     const std::size_t end = lowering.program.statements.size();
-    lowering.own_rules.push_back({end, self, [&lowering, &node, end](const Value& incoming) {
-                                    return lower_custom_gradients(lowering, node, end, incoming);
-                                  }});
+    lowering.give_gradient(self, [&lowering, &node, end](const Value& incoming) {
+      return lower_custom_gradients(lowering, node, end, incoming);
+    });
     lowering.differentiable = true;
     return self;
   }

@@ -1,38 +1,20 @@
 // The rule of `vmap`.
 #include <weft/graph/vmap.hpp>
-#include <weft/shape/extents.hpp>
-#include "dsl/graph/body.hpp"
-#include "dsl/graph/inference.hpp"
-#include "dsl/lower/rules/several_results.hpp"
+#include "dsl/lower/rules/functions_of_slices.hpp"
 #include "dsl/lower/slices.hpp"
 
 namespace weft::detail {
 namespace {
 
-Dimension first_axis_of(const Shape& whole) {
-  if (whole.rank() == 0) fail("a scalar has no axis to map along");
-  Dimension first = dimensions_of(whole)[0];
-  if (first.row != batch_row) first.row = output_row;
-  return first;
-}
-
-void require_same_count(const Shape& first, const Shape& other) {
-  if (!axes_fit(first_axis_of(first).axis, first_axis_of(other).axis))
-    fail("the first axes of shapes {} and {} differ", first, other);
-}
-
-/// Its operands are the mapped tensors and what the function captures. The placeholders of their
-/// slices and the function's results follow.
 class Vmap final : public SeveralResults {
  public:
-  Vmap(std::size_t mapped, std::vector<const Node*> inner)
-      : mapped_(mapped), inner_(std::move(inner)) {}
+  Vmap(std::size_t mapped, std::vector<Node*> inner) : mapped_(mapped), inner_(std::move(inner)) {}
 
   std::vector<std::size_t> sources_of(const Node& node, std::size_t result) const override {
     return {node.operand_count + mapped_ + result, 0};
   }
   Shape shape_from_sources(std::span<const Shape> sources) const override {
-    return shape_from(stacked_dimensions(dimensions_of(sources[0]), first_axis_of(sources[1])));
+    return stacked_shape(sources[0], sources[1]);
   }
 
   std::vector<Value> lower_all(Lowering& lowering, const Node& node,
@@ -46,8 +28,7 @@ class Vmap final : public SeveralResults {
     std::vector<Value> values;
     if (first.axis.extent == 0) {
       for (const NodeRef& result : results) {
-        const Shape shape =
-            shape_from_sources(std::array{lowering.resolve(result->shape), operands[0].shape});
+        const Shape shape = stacked_shape(lowering.resolve(result->shape), operands[0].shape);
         values.push_back(lowering.temporary(result->type, shape));
       }
       return values;
@@ -62,43 +43,16 @@ class Vmap final : public SeveralResults {
 
  private:
   std::size_t mapped_;
-  std::vector<const Node*> inner_;
+  std::vector<Node*> inner_;
 };
 
 }  // namespace
 
-std::vector<NodeRef> slice_nodes(std::span<const NodeRef> wholes, Where where) {
-  std::vector<Shape> shapes;
-  for (const NodeRef& whole : wholes) shapes.push_back(shape_of(whole, where));
-  std::vector<NodeRef> slices;
-  for (const NodeRef& whole : wholes) {
-    const Shape& shape = shapes[slices.size()];
-    try {
-      require_same_count(shapes[0], shape);
-    } catch (const Error& error) {
-      fail_at(where, "vmap: {}", error.what());
-    }
-    Dimensions rest = dimensions_of(shape);
-    rest.erase(rest.begin());
-    const Shape of_slice = shape_from(rest);
-    slices.push_back(
-        placeholder_node(fmt::format("slice of {}", whole->name()), whole->type, &of_slice, where));
-  }
-  return slices;
-}
-
 std::vector<NodeRef> vmap_nodes(std::span<const NodeRef> wholes, std::span<const NodeRef> slices,
                                 std::span<const NodeRef> results, Where where) {
-  Body body = find_body(slices, results);
-  std::vector<NodeRef> inputs(wholes.begin(), wholes.end());
-  inputs.insert(inputs.end(), body.captured.begin(), body.captured.end());
-  const auto operand_count = static_cast<std::uint32_t>(inputs.size());
-  for (const std::span<const NodeRef> more : {slices, results})
-    inputs.insert(inputs.end(), more.begin(), more.end());
-  const NodeRef node =
-      make_op("vmap", {}, std::make_shared<Vmap>(wholes.size(), std::move(body.inner)), inputs);
-  node->operand_count = operand_count;
-  return results_of(node, results.size(), where);
+  const Body body = find_body(slices, results);
+  return nodes_for("vmap", std::make_shared<Vmap>(wholes.size(), body.inner),
+                   {wholes, slices, results}, body, where);
 }
 
 }  // namespace weft::detail

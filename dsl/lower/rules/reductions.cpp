@@ -66,10 +66,9 @@ class Reducer {
 
   Value variance(Type type) const {
     const Type wide = averaging_type(x_.type, type);
-    const Value centre = mean(wide);
+    const Value centre = mean(like_x(wide));
     const Value squares = fold(op_of<ops::Add>(), wide, [&](Loop& loop) {
-      const Term distance = loop.read(x_, wide) - loop.read(centre);
-      return distance * distance;
+      return squared_size(loop.read(x_, centre.type) - loop.read(centre));
     });
     return builder_.as(type, divide_by_count(builder_, squares, reduced_));
   }
@@ -79,8 +78,8 @@ class Reducer {
     const std::optional<Value> scale =
         type == Type::f64 ? std::optional(finite_size()) : std::nullopt;
     const Value squares = fold(op_of<ops::Add>(), Type::f64, [&](Loop& loop) {
-      const Term x = loop.read(x_, Type::f64), part = scale ? x / loop.read(*scale) : x;
-      return part * part;
+      const Term x = loop.read(x_, like_x(Type::f64));
+      return squared_size(scale ? x / loop.read(*scale) : x);
     });
     // The branch not taken gives a length of 0 the gradient 0.
     Loop loop(builder_, shape_);
@@ -114,10 +113,16 @@ class Reducer {
   }
 
  private:
+  /// Complex, if x is.
+  Type like_x(Type real) const { return is_complex(x_.type) ? promote(real, Type::c32) : real; }
+  Term squared_size(const Term& term) const {
+    return is_complex(x_.type) ? real(term * conj(term)) : term * term;
+  }
+
   /// The largest magnitude, or 1 where that is 0 or isn't finite. No gradient goes through it.
   Value finite_size() const {
     const Value largest = fold(op_of<ops::Max>(), Type::f64,
-                               [&](Loop& loop) { return abs(loop.read(x_, Type::f64)); });
+                               [&](Loop& loop) { return abs(loop.read(x_, like_x(Type::f64))); });
     Loop loop(builder_, shape_);
     const Term size = stop_gradient(loop.read(largest));
     return loop.result(where(size > 0 && size < infinity, size, 1), Type::f64);

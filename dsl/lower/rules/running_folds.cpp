@@ -33,12 +33,9 @@ struct Lines {
   Value scan_with_gradient(Value (*gradient_of)(const Lines&, const Value& incoming)) const {
     Value result = scan<Row>(false);
     if (!is_inexact(type) || !lowering.differentiable || x.shape.size() == 0) return result;
-    const auto pull_back = [lines = *this, gradient_of,
-                            node = lowering.origin.node](const Value& incoming) {
-      lines.lowering.origin = {node, true};
+    lowering.give_gradient(result, [lines = *this, gradient_of](const Value& incoming) {
       return std::vector<ValueAndGradient>{{lines.x, gradient_of(lines, incoming)}};
-    };
-    lowering.own_rules.push_back({lowering.program.statements.size(), result, pull_back});
+    });
     return result;
   }
 

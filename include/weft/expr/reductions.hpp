@@ -37,14 +37,17 @@ constexpr Type reduction_type(Reduction kind, Type operand, bool of_truths) {
   operand = promote(operand, operand);
   const bool counts = of_truths && (kind == Reduction::sum || kind == Reduction::cumsum);
   if (kind <= Reduction::cumprod) return total_type(operand, counts);
-  if (!is_whole(operand)) return operand;
+  if (!is_whole(operand)) return kind == Reduction::mean ? operand : real_part(operand);
   return kind <= Reduction::logsumexp ? Type::f32 : operand;
+}
+
+constexpr bool is_defined_on(Reduction kind, Type operand) {
+  return (domain_of(operand) & (kind <= Reduction::norm ? on::numbers : on::ordered)) != 0;
 }
 
 template <Reduction Kind, class Tree, bool OfTruths>
 struct ReductionResult {
-  static constexpr bool is_defined =
-      (domain_of(Tree::type) & (Kind <= Reduction::mean ? on::numbers : on::ordered)) != 0;
+  static constexpr bool is_defined = is_defined_on(Kind, Tree::type);
   static_assert(is_defined, "the reduction isn't defined on this element type");
   static constexpr Type type = reduction_type(Kind, Tree::type, OfTruths);
   static constexpr bool is_of_totals = Tree::total != Total::none && type == Tree::type;

@@ -70,7 +70,11 @@ constexpr auto reduce_all(const X& x) {
   constexpr Type computed = finds_place                        ? Tree::type
                             : averages && is_whole(Tree::type) ? Type::f64
                                                                : Result::type;
-  if constexpr (Result::is_defined) {
+  if constexpr (is_complex(Tree::type) && Kind == Reduction::norm) {
+    return reduce_all<Kind>(abs(x));
+  } else if constexpr (is_complex(Tree::type) && Kind == Reduction::variance) {
+    return reduce_all<Kind>(real(x)) + reduce_all<Kind>(imag(x));
+  } else if constexpr (Result::is_defined) {
     const auto value = reduce_elements<Kind>(operand_elements<computed>(x));
     return static_result<Result::type, Result::total>(
         Elements<std::remove_const_t<decltype(value)>, "()">{{value}});

@@ -1,4 +1,5 @@
 // Chooses how the CPU runs a kernel.
+#include "dsl/run/inner_plans.hpp"
 #include "kernels/cpu/execute/executors.hpp"
 
 #include <fmt/format.h>
@@ -65,7 +66,12 @@ std::unique_ptr<Executor> make_in_order(const Plan& plan, Kernel kernel, int thr
 }  // namespace
 
 std::unique_ptr<Executor> make_executor(const Plan& plan, const Kernel& kernel, int threads) {
+  if (plan.is_unrolled) return make_scalars(kernel);
   if (!kernel.head) return make_pointwise(plan, kernel, threads);
+  if (const kind::Call* call = kernel.call()) {
+    return call->loop ? make_inner_call(plan, kernel, Device::cpu(threads))
+                      : make_library_call(plan, kernel, threads);
+  }
   const Write& head = *kernel.head;
   if (head.is<kind::Scan>()) return make_scan(plan, kernel, threads);
   std::optional<std::vector<Kernel>> boxes =

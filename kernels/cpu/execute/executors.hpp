@@ -17,6 +17,10 @@ std::unique_ptr<Executor> make_region(const Plan& plan, const Region& region, in
 std::unique_ptr<Executor> make_check(const Plan& plan, const Statement& check, int threads);
 
 std::unique_ptr<Executor> make_pointwise(const Plan& plan, Kernel kernel, int threads);
+/// For the one kernel of an unrolled plan.
+std::unique_ptr<Executor> make_scalars(const Kernel& kernel);
+/// For a call of a function, and not of a loop.
+std::unique_ptr<Executor> make_library_call(const Plan& plan, const Kernel& kernel, int threads);
 /// Null unless it only moves whole bytes.
 std::unique_ptr<Executor> make_copy(const Plan& plan, const Kernel& kernel, int threads);
 std::unique_ptr<Executor> make_scan(const Plan& plan, Kernel kernel, int threads);

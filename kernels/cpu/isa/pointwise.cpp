@@ -151,6 +151,7 @@ constinit const InstructionSet instructions{vector_bytes == 64   ? "avx512"
                                             find_tuple_function,
                                             find_search,
                                             find_loop_kit,
-                                            &matrix_kernels};
+                                            &matrix_kernels,
+                                            &fourier_kernels};
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

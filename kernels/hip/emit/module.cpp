@@ -77,7 +77,7 @@ std::string shared_array(std::string_view name, std::int64_t bytes) {
 
 Launch launch_of(const std::shared_ptr<BlasCall>& call, const std::vector<Buffer>& buffers) {
   const BlasProduct& product = call->product;
-  Launch launch{-1, 0, {}, call->describe(), call};
+  Launch launch{no_function, 0, {}, call->describe(), call};
   const auto add = [&](const Access& start, bool is_written) {
     launch.arguments.push_back(
         {start.buffer, start.offset * size_of(buffers[start.buffer].type), false, is_written});
@@ -86,6 +86,18 @@ Launch launch_of(const std::shared_ptr<BlasCall>& call, const std::vector<Buffer
   add(product.a.start, false);
   add(product.b.start, false);
   if (product.bias) add(*product.bias, false);
+  return launch;
+}
+
+/// It only says which buffers the call uses.
+Launch launch_of(const Kernel& call) {
+  Launch launch{no_function, 0, {}, {}};
+  for (const SpaceAxis& axis : call.space) {
+    if (axis.length != no_buffer) launch.arguments.push_back({axis.length});
+  }
+  for (const Access* access : call_accesses(*call.head))
+    launch.arguments.push_back(
+        {access->buffer, 0, false, call.write_to(access->buffer) != nullptr});
   return launch;
 }
 
@@ -111,6 +123,10 @@ Module emit_module(const Schedule& schedule, std::vector<Buffer>& buffers) {
   std::vector<int> group_sizes(buffers.size());
   for (const Buffer& buffer : buffers) ++group_sizes[buffer.group];
   for (const Bundle& bundle : schedule.bundles) {
+    if (bundle.is_call()) {
+      module.launches.push_back(launch_of(bundle.tasks[0].kernel));
+      continue;
+    }
     if (bundle.tasks[0].call != nullptr) {
       module.launches.push_back(launch_of(bundle.tasks[0].call, buffers));
       continue;

@@ -19,6 +19,8 @@ struct Argument {
 /// CUDA takes 4096 bytes of arguments. A kernel with more than this takes the address of a table.
 inline constexpr std::size_t most_arguments = 256;
 
+inline constexpr int no_function = -1;
+
 struct Launch {
   int function;
   unsigned blocks;

@@ -32,7 +32,7 @@ class Delegate {
         head_(*task.kernel.head),
         tiles_(std::move(tiles)),
         buffers_(plan.buffers),
-        has_checks_(!plan.checks.empty()),
+        has_checks_(plan.has_checks()),
         wide_(head_.formula[head_.value].type),
         operands_(tiles_.matrix_type != Type::none ? tiles_.matrix_type : wide_) {}
 

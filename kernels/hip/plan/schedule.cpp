@@ -134,6 +134,10 @@ std::vector<Bundle> bundles_of(Plan& plan, const Schedule& schedule) {
       bundles.push_back(bundle_of(plan, *sweep.region));
       continue;
     }
+    if (plan.kernels[sweep.first].call() != nullptr) {
+      bundles.push_back({{{plan.kernels[sweep.first], sweep.first}}});
+      continue;
+    }
     for (Kernel& kernel : kernels_for(plan.kernels[sweep.first], plan.buffers))
       add({std::move(kernel), sweep.first});
   }
@@ -187,7 +191,7 @@ Schedule schedule_of(Plan& plan, const Blas& blas) {
   std::vector<Bundle> bundles = bundles_of(plan, schedule);
   if (plan.is_fused) mark_unstored(bundles, plan.buffers);
   for (Bundle& bundle : bundles) {
-    if (bundle.region) {
+    if (bundle.region || bundle.is_call()) {
       schedule.bundles.push_back(std::move(bundle));
       continue;
     }

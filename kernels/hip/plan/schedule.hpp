@@ -48,6 +48,8 @@ struct Bundle {
   /// What it runs in place of the tasks, if its block fits in registers.
   std::shared_ptr<const HeldBlock> held{};
 
+  /// It is a loop or a function of the library, and has no source of its own.
+  bool is_call() const { return tasks[0].kernel.call() != nullptr; }
   /// The kernels that it is the work of.
   std::vector<Kernel> kernels() const { return region ? whole : std::vector{tasks[0].kernel}; }
 };

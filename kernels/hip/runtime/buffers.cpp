@@ -128,6 +128,20 @@ void DeviceBuffers::prepare(const Arguments& arguments, bool runs_to_end) {
         bring_to_gpu(storage, gpu_, is_replaced ? Intent::overwrite : Intent::read);
   }
   for (Overlapping& group : overlapping_) upload(group);
+  take_arena();
+}
+
+void DeviceBuffers::borrow(std::span<const Memory> arguments) {
+  arguments_ = &plan_.own_arguments;
+  borrowed_ = arguments;
+  for (const External& external : externals_) {
+    if (external.buffer >= std::ssize(borrowed_))
+      addresses_[external.buffer] = bring_to_gpu(storage_of(external.buffer), gpu_, Intent::read);
+  }
+  take_arena();
+}
+
+void DeviceBuffers::take_arena() {
   std::byte* const arena = arena_.take();
   for (std::size_t buffer = 0; buffer < addresses_.size(); ++buffer) {
     if (plan_.places[buffer] >= 0) addresses_[buffer] = arena + plan_.places[buffer];
@@ -162,10 +176,15 @@ Quantisation DeviceBuffers::quantisation_of(int buffer) const {
   return own.is_argument ? storage_of(buffer).memory.quantisation : own.quantisation;
 }
 
+Memory DeviceBuffers::on_device(int buffer) const {
+  if (buffer < std::ssize(borrowed_)) return borrowed_[buffer];
+  return {addresses_[buffer] + argument(buffer).start_byte(), quantisation_of(buffer)};
+}
+
 std::uint64_t DeviceBuffers::value_of(const Argument& given) const {
-  if (given.is_quantisation) return std::bit_cast<std::uint64_t>(quantisation_of(given.buffer));
-  return reinterpret_cast<std::uintptr_t>(addresses_[given.buffer]) +
-         argument(given.buffer).start_byte() + given.byte_offset;
+  const Memory memory = on_device(given.buffer);
+  if (given.is_quantisation) return std::bit_cast<std::uint64_t>(memory.quantisation);
+  return reinterpret_cast<std::uintptr_t>(memory.base) + given.byte_offset;
 }
 
 Memory DeviceBuffers::copy_to_host(int buffer, std::vector<std::byte>& room) const {

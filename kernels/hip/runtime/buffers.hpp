@@ -24,6 +24,11 @@ class DeviceBuffers {
   /// Instead, if only some of them may have been given.
   void abandon();
 
+  /// Instead of those, for a loop's body: its arguments are on the GPU already.
+  void borrow(std::span<const Memory> arguments);
+  void give_back() { arena_.rest(); }
+
+  Memory on_device(int buffer) const;
   std::uint64_t value_of(const Argument& given) const;
   /// Waits, and copies.
   Memory copy_to_host(int buffer, std::vector<std::byte>& room) const;
@@ -49,11 +54,13 @@ class DeviceBuffers {
   Storage& storage_of(int buffer) const { return *argument(buffer).storage; }
   Quantisation quantisation_of(int buffer) const;
   void upload(Overlapping& group);
+  void take_arena();
 
   const Plan& plan_;
   Gpu& gpu_;
   /// Those of the call that is being made.
   const Arguments* arguments_ = nullptr;
+  std::span<const Memory> borrowed_;
   Arena arena_;
   std::vector<External> externals_;
   std::vector<Overlapping> overlapping_;

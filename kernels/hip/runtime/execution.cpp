@@ -33,6 +33,10 @@ Execution::Execution(Plan plan, Gpu& gpu)
   ready_.reserve(module_.launches.size());
   for (const Launch& launch : module_.launches) {
     Ready& ready = ready_.emplace_back();
+    if (const Bundle& bundle = schedule_.bundles[ready_.size() - 1]; bundle.is_call()) {
+      ready.call = std::make_unique<GpuCall>(plan_, bundle.tasks[0].kernel, gpu_);
+      continue;
+    }
     if (!launch.call) ready.function = gpu_.function(loaded_, function_name(launch.function));
     ready.values.resize(launch.arguments.size());
     if (ready.values.size() > most_arguments) {
@@ -79,7 +83,8 @@ std::string Execution::describe(std::size_t sweep) const {
   for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at) {
     const Launch& launch = module_.launches[at];
     if (!text.empty()) text += "; then ";
-    if (!launch.call) {
+    if (ready_[at].call) text += ready_[at].call->describe();
+    if (launch.function != no_function) {
       text += fmt::format("{} on {}×{} threads of gpu:{}, ", function_name(launch.function),
                           launch.blocks, block_threads, gpu_.index());
     }
@@ -91,9 +96,26 @@ std::string Execution::describe(std::size_t sweep) const {
 std::string Execution::source(std::size_t sweep) const {
   std::string text;
   for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at) {
-    if (!module_.launches[at].call) text += module_.functions[module_.launches[at].function];
+    const int function = module_.launches[at].function;
+    if (function != no_function) text += module_.functions[function];
   }
+  const Executable* const body = body_of(sweep);
+  for (std::size_t at = 0; body != nullptr && at < body->sweeps().size(); ++at)
+    text += body->source(at);
   return text;
+}
+
+const Executable* Execution::body_of(std::size_t sweep) const {
+  for (std::size_t at = starts_[sweep]; at < starts_[sweep + 1]; ++at) {
+    if (ready_[at].call) return ready_[at].call->body();
+  }
+  return nullptr;
+}
+
+std::int64_t Execution::held_bytes() const {
+  std::int64_t bytes = Executable::held_bytes() + plan_.arena_bytes + std::ssize(module_.source);
+  for (const Ready& ready : ready_) bytes += ready.call ? ready.call->held_bytes() : 0;
+  return bytes;
 }
 
 void Execution::bind_arguments() {
@@ -114,12 +136,32 @@ void Execution::bind_arguments() {
 void Execution::launch(std::size_t first, std::size_t end) {
   for (std::size_t at = first; at < end; ++at) {
     const Launch& launch = module_.launches[at];
-    if (launch.call) {
+    if (ready_[at].call) {
+      ready_[at].call->run(buffers_, verdicts_);
+      expect_checks();
+    } else if (launch.call) {
       launch.call->launch(ready_[at].values);
     } else {
       gpu_.launch(ready_[at].function, launch.blocks, ready_[at].pointers.data());
     }
   }
+}
+
+void Execution::give_launches() {
+  sequence_->give([this](std::size_t first, std::size_t end) { launch(first, end); });
+}
+
+void Execution::repeat(std::span<const Memory> arguments, std::int64_t count) {
+  buffers_.borrow(arguments);
+  try {
+    bind_arguments();
+    expect_checks();
+    for (std::int64_t turn = 0; turn < count; ++turn) give_launches();
+  } catch (...) {
+    buffers_.give_back();
+    throw;
+  }
+  buffers_.give_back();
 }
 
 void Execution::run(const Arguments& arguments, SweepObserver* observer) {
@@ -128,11 +170,11 @@ void Execution::run(const Arguments& arguments, SweepObserver* observer) {
   if (schedule_.needs_verdicts_first) verdicts_.collect();
   verdicts_.report();
   const bool may_fail = !host_checks_.run(plan_, arguments);
-  buffers_.prepare(arguments, !may_fail && !verdicts_.are_open());
+  buffers_.prepare(arguments, !may_fail && !has_calls_ && !verdicts_.are_open());
   try {
     bind_arguments();
     verdicts_.expect(may_fail ? checks_ : nullptr);
-    sequence_->give([this](std::size_t first, std::size_t end) { launch(first, end); });
+    give_launches();
     if (plan_.is_eager) verdicts_.collect();
     buffers_.publish(sequence_, verdicts_.are_open());
   } catch (...) {
@@ -146,7 +188,7 @@ void Execution::run(const Arguments& arguments, SweepObserver* observer) {
 void Execution::run_in_steps(const Arguments& arguments, SweepObserver& observer) {
   const Gpu::Entered entered(gpu_);
   const auto complete = [&](std::size_t first, std::size_t end) {
-    verdicts_.expect(checks_->empty() ? nullptr : checks_);
+    expect_checks();
     launch(first, end);
     gpu_.stream().wait();
     verdicts_.collect();

@@ -1,4 +1,5 @@
 #include "kernels/hip/runtime/host_checks.hpp"
+#include "dsl/plan/renumbering.hpp"
 #include "dsl/run/backend.hpp"
 #include "kernels/hip/plan/schedule.hpp"
 #include "kernels/hip/runtime/mirror.hpp"
@@ -23,23 +24,15 @@ HostChecks::HostChecks(const Plan& plan) {
 
 HostChecks::Early HostChecks::early_form_of(Statement check, const Plan& plan,
                                             const std::vector<bool>& written) {
-  Early early;
+  Renumbering numbers;
+  numbers.apply_to(check.space, check);
   Plan alone;
-  const auto renumber = [&](int& buffer) {
-    if (buffer == no_buffer) return;
-    const auto own = std::ranges::find(early.operands, buffer) - early.operands.begin();
-    if (own == std::ssize(early.operands)) {
-      early.operands.push_back(buffer);
-      add_buffer(alone.buffers, plan.buffers[buffer]);
-    }
-    buffer = static_cast<int>(own);
-  };
-  for (SpaceAxis& axis : check.space) renumber(axis.length);
-  for (Step& step : check.formula.steps) {
-    if (step.kind != Step::load) continue;
-    renumber(step.access.buffer);
-    early.needs_earlier = early.needs_earlier || !step.is_plain_load();
-  }
+  alone.buffers = numbers.buffers_from(plan.buffers);
+  Early early;
+  early.operands = std::move(numbers.originals);
+  early.needs_earlier = std::ranges::any_of(check.formula.steps, [](const Step& step) {
+    return step.kind == Step::load && !step.is_plain_load();
+  });
   const auto is_computed = [&](int buffer) {
     return !plan.buffers[buffer].is_argument || written[plan.buffers[buffer].group];
   };

@@ -4,9 +4,9 @@
 
 namespace weft::detail::hip {
 
-Sequence::Sequence(Gpu& gpu, std::size_t launch_count)
+Sequence::Sequence(Gpu& gpu, std::size_t launch_count, bool has_calls)
     : gpu_(gpu),
-      may_record_(launch_count > 1 && gpu.hardware().has_graphs),
+      may_record_(launch_count > 1 && !has_calls && gpu.hardware().has_graphs),
       legs_{{launch_count, {}}} {}
 
 void Sequence::give(const std::function<void(std::size_t, std::size_t)>& launch) {

@@ -12,7 +12,8 @@ namespace weft::detail::hip {
 /// Whoever uses one has entered its GPU.
 class Sequence {
  public:
-  Sequence(Gpu& gpu, std::size_t launch_count);
+  /// No graph can hold a loop or a wait.
+  Sequence(Gpu& gpu, std::size_t launch_count, bool has_calls);
 
   void give(const std::function<void(std::size_t first, std::size_t end)>& launch);
   /// The launches have other arguments from now on.

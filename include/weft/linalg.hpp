@@ -1,0 +1,6 @@
+// Solvers, factorisations and Fourier transforms.
+#pragma once
+#include <weft/linalg/factorisations.hpp>
+#include <weft/linalg/fourier.hpp>
+#include <weft/linalg/solvers.hpp>
+#include <weft/weft.hpp>
