@@ -4,7 +4,7 @@
 # but with no spaces. The first that the system has is taken.
 
 library_packages=(g++ meson ninja-build pkg-config 'libboost-dev(>=1.81)|libboost1.81-dev' libfmt-dev
-  libhwy-dev zlib1g-dev libzip-dev nlohmann-json3-dev libdlpack-dev libcli11-dev)
+  libhwy-dev zlib1g-dev libzip-dev nlohmann-json3-dev libdlpack-dev libcli11-dev 'libopenblas0|liblapack3')
 declare -A sample_packages=(
   [mlp]=dataset-fashion-mnist
   [cnn]=dataset-fashion-mnist
@@ -33,7 +33,7 @@ declare -A release_packages=(
   [ubuntu24.04]="git debootstrap zstd"
   [conda]=binutils
   [threads]="${clang_19_packages[*]}"
-  [gpus]=binutils
+  [gpus]="binutils libamdhip64-dev"
   [limits]=util-linux
   [fuzz]="${clang_19_packages[*]}"
 )

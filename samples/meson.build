@@ -6,7 +6,7 @@ command_line = static_library(
 )
 sample = declare_dependency(link_with: command_line, dependencies: weft)
 
-foreach name : ['cnn', 'gpt', 'heat', 'mlp', 'moons', 'scalar', 'semirings', 'words']
+foreach name : ['burgers', 'cnn', 'gaussian_process', 'gpt', 'heat', 'mlp', 'moons', 'scalar', 'semirings', 'words']
   executable(name, name + '.cpp', dependencies: sample)
 endforeach
 

@@ -38,7 +38,8 @@ void SavedProducts::save(const Turns& turns, std::size_t first, std::size_t end,
   for (std::size_t at = first; at < end; ++at) {
     const Statement& product = program.statements[at];
     if (product.is<kind::Begin>()) at = other_end_of_loop(program.statements, at);
-    if (!product.is<kind::Product>() || !is_whole(at) ||
+    // The gradient of a maximum looks for the very term that won, and a term may round differently.
+    if (!product.is<kind::Product>() || product.fold() != op_of<ops::Add>() || !is_whole(at) ||
         point_count(product.space) < least_depth * static_cast<double>(size_at(at)))
       continue;
     // A sum of products and a bias stands for them all.

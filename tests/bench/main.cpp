@@ -72,7 +72,7 @@ Json measure(const bench::Workload& workload, std::list<bench::PythonPeer>& pyth
 }
 
 void print_row(const Json& row) {
-  fmt::print("| {:<12} | {:>9.4f} ", row["workload"].get<std::string>(),
+  fmt::print("| {:<15} | {:>9.4f} ", row["workload"].get<std::string>(),
              1e3 * row["seconds"]["Weft"].get<double>());
   for (const char* peer : all_peers) {
     fmt::print("| {:>8} ", row["ratios"].contains(peer)
@@ -84,10 +84,20 @@ void print_row(const Json& row) {
   std::fflush(stdout);
 }
 
+/// `torch.compile` would unroll the loops, and takes no second derivatives.
+std::list<bench::PythonPeer> start_peers(const std::string& python, bool compiles) {
+  std::list<bench::PythonPeer> peers;
+  for (const auto& [name, argument] : bench::python_libraries) {
+    if (!python.empty() && (compiles || name != std::string_view("Compiled")))
+      peers.emplace_back(name, fmt::format("{} {}", python, argument));
+  }
+  return peers;
+}
+
 bench::Bar against_fastest_python_peer(const Json& row) {
   double least = std::numeric_limits<double>::infinity();
   for (const auto& [name, argument] : bench::python_libraries)
-    least = std::min(least, row["ratios"][name].get<double>());
+    least = std::min(least, row["ratios"].value(name, least));
   return {row["workload"], least};
 }
 
@@ -110,7 +120,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names;
   std::string python, device = "cpu", chart, sweep;
   bool json = false, explains = false, cliffs = false, overheads = false, growth = false;
-  bool static_arrays = false, scaling = false, smoke = false;
+  bool static_arrays = false, scaling = false, smoke = false, transformations = false;
   int rounds = 2;
   app.add_option("workloads", names, "The default is all of them");
   app.add_option("--python", python, "The shell command that runs peers.py");
@@ -118,6 +128,8 @@ int main(int argc, char** argv) try {
       ->check(CLI::PositiveNumber);
   app.add_flag("--json", json, "Print JSON instead of a table");
   app.add_flag("--explain", explains, "List and profile each workload's kernels instead");
+  app.add_flag("--transformations", transformations,
+               "Time derivatives, loops, sorting and linear algebra instead");
   app.add_flag("--cliffs", cliffs, "Sweep awkward shapes, strides and types instead");
   app.add_flag("--overheads", overheads, "Time small Array statements instead");
   app.add_flag("--growth", growth, "Measure jobs at ten times their usual size instead");
@@ -136,10 +148,13 @@ int main(int argc, char** argv) try {
   if (static_arrays) bench::measure_static_arrays();
   if (cliffs || overheads || growth || static_arrays) return 0;
   const bool for_gpu = smoke || bench::on_gpu();
-  if (for_gpu && (scaling || !chart.empty()))
-    throw weft::Error("--scaling and --chart are only for the CPU's workloads");
+  if (for_gpu && (scaling || transformations || !chart.empty()))
+    throw weft::Error("--scaling, --transformations and --chart are only for the CPU's workloads");
   const std::vector<bench::Workload> chosen =
-      choose(for_gpu ? bench::gpu_workloads(smoke) : bench::cpu_workloads(), names);
+      choose(for_gpu           ? bench::gpu_workloads(smoke)
+             : transformations ? bench::transformation_workloads()
+                               : bench::cpu_workloads(),
+             names);
   if (scaling) {
     bench::measure_scaling(chosen);
     return 0;
@@ -161,15 +176,12 @@ int main(int argc, char** argv) try {
     fmt::print("{} on {} threads: {:.0f} GFLOP/s of FMA, {:.0f} GB/s of memory\n\n",
                weft::cpu_instruction_set(), omp_get_max_threads(),
                machine["flops"].get<double>() / 1e9, machine["bandwidth"].get<double>() / 1e9);
-    fmt::print("| {:<12} | {:>9} | {:>8} | {:>5} |\n", "Workload", "Weft, ms",
+    fmt::print("| {:<15} | {:>9} | {:>8} | {:>5} |\n", "Workload", "Weft, ms",
                fmt::join(all_peers, " | "), "Floor");
-    fmt::print("|--------------|----------:|{:->10}|------:|\n",
+    fmt::print("|-----------------|----------:|{:->10}|------:|\n",
                fmt::join(std::vector<std::string>(std::size(all_peers), ":"), "|"));
   }
-  std::list<bench::PythonPeer> pythons;
-  for (const auto& [name, argument] : bench::python_libraries) {
-    if (!python.empty()) pythons.emplace_back(name, fmt::format("{} {}", python, argument));
-  }
+  std::list<bench::PythonPeer> pythons = start_peers(python, !transformations);
   Json rows = Json::array();
   std::vector<bench::Bar> bars;
   for (const bench::Workload& workload : chosen) {

@@ -173,16 +173,11 @@ Prepared spectra() {
 }  // namespace
 
 std::vector<Workload> transformation_workloads() {
-  return {{"physics", physics, 1.5},
-          {"hessian_product", hessian_product, 1.5},
-          {"example_norms", example_norms, 1.5},
-          {"lstm", lstm, 1.2},
-          {"runge_kutta", runge_kutta, 2},
-          {"sort", sort_all, 1},
-          {"top_k", largest, 1},
-          {"cholesky", cholesky_1024, 1},
-          {"small_solves", small_solves, 1},
-          {"rfft", spectra, 1}};
+  return {
+      {"physics", physics}, {"hessian_product", hessian_product}, {"example_norms", example_norms},
+      {"lstm", lstm},       {"runge_kutta", runge_kutta},         {"sort", sort_all},
+      {"top_k", largest},   {"cholesky", cholesky_1024},          {"small_solves", small_solves},
+      {"rfft", spectra}};
 }
 
 }  // namespace bench

@@ -30,7 +30,7 @@ struct Prepared {
 struct Workload {
   std::string name;
   std::function<Prepared()> prepare;
-  /// The least ratio that Weft aims for, if it has one of its own.
+  /// On a GPU, the least ratio that Weft aims for.
   double target = 0;
 };
 

@@ -8,7 +8,7 @@ source "$here/../support/tally.sh"
 read -ra compile <<<"$1 -std=c++20 -Wall -Wextra -Werror $(pkg-config --cflags weft)"
 
 cat >"$work/operands.hpp" <<'CODE'
-#include <weft/weft.hpp>
+#include <weft/linalg.hpp>
 using namespace weft;
 extern Array<float> a, b;
 extern Array<int> n;

@@ -13,6 +13,7 @@ executable(
     'blas.cpp',
     'compilers.cpp',
     'contractions.cpp',
+    'calls.cpp',
     'costs.cpp',
     'driver.cpp',
     'edge_cases.cpp',

@@ -60,7 +60,6 @@ on_amd() {
 on_nvidia() {
   suites "emulated sm_90, waves of 32" "${emulated[@]}" WEFT_TEST_DEVICE=gpu:2 -- -ts=device,driver
   suites "costs on sm_90" "${metered[@]}" WEFT_TEST_DEVICE=gpu:2 -- -ts=costs
-  suites "hipRTC for gfx1030" -- -tc=gfx1030
   scenario new_nvidia
   for name in old_driver stub_library driver_mismatch large_stack many_modules; do scenario $name; done
   install_copies cuda/lib64 libnvrtc.so.{11.2,12,13}

@@ -14,5 +14,6 @@ check "ROCm 6.3 is installed" conda_environment "$work/rocm" hip-runtime-amd=6.3
 for gpu in gfx90a gfx942 gfx1100; do
   check "hipRTC for $gpu" env WEFT_HIPRTC_LIBRARY="$work/rocm/lib/libhiprtc.so" "$suites" -tc="$gpu*"
 done
+check "the system's hipRTC for gfx1030" "$suites" -tc=gfx1030
 check "NVRTC for sm_80" "$suites" -tc='sm_80*'
 report

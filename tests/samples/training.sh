@@ -48,6 +48,12 @@ check "the readings alone mislead" measures "nearest level" 60 85
 check "Viterbi recovers the signal" measures Viterbi 95 100
 check "heat runs" runs heat 500
 check "heat follows the exact solution" measures "largest error" 0 0.001
+check "burgers runs" runs burgers
+check "the network follows the exact solution" measures "largest error" 0 0.01
+check "burgers says when it hasn't" refuses "take more steps" burgers 1
+check "gaussian_process runs" runs gaussian_process
+check "the fit finds the length" measures length 0.6 0.8
+check "the fit finds the noise" measures noise 0.17 0.23
 check "mlp runs" runs mlp $images 1
 check "the MLP learns in an epoch" measures "test accuracy" 82 100
 check "cnn runs" runs cnn $images 60

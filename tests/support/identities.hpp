@@ -98,7 +98,8 @@ inline void demand_scan_is_its_unrolling(Device device) {
       outcome(false, n > 6 && device == Device::reference() ? Device::cpu() : device);
   for (std::size_t at = 0; at < got.size(); ++at) {
     if (distance(got[at], expected[at]) > 1e-9)
-      demand(false, fmt::format("value {} of form {}:\n{}", at, form, explain(routine)));
+      demand(false, fmt::format("value {} of form {} is off by {}:\n{}", at, form,
+                                distance(got[at], expected[at]), explain(routine)));
   }
 }
 

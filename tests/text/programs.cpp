@@ -158,7 +158,9 @@ TEST_CASE("a program takes gradients with respect to any variable") {
        {"x = 2; g = gradient(x ** 4, x); g; h = gradient(g, x); h; gradient(h, x)", "32; 48; 48"},
        {"a = 3; y = a * a; y; x = 2; z = x * y; g = grad(z, a); g; grad(g, x)", "9; 12; 6"},
        {"x = [1, 2]; y = x * x; vjp(y, x, [1, 10]); jvp(sum(y), x, [0, 1])", "[2, 40]; 4"},
-       {"x = [1, 2]; shape(jacobian(x * x, x)); sum(hessian(x ** 3, x))", "2->2; 18"}});
+       {"x = [1, 2]; shape(jacobian(x * x, x)); sum(hessian(x ** 3, x))", "2->2; 18"},
+       {"a = [[4, 0], [0, 2]]; sum(gradient(log_det(a), a)); gradient(top_k(a, 1), a)",
+        "0.75; [[1, 0], [0, 1]]"}});
   check_errors({{"x = [1, 2]; jvp(x, x, [1, 2, 3])",
                  "1:13: jvp: the tangent has shape 3, but x has shape 2"},
                 {"x = 2; grad(x, x + 1)", "1:18: a gradient is with respect to a variable"},

@@ -7,25 +7,18 @@
 namespace weft::detail::cpu {
 namespace {
 
-/// A tile function for one element, which spares the loop and the mask.
-template <class Row, class T>
-void apply_once(const void* const* operands, void* result, std::int64_t /*count*/) {
-  *static_cast<T*>(result) = [&]<std::size_t... I>(std::index_sequence<I...>) {
-    return Row::scalar(*static_cast<const T*>(operands[I])...);
-  }(std::make_index_sequence<Row::arity>{});
+/// These are most of the steps, and are done in line if they have the kernel's commonest real type.
+/// A call through a pointer takes four times as long, since its target is seldom predicted.
+enum class Shortcut : std::uint8_t { none, multiply, add, subtract, choose };
+
+Shortcut shortcut_for(const Step& step) {
+  if (step.is<ops::Mul>()) return Shortcut::multiply;
+  if (step.is<ops::Add>()) return Shortcut::add;
+  if (step.is<ops::Sub>()) return Shortcut::subtract;
+  return step.is<ops::Where>() ? Shortcut::choose : Shortcut::none;
 }
 
-template <class... Rows>
-TileFunction function_among(const Step& step) {
-  TileFunction found = tile_function(*step.op, step.type);
-  const auto consider = [&]<class Row>(Row /*row*/) {
-    if (step.is<Row>() && step.type == Type::f32) found = apply_once<Row, float>;
-    if (step.is<Row>() && step.type == Type::f64) found = apply_once<Row, double>;
-  };
-  (consider(Rows()), ...);
-  return found;
-}
-
+template <class T>
 class Scalars final : public Executor {
  public:
   explicit Scalars(const Kernel& kernel) : formula_(kernel.formula), cells_(formula_.size()) {
@@ -44,7 +37,7 @@ class Scalars final : public Executor {
 
   void run(const CallFrame& frame) override {
     for (const Transfer& load : loads_) load.move(load.cell, load.place(frame));
-    for (const Instruction& each : instructions_) each.function(each.operands, each.result, 1);
+    for (const Instruction& instruction : instructions_) instruction.run();
     for (const Transfer& store : stores_) store.move(store.place(frame), store.cell);
   }
 
@@ -60,6 +53,23 @@ class Scalars final : public Executor {
     TileFunction function;
     const void* operands[max_arity];
     void* result;
+    Shortcut shortcut = Shortcut::none;
+
+    void run() const {
+      const auto operand = [&](int i) { return *static_cast<const T*>(operands[i]); };
+      T& value = *static_cast<T*>(result);
+      if (shortcut == Shortcut::multiply) {
+        value = operand(0) * operand(1);
+      } else if (shortcut == Shortcut::add) {
+        value = operand(0) + operand(1);
+      } else if (shortcut == Shortcut::subtract) {
+        value = operand(0) - operand(1);
+      } else if (shortcut == Shortcut::choose) {
+        value = ops::Where::scalar(operand(0), operand(1), operand(2));
+      } else {
+        function(operands, result, 1);
+      }
+    }
   };
 
   struct Transfer {
@@ -94,12 +104,8 @@ class Scalars final : public Executor {
     const int first = step.operands[0];
     if (step.kind == Step::cast)
       return {cast_once, {&cells_[first], &formula_[first], &step}, &cells_[at]};
-    using namespace ops;
-    Instruction instruction{
-        function_among<Add, Sub, Mul, Div, Neg, Recip, Sqrt, ops::Where, Less, Greater, Max, Min>(
-            step),
-        {},
-        &cells_[at]};
+    Instruction instruction{tile_function(*step.op, step.type), {}, &cells_[at]};
+    if (step.type == type_of<T>) instruction.shortcut = shortcut_for(step);
     for (int i = 0; i < step.op->arity; ++i) instruction.operands[i] = &cells_[step.operands[i]];
     return instruction;
   }
@@ -113,7 +119,11 @@ class Scalars final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_scalars(const Kernel& kernel) {
-  return std::make_unique<Scalars>(kernel);
+  const auto count = [&](Type type) {
+    return std::ranges::count(kernel.formula.steps, type, &Step::type);
+  };
+  if (count(Type::f64) > count(Type::f32)) return std::make_unique<Scalars<double>>(kernel);
+  return std::make_unique<Scalars<float>>(kernel);
 }
 
 }  // namespace weft::detail::cpu
