@@ -40,4 +40,16 @@ Body find_body(std::span<const NodeRef> placeholders, std::span<const NodeRef> r
   return body;
 }
 
+bool needs_placeholder(Node& root) {
+  boost::unordered_flat_set<const Node*> seen;
+  bool is_found = false;
+  walk(
+      root,
+      [&](const Node& node) {
+        return seen.insert(&node).second ? std::ssize(node.operands()) : -1;
+      },
+      [&](const Node& node) { is_found |= node.kind == Node::Kind::placeholder; });
+  return is_found;
+}
+
 }  // namespace weft::detail

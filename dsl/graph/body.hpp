@@ -17,4 +17,7 @@ struct Body {
 /// The placeholders were made just before the function was called.
 Body find_body(std::span<const NodeRef> placeholders, std::span<const NodeRef> results);
 
+/// Whether it is computed from a placeholder, and so is inside some function.
+bool needs_placeholder(Node& root);
+
 }  // namespace weft::detail

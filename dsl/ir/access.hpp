@@ -63,6 +63,13 @@ struct Bound {
                                                        std::int64_t count) const;
 };
 
+/// To the next point in row-major order.
+inline void advance(std::int64_t* point, std::span<const std::int64_t> extents) {
+  for (std::size_t axis = extents.size(); axis-- > 0; point[axis] = 0) {
+    if (++point[axis] < extents[axis]) return;
+  }
+}
+
 /// As a double, since only costs are made of it.
 double point_count(const Space& space);
 double point_count(const Space& space, const AxisList& axes);

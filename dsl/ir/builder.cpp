@@ -21,6 +21,11 @@ Value Value::viewed(const Dimensions& dimensions, std::int64_t skipped) const {
   return view;
 }
 
+Value Value::first_slice() const {
+  const Dimensions all = dimensions();
+  return viewed({all.begin() + 1, all.end()});
+}
+
 Access Value::access(const Shape& space) const {
   Access result{buffer, offset, Strides(space.axes().size(), 0)};
   std::size_t own = 0, end = 0;

@@ -31,6 +31,8 @@ struct Value {
   Dimensions dimensions() const { return dimensions_of(shape, strides); }
   /// Another view of the same buffer.
   Value viewed(const Dimensions& dimensions, std::int64_t skipped = 0) const;
+  /// Without its first axis.
+  Value first_slice() const;
   /// Broadcasts each row to that of `space`.
   Access access(const Shape& space) const;
 };

@@ -5,6 +5,7 @@ layers += {'lower': files(
   'divisions.cpp',
   'gradient_ledger.cpp',
   'indexed.cpp',
+  'loop_reads.cpp',
   'lowering.cpp',
   'matrices.cpp',
   'pull_back.cpp',

@@ -13,6 +13,27 @@ namespace {
           gradient.name());
 }
 
+/// For each statement of a backward pass: whether it leads to a tensor. No other is ever run.
+std::vector<bool> needed_statements(const Program& program, std::size_t first,
+                                    std::span<const Value> gradients) {
+  std::vector<bool> is_read(program.buffers.size()), is_needed(program.statements.size());
+  for (const Value& gradient : gradients) {
+    if (gradient.buffer != no_buffer) is_read[gradient.buffer] = true;
+  }
+  // In a loop, a statement may be needed only by the next turn.
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (std::size_t at = program.statements.size(); at-- > first;) {
+      const int target = program.statements[at].target.buffer;
+      if (is_needed[at] ||
+          (target != no_buffer && !program.buffers[target].is_argument && !is_read[target]))
+        continue;
+      is_needed[at] = has_grown = true;
+      for_each_load(program.statements[at].formula, [&](int buffer) { is_read[buffer] = true; });
+    }
+  }
+  return is_needed;
+}
+
 /// The backward pass reads leaves again, and would be wrong if one has been assigned to since.
 void require_unchanged_leaves(const Lowering& lowering, std::size_t first,
                               std::size_t first_backward, std::span<const Value> gradients) {
@@ -33,21 +54,15 @@ void require_unchanged_leaves(const Lowering& lowering, std::size_t first,
     if (!statements[at].origins[0].backward)
       computed_at.emplace(statements[at].origins[0].node, at);
   }
-  // A gradient that leads to no tensor is never computed.
-  std::vector<bool> is_needed(program.buffers.size());
-  for (const Value& gradient : gradients) {
-    if (gradient.buffer != no_buffer) is_needed[gradient.buffer] = true;
-  }
+  const std::vector<bool> is_needed = needed_statements(program, first_backward, gradients);
   for (std::size_t at = statements.size(); at-- > first_backward;) {
-    const int target = statements[at].target.buffer;
-    if (target != no_buffer && !program.buffers[target].is_argument && !is_needed[target]) continue;
+    if (!is_needed[at]) continue;
     const Node& reader = *statements[at].origins[0].node;
     const std::size_t read = read_at.contains(at)            ? read_at.at(at)
                              : computed_at.contains(&reader) ? computed_at.at(&reader)
                                                              : at;
     for (const Step& step : statements[at].formula.steps) {
       if (step.kind != Step::load) continue;
-      is_needed[step.access.buffer] = true;
       const auto assigned = assigned_at.find(program.buffers[step.access.buffer].group);
       if (assigned == assigned_at.end() || assigned->second <= read) continue;
       fail_at(

@@ -16,7 +16,7 @@ class PullBack {
 
   /// The root, and what it is made of.
   const std::vector<Node*>& nodes() const { return nodes_; }
-  bool has_own_rules() const { return !rules_from(first_).empty(); }
+  bool has_custom_op() const { return detail::has_custom_op(rules_from(first_)); }
 
   /// Gives each input's gradient, which is a constant 0 with no buffer if nothing reaches it.
   std::vector<Value> operator()(const ValueAndGradient& seed, std::span<const Value> inputs) const {

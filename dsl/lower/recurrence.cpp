@@ -1,9 +1,9 @@
 #include "dsl/lower/recurrence.hpp"
 #include "dsl/ir/notes.hpp"
+#include "dsl/lower/loop_reads.hpp"
 #include "dsl/lower/saved_products.hpp"
 
 #include <algorithm>
-#include <map>
 #include <memory>
 
 namespace weft::detail {
@@ -47,15 +47,20 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
     const std::size_t step_end = statements().size();
     lowering_.differentiable = false;
     lowering_.origin = origin_;
-    store(turns, turn);
+    store(turns, turn, step_start);
     turn.leave();
-    find_captured(step_start, first_buffer);
+    refuse_assignments(step_start);
+    for (const int buffer : captured_by(std::span(statements()).subspan(step_start),
+                                        lowering_.program.buffers, first_buffer))
+      captured_.push_back(lowering_.all_of(buffer));
+    sources_ = Sources(std::span(statements()).subspan(first));
     if (finish) finish(turns);
     saved_.save(turns, step_start, step_end, room_to_save(slices, turn));
     mark(kind::End(), no_buffer);
 
     for (Statement& statement : std::span(statements()).subspan(first))
       statement.derivative = Statement::Derivative::none;
+    has_custom_op_ = has_custom_op(std::span(lowering_.own_rules).subspan(rule_count));
     lowering_.own_rules.resize(rule_count);
     if (lowering_.notes) lowering_.notes->ops.resize(op_count);
     lowering_.differentiable = is_differentiable;
@@ -79,9 +84,12 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
     lowering_.emit(std::move(marker));
   }
 
-  void store(const Turns& turns, const Turn& turn) {
+  void store(const Turns& turns, const Turn& turn, std::size_t step_start) {
     for (const Value& output : turn.outputs) outputs_.push_back(turns.stack(output));
     for (std::size_t at = 0; at < sums_.size(); ++at) {
+      if (turn.terms[at].buffer == no_buffer ||
+          try_to_add_in_place(turn.terms[at], sums_[at], step_start))
+        continue;
       Loop loop(lowering_, sums_[at].shape);
       loop.accumulate(sums_[at], loop.read(turn.terms[at]), op_of<ops::Add>());
     }
@@ -91,31 +99,33 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
     for (std::size_t at = 0; at < next.size(); ++at) lowering_.copy(next[at], carries_[at]);
   }
 
-  /// What the step reads from outside, and may have a gradient.
-  void find_captured(std::size_t first, std::size_t first_buffer) {
-    std::map<int, bool> may_have_gradient;
-    for (const Statement& statement : std::span(statements()).subspan(first)) {
-      if (lowering_.is_external(statement.target.buffer)) {
-        fail(
-            "its step assigns to a leaf, as a layer does that keeps running statistics; carry "
-            "those values instead");
-      }
-      for (const Step& step : statement.formula.steps) {
-        const int buffer = step.access.buffer;
-        if (step.kind != Step::load || !is_inexact(step.stored)) continue;
-        const Buffer& read = lowering_.program.buffers[buffer];
-        if (!read.is_argument && std::cmp_greater_equal(buffer, first_buffer)) continue;
-        // An argument that is read outside its first view is a constant's.
-        const auto [lowest, highest] = reach(statement.space, step.access);
-        const std::int64_t by_index = step.access.index_stride * (step.access.index_limit - 1);
-        const bool is_inside = lowest + std::min<std::int64_t>(by_index, 0) >= 0 &&
-                               highest + std::max<std::int64_t>(by_index, 0) < read.size;
-        may_have_gradient.emplace(buffer, true).first->second &=
-            !read.is_argument || is_inside || !statement.bounds.empty();
-      }
+  /// Where the term is zeros to which statements only add, as a table's gradient is, they add to
+  /// the sum instead. Then a turn costs what it looks up, and not the whole table.
+  bool try_to_add_in_place(const Value& term, const Value& sum, std::size_t step_start) const {
+    std::vector<Statement*> writers;
+    bool is_read = false;
+    for (Statement& statement : std::span(statements()).subspan(step_start)) {
+      if (statement.target_in(term.buffer) != nullptr) writers.push_back(&statement);
+      for_each_load(statement.formula, [&](int buffer) { is_read |= buffer == term.buffer; });
     }
-    for (const auto& [buffer, may_have] : may_have_gradient) {
-      if (may_have) captured_.push_back(lowering_.all_of(buffer));
+    if (is_read || writers.size() < 2 || !lowering_.fills_temporary(term)) return false;
+    const Step& start = writers[0]->formula[writers[0]->value];
+    const auto adds = [](const Statement* statement) {
+      return statement->fold() == op_of<ops::Add>() && !statement->clears();
+    };
+    if (start.kind != Step::constant || start.value != Cell() ||
+        !std::all_of(writers.begin() + 1, writers.end(), adds))
+      return false;
+    for (Statement* writer : std::span(writers).subspan(1)) writer->target.buffer = sum.buffer;
+    return true;
+  }
+
+  void refuse_assignments(std::size_t step_start) const {
+    for (const Statement& statement : std::span(statements()).subspan(step_start)) {
+      if (!lowering_.is_external(statement.target.buffer)) continue;
+      fail(
+          "its step assigns to a leaf, as a layer does that keeps running statistics; carry those "
+          "values instead");
     }
   }
 
@@ -133,17 +143,28 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
     append(results, outputs_);
     append(results, sums_);
     if (!is_differentiable) return results;
-    OwnRule rule{statements().size(), results, [self = shared_from_this()](Values gradients) {
-                   return self->pull_back(gradients);
-                 }};
-    append(rule.results, histories_);
-    lowering_.own_rules.push_back(std::move(rule));
+    append(results_, results);
+    append(results_, histories_);
+    lowering_.own_rules.push_back(
+        {statements().size(), results_,
+         [self = shared_from_this()](Values gradients) { return self->pull_back(gradients); },
+         has_custom_op_});
     return results;
+  }
+
+  /// The others get no gradient at all, since zeros would turn values that aren't finite into NaN.
+  boost::unordered_flat_set<int> reached_by(Values gradients) const {
+    std::vector<int> results;
+    for (std::size_t at = 0; at < gradients.size(); ++at) {
+      if (gradients[at].buffer != no_buffer) results.push_back(results_[at].buffer);
+    }
+    return sources_.of(std::move(results));
   }
 
   /// Its carries are the gradients of these carries, and its outputs those of these slices. Its
   /// slices are these carries and slices, and then the gradients of the outputs and the histories.
   std::vector<ValueAndGradient> pull_back(Values gradients) {
+    const boost::unordered_flat_set<int> reached = reached_by(gradients);
     const auto take = [&](std::size_t count) {
       return std::exchange(gradients, gradients.subspan(count)).first(count);
     };
@@ -157,6 +178,7 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
     for (const Value& captured : captured_) backward.sums.push_back(zeros_like(captured));
     const auto is_given = [](const Value& gradient) { return gradient.buffer != no_buffer; };
     std::vector<bool> has_gradient;
+    for (const Value& carry : carries_) has_gradient.push_back(reached.contains(carry.buffer));
     for (const Values stacked : {incoming.outputs, incoming.histories})
       std::ranges::transform(stacked, std::back_inserter(has_gradient), is_given);
     backward.step = [self = shared_from_this(), has_gradient,
@@ -170,14 +192,18 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
         std::make_shared<Repetition>(lowering_, std::move(backward))
             ->lower([&](const Turns& turns) { saved_.read_instead(turns, taken_again_at_); });
     std::vector<ValueAndGradient> received;
+    std::size_t at = 0;
     for (const auto* operands : {&loop_.firsts, &loop_.wholes, &captured_}) {
-      for (const Value& operand : *operands)
-        received.push_back(
-            {operand, shaped_as(found[received.size()], operand), operands == &captured_});
+      for (const Value& operand : *operands) {
+        if (at < carries_.size() ? has_gradient[at] : reached.contains(operand.buffer))
+          received.push_back({operand, shaped_as(found[at], operand), operands == &captured_});
+        ++at;
+      }
     }
     return received;
   }
 
+  /// `has_gradient` is for the carries, the outputs and the histories.
   Turn step_back(Values later, Values slices, const Value& counter,
                  const std::vector<bool>& has_gradient, Values of_sums) {
     const std::size_t first = taken_again_at_ = statements().size(),
@@ -193,11 +219,12 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
     lowering_.origin = outer;
 
     std::vector<ValueAndGradient> seeds;
-    for (std::size_t at = 0; at < later.size(); ++at)
-      seeds.push_back({turn.carries[at], later[at]});
+    for (std::size_t at = 0; at < later.size(); ++at) {
+      if (has_gradient[at]) seeds.push_back({turn.carries[at], later[at]});
+    }
     append(turn.outputs, inputs);
     for (std::size_t at = 0; at < of_stacked.size(); ++at) {
-      if (has_gradient[at])
+      if (has_gradient[later.size() + at])
         seeds.push_back({turn.outputs[at], shaped_as(of_stacked[at], turn.outputs[at])});
     }
     for (std::size_t at = 0; at < of_sums.size(); ++at) {
@@ -209,7 +236,7 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
     const std::vector<OwnRule> rules(
         lowering_.own_rules.begin() + static_cast<std::ptrdiff_t>(first_rule),
         lowering_.own_rules.end());
-    const std::vector<Value> found = vjp(lowering_, {first, seeds, inputs, {}, rules});
+    const std::vector<Value> found = vjp(lowering_, {first, seeds, inputs, {}, rules, captured_});
     const auto slices_start = found.begin() + std::ssize(carries),
                captured_start = slices_start + std::ssize(own_slices);
     return {{found.begin(), slices_start},
@@ -224,7 +251,11 @@ class Repetition : public std::enable_shared_from_this<Repetition> {
   std::vector<Value> carries_, outputs_, sums_;
   /// What each carry was as each turn began. Unless a gradient reads it, it is never stored.
   std::vector<Value> histories_;
+  /// All of those above.
+  std::vector<Value> results_;
   std::vector<Value> captured_;
+  Sources sources_;
+  bool has_custom_op_ = false;
   SavedProducts saved_;
   /// Where `step_back` last began.
   std::size_t taken_again_at_ = 0;

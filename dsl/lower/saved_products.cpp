@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
 
 namespace weft::detail {
 namespace {
@@ -52,12 +53,15 @@ void SavedProducts::save(const Turns& turns, std::size_t first, std::size_t end,
     if (size_at(last) <= room && chosen.insert(last).second) room -= size_at(last);
   }
   for (const std::size_t at : chosen)
-    saved_.push_back({at - first, turns.stack(turns.builder.all_of(target_of(at)))});
+    saved_.push_back({at - first, program.statements[at].origins[0].node,
+                      turns.stack(turns.builder.all_of(target_of(at)))});
 }
 
 void SavedProducts::read_instead(const Turns& turns, std::size_t first) const {
   std::vector<Statement>& statements = turns.builder.program.statements;
-  for (const auto& [place, stacked] : saved_) {
+  for (const auto& [place, node, stacked] : saved_) {
+    if (statements[first + place].origins[0].node != node)
+      throw std::logic_error("a loop's step was lowered in two ways");
     read_indexed(turns.builder, turns.indexed(stacked));
     statements.back().target.buffer = statements[first + place].target.buffer;
     statements[first + place] = std::move(statements.back());

@@ -20,6 +20,7 @@ class SavedProducts {
   struct Saved {
     /// Of the statement that computes it, within the step.
     std::size_t place;
+    const Node* node;
     Value stacked;
   };
 

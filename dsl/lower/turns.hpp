@@ -29,10 +29,7 @@ struct Turns {
   }
 
   Indexed indexed(const Value& whole) const {
-    Dimensions rest = whole.dimensions();
-    const Dimension first = rest.front();
-    rest.erase(rest.begin());
-    return {whole.viewed(rest), counter, first};
+    return {whole.first_slice(), counter, whole.dimensions().front()};
   }
 };
 

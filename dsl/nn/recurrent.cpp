@@ -3,6 +3,11 @@
 
 namespace weft::detail {
 
+std::int64_t recurrent_width(std::string_view name, std::int64_t width, Where where) {
+  if (width < 1) fail_at(where, "{}: the width must be at least 1, not {}", name, width);
+  return width;
+}
+
 Shape recurrent_state_shape(std::string_view layer, const Shape& sequence, std::int64_t width,
                             Where where) {
   if (sequence.batch().empty() || !sequence.input().empty()) {

@@ -57,6 +57,8 @@ class BodyWriter {
   void write_out(const Statement& statement) {
     std::map<Element, int> results;
     Strides point(statement.space.size(), 0);
+    std::vector<std::int64_t> extents;
+    for (const SpaceAxis& axis : statement.space) extents.push_back(axis.extent);
     const auto copy_access = [&](const Step& step) {
       const std::int64_t place = step.access.at(point.data());
       return step.kind == Step::index ? formula_.number(place, Type::i64)
@@ -70,9 +72,7 @@ class BodyWriter {
         const int held = is_first ? value_of(target) : result->second;
         result->second = formula_.apply(*statement.fold(), std::array{held, value});
       }
-      for (std::size_t axis = point.size();
-           axis-- > 0 && ++point[axis] == statement.space[axis].extent;)
-        point[axis] = 0;
+      advance(point.data(), extents);
     }
     for (const auto& [element, value] : results) written_[element] = value;
   }

@@ -65,7 +65,11 @@ void HostExecutable::repeat(std::span<const Memory> arguments, std::int64_t coun
     const std::int64_t counter = plan_.runs_backward ? count - 1 - turn : turn;
     for (const auto [buffer, step] : plan_.moving_arguments)
       memory_[buffer].base = static_cast<std::byte*>(arguments[buffer].base) + counter * step;
-    run_sweeps(nullptr);
+    try {
+      run_sweeps(nullptr);
+    } catch (const Error& error) {
+      fail("{}, in turn {} of a loop", error.what(), counter);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include <weft/expr/pointwise.hpp>
 #include <weft/graph/tensor.hpp>
 #include <weft/shape/layout.hpp>
+#include "dsl/graph/body.hpp"
 #include "dsl/graph/inference.hpp"
 #include "dsl/run/results.hpp"
 
@@ -171,6 +172,10 @@ NodeRef TensorBase::view_value(Where where) const {
   if (node.kind == Node::Kind::gradient)
     return TensorBase(Wrap{node.inputs[0]}).read_gradient(node.type, where);
   if (node.is_leaf()) return result_view(node, leaf_value(node));
+  if (node.result != Node::Result::stored && needs_placeholder(node)) {
+    fail_at(where, "{} has a value only inside the function that made it; return it from there",
+            node.name());
+  }
   if (node.result == Node::Result::not_yet) {
     fail_at(where, "{} has not been computed yet; use eval(t), or run forward(t) first",
             node.name());

@@ -22,9 +22,7 @@ Value Batch::emit_source(Loop& loop, const Term& term, const Value& target, std:
 }
 
 Value Batch::slice_of(const Value& whole) {
-  Dimensions rest = whole.dimensions();
-  rest.erase(rest.begin());
-  const Value first = whole.viewed(rest);
+  const Value first = whole.first_slice();
   Loop loop(builder_, first.shape);
   return emit_source(loop, loop.read(first),
                      builder_.temporary(whole.type, first.shape, builder_.quantisation_of(whole)),

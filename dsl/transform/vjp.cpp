@@ -18,7 +18,7 @@ namespace {
 class Tape {
  public:
   /// Of the statements from `first` on.
-  Tape(Builder& builder, std::size_t first);
+  Tape(Builder& builder, std::size_t first, std::span<const Value> summed);
 
   /// An argument receives a gradient only if it is watched.
   void watch(int buffer);
@@ -48,6 +48,7 @@ class Tape {
   Builder& builder_;
   /// A tracer shows each part of a gradient, so each needs a buffer.
   bool keeps_parts_;
+  std::span<const Value> summed_;
 
   /// Those that serve several buffers, and so are copied before they are added to.
   boost::unordered_flat_set<int> shared_;
@@ -60,9 +61,10 @@ class Tape {
   std::vector<bool> is_amended_;
 };
 
-Tape::Tape(Builder& builder, std::size_t first)
+Tape::Tape(Builder& builder, std::size_t first, std::span<const Value> summed)
     : builder_(builder),
       keeps_parts_(builder.notes && builder.notes->keeps_ops),
+      summed_(summed),
       writers_(builder.program, first),
       gradients_(builder.program.buffers.size(), no_buffer),
       contributions_(gradients_.size()),
@@ -153,7 +155,9 @@ void Tape::contribute(int buffer, Statement statement) {
   ++contributions_[buffer];
   turn_windows_around(statement);
   // Into a gradient that is stored already, a scatter is less work.
-  std::optional<Statement> dense = gradient == no_buffer ? as_one_hot(statement) : std::nullopt;
+  const bool is_stored =
+      gradient != no_buffer || std::ranges::count(summed_, buffer, &Value::buffer) > 0;
+  std::optional<Statement> dense = is_stored ? std::nullopt : as_one_hot(statement);
   const bool is_whole = covers(buffer, dense ? *dense : statement);
   if (dense && is_whole) statement = std::move(*dense);
   statement.fold_by(op_of<ops::Add>(), is_whole);
@@ -324,7 +328,7 @@ void Tape::clear_overwritten(Statement statement) {
 }  // namespace
 
 std::vector<Value> vjp(Builder& builder, const VjpRequest& request) {
-  Tape tape(builder, request.first);
+  Tape tape(builder, request.first, request.summed);
   for (const Value& input : request.inputs) tape.watch(input.buffer);
   for (const int buffer : request.passed_buffers) tape.watch(buffer);
   const Origin outer = builder.origin;

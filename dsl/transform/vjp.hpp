@@ -8,6 +8,7 @@
 #pragma once
 #include "dsl/ir/builder.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <span>
@@ -28,7 +29,13 @@ struct OwnRule {
   std::vector<Value> results;
   /// Emits what each operand receives, from what each result has. At least one has a buffer.
   std::function<std::vector<ValueAndGradient>(std::span<const Value> gradients)> pull_back;
+  /// Code that a user wrote gives some of that, and may have no derivative.
+  bool has_custom_op = false;
 };
+
+inline bool has_custom_op(std::span<const OwnRule> rules) {
+  return std::ranges::any_of(rules, &OwnRule::has_custom_op);
+}
 
 struct VjpRequest {
   /// The results depend on no statement before this.
@@ -40,6 +47,8 @@ struct VjpRequest {
   std::span<const int> passed_buffers{};
   /// In the order of their places.
   std::span<const OwnRule> rules{};
+  /// Inputs whose gradients will be added to ones that are stored already.
+  std::span<const Value> summed{};
 };
 
 /// Gives each input's gradient, which is a constant 0 with no buffer if nothing reaches it.

@@ -70,3 +70,13 @@ TEST_CASE("equal eigenvalues still have gradients, and a value that isn't finite
   CHECK_ERROR("svd: the matrix has a value that isn't finite", svd(full({2, 2}, inf)));
   CHECK_ERROR("eigh: the matrix must be square", eigh(zeros({2, 3})));
 }
+
+TEST_CASE("the gradient of an SVD holds for values whose squares vanish or overflow") {
+  const auto slope_at = [](float scale) {
+    const Tensor<float> a = param("a", scale * cast<float>(random_array({4, 3}, 1)));
+    const auto [u, s, vt] = svd(a);
+    const Array<float> weights = cast<float>(random_array({4, 3}, 2));
+    return Array<double>(scale * eval(gradient(mul(einsum<"ik;kj=>ij">(u, vt), weights), a)));
+  };
+  for (const float scale : {1e-25F, 1e25F}) CHECK(distance(slope_at(scale), slope_at(1)) < 1e-4);
+}

@@ -134,3 +134,13 @@ TEST_CASE(
   CHECK_ERROR("has 2 rows, but the vector of shape 3 has 3", eval(solve(eye(2), zeros({3}))));
   CHECK_ERROR("don't broadcast", eval(solve(zeros({2, 2, 2}), zeros({3, 2, 1}))));
 }
+
+TEST_CASE("vectors that share a matrix are solved for as its columns") {
+  const Tensor<double> a = constant(random_array({20, 20}, 1));
+  const Tensor<double> sides = constant(random_array({37, 20}, 2));
+  const Tensor<double> solved = vmap([&](auto side) { return solve(a, side); }, sides);
+  const Routine routine = compile(forward(solved), Device::cpu());
+  routine();
+  CHECK(explain(routine).c_str() == doctest::Contains("solve_factored of 20×37"));
+  CHECK(distance(eval(einsum<"ij;bj=>bi">(a, solved)), sides.value()) < 1e-10);
+}

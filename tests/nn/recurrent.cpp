@@ -46,6 +46,9 @@ TEST_CASE("a recurrent layer goes on from a state, and needs time in the batch r
   const auto halfway = layer.run(slice(xs, 0, {0, 2}), {zero, zero}).first;
   CHECK(distance(eval(layer.run(slice(xs, 0, {2}), halfway).second),
                  eval(slice(layer(xs), 0, {2}))) < 1e-14);
+  const Tensor<double> for_all = constant(zeros<double>({40}));
+  CHECK(distance(eval(layer.run(xs, {for_all, for_all}).second), eval(layer(xs))) == 0);
+  CHECK_ERROR("layer: the width must be at least 1, not 0", nn::Gru("layer", 0));
   CHECK_ERROR("Lstm: a sequence has time as its first batch axis",
               layer(constant(zeros<double>({6, 5}))));
 }

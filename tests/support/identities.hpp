@@ -58,14 +58,24 @@ inline void demand_vmap_is_a_loop(Device device) {
 inline void demand_scan_is_its_unrolling(Device device) {
   using Matrix = Tensor<double>;
   // The smallest are written out as scalars, and the largest keep their products for the gradient.
-  const int n = pick(0, 4) == 0 ? 33 : pick(1, 6), count = pick(1, 4), form = pick(0, 6);
+  const int n = pick(0, 4) == 0 ? 33 : pick(1, 6), count = pick(1, 4);
+  enum Form : std::uint8_t {
+    gradients_in_step,
+    mapped,
+    gradient_of_mapped,
+    differentiated,
+    pushed_forward,
+    mapped_gradients,
+    plain
+  };
+  const int form = pick(gradients_in_step, plain);
   const Matrix xs = param("xs", random_array({count, n, n}, 1) / 2),
                w = param("w", random_array({n, n}, 2) / 2),
                first = param("first", random_array({2, n, n}, 3) / 2);
   const RandomFunction next(n), shown(n);
   const auto step = [&](const std::tuple<Matrix, Matrix>& carry, const Matrix& x) {
     const auto& [a, b] = carry;
-    const Matrix mixed = form == 0
+    const Matrix mixed = form == gradients_in_step
                              ? Matrix(sin(gradient(next(a, w), a) + gradient(next(x, cos(w)), w)))
                              : next(a + x, w);
     return std::pair(std::tuple(b, mixed), shown(mixed, a));
@@ -84,15 +94,18 @@ inline void demand_scan_is_its_unrolling(Device device) {
   };
   const auto outcome = [&](bool unrolls, Device on) {
     const auto from = [&](const Matrix& start) { return total(start, unrolls); };
-    Matrix y = form == 1 || form == 2 ? vmap(from, first) : from(select(first, 0, 1));
-    if (form == 2 || form == 3) y = gradient(sin(y), w);
-    if (form == 4) y = jvp(y, xs, random_array({count, n, n}, 5));
-    if (form == 5) y = vmap([&](const Matrix& start) { return gradient(from(start), w); }, first);
+    Matrix y = form == mapped || form == gradient_of_mapped ? vmap(from, first)
+                                                            : from(select(first, 0, 1));
+    if (form == gradient_of_mapped || form == differentiated) y = gradient(sin(y), w);
+    if (form == pushed_forward) y = jvp(y, xs, random_array({count, n, n}, 5));
+    if (form == mapped_gradients)
+      y = vmap([&](const Matrix& start) { return gradient(from(start), w); }, first);
     const Matrix loss = sum(mul(y, random_array(y.shape(), 6))) + 0 * (sum(xs) + sum(first));
     const Routine routine = compile({forward(y), backprop(loss)}, on);
     routine();
     return std::pair(std::vector{y.value(), xs.grad(), w.grad(), first.grad()}, routine);
   };
+  // The reference would take too long over the largest, so the CPU stands in for it there.
   const auto expected = outcome(true, n > 6 ? Device::cpu() : Device::reference()).first;
   const auto [got, routine] =
       outcome(false, n > 6 && device == Device::reference() ? Device::cpu() : device);

@@ -1,4 +1,5 @@
 // `scan` and `iterate`: against their unrolling, nested, and under derivatives.
+#include <weft/linalg.hpp>
 #include <weft/nn.hpp>
 #include <weft/view/profile.hpp>
 #include "support/identities.hpp"
@@ -46,6 +47,64 @@ TEST_CASE("with no turns, a loop gives its first carry and no outputs") {
   CHECK(eval(last).to_vector() == Floats{1, 1});
   CHECK(shape_text(eval(sums)) == "0,2");
   CHECK(eval(iterate([](auto x) { return 2 * x; }, scalar(3.F), 0)).item() == 3);
+}
+
+TEST_CASE("an empty batch gives gradients of zeros, and not those of the last one") {
+  const Tensor<float> xs = input("xs", "n,2"), w = param("w", ones({2}));
+  const auto weigh = [&](auto x) { return mul(w, x); };
+  const auto add_up = [&](auto total, auto x) { return std::pair(total + weigh(x), x); };
+  for (const Tensor<float>& y : {vmap(weigh, xs), scan(add_up, zeros({2}), xs).first}) {
+    const Routine routine = compile(backprop(y));
+    for (const float count : {3.F, 0.F}) {
+      xs.set(ones({static_cast<int>(count), 2}));
+      routine();
+      CHECK(w.grad().to_vector() == Floats{count, count});
+    }
+  }
+}
+
+TEST_CASE("a carry may be numbers in an array, and a step may change its own state") {
+  auto step = [calls = 0](const std::array<Tensor<float>, 2>& both) mutable {
+    return std::array<Tensor<float>, 2>{both[0] + ++calls, 2 * both[1]};
+  };
+  const auto [count, power] = iterate(step, std::array{0.F, 1.F}, 5);
+  CHECK(eval(count).item() == 5);
+  CHECK(eval(power).item() == 32);
+}
+
+TEST_CASE("no gradient goes through a carry that isn't used") {
+  const Tensor<double> w = param("w", ones<double>({2, 2})), v = param("v", ones<double>({2}));
+  const auto step = [&](const auto& both) {
+    return std::tuple(mul(v, std::get<0>(both)), mul(einsum<"ij;j=>i">(w, std::get<1>(both)), v));
+  };
+  const auto [used, infinite] = iterate(step, std::tuple(v, v / 0), 3);
+  const std::vector<Tensor<double>> found = gradients(used, {v, w});
+  CHECK(eval(found[0]).to_vector() == Doubles{4, 4});
+  CHECK(eval(found[1]).to_vector() == Doubles{0, 0, 0, 0});
+}
+
+TEST_CASE("what a loop's gradient reads can't be assigned to before it") {
+  const Tensor<float> x = param("x", ones({2})), scale = state("scale", ones({2}));
+  const Tensor<float> last = iterate([&](auto h) { return mul(scale, h); }, x, 3);
+  CHECK_ERROR("this changes a value that the gradient of",
+              compile({forward(last), assign<"=:">(scale, 2 * scale), backprop(last)}));
+}
+
+TEST_CASE("a table's gradient gets only the rows that each turn looks up") {
+  const Tensor<float> table = param("table", ones({5000, 4}));
+  const auto step = [&](auto total, auto token) {
+    return std::pair(total + take(table, 0, token), total);
+  };
+  const auto over = [&](auto tokens) { return scan(step, zeros({1, 4}), tokens).first; };
+  const Array<int> tokens({2, 3, 1}, {7, 9, 7, 7, 0, 1});
+  for (const auto& [y, sevens] :
+       {std::pair(over(select(tokens, 0, 0)), 2), {vmap(over, tokens), 3}}) {
+    const Routine routine = compile(backprop(y), Device::cpu());
+    routine();
+    CHECK(table.grad()(7, 3) == sevens);
+    // Adding up whole tables takes 20,000 in each turn.
+    for (const auto& kernel : profile(routine, 1).kernels) CHECK(kernel.flops < 1000);
+  }
 }
 
 TEST_CASE("carries may trade places, and hold integers") {
@@ -123,6 +182,25 @@ TEST_CASE("each turn and each call has noise of its own, and the gradient sees t
   CHECK(x.grad().to_vector() == kept.value().to_vector());
 }
 
+TEST_CASE("a bare random draw differs from turn to turn and from slice to slice") {
+  const auto draws = [](auto carry, auto /*x*/) { return std::pair(carry, random_uniform({4})); };
+  for (const Tensor<float>& y : {scan(draws, 0.F, ones({2})).second,
+                                 vmap([](auto /*x*/) { return random_uniform({4}); }, ones({2}))}) {
+    const Array<float> both = eval(y);
+    CHECK(select(both, 0, 0).to_vector() != select(both, 0, 1).to_vector());
+  }
+}
+
+TEST_CASE("the Jacobian of a long loop by one value takes one pass") {
+  const Tensor<float> rate = param("rate", scalar(1.F));
+  const auto step = [&](auto so_far, auto x) { return std::pair(mul(rate, so_far) + x, so_far); };
+  const Tensor<float> slopes = jacobian(scan(step, 1.F, zeros({2000})).second, rate);
+  const Routine routine = compile(forward(slopes), Device::cpu());
+  routine();
+  CHECK(slopes.value()(1999) == 1999);
+  CHECK(bytes_of_temporaries(routine) < 100'000);
+}
+
 TEST_CASE("the carry's shape settles a parameter of the step") {
   const Tensor<float> w = param("w");
   const Tensor<float> last = iterate([&](auto h) { return tanh(w * h); }, zeros("5|3"), 2);
@@ -154,7 +232,8 @@ TEST_CASE("a vmap of a loop keeps one gradient of the weights, and not one for e
 
 TEST_CASE("a loop's mistakes name its line") {
   const auto grows = [](auto carry, auto x) { return std::pair(join({carry, x}), x); };
-  CHECK_ERROR("loops.cpp:", scan(grows, zeros({2}), zeros({4, 1})));
+  const std::string next_line = fmt::format("loops.cpp:{}:", __LINE__ + 1);
+  CHECK_ERROR(next_line.c_str(), scan(grows, zeros({2}), zeros({4, 1})));
   CHECK_ERROR("scan: the carry has shape 2 at first, but the step gives it shape 3",
               scan(grows, zeros({2}), zeros({4, 1})));
   const auto shrinks = [](auto both) {
@@ -164,6 +243,14 @@ TEST_CASE("a loop's mistakes name its line") {
               iterate(shrinks, std::tuple(ones({}), ones({2})), 3));
   CHECK_ERROR("iterate: the count must be from 0", iterate([](auto x) { return x; }, ones({}), -1));
   CHECK_ERROR("scan: a scalar has no axis", scan(running_sum<float>, ones({}), ones({})));
+  const auto keeps = [](auto carry, const auto& /*none*/) { return std::pair(carry, carry); };
+  CHECK_ERROR("scan: there is no tensor", scan(keeps, 0.F, std::vector<Tensor<float>>()));
+  const auto solves = [](auto x, auto a) { return std::pair(solve(a, x), x); };
+  CHECK_ERROR("in turn 1 of a loop",
+              eval(scan(solves, ones({1}), reshape(array_of({2, 0, 1}), {3, 1, 1})).first));
+  Tensor<float> inside;
+  eval(iterate([&](auto x) { return inside = 2 * x; }, 1.F, 2));
+  CHECK_ERROR("has a value only inside the function", inside.value());
   const nn::BatchNorm norm("norm", 2);
   nn::Pass pass{nn::Mode::training};
   CHECK_ERROR("iterate: its step assigns to a leaf",

@@ -34,6 +34,7 @@ class CustomOp final : public Rule {
     lowering.give_gradient(self, [&lowering, &node, end](const Value& incoming) {
       return lower_custom_gradients(lowering, node, end, incoming);
     });
+    lowering.own_rules.back().has_custom_op = true;
     lowering.differentiable = true;
     return self;
   }

@@ -99,7 +99,7 @@ class Jacobian final : public Rule {
     if (shape.size() == 0) return lowering.temporary(node.type, shape);
     const PullBack pull_back(lowering, node.inputs[0], variables(node));
     // Forward mode needs more of a custom op than that it has a gradient.
-    const bool goes_forward = x.shape.size() < y.shape.size() && !pull_back.has_own_rules();
+    const bool goes_forward = x.shape.size() < y.shape.size() && !pull_back.has_custom_op();
     const Value& basis = goes_forward ? x : y;
     const Value lines =
         for_all_slices(lowering, {basis.shape.size()}, output_row, {}, [&](Batch& batch) {

@@ -66,27 +66,22 @@ class FactorLayout {
   std::vector<std::int64_t> starts_{0};
 };
 
-/// Each column of `x`, times or over the value at its place.
-Matrices times_values(const Matrices& x, const Matrices& values) {
+/// It is 0 where a divisor is, since a factor is arbitrary there, and what is asked of it can't
+/// depend on it. The divisors broadcast.
+Matrices over(const Matrices& x, const Matrices& divisors) {
   return x.map([&](At at) {
-    const Term own = at(x);
-    return own * at(values);
+    const Term divisor = at(divisors);
+    return where(divisor, at(x) / divisor, 0);
   });
 }
 
-/// 0 where a value is, since a factor is arbitrary there, and what is asked of it can't depend on
-/// it.
-Matrices reciprocals(const Matrices& values) {
-  return values.map([&](At at) { return where(at(values), 1 / at(values), 0); });
-}
-
-/// (x - xᵀ)[i, j] over values[j] - values[i].
-Matrices over_gaps(const Matrices& x, const Matrices& values) {
-  const Matrices gaps = x.map([&](At at) {
+/// Half of (x - xᵀ)[i, j], over values[j] + sign * values[i].
+Matrices over_pairs(const Matrices& x, const Matrices& values, int sign) {
+  const Matrices pairs = x.map([&](At at) {
     const Term own = at(values);
-    return own - at(values.t());
+    return own + sign * at(values.t());
   });
-  return times_values(x - x.t(), reciprocals(gaps));
+  return over(x - x.symmetric(), pairs);
 }
 
 Matrices plus_diagonal(const Matrices& x, const Matrices& values) {
@@ -122,22 +117,28 @@ std::vector<ValueAndGradient> gradient_of_qr(const Matrices& a, std::span<const 
 
 Matrices gradient_of_eigh(std::span<const Matrices> factors, std::span<const Matrices> incoming) {
   const Matrices &values = factors[0], &v = factors[1];
-  const Matrices turning = over_gaps(v.t() * incoming[1], values + values);
+  const Matrices turning = over_pairs(v.t() * incoming[1], values, -1);
   return v * plus_diagonal(turning, incoming[0]) * v.t();
 }
 
 Matrices gradient_of_svd(std::span<const Matrices> factors, std::span<const Matrices> incoming) {
   const Matrices &u = factors[0], &s = factors[1], v = factors[2].t(), &of_u = incoming[0],
                  of_v = incoming[2].t();
-  const Matrices squares = times_values(s, s), within_u = u.t() * of_u, within_v = v.t() * of_v;
-  const Matrices turning = times_values(over_gaps(within_u, squares), s) +
-                           times_values(over_gaps(within_v, squares), s.t());
+  const Matrices within_u = u.t() * of_u, within_v = v.t() * of_v;
+  // No value is squared, so none overflows or vanishes.
+  const Matrices together = over_pairs(within_u + within_v, s, -1),
+                 turning = together + over_pairs(within_u - within_v, s, 1);
   Matrices left = u * plus_diagonal(turning, incoming[1]);
   // A factor that isn't square can also turn out of its own span.
-  if (u.rows() > u.columns()) left = left + times_values(of_u - u * within_u, reciprocals(s));
-  const Matrices gradient = left * v.t();
+  if (u.rows() > u.columns()) left = left + over(of_u - u * within_u, s);
+  Matrices gradient = left * v.t();
   if (v.rows() == v.columns()) return gradient;
-  return gradient + u * times_values(of_v - v * within_v, reciprocals(s)).t();
+  return gradient + u * over(of_v - v * within_v, s).t();
+}
+
+Builtin function_for(Factorisation kind) {
+  if (kind == Factorisation::qr) return Builtin::qr;
+  return kind == Factorisation::eigh ? Builtin::eigh : Builtin::svd;
 }
 
 struct Factors {
@@ -148,8 +149,8 @@ struct Factors {
     const FactorLayout layout(kind, operands[0].shape);
     Value result = lowering.temporary(operands[0].type, layout.shape_of_lines());
     const Matrices a(lowering, operands[0]), lines(lowering, unsqueezed(result, -2));
-    lines.compute(static_cast<Builtin>(static_cast<int>(Builtin::qr) + static_cast<int>(kind)),
-                  {a.value()}, "has a value that isn't finite, or LAPACK doesn't converge on it");
+    lines.compute(function_for(kind), {a.value()},
+                  "has a value that isn't finite, or LAPACK doesn't converge on it");
     lines.give_gradient(
         [=, kind = kind](const Matrices& of_lines) -> std::vector<ValueAndGradient> {
           const std::vector<Matrices> factors = layout.matrices_in(lines),
@@ -175,14 +176,10 @@ struct OneFactor {
   }
 };
 
-std::string_view name_of(Factorisation kind) {
-  return kind == Factorisation::qr ? "qr" : kind == Factorisation::eigh ? "eigh" : "svd";
-}
-
 }  // namespace
 
 NodeRef factors_node(Factorisation kind, const NodeRef& a) {
-  return make_procedure(name_of(kind), node_in(a).type, {a}, {}, Factors{kind});
+  return make_procedure(name_of(function_for(kind)), node_in(a).type, {a}, {}, Factors{kind});
 }
 
 NodeRef factor_node(Factorisation kind, int number, const NodeRef& factors, const NodeRef& a) {

@@ -22,6 +22,24 @@ Shape stacked_shape(const Shape& slice, const Shape& whole) {
   return shape_from(stacked_dimensions(dimensions_of(slice), first_axis_of(whole)));
 }
 
+std::vector<Value> results_of_no_slices(Lowering& lowering, Values carries,
+                                        std::span<const NodeRef> outputs, const Shape& whole,
+                                        Values operands) {
+  std::vector<Value> results;
+  for (const Value& carry : carries) results.push_back(lowering.copy_as(carry.type, carry));
+  for (const NodeRef& output : outputs) {
+    const Shape shape = stacked_shape(lowering.resolve(output->shape), whole);
+    results.push_back(lowering.temporary(output->type, shape));
+  }
+  // It is stored, since a rule is found by the statements that it ends.
+  const Value zero = lowering.copy_as(Type::f32, Value::number(0));
+  std::vector<ValueAndGradient> zeros;
+  for (const Value& operand : operands) zeros.push_back({operand, zero});
+  lowering.own_rules.push_back(
+      {lowering.program.statements.size(), results, [zeros](Values) { return zeros; }});
+  return results;
+}
+
 std::vector<NodeRef> slice_nodes(std::string_view op, std::span<const NodeRef> wholes,
                                  Where where) {
   std::vector<Shape> shapes;
@@ -34,13 +52,16 @@ std::vector<NodeRef> slice_nodes(std::string_view op, std::span<const NodeRef> w
     } catch (const Error& error) {
       fail_at(where, "{}: {}", op, error.what());
     }
-    Dimensions rest = dimensions_of(shape);
-    rest.erase(rest.begin());
-    const Shape of_slice = shape_from(rest);
+    const Shape of_slice = Value::hollow(shape).first_slice().shape;
     slices.push_back(
         placeholder_node(fmt::format("slice of {}", whole->name()), whole->type, &of_slice, where));
   }
   return slices;
+}
+
+NodeRef result_node(const NodeRef& node, Type type, Where where) {
+  const NodeRef bound = bind_node(node, Family::tensor, type, where);
+  return bound->kind == Node::Kind::array ? constant_node(bound, where) : bound;
 }
 
 std::vector<NodeRef> nodes_for(std::string_view op, std::shared_ptr<const SeveralResults> rule,

@@ -17,6 +17,11 @@ void require_same_count(const Shape& first, const Shape& other);
 /// That of all slices of a result.
 Shape stacked_shape(const Shape& slice, const Shape& whole);
 
+/// The carries as they are, and then empty outputs. The operands' gradients are zeros.
+std::vector<Value> results_of_no_slices(Lowering& lowering, Values carries,
+                                        std::span<const NodeRef> outputs, const Shape& whole,
+                                        Values operands);
+
 struct SliceFunction {
   std::span<const NodeRef> given, placeholders, results;
 };

@@ -11,9 +11,7 @@
 namespace weft::detail {
 namespace {
 
-std::string_view op_name_of(const LoopNodes& loop) {
-  return loop.wholes.empty() ? "iterate" : "scan";
-}
+std::string_view op_name_of(const LoopNodes& loop) { return loop.count ? "iterate" : "scan"; }
 
 void require_same_carry(const Shape& first, const Shape& next, std::size_t number,
                         std::size_t count) {
@@ -84,10 +82,10 @@ class GraphStep {
 
 class LoopRule final : public SeveralResults {
  public:
-  LoopRule(const LoopNodes& loop, std::int64_t count, std::vector<Node*> inner)
+  LoopRule(const LoopNodes& loop, std::vector<Node*> inner)
       : carries_(loop.firsts.size()),
         given_(loop.placeholders.size()),
-        count_(count),
+        count_(loop.count.value_or(0)),
         inner_(std::move(inner)) {}
 
   std::vector<std::size_t> sources_of(const Node& node, std::size_t result) const override {
@@ -118,18 +116,16 @@ class LoopRule final : public SeveralResults {
     std::vector<Value> carries;
     for (std::size_t at = 0; at < carries_; ++at)
       carries.push_back(lowering.as(node.inputs[at]->type, operands[at]));
-    if (along.axis.extent > 0) {
-      return lower_recurrence(lowering,
-                              {.along = along,
-                               .firsts = carries,
-                               .wholes = {wholes.begin(), wholes.end()},
-                               .step = GraphStep(lowering, node, carries_, given_, inner_)});
+    if (along.axis.extent == 0) {
+      return results_of_no_slices(lowering, carries,
+                                  node.all_inputs().subspan(first_result(node) + carries_),
+                                  wholes.empty() ? Shape() : wholes[0].shape, operands);
     }
-    for (const NodeRef& output : node.all_inputs().subspan(first_result(node) + carries_)) {
-      carries.push_back(lowering.temporary(
-          output->type, stacked_shape(lowering.resolve(output->shape), wholes[0].shape)));
-    }
-    return carries;
+    return lower_recurrence(lowering,
+                            {.along = along,
+                             .firsts = carries,
+                             .wholes = {wholes.begin(), wholes.end()},
+                             .step = GraphStep(lowering, node, carries_, given_, inner_)});
   }
 
  private:
@@ -143,6 +139,10 @@ class LoopRule final : public SeveralResults {
 }  // namespace
 
 void open_loop(LoopNodes& loop, Where where) {
+  if (loop.count && (*loop.count < 0 || *loop.count > max_extent))
+    fail_at(where, "iterate: the count must be from 0 to 2^58, not {}", *loop.count);
+  if (!loop.count && loop.wholes.empty())
+    fail_at(where, "scan: there is no tensor to take slices of");
   if (loop.firsts.empty()) fail_at(where, "{}: the carry has no tensor", op_name_of(loop));
   for (const NodeRef& first : loop.firsts) {
     const Shape shape = shape_of(first, where);
@@ -159,15 +159,11 @@ void require_whole_carry(const LoopNodes& loop, Where where) {
   }
 }
 
-std::vector<NodeRef> close_loop(const LoopNodes& loop, std::int64_t count, Where where) {
-  if (count < 0 || count > max_extent)
-    fail_at(where, "iterate: the count must be from 0 to 2^58, not {}", count);
-  if (loop.wholes.empty() && loop.results.size() > loop.firsts.size())
-    fail_at(where, "scan: there is no tensor to take slices of");
+std::vector<NodeRef> close_loop(const LoopNodes& loop, Where where) {
   std::vector<NodeRef> given = loop.firsts;
   given.insert(given.end(), loop.wholes.begin(), loop.wholes.end());
   const Body body = find_body(loop.placeholders, loop.results);
-  return nodes_for(op_name_of(loop), std::make_shared<LoopRule>(loop, count, body.inner),
+  return nodes_for(op_name_of(loop), std::make_shared<LoopRule>(loop, body.inner),
                    {given, loop.placeholders, loop.results}, body, where);
 }
 

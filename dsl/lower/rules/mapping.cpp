@@ -25,14 +25,9 @@ class Vmap final : public SeveralResults {
                                    results =
                                        node.all_inputs().subspan(node.operand_count + mapped_);
     const Dimension first = first_axis_of(operands[0].shape);
+    if (first.axis.extent == 0)
+      return results_of_no_slices(lowering, {}, results, operands[0].shape, operands);
     std::vector<Value> values;
-    if (first.axis.extent == 0) {
-      for (const NodeRef& result : results) {
-        const Shape shape = stacked_shape(lowering.resolve(result->shape), operands[0].shape);
-        values.push_back(lowering.temporary(result->type, shape));
-      }
-      return values;
-    }
     return for_all_slices(lowering, first.axis, first.row, inner_, [&](Batch& batch) {
       for (std::size_t at = 0; at < mapped_; ++at)
         lowering.define(*slices[at], batch.slice_of(operands[at]));

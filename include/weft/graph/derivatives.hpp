@@ -44,7 +44,7 @@ auto gradient(const Y& y, const X& x,
 }
 
 /// That for each tensor, from one backward pass.
-template <TensorLike Y, Element T>
+template <TensorLike Y, Element T = typename Y::value_type>
 std::vector<Tensor<T>> gradients(const Y& y, const std::vector<Tensor<T>>& xs,
                                  std::source_location where = std::source_location::current()) {
   using namespace detail;

@@ -1,8 +1,10 @@
-// Tensors in pairs, tuples and vectors, as `vmap` and the loops take and give them.
+// Tensors in pairs, tuples, arrays and vectors, as `vmap` and the loops take and give them.
 #pragma once
 #include <weft/graph/leaves.hpp>
 #include <weft/graph/tensor.hpp>
 
+#include <array>
+#include <cstddef>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -13,6 +15,8 @@ namespace weft::detail {
 
 /// What stands for one slice of each, along its first axis. Errors name the op.
 std::vector<NodeRef> slice_nodes(std::string_view op, std::span<const NodeRef> wholes, Where where);
+/// A tensor with the value of any expression.
+NodeRef result_node(const NodeRef& node, Type type, Where where);
 
 template <Shaped X>
 Tensor<typename X::value_type> as_tensor(const X& x, Where where) {
@@ -23,50 +27,74 @@ Tensor<typename X::value_type> as_tensor(const X& x, Where where) {
   }
 }
 
-/// What a function gave, with each expression replaced by the tensor of `replace(node)`. That is a
-/// tensor, or a `std::vector`, `std::pair` or `std::tuple` of such.
-template <Shaped X, class Replace>
-auto with_nodes(const X& x, Replace& replace, Where where) {
-  return Tensor<typename X::value_type>(Wrap{replace(node_of(as_tensor(x, where)))});
+template <class X>
+inline constexpr bool is_vector = false;
+template <class X>
+inline constexpr bool is_vector<std::vector<X>> = true;
+
+/// Of the same kind as the first operand, which is only looked at.
+template <class A, class B, class... Parts>
+auto rebuilt(const std::pair<A, B>& /*kind*/, const std::tuple<Parts...>& parts) {
+  return std::make_from_tuple<std::pair<Parts...>>(parts);
 }
-template <class X, class Replace>
-auto with_nodes(const std::vector<X>& xs, Replace& replace, Where where);
-template <class... Xs, class Replace>
-auto with_nodes(const std::tuple<Xs...>& xs, Replace& replace, Where where);
-template <class A, class B, class Replace>
-auto with_nodes(const std::pair<A, B>& xs, Replace& replace, Where where) {
-  // Braces keep the order.
-  return std::pair{with_nodes(xs.first, replace, where), with_nodes(xs.second, replace, where)};
+template <class... Xs, class... Parts>
+auto rebuilt(const std::tuple<Xs...>& /*kind*/, const std::tuple<Parts...>& parts) {
+  return parts;
 }
-template <class X, class Replace>
-auto with_nodes(const std::vector<X>& xs, Replace& replace, Where where) {
-  std::vector<decltype(with_nodes(xs[0], replace, where))> replaced;
-  replaced.reserve(xs.size());
-  for (const X& x : xs) replaced.push_back(with_nodes(x, replace, where));
-  return replaced;
-}
-template <class... Xs, class Replace>
-auto with_nodes(const std::tuple<Xs...>& xs, Replace& replace, Where where) {
-  return std::apply(
-      [&](const Xs&... each) {
-        return std::tuple<decltype(with_nodes(each, replace, where))...>{
-            with_nodes(each, replace, where)...};
-      },
-      xs);
+template <class X, std::size_t Count, class... Parts>
+auto rebuilt(const std::array<X, Count>& /*kind*/, const std::tuple<Parts...>& parts) {
+  return std::apply([](const Parts&... each) { return std::array{each...}; }, parts);
 }
 
-/// Binds each expression, and adds its node to the list.
+/// The same structure, with `replace(x)` for each expression or number, in order.
+template <class X, class Replace>
+auto replaced_in(const X& x, const Replace& replace) {
+  if constexpr (Shaped<X>) {
+    return replace(x);
+  } else if constexpr (Element<X>) {
+    return replace(scalar(x));
+  } else if constexpr (is_vector<X>) {
+    std::vector<decltype(replaced_in(x[0], replace))> replaced;
+    replaced.reserve(x.size());
+    for (const auto& each : x) replaced.push_back(replaced_in(each, replace));
+    return replaced;
+  } else {
+    static_assert(
+        requires { std::tuple_size<X>::value; },
+        "this takes tensors, or a std::pair, tuple, array or vector of them; give the members of a "
+        "struct in a std::tuple");
+    const auto replace_all = [&](const auto&... each) {
+      // Braces keep the order.
+      return std::tuple<decltype(replaced_in(each, replace))...>{replaced_in(each, replace)...};
+    };
+    return rebuilt(x, std::apply(replace_all, x));
+  }
+}
+
+/// Makes a tensor of each operand, and adds its node to the list.
 template <class Structure>
 auto listed_in(std::vector<NodeRef>& nodes, const Structure& structure, Where where) {
-  auto note = [&](const NodeRef& node) { return nodes.emplace_back(node); };
-  return with_nodes(structure, note, where);
+  return replaced_in(structure, [&](const auto& x) {
+    auto tensor = as_tensor(x, where);
+    nodes.push_back(node_of(tensor));
+    return tensor;
+  });
+}
+
+/// The same for a function's results. An expression of arrays isn't computed now, since a random
+/// one is to differ from slice to slice.
+template <class Structure>
+auto results_in(std::vector<NodeRef>& nodes, const Structure& structure, Where where) {
+  return replaced_in(structure, [&]<class X>(const X& x) {
+    nodes.push_back(result_node(consumed(x), X::Tree::type, where));
+    return Tensor<typename X::value_type>(Wrap{nodes.back()});
+  });
 }
 
 /// The same structure of other tensors, which it takes from `next` on.
 template <class Structure>
 Structure refilled(const Structure& structure, const NodeRef*& next) {
-  auto take_next = [&](const NodeRef& /*node*/) { return *next++; };
-  return with_nodes(structure, take_next, {});
+  return replaced_in(structure, [&]<class X>(const X& /*x*/) { return X(Wrap{*next++}); });
 }
 
 }  // namespace weft::detail

@@ -12,6 +12,8 @@
 
 namespace weft::detail {
 
+/// Throws unless it is at least 1.
+std::int64_t recurrent_width(std::string_view name, std::int64_t width, Where where);
 /// The shape of a state for a sequence of this shape. Errors name the layer.
 Shape recurrent_state_shape(std::string_view layer, const Shape& sequence, std::int64_t width,
                             Where where);
@@ -20,7 +22,7 @@ Shape recurrent_state_shape(std::string_view layer, const Shape& sequence, std::
 template <Element T, std::int64_t Gates>
 struct RecurrentWeights {
   RecurrentWeights(const std::string& name, std::int64_t width, Where where)
-      : width(width),
+      : width(recurrent_width(name, width, where)),
         input_weights(make(name + ".input.w", {}, where)),
         input_bias(make(name + ".input.b", no_axes, where)),
         hidden_weights(make(name + ".hidden.w", {width}, where)),
@@ -33,10 +35,10 @@ struct RecurrentWeights {
   auto gate(const Tensor<T>& all, std::int64_t number) const {
     return slice(all, -1, {number * width, (number + 1) * width});
   }
-  Tensor<T> zero_state(std::string_view layer, const Shape& sequence, Where where) const {
-    return {
-        expand(constant(zeros<T>({}), where), recurrent_state_shape(layer, sequence, width, where)),
-        where};
+  /// One for each sequence of the batch.
+  Tensor<T> spread(const Tensor<T>& state, std::string_view layer, const Shape& sequence,
+                   Where where) const {
+    return {expand(state, recurrent_state_shape(layer, sequence, width, where)), where};
   }
 
  private:
@@ -71,14 +73,17 @@ struct Lstm : detail::RecurrentWeights<T, 4> {
       const Tensor<T> output(mul(open(3), tanh(kept)), where);
       return std::pair(State(output, kept), output);
     };
-    return scan(step, first, this->input_weights * xs + (this->input_bias + this->hidden_bias),
-                where);
+    const auto spread = [&](const Tensor<T>& part) {
+      return this->spread(part, "Lstm", xs.shape(where), where);
+    };
+    return scan(step, State{spread(std::get<0>(first)), spread(std::get<1>(first))},
+                this->input_weights * xs + (this->input_bias + this->hidden_bias), where);
   }
 
   /// Every output, from a state of zeros.
   template <TensorLike X>
   Tensor<T> operator()(const X& xs, Where where = Where::current()) const {
-    const Tensor<T> zero = this->zero_state("Lstm", xs.shape(where), where);
+    const Tensor<T> zero = constant(zeros<T>({}), where);
     return run(xs, {zero, zero}, where).second;
   }
 };
@@ -104,12 +109,13 @@ struct Gru : detail::RecurrentWeights<T, 3> {
       const Tensor<T> output(fresh + mul(open(1), hidden - fresh), where);
       return std::pair(output, output);
     };
-    return scan(step, first, this->input_weights * xs + this->input_bias, where);
+    return scan(step, this->spread(first, "Gru", xs.shape(where), where),
+                this->input_weights * xs + this->input_bias, where);
   }
 
   template <TensorLike X>
   Tensor<T> operator()(const X& xs, Where where = Where::current()) const {
-    return run(xs, this->zero_state("Gru", xs.shape(where), where), where).second;
+    return run(xs, constant(zeros<T>({}), where), where).second;
   }
 };
 

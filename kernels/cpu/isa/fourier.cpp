@@ -117,7 +117,7 @@ void split(Terms<T, U> from, Terms<T, U> to, std::int64_t rest, std::int64_t str
 template <class T, class U>
 class Transform {
  public:
-  static constexpr std::int64_t width = sizeof(U) / sizeof(T);
+  static constexpr std::int64_t width = std::is_same_v<U, T> ? 1 : lanes<T>;
 
   Transform(const FourierJob<T>& job, T* room)
       : job_(job), now_(terms_at(room)), spare_(terms_at(room + 2 * (job.padded + 1) * width)) {}

@@ -12,29 +12,59 @@ namespace weft::detail::cpu {
 namespace {
 
 std::unique_ptr<Worker> make_worker(const LibraryCall& call, Type type, std::int64_t points) {
-  if (call.function <= Builtin::descending) return make_sorter(call, type);
-  if (call.function <= Builtin::solve_transposed) return make_solver(call, type);
-  if (call.function <= Builtin::svd) return make_factoriser(call, type);
+  using enum Builtin;
+  switch (call.function) {
+    case ascending:
+    case descending: return make_sorter(call, type);
+    case cholesky:
+    case lu:
+    case solve_lower:
+    case solve_factored:
+    case solve_transposed: return make_solver(call, type);
+    case qr:
+    case eigh:
+    case svd: return make_factoriser(call, type);
+    case fft:
+    case ifft:
+    case rfft:
+    case irfft: break;
+  }
   return make_transformer(call, type, points);
+}
+
+/// Solves for one vector at each point of an axis, all by one matrix, become one solve for many
+/// columns. Only solves have two operands.
+void gather_right_sides(const Write& head, LibraryCall& call, Space& space) {
+  const std::vector<const Access*> accesses = call_accesses(head);
+  if (accesses.size() < 3) return;
+  for (std::size_t axis = space.size(); axis-- > 0 && call.blocks[0].columns == 1;) {
+    if (accesses[1]->strides[axis] != 0 || space[axis].length != no_buffer) continue;
+    for (const int side : {0, 2}) {
+      call.blocks[side].columns = space[axis].extent;
+      call.blocks[side].across = accesses[side]->strides[axis];
+    }
+    space[axis].extent = 1;
+  }
 }
 
 class LibraryExecutor final : public Executor {
  public:
   LibraryExecutor(const Plan& plan, const Kernel& kernel, int threads)
-      : call_(kernel.call()->library), space_(kernel.space), extents_(space_.size()) {
+      : call_(*kernel.call()->library), space_(kernel.space), extents_(space_.size()) {
+    gather_right_sides(*kernel.head, call_, space_);
     for (const Access* access : call_accesses(*kernel.head)) {
       Access& bytes = accesses_.emplace_back(*access);
       const std::int64_t size = size_of(plan.buffers[access->buffer].type);
-      bytes.offset = (bytes.offset + call_->blocks[accesses_.size() - 1].first) * size;
+      bytes.offset = (bytes.offset + call_.blocks[accesses_.size() - 1].first) * size;
       for (std::int64_t& stride : bytes.strides) stride *= size;
     }
     const auto points = static_cast<std::int64_t>(point_count(space_));
-    worker_ = make_worker(*call_, plan.buffers[accesses_[1].buffer].type, points);
-    threads_ = threads_for(static_cast<double>(points) * call_->operations(), 1, threads);
+    worker_ = make_worker(call_, plan.buffers[accesses_[1].buffer].type, points);
+    threads_ = threads_for(static_cast<double>(points) * call_.operations(), 1, threads);
     const std::int64_t groups = divide_up(points, worker_->group());
     // A few large matrices keep more threads busy if each is shared.
-    const bool is_shared_inside = call_->operations() >= least_shared_operations &&
-                                  call_->blocks[1].rows > 1 && groups < 2 * threads_;
+    const bool is_shared_inside = call_.operations() >= least_shared_operations &&
+                                  call_.blocks[1].rows > 1 && groups < 2 * threads_;
     teams_ = worker_->may_share_points() && !is_shared_inside
                  ? static_cast<int>(std::min<std::int64_t>(threads_, groups))
                  : 1;
@@ -55,7 +85,7 @@ class LibraryExecutor final : public Executor {
     if (first_failure_ == points) return;
     Point point;
     seek(first_failure_, point);
-    call_->complaint(std::span(point).first(space_.size()));
+    call_.complaint(std::span(point).first(space_.size()));
   }
 
   std::int64_t held_bytes() const override {
@@ -63,7 +93,7 @@ class LibraryExecutor final : public Executor {
   }
   std::string describe() const override {
     return fmt::format("{} on {}", worker_->describe(),
-                       counted(call_->blocks[1].rows > 1 ? threads_ : teams_, "thread"));
+                       counted(call_.blocks[1].rows > 1 ? threads_ : teams_, "thread"));
   }
 
  private:
@@ -86,8 +116,7 @@ class LibraryExecutor final : public Executor {
           each[at] = static_cast<std::byte*>(frame.memory[accesses_[at].buffer].base) +
                      accesses_[at].at(point.data());
         }
-        for (std::size_t axis = space_.size(); axis-- > 0 && ++point[axis] == extents_[axis];)
-          point[axis] = 0;
+        advance(point.data(), extents_);
       }
       if (worker_->apply(group, room_->bytes() + thread * room_bytes_, teams_ > 1 ? 1 : threads_))
         continue;
@@ -97,7 +126,7 @@ class LibraryExecutor final : public Executor {
     }
   }
 
-  std::shared_ptr<const LibraryCall> call_;
+  LibraryCall call_;
   Space space_;
   std::vector<std::int64_t> extents_;
   /// In bytes, and to the first element of each block.

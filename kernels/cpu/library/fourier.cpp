@@ -93,6 +93,12 @@ Table<T> filter_of(std::int64_t length, std::int64_t padded) {
   return {terms.begin(), terms.end()};
 }
 
+Spectrum spectrum_for(Builtin function) {
+  if (function == Builtin::rfft) return Spectrum::of_reals;
+  if (function == Builtin::irfft) return Spectrum::to_reals;
+  return function == Builtin::fft ? Spectrum::forward : Spectrum::backward;
+}
+
 template <class T>
 class Transformer final : public Worker {
  public:
@@ -109,7 +115,7 @@ class Transformer final : public Worker {
       chirp_ = chirp_of<T>(length);
       filter_ = filter_of<T>(length, padded);
     }
-    job_ = {static_cast<Spectrum>(static_cast<int>(function_) - static_cast<int>(Builtin::fft)),
+    job_ = {spectrum_for(function_),
             extent,
             length,
             padded,
