@@ -15,7 +15,7 @@
 #include "gpt2/model.hpp"
 #include "gpt2/text_stream.hpp"
 #include "gpt2/tokenizer.hpp"
-#include "hub/expected_logits.hpp"
+#include "hub/expected_values.hpp"
 
 using namespace weft;
 
@@ -76,7 +76,7 @@ void generate(const Options& options) {
     fmt::print(stderr, "{} tokens, {:.1f} tokens per second\n", times.size(),
                static_cast<double>(times.size() - 1) / taken.count());
   }
-  if (!options.expected.empty()) samples::expect_logits(stack(all_logits), options.expected);
+  if (!options.expected.empty()) samples::expect_values(stack(all_logits), options.expected);
 }
 
 }  // namespace

@@ -12,10 +12,12 @@ endforeach
 
 # Each of these is left out if what it needs is missing.
 found = {}
-foreach name : ['libcurl', 'libpcre2-8', 'mpich', 'nlohmann_json', 'stb']
+foreach name : ['libcurl', 'libpcre2-8', 'libutf8proc', 'mpich', 'nlohmann_json', 'stb']
   found += {name: dependency(name, required: false, disabler: true, include_type: 'system')}
 endforeach
 hub = [sample, found['libcurl'], found['nlohmann_json']]
+csv = cpp.find_library('csv', has_headers: 'csv.h', required: false, disabler: true)
+executable('embed', 'embed.cpp', dependencies: hub + [found['libutf8proc'], csv])
 executable('gpt2', 'gpt2.cpp', dependencies: hub + found['libpcre2-8'])
 executable('pretrain', 'pretrain.cpp', dependencies: hub + found['libpcre2-8'])
 executable('resnet', 'resnet.cpp', dependencies: hub + found['stb'])

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "command_line.hpp"
-#include "hub/expected_logits.hpp"
+#include "hub/expected_values.hpp"
 #include "resnet/model.hpp"
 #include "resnet/picture.hpp"
 
@@ -70,7 +70,7 @@ void classify(const Options& options) {
   const Array<float> brightness = einsum<"yxc,c->yx">(crop, array_of({0.299, 0.587, 0.114}));
   print(Plot(options.picture).image(brightness, Interval{0, 1}));
   print_likeliest(logits, config.names);
-  if (!options.expected.empty()) samples::expect_logits(logits, options.expected);
+  if (!options.expected.empty()) samples::expect_values(logits, options.expected);
 }
 
 }  // namespace

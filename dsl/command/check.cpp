@@ -36,7 +36,7 @@ std::string in_option_terms(std::string message) {
 Spec parsed(std::string_view text, const SpecFunction& function, int operands,
             std::span<const Argument> dims) {
   std::vector<GivenExtent> names;
-  for (const Argument& dim : dims) names.push_back({dim.dim});
+  for (const Argument& dim : dims) names.push_back({dim.dim, dim.extent});
   const Spec spec = parse_spec(text, function.use, operands, names);
   if (!spec.failed()) return spec;
   Spec pattern;

@@ -8,6 +8,11 @@ Dim::Dim() : Handle(detail::Wrap{detail::number_node(0)}) {
   node_of(*this)->op_name = "Dim";
 }
 
+Dim::Dim(std::int64_t extent) : Dim() {
+  if (extent < 0 || extent > detail::max_extent) detail::fail("a Dim can't hold {}", extent);
+  node_of(*this)->captured = {extent};
+}
+
 std::int64_t Dim::value() const {
   const Axis& axis = detail::node_in(node_of(*this)).captured;
   if (axis.extent == Axis::unknown) detail::fail("no spec has captured an extent in this Dim yet");

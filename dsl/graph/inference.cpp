@@ -15,6 +15,29 @@ bool inputs_are_settled(const Node& node) {
                               [](const NodeRef& input) { return input->pending != nullptr; });
 }
 
+std::string_view kind_of(const Node& leaf) {
+  return leaf.kind == Node::Kind::param ? "parameter" : "state";
+}
+
+/// As `blaming`, and its errors also say where an operand got a shape that was inferred.
+template <class Work>
+auto inferring(const Node& node, Work work) {
+  try {
+    return blaming(node, work);
+  } catch (const Error& error) {
+    std::string message = error.what();
+    for (const NodeRef& input : node.inputs) {
+      const TensorState* const state = input->tensor_if_made();
+      if (state == nullptr || state->first_use.line() == 0 ||
+          line_text(state->first_use) == line_text(node.where))
+        continue;
+      message += fmt::format("; {} was made at {}, and took its shape from its use at {}",
+                             input->name(), line_text(input->where), line_text(state->first_use));
+    }
+    throw LocatedError(message);
+  }
+}
+
 Shape shape_by_rule(const Node& node) {
   SmallVector<Shape, 3> shapes;
   for (const NodeRef& input : node.inputs) shapes.push_back(input->shape);
@@ -41,7 +64,7 @@ bool learn(Node& node, Sketch sketch) {
 template <class Changed>
 void apply_rule(Node& node, Changed changed) {
   if (!node.rule) return;
-  blaming(node, [&] {
+  inferring(node, [&] {
     std::vector<Sketch> sides = sides_of(node);
     node.rule->refine(node, sides, false);
     for (std::size_t i = 0; i < sides.size(); ++i) {
@@ -55,28 +78,30 @@ void apply_rule(Node& node, Changed changed) {
 void finish(Node& node) {
   if (!node.pending || !inputs_are_settled(node) || (!node.rule && !node.pending->sketch.settled()))
     return;
-  Shape shape = blaming(
+  Shape shape = inferring(
       node, [&] { return node.rule ? shape_by_rule(node) : shape_from(node.pending->sketch); });
-  if (node.kind == Node::Kind::param && !is_static(shape)) {
-    fail_at(node.where, "parameter {} would have shape {}, which changes with an input",
+  if (node.is_param_or_state() && !is_static(shape)) {
+    fail_at(node.where, "{} {} would have shape {}, which changes with an input", kind_of(node),
             node.name(), shape);
   }
   if (!sketches_fit(sketch_of(shape), node.pending->sketch)) {
     fail_at(node.where, "{} has shape {}, but another use needs {}", node.name(), shape,
             to_string(node.pending->sketch));
   }
-  node.shape = node.kind == Node::Kind::param ? without_lengths(shape) : shape;
+  node.shape = node.is_param_or_state() ? without_lengths(shape) : shape;
   node.pending.reset();
 }
 
 void seal_node(Node& node) {
   if (inputs_are_settled(node)) {
-    node.shape = blaming(node, [&] { return shape_by_rule(node); });
+    node.shape = inferring(node, [&] { return shape_by_rule(node); });
     return;
   }
   leave_pending(node, {});
   apply_rule(node, [](Node& /*changed*/) {});
   for (const NodeRef& input : node.inputs) {
+    if (input->pending && input->is_param_or_state() && input->tensor().first_use.line() == 0)
+      input->tensor().first_use = node.where;
     if (input->pending) input->pending->consumers.insert(&node);
     if (!input->rule) finish(*input);
   }
@@ -188,6 +213,11 @@ class Solver {
 
   [[noreturn]] static void fail_undetermined(const Node& leaf) {
     const Sketch& sketch = leaf.pending->sketch;
+    if (leaf.kind == Node::Kind::state) {
+      fail_at(leaf.where,
+              "nothing determines the shape of state {}, which so far is {}; give it one",
+              leaf.name(), to_string(sketch));
+    }
     if (leaf.kind != Node::Kind::param) {
       fail_at(leaf.where,
               "nothing determines the shape of op {}, which so far is {}; give custom_op a Shape",

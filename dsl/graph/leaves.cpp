@@ -1,6 +1,7 @@
 #include <weft/expr/random.hpp>
 #include <weft/graph/leaves.hpp>
 #include "dsl/graph/inference.hpp"
+#include "dsl/graph/layers.hpp"
 
 #include <algorithm>
 
@@ -16,6 +17,10 @@ NodeRef make_leaf(Node::Kind kind, std::string_view name, Type type, Where where
   if (kind == Node::Kind::param) node->need = Gradient::required;
   register_tensor(*node, where);
   return node;
+}
+
+Node::Kind kind_for(Gradient need) {
+  return need == Gradient::required ? Node::Kind::param : Node::Kind::state;
 }
 
 AxisRow row_from(const RowHint& hint, std::string_view name, Where where) {
@@ -36,22 +41,36 @@ Stored& gradient_storage(Node& node, const Shape& shape) {
   return gradient;
 }
 
-NodeRef param_node(std::string_view name, Type type, const Hints& hints, Where where) {
-  NodeRef node = make_leaf(Node::Kind::param, name, type, where);
-  node->tensor().init = hints.init;
-  node->tensor().key = next_key();
-  leave_pending(*node,
-                {{{true, {}}, row_from(hints.out, name, where), row_from(hints.in, name, where)}},
-                hints.square);
-  return node;
+NodeRef inferred_leaf(std::string_view name, Type type, const Hints& hints, Gradient need,
+                      Where where) {
+  const bool is_drawn = hints.init.kind != Init::Kind::constant;
+  if (is_drawn && !is_inexact(type))
+    fail_at(where, "{} is {}, but only real and complex values are drawn", name, facts(type).name);
+  const Sketch hinted{
+      {{true, {}}, row_from(hints.out, name, where), row_from(hints.in, name, where)}};
+  return declare_leaf({name, kind_for(need), type, hinted, where}, [&](std::string_view label) {
+    NodeRef node = make_leaf(kind_for(need), label, type, where);
+    node->tensor().init = hints.init;
+    if (is_drawn || need == Gradient::required) node->tensor().key = next_key();
+    leave_pending(*node, hinted, hints.square);
+    return node;
+  });
 }
 
 NodeRef copied_leaf(std::string_view name, const NodeRef& array, Gradient need, Where where) {
-  NodeRef node = make_leaf(need == Gradient::required ? Node::Kind::param : Node::Kind::state, name,
-                           array->type, where);
-  node->value = packed_copy(array->value);
-  node->shape = array->shape;
-  return node;
+  const auto make = [&](std::string_view label) {
+    NodeRef node = make_leaf(kind_for(need), label, array->type, where);
+    node->value = packed_copy(array->value);
+    node->shape = array->shape;
+    return node;
+  };
+  return declare_leaf({name, kind_for(need), array->type, sketch_of(array->shape), where}, make);
+}
+
+NodeRef zeroed_leaf(std::string_view name, Type type, const Shape& shape, Where where) {
+  return declare_leaf(
+      {name, Node::Kind::state, type, sketch_of(shape), where},
+      [&](std::string_view label) { return state_node(label, type, shape, where); });
 }
 
 NodeRef state_node(std::string_view name, Type type, const Shape& shape, Where where) {

@@ -8,6 +8,7 @@ layers += {'graph': files(
   'guesses.cpp',
   'inference.cpp',
   'inversion.cpp',
+  'layers.cpp',
   'leaves.cpp',
   'node.cpp',
   'random_state.cpp',

@@ -97,6 +97,8 @@ struct TensorState {
   NodeRef merged, merged_gradient;
   Init init;
   uint4x32 key{};
+  /// The first use of a leaf whose shape was still open.
+  Where first_use;
   /// The value's extents, cut to the last routine's run-time lengths or to what an input was set
   /// to.
   Strides lengths;
@@ -175,6 +177,8 @@ struct Node final : Counted {
   std::span<const NodeRef> all_inputs() const { return {inputs.data(), inputs.size()}; }
   std::span<const NodeRef> operands() const { return all_inputs().first(operand_count); }
   bool is_leaf() const { return kind <= Kind::placeholder; }
+  /// Its shape may be inferred, and its first values are then made when they are needed.
+  bool is_param_or_state() const { return kind == Kind::param || kind == Kind::state; }
   Type value_type() const { return rounded ? type : compute_type(type); }
   std::string_view name() const { return label.empty() ? op_name : label; }
   TensorState& tensor();

@@ -21,7 +21,10 @@ std::shared_ptr<const ParsedSpec> parse_shared(std::string_view text, Use use, i
   Signature key;
   key.add(use, operands);
   key.add(text);
-  for (const GivenExtent& dim : dims) key.add(dim.name);
+  for (const GivenExtent& dim : dims) {
+    key.add(dim.name);
+    key.add(dim.extent);
+  }
 
   const auto lock = lock_global(Global::specs);
   if (const auto found = cache.find(key); found != cache.end()) return found->second;
@@ -30,6 +33,24 @@ std::shared_ptr<const ParsedSpec> parse_shared(std::string_view text, Use use, i
   parsed->text = text;
   parsed->spec = parse_spec(parsed->text, use, operands, dims);
   return cache[key] = std::move(parsed);
+}
+
+std::int64_t value_of_factor(const Argument& dim) {
+  if (!dim.node) return dim.extent;
+  if (dim.node->captured.extent < 0 || dim.node->captured.has_length())
+    fail("the stride or dilation {} must be a number, but its Dim holds none", dim.dim);
+  return dim.node->captured.extent;
+}
+
+/// With the product of their extents.
+Axis as_one_axis(std::span<const Axis> axes) {
+  if (axes.size() == 1) return axes[0];
+  Axis product{1};
+  for (const Axis& axis : axes) {
+    if (axis.extent < 0 || axis.has_length()) return {Axis::dynamic};
+    product.extent = checked_product(product.extent, axis.extent);
+  }
+  return product;
 }
 
 std::string describe_side(const Node& node, const Sketch& sketch) {
@@ -82,31 +103,49 @@ SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, in
     fail("{}: a spec has at most {} characters, not {}", function, max_spec_length, text.size());
   std::vector<GivenExtent> names;
   for (const Argument& argument : arguments) {
-    if (!argument.dim.empty()) names.push_back({argument.dim});
+    if (argument.dim.empty()) continue;
+    if (argument.extent < 0 || argument.extent > max_extent) {
+      fail("{} \"{}\": axis {} can't have the extent {}", function, text, argument.dim,
+           argument.extent);
+    }
+    names.push_back({argument.dim});
   }
   std::shared_ptr<const ParsedSpec> parsed = parse_shared(text, use, operands, names);
+  // Calls share a spec whatever their extents are, but not whatever their strides are.
+  if (parsed->spec.factors.count > 0 && !parsed->spec.failed()) {
+    for (GivenExtent& name : names) {
+      if (Spec::find(parsed->spec.factors, name.name) < 0) continue;
+      name.extent = value_of_factor(*std::ranges::find(arguments, name.name, &Argument::dim));
+    }
+    parsed = parse_shared(text, use, operands, names);
+  }
   spec_ = &parsed->spec;
   owner_ = std::move(parsed);
   if (spec_->failed())
     fail("{} \"{}\": {} at position {}", function, text, spec_->error.view(),
          spec_->error_position);
   for (const Argument& argument : arguments) {
-    if (argument.dim.empty()) continue;
-    if (argument.extent < 0 || argument.extent > max_extent) {
-      fail("{} \"{}\": axis {} can't have the extent {}", function, text, argument.dim,
-           argument.extent);
-    }
-    dims_.push_back({Spec::find(spec_->names, argument.dim), argument.extent, argument.node});
+    const int name = Spec::find(spec_->names, argument.dim),
+              variable = Spec::find(spec_->variables, argument.dim);
+    if (name >= 0 || variable >= 0)
+      dims_.push_back({name >= 0 ? name : variable, name < 0, argument.extent, argument.node});
   }
+}
+
+std::span<const Axis> SpecCall::Given::axes_in(const Matcher& matcher) const {
+  if (is_variable) return matcher.variables[id].axes;
+  return {&matcher.names[id], 1};
 }
 
 Matcher SpecCall::start(std::span<Sketch> sides, bool guessing) const {
   Matcher matcher(*spec_, sides, guessing);
   for (const Given& dim : dims_) {
-    if (!dim.capture) {
-      matcher.names[dim.name].extent = dim.extent;
-    } else if (dim.capture->captured.extent >= 0) {
-      matcher.names[dim.name] = {dim.capture->captured.extent, {}, dim.capture->captured.name};
+    const Axis given = dim.capture ? dim.capture->captured : Axis{dim.extent};
+    if (given.extent < 0) continue;
+    if (dim.is_variable) {
+      matcher.sizes[dim.id] = given.extent;
+    } else {
+      matcher.names[dim.id] = {given.extent, {}, given.name};
     }
   }
   return matcher;
@@ -122,22 +161,23 @@ Matcher SpecCall::match_settled(std::span<const NodeRef> nodes, std::span<Sketch
   solve_or_throw(matcher, nodes, sides, true);
   for (const Given& dim : dims_) {
     if (dim.capture && dim.capture->captured.extent == Axis::unknown)
-      dim.capture->captured = matcher.names[dim.name];
+      dim.capture->captured = as_one_axis(dim.axes_in(matcher));
   }
   return matcher;
 }
 
-void SpecCall::publish_dims(const Matcher& matcher,
-                            boost::unordered_flat_map<const Node*, Axis>& extents) const {
+void SpecCall::publish_dims(const Matcher& matcher, AxesOfDims& all) const {
   for (const Given& dim : dims_) {
-    if (dim.capture) extents[dim.capture.get()] = matcher.names[dim.name];
+    const std::span<const Axis> axes = dim.axes_in(matcher);
+    if (dim.capture) all[dim.capture.get()].assign(axes.begin(), axes.end());
   }
 }
 
 bool SpecCall::sign(Signature& signature) const {
   signature.add(spec_->text);
   signature.add(dims_.size());
-  for (const Given& dim : dims_) signature.add(dim.name, dim.extent);
+  for (const Given& dim : dims_) signature.add(dim.id, dim.is_variable, dim.extent);
+  for (const Name& factor : spec_->factors) signature.add(factor.extent);
   return std::ranges::none_of(dims_, [](const Given& dim) { return bool(dim.capture); });
 }
 

@@ -13,6 +13,8 @@
 
 namespace weft::detail {
 
+using AxesOfDims = boost::unordered_flat_map<const Node*, std::vector<Axis>>;
+
 class SpecCall {
  public:
   /// Parses, or throws with the reason and the position.
@@ -26,17 +28,19 @@ class SpecCall {
   void match(std::span<const NodeRef> nodes, std::span<Sketch> sides, bool guessing) const;
   /// For settled operands. The `Dim`s that were empty capture their extents.
   Matcher match_settled(std::span<const NodeRef> nodes, std::span<Sketch> sides) const;
-  /// Notes the extent that each `Dim` has in this match.
-  void publish_dims(const Matcher& matcher,
-                    boost::unordered_flat_map<const Node*, Axis>& extents) const;
+  /// Notes the axes that each `Dim` stands for in this match.
+  void publish_dims(const Matcher& matcher, AxesOfDims& all) const;
   /// False if it has a `Dim`.
   bool sign(Signature& signature) const;
 
  private:
   struct Given {
-    int name;
+    int id;
+    bool is_variable;
     std::int64_t extent;
     NodeRef capture;
+
+    std::span<const Axis> axes_in(const Matcher& matcher) const;
   };
   Matcher start(std::span<Sketch> sides, bool guessing) const;
 

@@ -43,7 +43,7 @@ class LeafFinder {
     walk(root, enter, [&](Node& node) {
       if (node.carries_steps) carriers_.push_back(&node);
       if (node.is_noise) leaves.push_back({&noise_key_of(node)});
-      if (node.kind != Node::Kind::param && node.kind != Node::Kind::state) return;
+      if (!node.is_param_or_state()) return;
       CheckpointLeaf& leaf = leaves.emplace_back(CheckpointLeaf{&node});
       leaf.is_carried = source == Source::carried;
       // The order of an optimiser's list says nothing about the parameters in it.

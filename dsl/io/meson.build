@@ -10,6 +10,7 @@ layers += {'io': files(
   'npy.cpp',
   'npy_header.cpp',
   'npz.cpp',
+  'parameters.cpp',
   'payload.cpp',
   'safetensors.cpp',
   'safetensors_file.cpp',

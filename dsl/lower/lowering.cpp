@@ -112,9 +112,17 @@ Value Lowering::lower_leaf(Node& node) {
 
 Value Lowering::lower_dim(const Node& node) {
   const auto found = dims.find(&node);
-  const Axis& axis = found != dims.end() ? found->second : node.captured;
-  if (axis.extent == Axis::unknown) fail("no spec has captured an extent in this Dim");
-  return extent_of(resolve(Shape({}, {}, {&axis, 1})).axes()[0]);
+  if (found == dims.end() && node.captured.extent == Axis::unknown)
+    fail("no spec has captured an extent in this Dim");
+  const Shape shape =
+      resolve(Shape({}, {}, found != dims.end() ? found->second : std::vector{node.captured}));
+  if (!has_lengths(shape)) return Value::number(shape.size());
+  if (shape.rank() == 1) return extent_of(shape.axes()[0]);
+  Loop loop(*this, {});
+  int product = loop.formula().number(1, Type::i64);
+  for (const Axis& axis : shape.axes())
+    product = loop.formula().apply<ops::Mul>({product, loop.load(extent_of(axis))});
+  return loop.result(loop.formula().term(product), Type::i64);
 }
 
 void Lowering::give_gradient(const Value& result,

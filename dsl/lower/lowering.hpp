@@ -83,7 +83,7 @@ class Lowering : public Builder {
   std::vector<Value> open_slices;
   /// Those of the noise inside a loop, which all of its turns, and their gradients, start from.
   boost::unordered_flat_map<const Node*, Value> held_keys;
-  boost::unordered_flat_map<const Node*, Axis> dims;
+  boost::unordered_flat_map<const Node*, std::vector<Axis>> dims;
   /// While a custom op's gradients are lowered: what `grad(t)` stands for.
   boost::unordered_flat_map<const Node*, Value>* local_gradients = nullptr;
 

@@ -31,6 +31,10 @@ void refuse_heads(const std::string& name, bool rotary, Where where) {
           rotary ? ", each of an even width" : "");
 }
 
+void refuse_dropout_without_pass(Where where) {
+  fail_at(where, "attention with dropout needs a Pass, which says whether it is training");
+}
+
 NodeRef cache_positions_node(const NodeRef& positions, const NodeRef& cache) {
   return make_procedure("cache", Type::i64, {positions, cache}, {.same_shape = true},
                         CachePositions());

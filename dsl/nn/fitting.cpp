@@ -79,6 +79,15 @@ Dimensions fit_mask(const Dimensions& x, const Shape& scores) {
       shape_from(x), scores);
 }
 
+Dimensions fit_bias(const Dimensions& x, const Shape& scores) {
+  if (x.size() <= scores.axes().size()) {
+    Dimensions full = x;
+    full.insert(full.begin(), scores.axes().size() - x.size(), {{1}});
+    if (std::optional<Dimensions> view = in_rows_of(full, scores)) return *view;
+  }
+  fail("a bias of shape {} doesn't fit the last axes of scores of shape {}", shape_from(x), scores);
+}
+
 Dimensions fit_keys(const Dimensions& x, const Shape& scores) {
   constexpr int heads_and_queries = 2;
   const std::ptrdiff_t missing = scores.rank() - heads_and_queries - std::ssize(x);
@@ -145,6 +154,7 @@ class Fitting final : public Rule {
       case Fit::labels: return fit_labels(x, other);
       case Fit::features: return fit_features(x, other);
       case Fit::mask: return fit_mask(x, other);
+      case Fit::bias: return fit_bias(x, other);
       case Fit::keys: return fit_keys(x, other);
       case Fit::positions: return fit_positions(x, other);
       case Fit::slots: break;
@@ -156,6 +166,11 @@ class Fitting final : public Rule {
 };
 
 }  // namespace
+
+void require_share(std::string_view user, std::string_view option, double value, Where where) {
+  if (!(value >= 0 && value <= 1))
+    fail_at(where, "{}: the {} must be from 0 to 1, not {}", user, option, value);
+}
 
 NodeRef fitting_node(Fit how, std::string_view user, const NodeRef& x, const NodeRef& other,
                      Family family, Where where) {

@@ -131,6 +131,8 @@ Code adam_code(nn::ParameterList list, const AdamSettings& settings, Where where
 namespace weft::nn {
 
 Code sgd(ParameterList params, const SgdOptions& options, Where where) {
+  if (options.nesterov && options.momentum == 0)
+    detail::fail_at(where, "sgd: Nesterov's step needs a momentum");
   const detail::Coefficient rate(options.rate.value, where);
   Code code;
   for (const detail::NodeRef& parameter : detail::distinct_parameters(params, where)) {
@@ -140,6 +142,7 @@ Code sgd(ParameterList params, const SgdOptions& options, Where where) {
       if (options.momentum != 0) {
         direction = update.new_state(".velocity");
         update.set(direction, options.momentum * direction + update.gradient);
+        if (options.nesterov) direction = {options.momentum * direction + update.gradient, where};
       }
       return update.finish(update.value - mul(rate.to_meet<T>(), direction));
     });

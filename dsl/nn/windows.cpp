@@ -1,16 +1,28 @@
 #include <weft/nn/convolution.hpp>
-
-#include <fmt/format.h>
+#include "dsl/graph/inference.hpp"
 
 namespace weft::detail {
 
-std::string window_axes(std::int64_t stride, std::int64_t dilation, nn::Padding padding) {
-  return fmt::format("{0}*y{1}{2}*i,{0}*x{1}{2}*j", stride,
-                     padding == nn::Padding::same ? "=+" : "<+", dilation);
+int spatial_axes(std::string_view op, const NodeRef& image, Family family, Where where) {
+  seal(node_in(image), family, where);
+  const Sketch sketch = sketch_of(*image);
+  const AxisRow& row = sketch.rows[output_row];
+  if (!row.known) return 2;
+  if (row.axes.size() < 2 || row.axes.size() > 4) {
+    fail_at(where,
+            "{}: the output row must be one to three spatial axes and then the channels, as in "
+            "\"b|height,width,channels\", but the shape is {}",
+            op, to_string(sketch));
+  }
+  return static_cast<int>(row.axes.size()) - 1;
 }
 
-std::string pooling_spec(const nn::PoolingOptions& options) {
-  return "...|" + window_axes(options.stride, 1, options.padding) + ",c=>...|y,x,c";
+void shape_kernel(const NodeRef& kernel, int axes, std::int64_t size) {
+  if (!kernel->pending || kernel->rule || kernel->pending->sketch.rows[input_row].known) return;
+  Sketch sketch;
+  sketch.rows[input_row] = {true, std::vector<Axis>(axes, {size})};
+  sketch.rows[input_row].axes.emplace_back();
+  teach(*kernel, std::move(sketch));
 }
 
 }  // namespace weft::detail

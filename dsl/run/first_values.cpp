@@ -17,6 +17,13 @@ double fan_in(const Shape& shape) {
   return std::max(count, 1.0);
 }
 
+/// The bound of uniform values, or the deviation of normal ones.
+double scale_of(const Init& init, const Shape& shape) {
+  const double in = fan_in(shape), out = static_cast<double>(shape.size()) / in;
+  if (init.kind == Init::Kind::xavier) return init.scale * std::sqrt(6 / (in + out));
+  return init.kind == Init::Kind::fan_in ? init.scale / std::sqrt(in) : init.scale;
+}
+
 Stored draw(Node& param) {
   const Init init = param.tensor().init;
   if (init.kind == Init::Kind::constant)
@@ -32,8 +39,7 @@ Stored draw(Node& param) {
     NodeRef values = random_node(normal ? Distribution::normal : Distribution::uniform, real,
                                  param.shape, {}, number_node(key));
     if (!normal) values = combine(op_of<ops::Sub>(), real, values, number_node(0.5));
-    const double scale =
-        init.kind == Init::Kind::fan_in ? init.scale / std::sqrt(fan_in(param.shape)) : init.scale;
+    const double scale = scale_of(init, param.shape);
     return combine(op_of<ops::Mul>(), real, values, number_node(normal ? scale : 2 * scale));
   };
   NodeRef values = part(0);
@@ -48,7 +54,7 @@ Stored draw(Node& param) {
 }  // namespace
 
 Stored& leaf_value(Node& leaf) {
-  if (!leaf.value.storage && leaf.kind == Node::Kind::param) leaf.value = draw(leaf);
+  if (!leaf.value.storage && leaf.is_param_or_state()) leaf.value = draw(leaf);
   if (!leaf.value.storage) fail_unset(leaf);
   return leaf.value;
 }

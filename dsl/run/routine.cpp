@@ -29,7 +29,7 @@ class CompiledCode final : public Counted {
     settle(steps_of(code_));
     for (Node* node : reachable(steps_of(code_))) {
       if (node->kind == Node::Kind::input) inputs_.push_back(node);
-      if (node->kind == Node::Kind::param) parameters_.push_back(node);
+      if (node->is_param_or_state()) parameters_.push_back(node);
       if (node->bound) choices_.push_back({node, node->need, node->placement});
       lengths_.note_capacities(node->shape);
     }

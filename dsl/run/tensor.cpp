@@ -72,22 +72,15 @@ void cut_to_lengths(Node& input, const Shape& given) {
 /// A parameter whose shape is still open takes it from its first values, if they settle it.
 void infer_from_values(Node& param, const Shape& given, Where where) {
   const Sketch& known = param.pending->sketch;
-  Sketch offered = sketch_of(given);
-  if (given.output().size() == given.axes().size()) {
-    const AxisRow &in = known.rows[input_row], &out = known.rows[output_row];
-    if (!in.known && !out.known && !param.pending->consumers.empty()) return;
-    const std::size_t rank = given.axes().size();
-    const std::size_t outputs = out.known ? out.axes.size() : rank - in.axes.size();
-    if (outputs > rank) return;
-    offered = sketch_of(Shape({}, given.axes().subspan(outputs), given.axes().first(outputs)));
-  }
-  if (!sketches_fit(known, offered)) {
+  std::optional<Sketch> offered = sketch_from_values(param, given);
+  if (!offered) return;
+  if (!sketches_fit(known, *offered)) {
     fail_at(where,
             "{} has shape {} so far, so it can't be set to an array of shape {}; an array has the "
             "output axes first",
             param.name(), to_string(known), given);
   }
-  teach(param, std::move(offered));
+  teach(param, *std::move(offered));
 }
 
 bool has_gradient(const Node& node) {
@@ -218,12 +211,28 @@ void TensorBase::write_gradient_at(Index index, const NodeRef& scalar, Where whe
 }
 
 void TensorBase::write_value(const NodeRef& array, Where where) const {
-  Node& node = node_in(node_of(*this));
-  const Stored& given = node_in(array).value;
+  const Node& node = node_in(node_of(*this));
   if (node.kind == Node::Kind::gradient)
     return TensorBase(Wrap{node.inputs[0]}).write_gradient(array, where);
-  if (node.kind == Node::Kind::param && node.pending) infer_from_values(node, given.shape, where);
-  settable(node_of(*this), where);
+  set_leaf(node_of(*this), array, where);
+}
+
+std::optional<Sketch> sketch_from_values(const Node& leaf, const Shape& given) {
+  if (given.output().size() != given.axes().size()) return sketch_of(given);
+  const Sketch& known = leaf.pending->sketch;
+  const AxisRow &in = known.rows[input_row], &out = known.rows[output_row];
+  if (!in.known && !out.known && !leaf.pending->consumers.empty()) return std::nullopt;
+  const std::size_t rank = given.axes().size();
+  const std::size_t outputs = out.known ? out.axes.size() : rank - in.axes.size();
+  if (outputs > rank) return std::nullopt;
+  return sketch_of(Shape({}, given.axes().subspan(outputs), given.axes().first(outputs)));
+}
+
+void set_leaf(const NodeRef& leaf, const NodeRef& array, Where where) {
+  Node& node = *leaf;
+  const Stored& given = node_in(array).value;
+  if (node.is_param_or_state() && node.pending) infer_from_values(node, given.shape, where);
+  settable(leaf, where);
   check_fit(node, given.shape, where);
   if (!is_static(node.shape)) bind_extents(node, given.shape);
   if (!node.value.storage) node.value = Stored::allocate(node.type, node.shape);

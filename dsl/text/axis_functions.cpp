@@ -124,6 +124,8 @@ void add_axis_functions(Callables& all) {
        [](C c) { return unsqueeze_node(c.tensor(0), c.position(1)); }},
       {"as_batch", "x, [count]", 1, 2,
        [](C c) { return as_batch_node(c.tensor(0), c.size() > 1 ? c.position(1) : 1); }},
+      {"as_matrix", "x, [inputs]", 1, 2,
+       [](C c) { return as_matrix_node(c.tensor(0), c.size() > 1 ? c.position(1) : 1); }},
       {"stack", "axis, x, ...", 2, any, [](C c) { return stack_node(parts_of(c), c.position(0)); }},
       {"join", "axis, x, ...", 2, any, [](C c) { return join_node(parts_of(c), c.axis(0)); }},
       {"axis_index", "x, axis", 2, 2, [](C c) { return axis_index_node(c.tensor(0), c.axis(1)); }},

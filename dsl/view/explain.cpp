@@ -122,6 +122,20 @@ std::string sweep_text(const Executable& executable, std::size_t sweep) {
 
 }  // namespace
 
+Origin main_origin(const Plan& plan, const Sweep& sweep) {
+  const std::span<const Kernel> kernels =
+      std::span(plan.kernels).subspan(sweep.first, sweep.end - sweep.first);
+  const auto& origins = std::ranges::max_element(kernels, {}, count_operations)->origins;
+  // A product outweighs what is fused with it, which may belong to the next layer.
+  const auto weight = [](const Origin& origin) {
+    const Node* const node = origin.node;
+    if (node == nullptr || !node->rule) return 0;
+    const bool is_pointwise = node->op != nullptr || node->rule->is_view() || is_step(*node);
+    return is_pointwise ? 1 : node->inputs.size() == 1 ? 2 : 3;
+  };
+  return origins.empty() ? Origin() : *std::ranges::max_element(origins, {}, weight);
+}
+
 SweepSummary summarise(const Plan& plan, const Sweep& sweep) {
   if (const Kernel& kernel = plan.kernels[sweep.first]; kernel.call() != nullptr) {
     const SweepSummary each = summarise_call(plan, kernel);

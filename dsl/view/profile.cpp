@@ -5,6 +5,7 @@
 #include "dsl/core/file_errors.hpp"
 #include "dsl/core/numbers.hpp"
 #include "dsl/core/terminal.hpp"
+#include "dsl/graph/context.hpp"
 #include "dsl/view/sweeps.hpp"
 
 #include <fmt/ranges.h>
@@ -12,6 +13,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
+#include <numeric>
 
 namespace weft {
 namespace detail {
@@ -39,15 +42,70 @@ double billions_per_second(double count, double seconds) {
   return seconds > 0 ? count / seconds / 1e9 : 0;
 }
 
-std::string profile_row(std::string_view number, const KernelProfile& kernel, double total) {
+/// The contexts from the outermost in. A layer's label has those of the layers around it already.
+std::string path_to(const ContextFrame* frame) {
+  std::string path;
+  for (; frame != nullptr; frame = frame->outer.get()) {
+    if (!path.starts_with(frame->name + '.') && path != frame->name)
+      path = path.empty() ? frame->name : fmt::format("{} > {}", frame->name, path);
+  }
+  return path;
+}
+
+/// Kernels whose costs are added up.
+struct KernelGroup {
+  std::string title;
+  std::vector<std::size_t> members{};
+  double seconds = 0, flops = 0, bytes = 0;
+
+  void add(const Profile& profile, std::size_t at) {
+    members.push_back(at);
+    seconds += profile.kernels[at].seconds();
+    flops += profile.kernels[at].flops;
+    bytes += profile.kernels[at].bytes;
+  }
+
+  std::string row(double total) const {
+    const auto fixed = [](double value) { return format_real(value, Notation::fixed, 1); };
+    return fmt::format("{:>11} {:>6}% {:>9} {:>8}  {}", fixed(seconds * 1e6),
+                       fixed(total > 0 ? 100 * seconds / total : 0),
+                       fixed(billions_per_second(flops, seconds)),
+                       fixed(billions_per_second(bytes, seconds)), printable(title));
+  }
+};
+
+/// The costliest first, as are each one's members. Kernels outside all layers go by their lines.
+std::vector<KernelGroup> by_layer(const Profile& profile) {
+  std::vector<std::size_t> order(profile.kernels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<double> seconds;
+  for (const KernelProfile& kernel : profile.kernels) seconds.push_back(kernel.seconds());
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return seconds[at]; });
+  std::vector<KernelGroup> groups;
+  std::map<std::pair<std::string, bool>, std::size_t> places;
+  for (const std::size_t at : order) {
+    const KernelProfile& kernel = profile.kernels[at];
+    const std::string& name = kernel.layer.empty() ? kernel.line : kernel.layer;
+    const auto [place, is_new] = places.emplace(std::pair(name, kernel.is_backward), groups.size());
+    if (is_new) {
+      groups.push_back({fmt::format("{}{}{}{}", name, name.empty() ? "" : ", ",
+                                    kernel.is_backward ? "backward" : "forward",
+                                    kernel.layer.empty() ? "" : ", " + kernel.line)});
+    }
+    groups[place->second].add(profile, at);
+  }
+  std::ranges::stable_sort(groups, std::greater(), &KernelGroup::seconds);
+  return groups;
+}
+
+std::string kernel_row(const Profile& profile, std::size_t at, double total) {
   constexpr int widest_ops = 56;
-  const std::string ops = printable(kernel.ops);
-  const auto fixed = [](double value) { return format_real(value, Notation::fixed, 1); };
-  return fmt::format("{:>6} {:>11} {:>6}% {:>9} {:>8}{}{}", number, fixed(kernel.seconds() * 1e6),
-                     fixed(total > 0 ? 100 * kernel.seconds() / total : 0), fixed(kernel.gflops()),
-                     fixed(billions_per_second(kernel.bytes, kernel.seconds())),
-                     ops.empty() ? "" : "  ",
-                     display_width(ops) > widest_ops ? clipped(ops, widest_ops - 3) + "..." : ops);
+  const std::string ops = printable(profile.kernels[at].ops);
+  KernelGroup alone{
+      fmt::format("  {}. {}", at + 1,
+                  display_width(ops) > widest_ops ? clipped(ops, widest_ops - 3) + "..." : ops)};
+  alone.add(profile, at);
+  return alone.row(total);
 }
 
 }  // namespace
@@ -69,7 +127,14 @@ Profile profile(const Routine& routine, int calls) {
   Profile result;
   for (const detail::Sweep& sweep : executable.sweeps()) {
     const detail::SweepSummary summary = detail::summarise(executable.plan(), sweep);
-    result.kernels.push_back({summary.ops, summary.flops, summary.bytes});
+    KernelProfile kernel{summary.ops, summary.flops, summary.bytes};
+    const detail::Origin origin = detail::main_origin(executable.plan(), sweep);
+    kernel.is_backward = origin.backward;
+    if (origin.node != nullptr) {
+      kernel.layer = detail::path_to(origin.node->context.get());
+      kernel.line = detail::line_text(origin.node->where);
+    }
+    result.kernels.push_back(std::move(kernel));
   }
   detail::KernelTimer timer(result);
   for (int call = 0; call < calls; ++call) detail::run_observed(routine, timer);
@@ -77,16 +142,18 @@ Profile profile(const Routine& routine, int calls) {
 }
 
 std::string to_string(const Profile& profile) {
-  KernelProfile total{.ops = "", .runs = {{0, 0}}};
-  for (const KernelProfile& kernel : profile.kernels) {
-    total.flops += kernel.flops;
-    total.bytes += kernel.bytes;
-    total.runs[0].seconds += kernel.seconds();
+  constexpr double least_share_shown = 0.01;
+  detail::KernelGroup total{"total"};
+  for (std::size_t at = 0; at < profile.kernels.size(); ++at) total.add(profile, at);
+  std::string text = "  time (µs)   share   GFLOP/s     GB/s  layer, and its larger kernels\n";
+  for (const detail::KernelGroup& group : detail::by_layer(profile)) {
+    text += group.row(total.seconds) + '\n';
+    for (const std::size_t at : group.members) {
+      if (profile.kernels[at].seconds() >= least_share_shown * total.seconds)
+        text += detail::kernel_row(profile, at, total.seconds) + '\n';
+    }
   }
-  std::string text = "kernel   time (µs)   share   GFLOP/s     GB/s  ops\n";
-  for (std::size_t i = 0; i < profile.kernels.size(); ++i)
-    text += detail::profile_row(fmt::to_string(i + 1), profile.kernels[i], total.seconds()) + '\n';
-  return text + detail::profile_row("total", total, total.seconds());
+  return text + total.row(total.seconds);
 }
 
 std::ostream& operator<<(std::ostream& stream, const Profile& profile) {

@@ -14,6 +14,9 @@ struct SweepSummary {
 };
 SweepSummary summarise(const Plan& plan, const Sweep& sweep);
 
+/// The op that most of its work comes from. It may have no node.
+Origin main_origin(const Plan& plan, const Sweep& sweep);
+
 /// For each sweep, a sentence for each value that it stores, which says why.
 std::vector<std::vector<std::string>> reasons_to_store(const PlannedCall& call, BufferNames& names);
 

@@ -5,4 +5,5 @@
 #include <weft/io/dlpack.hpp>
 #include <weft/io/idx.hpp>
 #include <weft/io/numpy.hpp>
+#include <weft/io/parameters.hpp>
 #include <weft/io/safetensors.hpp>

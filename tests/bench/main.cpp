@@ -84,11 +84,11 @@ void print_row(const Json& row) {
   std::fflush(stdout);
 }
 
-/// `torch.compile` would unroll the loops, and takes no second derivatives.
-std::list<bench::PythonPeer> start_peers(const std::string& python, bool compiles) {
+std::list<bench::PythonPeer> start_peers(const std::string& python,
+                                         const std::set<std::string_view>& left_out) {
   std::list<bench::PythonPeer> peers;
   for (const auto& [name, argument] : bench::python_libraries) {
-    if (!python.empty() && (compiles || name != std::string_view("Compiled")))
+    if (!python.empty() && !left_out.contains(argument))
       peers.emplace_back(name, fmt::format("{} {}", python, argument));
   }
   return peers;
@@ -121,6 +121,7 @@ int main(int argc, char** argv) try {
   std::string python, device = "cpu", chart, sweep;
   bool json = false, explains = false, cliffs = false, overheads = false, growth = false;
   bool static_arrays = false, scaling = false, smoke = false, transformations = false;
+  bool encoder = false;
   int rounds = 2;
   app.add_option("workloads", names, "The default is all of them");
   app.add_option("--python", python, "The shell command that runs peers.py");
@@ -130,6 +131,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--explain", explains, "List and profile each workload's kernels instead");
   app.add_flag("--transformations", transformations,
                "Time derivatives, loops, sorting and linear algebra instead");
+  app.add_flag("--encoder", encoder, "Time MiniLM and its LoRA step beside transformers instead");
   app.add_flag("--cliffs", cliffs, "Sweep awkward shapes, strides and types instead");
   app.add_flag("--overheads", overheads, "Time small Array statements instead");
   app.add_flag("--growth", growth, "Measure jobs at ten times their usual size instead");
@@ -148,11 +150,12 @@ int main(int argc, char** argv) try {
   if (static_arrays) bench::measure_static_arrays();
   if (cliffs || overheads || growth || static_arrays) return 0;
   const bool for_gpu = smoke || bench::on_gpu();
-  if (for_gpu && (scaling || transformations || !chart.empty()))
-    throw weft::Error("--scaling, --transformations and --chart are only for the CPU's workloads");
+  if (for_gpu && (scaling || transformations || encoder || !chart.empty()))
+    throw weft::Error("--scaling, --transformations, --encoder and --chart are only for the CPU");
   const std::vector<bench::Workload> chosen =
       choose(for_gpu           ? bench::gpu_workloads(smoke)
              : transformations ? bench::transformation_workloads()
+             : encoder         ? bench::encoder_workloads()
                                : bench::cpu_workloads(),
              names);
   if (scaling) {
@@ -181,7 +184,11 @@ int main(int argc, char** argv) try {
     fmt::print("|-----------------|----------:|{:->10}|------:|\n",
                fmt::join(std::vector<std::string>(std::size(all_peers), ":"), "|"));
   }
-  std::list<bench::PythonPeer> pythons = start_peers(python, !transformations);
+  std::set<std::string_view> left_out;
+  // `torch.compile` would unroll the loops, and takes no second derivatives.
+  if (transformations) left_out = {"inductor"};
+  if (encoder) left_out = {"inductor", "jax"};
+  std::list<bench::PythonPeer> pythons = start_peers(python, left_out);
   Json rows = Json::array();
   std::vector<bench::Bar> bars;
   for (const bench::Workload& workload : chosen) {

@@ -13,6 +13,7 @@ executable(
     'chart.cpp',
     'cliffs.cpp',
     'cpp_peers.cpp',
+    'encoder.cpp',
     'gpu_table.cpp',
     'graph_jobs.cpp',
     'growth.cpp',

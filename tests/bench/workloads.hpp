@@ -37,6 +37,7 @@ struct Workload {
 std::vector<Workload> cpu_workloads();
 /// Derivatives, loops, sorting and linear algebra.
 std::vector<Workload> transformation_workloads();
+std::vector<Workload> encoder_workloads();
 /// A smoke run has tiny sizes, which suit any device.
 std::vector<Workload> gpu_workloads(bool smoke);
 

@@ -31,26 +31,17 @@ draws() { gpt2 --model "$models/gpt2" --temperature "$1" --seed "$2" | cksum; }
 draws_by_seed() { [[ $(draws 1 5) == "$(draws 1 5)" && $(draws 1 5) != "$(draws 1 6)" ]]; }
 cools_to_greedy() { [[ $(draws 1e-6 5) == "$(cksum <"$models/gpt2/plain.txt")" ]]; }
 
-# fails PATTERN COMMAND...
-fails() {
-  local message status
-  message=$("${@:2}" 2>&1)
-  status=$?
-  echo "$message"
-  ((status > 0 && status < 126)) && grep -aq -- "$1" <<<"$message"
-}
-
 # refuses SAMPLE FILE PATTERN COMMAND...: the model's file goes through the command.
 refuses() {
   rm -rf "$work/model"
   cp -rs "$models/$1" "$work/model"
   rm "$work/model/$2"
   if (($# > 3)); then "${@:4}" <"$models/$1/$2" >"$work/model/$2"; fi
-  fails "$3" "$1" --model "$work/model"
+  fails_with "$3" "$1" --model "$work/model"
 }
 
 leaves_no_file() {
-  fails "can't download $HF_ENDPOINT/openai-community/gpt2/resolve/main/config.json: ." gpt2 &&
+  fails_with "can't download $HF_ENDPOINT/openai-community/gpt2/resolve/main/config.json: ." gpt2 &&
     [[ -z $(find "$work/cache" -type f) ]]
 }
 
@@ -98,10 +89,10 @@ for kind in "6 15" "6 65535" "5 1020" "5 255"; do
   # shellcheck disable=SC2086
   check "a PNM picture of kind and greatest value $kind is scaled" sees_as_at_255 $kind
 done
-check "a cut-off PNM picture is named" fails "a.pnm: is cut off" sees cut_netpbm
-check "a second space after a PNM header is no pixel" fails "doesn't end in one space" \
+check "a cut-off PNM picture is named" fails_with "a.pnm: is cut off" sees cut_netpbm
+check "a second space after a PNM header is no pixel" fails_with "doesn't end in one space" \
   sees printf 'P5 1 1 255 \nx'
-check "other logits are noticed" fails "more than 0.001" \
+check "other logits are noticed" fails_with "more than 0.001" \
   resnet --model "$models/resnet" --expect "$models/resnet/tall.npy"
 check "a seed decides the draws" draws_by_seed
 check "a low temperature gives the greedy text" cools_to_greedy
@@ -110,12 +101,12 @@ check "a failed download names its URL and leaves no file" leaves_no_file
 check "a model is downloaded once" downloads_once
 check "ImageNet's class names are downloaded" downloads_class_names
 
-check "a missing folder is named" fails "absent/config.json: No such file" gpt2 --model "$work/absent"
-check "a prompt must be UTF-8" fails UTF-8 gpt2 --model "$models/gpt2" $'caf\xe9'
-check "a temperature must be a number" fails temperature gpt2 --temperature nan
-check "the text must fit the context" fails context "$samples/gpt2" --model "$models/gpt2" -n 2000
+check "a missing folder is named" fails_with "absent/config.json: No such file" gpt2 --model "$work/absent"
+check "a prompt must be UTF-8" fails_with UTF-8 gpt2 --model "$models/gpt2" $'caf\xe9'
+check "a temperature must be a number" fails_with temperature gpt2 --temperature nan
+check "the text must fit the context" fails_with context "$samples/gpt2" --model "$models/gpt2" -n 2000
 # As a space, it would leave the two before it to be merged into one token.
-check "U+180E isn't a space" fails "prompt's 5 tokens" \
+check "U+180E isn't a space" fails_with "prompt's 5 tokens" \
   "$samples/gpt2" --model "$(dirname "$0")/../fixtures/models/gpt2" -n 2000 $'  \xe1\xa0\x8e'
 check "a missing file is named" refuses gpt2 vocab.json "vocab.json: No such file"
 check "cut-off weights are named" refuses gpt2 model.safetensors "model.safetensors: .*cut off" head -c 50000
@@ -126,7 +117,7 @@ check "deeply nested settings are refused" refuses gpt2 config.json "config.json
 check "another activation is refused" refuses gpt2 config.json "config.json: activation" sed s/gelu_new/relu/
 check "weights must fit the settings" refuses resnet config.json 'model.safetensors: tensor "fc.weight"' \
   sed 's/"num_classes": /&7/'
-check "a non-image is named" fails "config.json: isn't a readable image" \
+check "a non-image is named" fails_with "config.json: isn't a readable image" \
   "$samples/resnet" "$models/resnet/config.json" --model "$models/resnet"
-check "a missing picture is named" fails "absent.png: No such file" "$samples/resnet" "$work/absent.png"
+check "a missing picture is named" fails_with "absent.png: No such file" "$samples/resnet" "$work/absent.png"
 report

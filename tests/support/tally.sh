@@ -16,6 +16,15 @@ check() {
   fi
 }
 
+# fails_with PATTERN COMMAND...
+fails_with() {
+  local message status
+  message=$("${@:2}" 2>&1)
+  status=$?
+  echo "$message"
+  ((status > 0 && status < 126)) && grep -aq -- "$1" <<<"$message"
+}
+
 report() {
   echo "$passed passed, $failed failed"
   ((failed == 0 && passed > 0))

@@ -114,10 +114,11 @@ TEST_CASE("fmt prints whatever has a to_string") {
 TEST_CASE("a profile is a table and a Chrome trace, in which labels stay text") {
   const Profile timed{{{"a\"<色>\\", 6e3, 3e3, {{0, 1e-6}, {1e-5, 3e-6}, {2e-5, 9e-6}}},
                        {"\xff", 0, 1e3, {{5e-6, 1e-6}}}}};
-  CHECK(to_string(timed) == R"(kernel   time (µs)   share   GFLOP/s     GB/s  ops
-     1         3.0   75.0%       2.0      1.0  a"<色>\
-     2         1.0   25.0%       0.0      1.0  �
- total         4.0  100.0%       1.5      1.0)");
+  CHECK(to_string(timed) == R"(  time (µs)   share   GFLOP/s     GB/s  layer, and its larger kernels
+        4.0  100.0%       1.5      1.0  forward
+        3.0   75.0%       2.0      1.0    1. a"<色>\
+        1.0   25.0%       0.0      1.0    2. �
+        4.0  100.0%       1.5      1.0  total)");
   const std::string json = to_chrome_trace(timed);
   CHECK(json.starts_with(R"({"traceEvents":[
 {"name":"a\"<色>\\","cat":"kernel","ph":"X","pid":1,"tid":1,"ts":0.000,"dur":1.000,"args":{"kernel":1,"FLOPs":6000,"bytes":3000,"GFLOP/s":6.000}},

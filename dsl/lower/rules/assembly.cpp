@@ -100,6 +100,32 @@ struct Pad {
   }
 };
 
+struct Reflection {
+  AxisId axis;
+  std::int64_t before, after;
+
+  Shape shape(Shapes x) const {
+    Shape padded = Pad{axis, before, after, {}}.shape(x);
+    const std::int64_t extent = x[0].axes()[find_axis(x[0], axis)].extent,
+                       most = std::max(before, after);
+    if (extent >= 0 && most > 0 && most >= extent)
+      fail("reflecting {} elements needs an axis of at least {}, not {}", most, most + 1, extent);
+    return padded;
+  }
+
+  Value lower(Builder& builder, Values x) const {
+    const Value& inner = x[0];
+    const int place = find_axis(inner.shape, axis);
+    const std::int64_t extent = inner.shape[place];
+    Value result = blank_like(builder, inner, shape(shapes_of(x)));
+    builder.copy(narrowed(inner, place, before, before, -1), narrowed(result, place, 0, before));
+    builder.copy(inner, narrowed(result, place, before, extent));
+    builder.copy(narrowed(inner, place, extent - 2, after, -1),
+                 narrowed(result, place, before + extent, after));
+    return result;
+  }
+};
+
 struct Roll {
   std::int64_t shift;
   AxisId axis;
@@ -183,6 +209,11 @@ NodeRef pad_node(const NodeRef& x, const AxisId& axis, std::int64_t before, std:
                  const Number& value) {
   check_constant(value, node_in(x).type);
   return of_parts("pad", {&x, 1}, Pad{axis, before, after, value});
+}
+
+NodeRef reflection_node(const NodeRef& x, const AxisId& axis, std::int64_t before,
+                        std::int64_t after) {
+  return of_parts("pad", {&x, 1}, Reflection{axis, before, after});
 }
 
 NodeRef roll_node(const NodeRef& x, std::int64_t shift, const AxisId* axis) {

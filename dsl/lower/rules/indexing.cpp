@@ -72,6 +72,43 @@ struct AxisIndex {
   }
 };
 
+/// An `axis_index` of features has extent 1 along them. Where a table's rows have those features,
+/// they take the place of these axes. The operands are the indices, the features and the table.
+struct WithoutFeatures {
+  AxisId axis;
+
+  Value view_of(const Value& indices, const Shape& features, const Shape& table) const {
+    Dimensions dimensions = indices.dimensions();
+    const std::span<const Axis> row = table.axes().subspan(find_axis(table, axis) + 1);
+    const std::ptrdiff_t count = std::ssize(row);
+    if (count >= features.rank() || features.rank() != indices.shape.rank()) return indices;
+    for (std::ptrdiff_t back = 1; back <= count; ++back) {
+      const Dimension& own = dimensions.end()[-back];
+      if (own.axis.extent != 1 || own.row == batch_row ||
+          !axes_fit(row.end()[-back], features.axes().end()[-back]))
+        return indices;
+    }
+    dimensions.resize(dimensions.size() - count);
+    return indices.viewed(dimensions);
+  }
+
+  Shape shape(Shapes x) const { return view_of(Value::hollow(x[0]), x[1], x[2]).shape; }
+  Value lower(Builder& /*builder*/, Values x) const {
+    return view_of(x[0], x[1].shape, x[2].shape);
+  }
+};
+
+/// The real operand of an `axis_index` that these indices are, or that they are an offset from.
+NodeRef features_behind(const Node& indices, int depth = 4) {
+  if (op_in<AxisIndex>(indices) != nullptr)
+    return is_inexact(indices.inputs[0]->type) ? indices.inputs[0] : NodeRef();
+  if (indices.op == nullptr || depth == 0) return {};
+  for (const NodeRef& operand : indices.inputs) {
+    if (NodeRef features = features_behind(*operand, depth - 1)) return features;
+  }
+  return {};
+}
+
 struct OneHot {
   std::int64_t classes;
   Type type;
@@ -101,7 +138,12 @@ struct OneHot {
 }  // namespace
 
 NodeRef take_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
-  return selection_node("take", x, indices, {axis, false});
+  const NodeRef features = features_behind(node_in(indices));
+  return selection_node("take", x,
+                        features ? make_procedure("positions", indices->type,
+                                                  {indices, features, x}, {}, WithoutFeatures{axis})
+                                 : indices,
+                        {axis, false});
 }
 
 NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {

@@ -118,6 +118,15 @@ NodeRef noise_node(Distribution distribution, Type type, const Shape& shape, con
   return node;
 }
 
+NodeRef split_key_node(const NodeRef& key, const NodeRef& n) {
+  const auto hashed = [](const NodeRef& by, const NodeRef& counter) {
+    return pointwise_node(op_of<ops::ThreefryCrypto>(), Type::u4x32, Type::u4x32, {by, counter});
+  };
+  // No random value has this counter, so no new key is made of the old one's values.
+  constexpr uint4x32 apart{0, 0, 0, 1U << 31};
+  return hashed(hashed(key, number_node(apart)), n);
+}
+
 void draw_for_each_slice(const NodeRef& random) { random->differs_by_slice = true; }
 
 Node& noise_key_of(Node& noise) {

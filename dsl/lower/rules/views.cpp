@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace weft::detail {
 namespace {
@@ -34,13 +35,25 @@ struct Volume {
             .name = names.size() == 1 && number == divisor ? names[0] : ""};
   }
 
+  bool operator==(const Volume&) const = default;
+
   std::int64_t number = 1;
   std::vector<std::string_view> names;
 };
 
+/// Each run-time length, with its capacity and the volume of the axes after it.
+auto places_of_lengths(const Shape& shape) {
+  std::vector<std::tuple<std::string_view, std::int64_t, Volume>> places;
+  for (int at = 0; at < shape.rank(); ++at) {
+    if (const Axis& axis = shape.axes()[at]; axis.has_length())
+      places.emplace_back(axis.name, axis.extent, shape.axes().subspan(at + 1));
+  }
+  return places;
+}
+
 void check_reshape(const Shape& from, const Shape& to) {
-  if (has_lengths(from) || has_lengths(to))
-    fail("shape {} can't become {}: a run-time length keeps its axis; use rearrange", from, to);
+  if (places_of_lengths(from) != places_of_lengths(to))
+    fail("shape {} can't become {}: a run-time length keeps its axis and its place", from, to);
   const Volume held(from.axes()), wanted(to.axes());
   if (held.names != wanted.names || held.number == wanted.number ||
       std::ranges::count(held.names, "") > 0)
@@ -90,8 +103,9 @@ struct Flatten {
     const int begin = find_axis(x[0], first), end = find_axis(x[0], last) + 1;
     if (begin >= end) fail("axis {} of shape {} comes after axis {}", begin, x[0], end - 1);
     Dimensions dimensions = dimensions_of(x[0]);
+    const std::span<const Axis> parts = x[0].axes().subspan(begin, end - begin);
     const Dimension joined{
-        Volume(x[0].axes().subspan(begin, end - begin)).divided_by(1),
+        parts.size() == 1 && parts[0].has_length() ? parts[0] : Volume(parts).divided_by(1),
         dimensions[begin].row == dimensions[end - 1].row ? dimensions[begin].row : output_row};
     dimensions.insert(dimensions.erase(dimensions.begin() + begin, dimensions.begin() + end),
                       joined);
@@ -173,6 +187,20 @@ struct AsBatch {
   }
 };
 
+struct AsMatrix {
+  int inputs;
+
+  Value view(const Value& x) const {
+    const std::ptrdiff_t outputs = std::ssize(x.shape.output()),
+                         end = std::ssize(x.shape.batch()) + outputs;
+    if (inputs < 0 || inputs > outputs)
+      fail("shape {} has {} output axes, so {} can't move", x.shape, outputs, inputs);
+    Dimensions dimensions = x.dimensions();
+    for (int back = 1; back <= inputs; ++back) dimensions[end - back].row = input_row;
+    return x.viewed(dimensions);
+  }
+};
+
 struct Flip {
   Axes axes;
 
@@ -230,6 +258,10 @@ NodeRef unsqueeze_node(const NodeRef& x, int position) {
 
 NodeRef as_batch_node(const NodeRef& x, int count) {
   return view_node("as_batch", x, AsBatch{count});
+}
+
+NodeRef as_matrix_node(const NodeRef& x, int inputs) {
+  return view_node("as_matrix", x, AsMatrix{inputs});
 }
 
 NodeRef flip_node(const NodeRef& x, const Axes& axes) {

@@ -13,6 +13,8 @@ class Dim : public detail::Handle {
  public:
   using Tree = detail::Leaf<detail::Type::i64, detail::Family::number>;
   Dim();
+  /// It holds this extent from the start.
+  explicit Dim(std::int64_t extent);
   /// An error until an expression that captures it has been bound and its extent is a number.
   std::int64_t value() const;
 };

@@ -64,6 +64,13 @@ auto opaque(NodeRef node) {
   return Expression<Leaf<type, Kind, Known, Sum>>(Wrap{std::move(node)});
 }
 
+/// The same value, in a C++ type that says nothing of its ops or its layout.
+template <class X>
+auto erased(const X& x) {
+  using Tree = typename X::Tree;
+  return Expression<Leaf<Tree::type, Tree::family, Layout{}, Tree::total>>(Wrap{consumed(x)});
+}
+
 /// An integer total in a narrower type. Computing it throws if it doesn't fit.
 NodeRef fitted_node(const NodeRef& total, Type type);
 

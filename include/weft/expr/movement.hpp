@@ -24,6 +24,9 @@ struct Window {
   std::int64_t size = 1, step = 1, dilation = 1;
 };
 
+/// Tells `pad` to mirror the elements around each end, which isn't itself repeated.
+struct Reflect {};
+
 namespace detail {
 
 NodeRef reshape_node(const NodeRef& x, const Shape& shape);
@@ -34,12 +37,15 @@ NodeRef slice_node(const NodeRef& x, const AxisId& axis, const Range& range);
 NodeRef select_node(const NodeRef& x, const AxisId& axis, std::int64_t index);
 NodeRef unsqueeze_node(const NodeRef& x, int position);
 NodeRef as_batch_node(const NodeRef& x, int count);
+NodeRef as_matrix_node(const NodeRef& x, int inputs);
 NodeRef flip_node(const NodeRef& x, const Axes& axes);
 NodeRef unfold_node(const NodeRef& x, const AxisId& axis, const Window& window);
 NodeRef contiguous_node(const NodeRef& x, bool always_copies);
 NodeRef fold_node(const NodeRef& x, const AxisId& axis, std::int64_t extent, const Window& window);
 NodeRef pad_node(const NodeRef& x, const AxisId& axis, std::int64_t before, std::int64_t after,
                  const Number& value);
+NodeRef reflection_node(const NodeRef& x, const AxisId& axis, std::int64_t before,
+                        std::int64_t after);
 /// With no axis, all the elements move as one line.
 NodeRef roll_node(const NodeRef& x, std::int64_t shift, const AxisId* axis);
 NodeRef stack_node(const std::vector<NodeRef>& parts, int position);
@@ -147,6 +153,12 @@ auto as_batch(X x, int count = 1, std::source_location where = std::source_locat
   return detail::moved<X>(detail::as_batch_node(detail::viewed_node(x, where), count), where);
 }
 
+/// Moves the last `inputs` output axes to the input row, so that a weight from a file composes.
+template <Shaped X>
+auto as_matrix(X x, int inputs = 1, std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(detail::as_matrix_node(detail::viewed_node(x, where), inputs), where);
+}
+
 template <Shaped X>
 auto flip(X x, const Axes& axes, std::source_location where = std::source_location::current()) {
   return detail::moved<X>(detail::flip_node(detail::viewed_node(x, where), axes), where);
@@ -191,6 +203,12 @@ auto pad(const X& x, const AxisId& axis, std::int64_t before, std::int64_t after
          std::source_location where = std::source_location::current()) {
   return detail::moved<X>(
       detail::pad_node(detail::bound_node(x, where), axis, before, after, value), where);
+}
+template <Shaped X, std::same_as<Reflect> How>
+auto pad(const X& x, const AxisId& axis, std::int64_t before, std::int64_t after, How /*how*/,
+         std::source_location where = std::source_location::current()) {
+  return detail::moved<X>(
+      detail::reflection_node(detail::bound_node(x, where), axis, before, after), where);
 }
 
 /// Moves each element `shift` places on, and those that pass the end to the start.

@@ -1,5 +1,6 @@
 // Random values from Threefry. Each depends on the seed and its place alone, never on threads.
 #pragma once
+#include <weft/array/array.hpp>
 #include <weft/expr/expression.hpp>
 
 #include <cstdint>
@@ -23,6 +24,8 @@ NodeRef random_node(Distribution distribution, Type type, const Shape& shape, co
                     const NodeRef& key);
 /// The same with the next key, which a routine moves on in each call.
 NodeRef noise_node(Distribution distribution, Type type, const Shape& shape, const NodeRef& like);
+
+NodeRef split_key_node(const NodeRef& key, const NodeRef& n);
 
 /// Though it has a key, it is to give other values for each slice of a `vmap`, as a dropout must.
 void draw_for_each_slice(const NodeRef& random);
@@ -52,6 +55,25 @@ auto random_values(const Shape& shape, const NodeRef& like, const Key& key) {
 }
 
 }  // namespace detail
+
+/// The n-th of the keys that a key gives, which are independent of it and of each other. It is a
+/// plain `uint4x32` unless the key or `n` is an array or a tensor.
+template <class Key, class Number>
+auto split_key(const Key& key, const Number& n) {
+  using namespace detail;
+  static_assert(is_whole(TreeOf<Key>::type) || TreeOf<Key>::type == Type::u4x32,
+                "a key is an integer or a uint4x32");
+  static_assert(is_whole(TreeOf<Number>::type), "keys are counted by integers");
+  constexpr Family family = family_of({{TreeOf<Key>::type, TreeOf<Key>::family},
+                                       {TreeOf<Number>::type, TreeOf<Number>::family},
+                                       {Type::u4x32, Family::array}});
+  const auto split = opaque<Type::u4x32, family>(split_key_node(consumed(key), consumed(n)));
+  if constexpr (Element<Key> && Element<Number>) {
+    return Array<uint4x32>(split).item();
+  } else {
+    return split;
+  }
+}
 
 /// One value in [0, 1) from each `uint4x32`. An integer type takes its lowest bits.
 template <Element T, Shaped X>

@@ -3,6 +3,7 @@
 #include <weft/array/array.hpp>
 #include <weft/graph/tensor.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <source_location>
@@ -25,12 +26,14 @@ inline const RowHint no_axes{std::vector<std::int64_t>()};
 
 /// How a parameter's first values are drawn.
 struct Init {
-  enum class Kind : std::uint8_t { fan_in, uniform, normal, constant };
+  enum class Kind : std::uint8_t { fan_in, xavier, uniform, normal, constant };
   Kind kind = Kind::fan_in;
   double scale = 1;
 
   /// Uniform within ±gain/√fan-in. The fan-in is the size of the input row, or else the last axis.
   static constexpr Init fan_in(double gain = 1) { return {Kind::fan_in, gain}; }
+  /// Uniform within ±gain·√(6 / (fan-in + fan-out)). The fan-out is the size of the other axes.
+  static constexpr Init xavier(double gain = 1) { return {Kind::xavier, gain}; }
   static constexpr Init uniform(double bound) { return {Kind::uniform, bound}; }
   static constexpr Init normal(double deviation) { return {Kind::normal, deviation}; }
   static constexpr Init constant(double value) { return {Kind::constant, value}; }
@@ -45,8 +48,22 @@ struct Hints {
 
 namespace detail {
 
-NodeRef param_node(std::string_view name, Type type, const Hints& hints, Where where);
+/// A name, and the line that it is written on.
+struct NameAt {
+  template <std::convertible_to<std::string_view> Name>
+  NameAt(const Name& name, Where line = Where::current()) : text(name), where(line) {}
+
+  std::string_view text;
+  Where where;
+};
+
+// These three belong to the layer that is being called, if any. One is state unless its gradient is
+// required.
+NodeRef inferred_leaf(std::string_view name, Type type, const Hints& hints, Gradient need,
+                      Where where);
 NodeRef copied_leaf(std::string_view name, const NodeRef& array, Gradient need, Where where);
+NodeRef zeroed_leaf(std::string_view name, Type type, const Shape& shape, Where where);
+
 NodeRef state_node(std::string_view name, Type type, const Shape& shape, Where where);
 NodeRef constant_node(const NodeRef& array, Where where);
 NodeRef input_node(std::string_view name, Type type, const Shape& shape, Where where);
@@ -64,7 +81,8 @@ template <Element T = float>
 Tensor<T> param(std::string_view name, const Hints& hints = {},
                 std::source_location where = std::source_location::current()) {
   static_assert(detail::is_inexact(detail::type_of<T>), "only real and complex values are drawn");
-  return Tensor<T>(detail::Wrap{detail::param_node(name, detail::type_of<T>, hints, where)});
+  return Tensor<T>(detail::Wrap{
+      detail::inferred_leaf(name, detail::type_of<T>, hints, Gradient::required, where)});
 }
 
 /// A parameter with a copy of these values.
@@ -89,7 +107,21 @@ auto state(std::string_view name, const X& values,
 template <Element T = float>
 Tensor<T> state(std::string_view name, const Shape& shape,
                 std::source_location where = std::source_location::current()) {
-  return Tensor<T>(detail::Wrap{detail::state_node(name, detail::type_of<T>, shape, where)});
+  return Tensor<T>(detail::Wrap{detail::zeroed_leaf(name, detail::type_of<T>, shape, where)});
+}
+
+/// State whose shape is inferred, as a parameter's is. Braces can't give the `Init`, since they
+/// stand for a shape.
+template <Element T = float, std::same_as<Init> First>
+Tensor<T> state(std::string_view name, const First& init,
+                std::source_location where = std::source_location::current()) {
+  return Tensor<T>(detail::Wrap{detail::inferred_leaf(name, detail::type_of<T>, {.init = init},
+                                                      Gradient::prohibited, where)});
+}
+/// It starts as zeros.
+template <Element T = float>
+Tensor<T> state(const detail::NameAt& name) {
+  return state<T>(name.text, Init::constant(0), name.where);
 }
 
 /// Shares the array's storage, so routines see later changes to it.

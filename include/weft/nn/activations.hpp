@@ -3,6 +3,8 @@
 #include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
 
+#include <numbers>
+
 namespace weft::detail {
 
 /// What a softmax subtracts, so that nothing overflows. Added back, it would swamp the result.
@@ -20,6 +22,12 @@ template <Shaped X>
 auto gelu(const X& x) {
   constexpr double root_two_over_pi = 0.7978845608028654, cubic = 0.044715;
   return mul(0.5 * x, 1 + tanh(mul(x, root_two_over_pi + root_two_over_pi * cubic * mul(x, x))));
+}
+
+/// x times the normal distribution function, as in BERT.
+template <Shaped X>
+auto gelu_exact(const X& x) {
+  return mul(0.5 * x, 1 + erf(x * (1 / std::numbers::sqrt2)));
 }
 
 template <Shaped X>

@@ -1,31 +1,22 @@
 // Attention and transformer blocks. A sequence is the last batch axis: `batch,time|features`.
 #pragma once
 #include <weft/nn/activations.hpp>
+#include <weft/nn/attend.hpp>
 #include <weft/nn/dense.hpp>
 #include <weft/nn/fitting.hpp>
 #include <weft/nn/norms.hpp>
 #include <weft/nn/pass.hpp>
 #include <weft/weft.hpp>
 
-#include <cmath>
 #include <cstdint>
-#include <limits>
+#include <optional>
 #include <string>
-#include <type_traits>
 
 namespace weft::detail {
 
-/// What `sees` gives, in the rows of the scores.
-template <class Sees, class Scores>
-auto mask_for(const Sees& sees, const Scores& scores) {
-  if constexpr (Shaped<std::remove_cvref_t<decltype(sees(scores))>>) {
-    return fitted(Fit::mask, "attend", sees(scores), scores);
-  } else {
-    return sees(scores);
-  }
-}
-
 [[noreturn]] void refuse_heads(const std::string& name, bool rotary, Where where);
+
+[[noreturn]] void refuse_dropout_without_pass(Where where);
 
 /// The positions, which must be below the length of the cache's first axis.
 NodeRef cache_positions_node(const NodeRef& positions, const NodeRef& cache);
@@ -34,63 +25,12 @@ NodeRef cache_positions_node(const NodeRef& positions, const NodeRef& cache);
 
 namespace weft::nn {
 
-/// Queries of `...,s|h,d` and keys and values of `...,t|h,d` give `...,s|h,d`. `sees` takes the
-/// scores, of `...,h,s|t`, and gives a mask that is non-zero where a query sees a key: a number, or
-/// with only the keys' axis, or with the scores' rank. A query that sees no key gives zeros.
-template <Shaped Q, Shaped K, Shaped V, class Sees>
-auto attend(const Q& queries, const K& keys, const V& values, const Sees& sees) {
-  constexpr double hidden = -std::numeric_limits<double>::infinity();
-  const Dim d;
-  const auto scores = einsum<"...,s|h,d;...,t|h,d=>...,h,s|t">(queries, keys, dim<"d">(d));
-  const auto masked = where(detail::mask_for(sees, scores), scores * recip_sqrt(d), hidden);
-  const auto top = detail::highest(masked, -1);
-  const auto powers = exp(masked - where(top == hidden, 0, top));
-  const auto total = sum(powers, -1, Reduced::keep);
-  return einsum<"...,h,s|t;...,t|h,d=>...,s|h,d">(mul(powers, recip(where(total, total, 1))),
-                                                  values);
-}
-
-/// Masks for `attend`.
-inline constexpr auto sees_all = [](const auto& /*scores*/) { return 1; };
-inline constexpr auto sees_the_past = [](const auto& scores) {
-  return axis_index(scores, -1) <= axis_index(scores, -2);
-};
-
-/// For padding: `mask` has the shape of the tokens, in any rows, and is non-zero for those seen.
-template <Shaped Mask>
-auto sees_keys(const Mask& mask) {
-  return [mask](const auto& scores) {
-    return detail::fitted(detail::Fit::keys, "sees_keys", mask, scores);
-  };
-}
-
-template <class First, class Second>
-auto sees_both(const First& first, const Second& second) {
-  return [first, second](const auto& scores) {
-    return detail::mask_for(first, scores) && detail::mask_for(second, scores);
-  };
-}
-
-/// Rotary positions (Su and others, 2021): turns feature i of each head, with feature i + width/2,
-/// by an angle that grows with the position. `x` is `...,t|h,width`, and `positions` are `t|`.
-template <Shaped X, Indices P>
-auto rotate(const X& x, const P& positions, std::int64_t width, double base = 10'000,
-            Where where = Where::current()) {
-  using Result = detail::ValueOf<decltype(exp(x))>;
-  using Turn = detail::Precise<Result>;
-  const Array<double> speeds =
-      exp(arange<double>(width / 2) * (-2 * std::log(base) / static_cast<double>(width)));
-  const auto angles = mul(detail::fitted(detail::Fit::positions, "rotate", positions, x), speeds);
-  const auto cosine = cast<Turn>(cos(angles)), sine = cast<Turn>(sin(angles));
-  const auto first = slice(x, -1, {0, width / 2}, where), second = slice(x, -1, {width / 2}, where);
-  return detail::converted<Result>(concat<"...|h,a;...|h,b=>...|h,a^b">(
-      mul(first, cosine) - mul(second, sine), mul(second, cosine) + mul(first, sine)));
-}
-
 struct AttentionOptions {
   std::int64_t heads = 1;
   bool causal = true;
   bool rotary = false;
+  /// The rate at which training drops each query's shares of the keys.
+  double dropout = 0;
 };
 
 /// The keys and values of one sequence so far. Before each call, `set_length("past", n)` tells the
@@ -108,20 +48,33 @@ struct Attention {
       : options(chosen),
         head_width(width_of_a_head(name, width, chosen, where)),
         project(name + ".qkv", {3, chosen.heads, head_width}, where),
-        join(name + ".out", width, where) {}
+        join(name + ".out", width, where) {
+    if (options.dropout != 0) dropout_.emplace(name + ".dropout", options.dropout, where);
+  }
 
   template <TensorLike X>
+  Tensor<T> operator()(const X& x, Pass& pass, Where where = Where::current()) const {
+    return options.causal ? masked(x, sees_the_past, pass, where)
+                          : masked(x, sees_all, pass, where);
+  }
+  template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
-    return options.causal ? masked(x, sees_the_past, where) : masked(x, sees_all, where);
+    Pass pass = unneeded_pass(where);
+    return (*this)(x, pass, where);
   }
 
   /// With the caller's mask, as in `attend`, in place of the causal one.
   template <TensorLike X, class Sees>
-  Tensor<T> masked(const X& x, const Sees& sees, Where where = Where::current()) const {
+  Tensor<T> masked(const X& x, const Sees& sees, Pass& pass, Where where = Where::current()) const {
     const Context scope = detail::layer_context(join.weights, ".out.w");
     Heads heads = split(x, where);
     turn(heads, axis_index(heads.queries, -3), where);
-    return join(attend(heads.queries, heads.keys, heads.values, sees), where);
+    return mix(heads, sees, pass, where);
+  }
+  template <TensorLike X, class Sees>
+  Tensor<T> masked(const X& x, const Sees& sees, Where where = Where::current()) const {
+    Pass pass = unneeded_pass(where);
+    return masked(x, sees, pass, where);
   }
 
   KeyValueCache<T> make_cache(std::int64_t capacity) const {
@@ -146,8 +99,8 @@ struct Attention {
     const Code writes{assign<"=:">(take(cache.keys, 0, slots), heads.keys, where),
                       assign<"=:">(take(cache.values, 0, slots), heads.values, where)};
     const auto sees = [&](const auto& scores) { return axis_index(scores, -1) <= slots; };
-    return join(attend(pass.carry(heads.queries, writes, where), cache.keys, cache.values, sees),
-                where);
+    return mix({pass.carry(heads.queries, writes, where), cache.keys, cache.values}, sees, pass,
+               where);
   }
 
   AttentionOptions options;
@@ -179,6 +132,20 @@ struct Attention {
     heads.queries = {rotate(heads.queries, positions, head_width), where};
     heads.keys = {rotate(heads.keys, positions, head_width), where};
   }
+
+  template <class Sees>
+  Tensor<T> mix(const Heads& heads, const Sees& sees, Pass& pass, Where where) const {
+    auto shares = detail::erased(detail::attention_shares(heads.queries, heads.keys, sees));
+    if (dropout_ && pass.training()) shares = detail::erased((*dropout_)(shares, pass, where));
+    return join(detail::mixed_values(shares, heads.values), where);
+  }
+
+  Pass unneeded_pass(Where where) const {
+    if (dropout_) detail::refuse_dropout_without_pass(where);
+    return {};
+  }
+
+  std::optional<Dropout> dropout_;
 };
 
 /// Attention and then a GELU network four times as wide, each after a norm and beside a residual.
@@ -194,6 +161,9 @@ struct TransformerBlock {
 
   Tensor<T> operator()(const Tensor<T>& x, Where where = Where::current()) const {
     return feed_forward({x + attention(first_norm(x, where), where), where}, where);
+  }
+  Tensor<T> operator()(const Tensor<T>& x, Pass& pass, Where where = Where::current()) const {
+    return feed_forward({x + attention(first_norm(x, where), pass, where), where}, where);
   }
 
   template <Indices P>

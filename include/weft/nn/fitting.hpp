@@ -17,6 +17,8 @@ enum class Fit : std::uint8_t {
   features,
   /// To attention's scores.
   mask,
+  /// The same, or to their last axes.
+  bias,
   /// A mask of the tokens, to the keys' axis of the scores.
   keys,
   /// To the batch row of sequences, with an output axis of 1.
@@ -27,6 +29,9 @@ enum class Fit : std::uint8_t {
 
 NodeRef fitting_node(Fit how, std::string_view user, const NodeRef& x, const NodeRef& other,
                      Family family, Where where);
+
+/// Throws unless an option is from 0 to 1.
+void require_share(std::string_view user, std::string_view option, double value, Where where);
 
 /// `user` names the op in errors. With a line, the shapes are checked now and not when it is bound.
 template <class X, class Other>

@@ -7,6 +7,8 @@
 #include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace weft::detail {
@@ -29,6 +31,35 @@ auto cross_entropy(const X& logits, const Labels& labels, Where line = Where::cu
   const auto top = detail::highest(logits, -1);
   const auto total = sum(exp(difference(logits, top)), -1, Reduced::keep);
   return mean(log(total) - difference(gather(logits, -1, classes), top));
+}
+
+struct CrossEntropyOptions {
+  /// Examples with this label are left out of the mean, which is 0 if all are.
+  std::optional<std::int64_t> ignored{};
+  /// The share of each target that is spread evenly over all classes.
+  double smoothing = 0;
+};
+
+template <Shaped X, Indices Labels>
+auto cross_entropy(const X& logits, const Labels& labels, const CrossEntropyOptions& options,
+                   Where line = Where::current()) {
+  using namespace detail;
+  require_share("cross_entropy", "smoothing", options.smoothing, line);
+  const auto classes =
+      cast<std::int64_t>(fitted(Fit::labels, "cross_entropy", labels, logits, line));
+  const auto counts =
+      classes != options.ignored.value_or(0) || static_cast<int>(!options.ignored.has_value());
+  // Selected, since what stands in the place of padding needn't be finite.
+  const auto kept = where(counts, logits, 0);
+  const auto top = highest(kept, -1);
+  auto chosen = erased(difference(gather(kept, -1, where(counts, classes, 0)), top));
+  // With none, a class whose logit is -∞ costs nothing.
+  if (options.smoothing > 0) {
+    chosen = erased((1 - options.smoothing) * chosen +
+                    options.smoothing * mean(difference(kept, top), -1, Reduced::keep));
+  }
+  const auto each = log(sum(exp(difference(kept, top)), -1, Reduced::keep)) - chosen;
+  return sum(where(counts, each, 0)) / maximum(sum(counts), 1);
 }
 
 template <Shaped X, Shaped Y>

@@ -66,6 +66,41 @@ struct RmsNorm {
   double epsilon;
 };
 
+/// Over all output axes of each example, apart for each of `groups` runs of its features.
+template <Element T = float>
+struct GroupNorm {
+  GroupNorm(const std::string& name, std::int64_t group_count, double added_to_variance = 1e-5,
+            Where where = Where::current())
+      : gain(detail::per_feature<T>(name + ".gain", 1, where)),
+        bias(detail::per_feature<T>(name + ".bias", 0, where)),
+        groups(group_count),
+        epsilon(added_to_variance) {}
+
+  template <TensorLike X>
+  Tensor<T> operator()(const X& x, Where where = Where::current()) const {
+    const Context scope = detail::layer_context(gain, ".gain");
+    const auto gains = detail::fitted(detail::Fit::features, "GroupNorm", gain, x, where);
+    const auto grouped = einsum<"...|..s..,(g,c)=>...|..s..,g,c">(
+        detail::converted<detail::Precise<T>>(x), dim<"g">(groups));
+    const auto mean_of = [](const auto& values) {
+      const Dim s, c;
+      const auto sums = einsum<"...|..s..,g,c=>...|g,0">(values, dim<"s">(s), dim<"c">(c));
+      return sums / maximum(s, 1) / c;
+    };
+    // The first sum of large values is off by more than they differ, and the second mends it.
+    const auto shifted = grouped - stop_gradient(mean_of(grouped));
+    const auto centred = shifted - mean_of(shifted);
+    const auto scaled = mul(centred, recip_sqrt(mean_of(pow(centred, 2)) + epsilon));
+    return {
+        detail::converted<T>(mul(einsum<"...|..s..,g,c=>...|..s..,(g,c)">(scaled), gains) + bias),
+        where};
+  }
+
+  Tensor<T> gain, bias;
+  std::int64_t groups;
+  double epsilon;
+};
+
 struct BatchNormOptions {
   /// The weight of each batch in the running statistics.
   double momentum = 0.1;

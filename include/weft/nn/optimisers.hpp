@@ -22,6 +22,8 @@ struct SgdOptions {
   double momentum = 0;
   /// Added to the gradient, times the parameter.
   double weight_decay = 0;
+  /// Steps along the gradient plus the momentum times the new velocity.
+  bool nesterov = false;
 };
 
 struct AdamOptions {

@@ -61,10 +61,13 @@ class BasicExtents {
         guessing_(guessing),
         sources_(spec.names.count, -1) {
     for (int id = 0; id < spec.names.count; ++id) names[id].extent = spec.names[id].extent;
+    for (int id = 0; id < spec.variables.count; ++id) sizes[id] = spec.variables[id].extent;
   }
 
   std::vector<Axis> names;
   std::vector<AxisRow> variables;
+  /// The product of each variable's extents, where a `dim` gives it; otherwise negative.
+  std::int64_t sizes[max_variables]{};
   Message error;
 
  protected:
@@ -95,6 +98,7 @@ class BasicExtents {
     }
     if (axis.has_length()) return fail("the run-time length ", axis.name, " can't be split");
     if (item.kind == Item::group || item.kind == Item::concat) return relate_parts(item, n);
+    if (item.has_open_factor()) return learn(item, 0, {Axis::dynamic});
     if (item.kind == Item::window) return relate_window(item, n);
     const std::int64_t start =
         item.kind == Item::strided && !is_result(item.side) ? item.amount : 0;
@@ -116,6 +120,7 @@ class BasicExtents {
       }
     }
     if (item.kind == Item::group || item.kind == Item::concat) return joined(item, -1);
+    if (item.has_open_factor()) return {result ? Axis::dynamic : Axis::unknown};
     if (!result && item.stride != 1) return {};
     const Wide o = part_extent(item, 0);
     if (item.kind == Item::window) {
@@ -124,6 +129,29 @@ class BasicExtents {
     }
     return derived({o},
                    item.stride * o + (item.kind == Item::strided && !result ? item.amount : 0));
+  }
+
+  /// Holds a variable to its size, which gives the extent of an axis that is the only open one.
+  constexpr bool relate_size(int id) {
+    AxisRow& variable = variables[id];
+    const std::int64_t size = sizes[id];
+    if (size >= 0 && !variable.known && guessing_) variable = {true, {Axis{size}}};
+    if (size < 0 || !variable.known) return true;
+    Axis* open = nullptr;
+    Wide rest = 1;
+    for (Axis& axis : variable.axes) {
+      if (axis.extent == Axis::unknown && open == nullptr) {
+        open = &axis;
+      } else if (axis.extent < 0 || axis.has_length() || (rest *= axis.extent) > max_extent) {
+        return true;
+      }
+    }
+    if (open != nullptr && rest > 0 && size % rest == 0)
+      return open->extent = static_cast<std::int64_t>(size / rest), true;
+    return rest == size ||
+           fail("the axes of ..", spec_.variables[id].text, ".. have ",
+                open != nullptr ? "a multiple of " : "", static_cast<std::int64_t>(rest),
+                " elements, but its dim is ", size);
   }
 
   const Spec& spec_;

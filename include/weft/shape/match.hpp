@@ -102,7 +102,7 @@ class BasicMatcher : public Extents {
       }
     }
     for (int id = 0; id < spec_.variables.count; ++id) {
-      if (!read_variable(id)) return false;
+      if (!read_variable(id) || !relate_size(id)) return false;
     }
     // Each round settles a name, except where NumPy's stretching takes one back.
     for (int round = 0; round == 0 || (progress_ && round <= 2 * spec_.names.count); ++round) {

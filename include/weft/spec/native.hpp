@@ -58,7 +58,7 @@ class NativeParser {
       if (is_word_character(in_.peek()) && is_space(in_.text[in_.at - 1])) {
         return spec_.fail(in_.at, "a space inside an axis name; separate axes with commas");
       }
-    } while (in_.eat(","));
+    } while (in_.eat(",") && !row_ends());
     return true;
   }
 
@@ -115,10 +115,14 @@ class NativeParser {
 
   /// An item that starts with a name or a number, which may go on with `*`, `+` or `^`.
   constexpr bool compound() {
-    if (!simple()) return false;
+    const bool has_named_stride = sees_named_factor();
+    if (!(has_named_stride ? spec_.open_item(Item::strided, row_, in_.at) : simple())) return false;
     Item& item = spec_.item();
-    if (in_.sees("^")) return concat(item);
-    if (item.kind == Item::fixed) {
+    if (has_named_stride) {
+      if (!named_factor(item.stride, item.named_stride) || !name()) return false;
+    } else if (in_.sees("^")) {
+      return concat(item);
+    } else if (item.kind == Item::fixed) {
       if (!in_.eat("*")) return true;
       if (item.amount == 0) return spec_.fail(item.position, "a stride of zero");
       item.kind = Item::strided;
@@ -126,9 +130,27 @@ class NativeParser {
       item.amount = 0;
       if (!name()) return false;
     }
-    const bool padded = in_.eat("=+"), marked = padded || in_.eat("<+");
+    const bool padded = eat_before_plus("="), marked = padded || eat_before_plus("<");
     if (!marked && !in_.eat("+")) return true;
     return window_or_offset(item, padded ? Item::padded : Item::window, marked);
+  }
+
+  constexpr bool sees_named_factor() {
+    if (!is_letter(in_.peek())) return false;
+    Scanner ahead = in_;
+    ahead.word();
+    return ahead.sees("*");
+  }
+  constexpr bool named_factor(std::int64_t& value, std::int8_t& id) {
+    const std::size_t at = in_.at;
+    value = -1;
+    return spec_.add_factor(in_.word(), at, id) && in_.eat("*");
+  }
+  constexpr bool eat_before_plus(std::string_view mark) {
+    Scanner ahead = in_;
+    if (!ahead.eat(mark) || !ahead.eat("+")) return false;
+    in_ = ahead;
+    return true;
   }
 
   constexpr bool window_or_offset(Item& item, Item::Kind kind, bool must_be_window) {
@@ -139,10 +161,12 @@ class NativeParser {
       if (!in_.eat("*")) {
         if (must_be_window) return spec_.fail(at, "a window needs an axis name after '+'");
         item.kind = Item::strided;
-        return !in_result_ || spec_.assigned || item.amount < item.stride ||
+        return !in_result_ || spec_.assigned || item.stride < 0 || item.amount < item.stride ||
                spec_.fail(at, "a result's offset must be below its stride");
       }
       if (item.amount == 0) return spec_.fail(at, "a dilation of zero");
+    } else if (sees_named_factor() && !named_factor(item.amount, item.named_dilation)) {
+      return false;
     }
     item.kind = kind;
     return name();
@@ -178,7 +202,6 @@ class NativeParser {
     return (value >= 0 && value < largest_number) || spec_.fail(at, "this number is too large");
   }
 
-  static constexpr std::int64_t largest_number = std::int64_t{1} << 48;
   Spec& spec_;
   Scanner in_;
   bool words_;

@@ -32,17 +32,42 @@ constexpr bool is_skipped_part(const Spec& spec, int id) {
   return false;
 }
 
+/// False if the list lacks its name.
+template <class List>
+constexpr bool give_extent(Spec& spec, List& list, const GivenExtent& dim) {
+  const int id = Spec::find(list, dim.name);
+  if (id < 0) return false;
+  if (list[id].given) spec.fail(list[id].position, "two dims for axis ", dim.name);
+  list[id].given = true;
+  list[id].extent = dim.extent;
+  return true;
+}
+
+/// One name may be both an axis and a stride, as where windows just touch.
 constexpr void give_extents(Spec& spec, std::span<const GivenExtent> dims) {
   for (const GivenExtent& dim : dims) {
-    const int id = Spec::find(spec.names, dim.name);
-    if (id < 0) {
+    const bool is_factor = give_extent(spec, spec.factors, dim);
+    if (!give_extent(spec, spec.names, dim) && !give_extent(spec, spec.variables, dim) &&
+        !is_factor)
       spec.fail(0, "no axis ", dim.name, " for dim<\"", dim.name, "\">");
-    } else if (spec.names[id].given) {
-      spec.fail(spec.names[id].position, "two dims for axis ", dim.name);
-    } else {
-      spec.names[id].given = true;
-      spec.names[id].extent = dim.extent;
-    }
+  }
+}
+
+constexpr void put_in_factors(Spec& spec) {
+  for (const Name& factor : spec.factors) {
+    if (!factor.given)
+      spec.fail(factor.position, factor.text, " has no value; add dim<\"", factor.text, "\">(n)");
+    if (factor.extent == 0 || factor.extent >= largest_number)
+      spec.fail(factor.position, "the stride or dilation ", factor.text, " can't be ",
+                factor.extent);
+  }
+  for (int at = 0; at < spec.items.count && spec.factors.count > 0; ++at) {
+    Item& item = spec.items[at];
+    if (item.named_stride >= 0) item.stride = spec.factors[item.named_stride].extent;
+    if (item.named_dilation >= 0) item.amount = spec.factors[item.named_dilation].extent;
+    if (item.kind == Item::strided && item.side == spec.operands && !spec.assigned &&
+        item.stride > 0 && item.amount >= item.stride)
+      spec.fail(item.position, "a result's offset must be below its stride");
   }
 }
 
@@ -114,6 +139,7 @@ constexpr Spec parse_spec(std::string_view text, Use use, int operands,
               " but has ", operands);
   }
   give_extents(spec, dims);
+  put_in_factors(spec);
   check_names(spec, use);
   if (spec.dialect == Dialect::einops) check_einops_groups(spec);
   if (use == Use::concat) check_concat(spec);

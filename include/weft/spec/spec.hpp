@@ -10,7 +10,10 @@ namespace weft::detail {
 
 inline constexpr int max_operands = 32;
 inline constexpr int max_names = 64;
+inline constexpr int max_variables = 16;
 inline constexpr int max_spec_length = 1024;
+/// The numbers in a spec are below this.
+inline constexpr std::int64_t largest_number = std::int64_t{1} << 48;
 
 /// A shape's rows, in memory order.
 enum RowIndex : std::uint8_t { batch_row, output_row, input_row };
@@ -53,6 +56,11 @@ struct Item {
   std::int64_t stride = 1;
   /// A fixed index, a strided axis's offset or a window's dilation.
   std::int64_t amount = 0;
+  /// The factors that stand for the stride and the dilation, if they are names. Until a `dim` gives
+  /// such a one its value, that is -1.
+  std::int8_t named_stride = -1, named_dilation = -1;
+
+  constexpr bool has_open_factor() const { return stride < 0 || amount < 0; }
 };
 
 struct Spec {
@@ -64,7 +72,9 @@ struct Spec {
   Bounded<Part, 256> parts;
   Bounded<Name, max_names> names;
   /// The first three are each row's `...`.
-  Bounded<Name, 16> variables{.count = row_count};
+  Bounded<Name, max_variables> variables{.count = row_count};
+  /// The strides and dilations that are names.
+  Bounded<Name, 8> factors;
   /// Bit v is set if the rows that variable v stands for broadcast against each other.
   unsigned broadcasts = 0;
   /// The result has its own extents, as under `assign`.
@@ -126,6 +136,12 @@ struct Spec {
     variables[id].position = static_cast<int>(position);
     note_use(variables[id]);
     return add_part(Part::variable, id);
+  }
+  constexpr bool add_factor(std::string_view name, std::size_t position, std::int8_t& id) {
+    if (find(factors, name) < 0 && !factors.push({name, -1, false, static_cast<int>(position)}))
+      return fail(position, "too many named strides and dilations");
+    id = static_cast<std::int8_t>(find(factors, name));
+    return true;
   }
   /// While a spec is parsed, `operands` is the side being read.
   constexpr bool next_side(std::size_t position) {

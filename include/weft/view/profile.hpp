@@ -21,6 +21,10 @@ struct KernelProfile {
   /// Of one run.
   double flops = 0, bytes = 0;
   std::vector<Run> runs{};
+  /// Of its costliest op: the layer or the context that it was built in, and the user's line.
+  std::string layer{}, line{};
+  /// That op is part of a gradient.
+  bool is_backward = false;
 
   /// The median.
   double seconds() const;
@@ -35,6 +39,7 @@ struct Profile {
 /// Calls the routine, with all its effects, and times each kernel.
 Profile profile(const Routine& routine, int calls = 10);
 
+/// A row for each layer and direction, the costliest first, with its larger kernels below it.
 std::string to_string(const Profile& profile);
 std::ostream& operator<<(std::ostream& stream, const Profile& profile);
 

@@ -1,0 +1,135 @@
+// Attention as a function, with its masks and positions. A sequence is the last batch axis.
+#pragma once
+#include <weft/nn/activations.hpp>
+#include <weft/nn/fitting.hpp>
+#include <weft/nn/parameter_list.hpp>
+#include <weft/weft.hpp>
+
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <type_traits>
+
+namespace weft::detail {
+
+/// What `sees` gives, in the rows of the scores.
+template <class Sees, class Scores>
+auto mask_for(const Sees& sees, const Scores& scores) {
+  if constexpr (Shaped<std::remove_cvref_t<decltype(sees(scores))>>) {
+    return fitted(Fit::mask, "attend", sees(scores), scores);
+  } else {
+    return sees(scores);
+  }
+}
+
+/// Holds any function of the scores, since braces can't deduce its type.
+template <class Scores>
+struct ScoreBias {
+  ScoreBias() = default;
+  template <std::invocable<const Scores&> Function>
+  ScoreBias(Function function)
+      : of([function](const Scores& scores) {
+          const auto bias = fitted(Fit::bias, "attend", function(scores), scores);
+          static_assert(TensorLike<Scores> || !TensorLike<decltype(bias)>,
+                        "a bias that is a tensor needs queries or keys that are");
+          return Scores(Wrap{consumed(converted<Precise<typename Scores::value_type>>(bias))});
+        }) {}
+
+  std::function<Scores(const Scores&)> of;
+};
+
+template <class Q, class K>
+using ScoresOf =
+    decltype(erased(mul(exp(erased(std::declval<Q>())), exp(erased(std::declval<K>())))));
+
+}  // namespace weft::detail
+
+namespace weft::nn {
+
+template <class Scores>
+struct AttendOptions {
+  /// Of the products of queries and keys. By default it is 1/√d.
+  std::optional<double> scale{};
+  /// What it makes of the scaled scores is added to them. That has their last axes, in any rows.
+  detail::ScoreBias<Scores> bias{};
+};
+
+}  // namespace weft::nn
+
+namespace weft::detail {
+
+/// How much of each key's value each query takes: `...,h,s|t`.
+template <class Q, class K, class Sees>
+auto attention_shares(const Q& queries, const K& keys, const Sees& sees,
+                      const nn::AttendOptions<ScoresOf<Q, K>>& options = {}) {
+  constexpr double hidden = -std::numeric_limits<double>::infinity();
+  const Dim d;
+  const auto products = einsum<"...,s|h,d;...,t|h,d=>...,h,s|t">(queries, keys, dim<"d">(d));
+  ScoresOf<Q, K> scores =
+      options.scale ? erased(products * *options.scale) : erased(products * recip_sqrt(d));
+  if (options.bias.of) scores = erased(scores + options.bias.of(scores));
+  const auto masked = where(mask_for(sees, products), scores, hidden);
+  const auto top = highest(masked, -1);
+  const auto powers = exp(masked - where(top == hidden, 0, top));
+  const auto total = sum(powers, -1, Reduced::keep);
+  return mul(powers, recip(where(total, total, 1)));
+}
+
+template <class Shares, class V>
+auto mixed_values(const Shares& shares, const V& values) {
+  return einsum<"...,h,s|t;...,t|h,d=>...,s|h,d">(shares, values);
+}
+
+}  // namespace weft::detail
+
+namespace weft::nn {
+
+/// Queries of `...,s|h,d` and keys and values of `...,t|h,d` give `...,s|h,d`. `sees` takes the
+/// scores, of `...,h,s|t`, and gives a mask that is non-zero where a query sees a key: a number, or
+/// with only the keys' axis, or with the scores' rank. A query that sees no key gives zeros.
+template <Shaped Q, Shaped K, Shaped V, class Sees>
+auto attend(const Q& queries, const K& keys, const V& values, const Sees& sees,
+            const AttendOptions<detail::ScoresOf<Q, K>>& options = {}) {
+  return detail::mixed_values(detail::attention_shares(queries, keys, sees, options), values);
+}
+
+/// Masks for `attend`.
+inline constexpr auto sees_all = [](const auto& /*scores*/) { return 1; };
+inline constexpr auto sees_the_past = [](const auto& scores) {
+  return axis_index(scores, -1) <= axis_index(scores, -2);
+};
+
+/// For padding: `mask` has the shape of the tokens, in any rows, and is non-zero for those seen.
+template <Shaped Mask>
+auto sees_keys(const Mask& mask) {
+  return [mask](const auto& scores) {
+    return detail::fitted(detail::Fit::keys, "sees_keys", mask, scores);
+  };
+}
+
+template <class First, class Second>
+auto sees_both(const First& first, const Second& second) {
+  return [first, second](const auto& scores) {
+    return detail::mask_for(first, scores) && detail::mask_for(second, scores);
+  };
+}
+
+/// Rotary positions (Su and others, 2021): turns feature i of each head, with feature i + width/2,
+/// by an angle that grows with the position. `x` is `...,t|h,width`, and `positions` are `t|`.
+template <Shaped X, Indices P>
+auto rotate(const X& x, const P& positions, std::int64_t width, double base = 10'000,
+            Where where = Where::current()) {
+  using Result = detail::ValueOf<decltype(exp(x))>;
+  using Turn = detail::Precise<Result>;
+  const Array<double> speeds =
+      exp(arange<double>(width / 2) * (-2 * std::log(base) / static_cast<double>(width)));
+  const auto angles = mul(detail::fitted(detail::Fit::positions, "rotate", positions, x), speeds);
+  const auto cosine = cast<Turn>(cos(angles)), sine = cast<Turn>(sin(angles));
+  const auto first = slice(x, -1, {0, width / 2}, where), second = slice(x, -1, {width / 2}, where);
+  return detail::converted<Result>(concat<"...|h,a;...|h,b=>...|h,a^b">(
+      mul(first, cosine) - mul(second, sine), mul(second, cosine) + mul(first, sine)));
+}
+
+}  // namespace weft::nn
