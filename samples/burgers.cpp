@@ -26,12 +26,12 @@ Array<float> exact_solution(const Array<float>& x, double t) {
 }
 
 void sample(int steps) {
-  const nn::Dense first("first", 32), second("second", 32), third("third", 32), last("last", 1);
   // Its form meets the conditions at the start and at both ends, whatever the network gives.
-  const auto solution = [&](const Tensor<float>& x, const Tensor<float>& t) -> Tensor<float> {
-    const Tensor<float> learnt = last(tanh(third(tanh(second(tanh(first(join({4 * x, t}, -1))))))));
-    return mul(mul(t, 1 - mul(x, x)), learnt) - sin(pi * x);
-  };
+  const auto solution = nn::layer("u", [](const Tensor<float>& x, const Tensor<float>& t) {
+    Tensor<float> h = join({4 * x, t}, -1);
+    for (const char* name : {"first", "second", "third"}) h = tanh(nn::Dense(name, 32)(h));
+    return mul(mul(t, 1 - mul(x, x)), nn::Dense("last", 1)(h)) - sin(pi * x);
+  });
 
   // Each step has new points, and more of them near the front at 0.
   const Tensor<float> points = constant(zeros("512|1")),

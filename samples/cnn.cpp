@@ -14,19 +14,14 @@ using namespace weft;
 
 namespace {
 
-struct Cnn {
-  Tensor<float> operator()(const Tensor<std::uint8_t>& images) const {
-    Tensor<float> x = einsum<"b|y,x=>b|y,x,0">(cast<float>(images) / 128 - 0.5);
-    x = nn::max_pool(relu(first(x)));
-    x = nn::max_pool(relu(second(x)));
-    return last(relu(hidden(x)));
-  }
+Tensor<float> cnn(const Tensor<std::uint8_t>& images) {
+  Tensor<float> x = einsum<"b|y,x=>b|y,x,0">(cast<float>(images) / 128 - 0.5);
+  x = nn::max_pool(relu(nn::Convolution("first", 32)(x)));
+  x = nn::max_pool(relu(nn::Convolution("second", 64)(x)));
+  return nn::Dense("last", 10)(relu(nn::Dense("hidden", 128)(x)));
+}
 
-  nn::Convolution<> first{"first", 32}, second{"second", 64};
-  nn::Dense<> hidden{"hidden", 128}, last{"last", 10};
-};
-
-void train(const Cnn& model, const samples::Examples& data, int steps) {
+void train(const auto& model, const samples::Examples& data, int steps) {
   nn::Batches batches(data.labels.size(), 64);
   const auto chosen = input<std::int64_t>("chosen", "batch|");
   const Tensor<float> logits = model(take(constant(data.images), 0, chosen));
@@ -45,7 +40,7 @@ void train(const Cnn& model, const samples::Examples& data, int steps) {
 }
 
 /// A few images at a time, because the first layer's output is 128 times as large as they are.
-double accuracy(const Cnn& model, const samples::Examples& test) {
+double accuracy(const auto& model, const samples::Examples& test) {
   nn::Batches batches(test.labels.size(), 64);
   const auto chosen = input<std::int64_t>("chosen", "batch|");
   const auto guesses = argmax(model(take(constant(test.images), 0, chosen)), -1);
@@ -62,7 +57,7 @@ double accuracy(const Cnn& model, const samples::Examples& test) {
 void sample(const std::string& folder, int steps) {
   const samples::Examples data = samples::load_fashion_mnist(folder, "train");
   const samples::Examples test = samples::load_fashion_mnist(folder, "t10k");
-  const Cnn model;
+  const auto model = nn::layer("cnn", cnn);
   train(model, data, steps);
   fmt::print("test accuracy: {:.2f}%\n", 100 * accuracy(model, test));
 }

@@ -51,7 +51,8 @@ class Embedder {
     samples::Tensors weights;
     for (const Tensor<float>& each : encoder_.tensors())
       (samples::is_adapter(each.label()) ? adapters : weights).push_back(each);
-    samples::load_weights(files["model.safetensors"], weights, samples::name_in_model);
+    samples::load_weights(files["model.safetensors"], weights, samples::name_in_model,
+                          {.unused = {"pooler.*", "embeddings.position_ids"}});
     for (const Tensor<float>& each : weights) each.set_gradient(Gradient::prohibited);
   }
 

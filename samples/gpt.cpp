@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <cstdio>
 #include <string>
-#include <vector>
 
 #include "command_line.hpp"
 #include "corpus.hpp"
@@ -19,30 +18,20 @@ namespace {
 constexpr int layers = 3, width = 96, heads = 4, context = 64, batch_size = 16;
 using Bytes = Array<std::uint8_t>;
 
-struct Gpt {
-  Gpt() {
-    for (int i = 0; i < layers; ++i) {
-      blocks.emplace_back(fmt::format("block{}", i), width,
-                          nn::AttentionOptions{.heads = heads, .rotary = true});
-    }
-  }
+/// From bytes of `batch,time|` to the logits of the byte after each.
+Tensor<float> gpt(const Tensor<std::uint8_t>& bytes) {
+  const nn::Embedding embed("bytes", 256, width, Init::normal(0.1));
+  Tensor<float> x = embed(bytes);
+  for (int i = 0; i < layers; ++i)
+    x = nn::TransformerBlock(fmt::format("block{}", i), width, {.heads = heads, .rotary = true})(x);
+  return embed.logits(nn::LayerNorm("norm")(x));
+}
+using Gpt = nn::Layer<decltype(&gpt)>;
 
-  /// From bytes of `batch,time|` to the logits of the byte after each.
-  Tensor<float> operator()(const Tensor<std::uint8_t>& bytes) const {
-    Tensor<float> x = embed(bytes);
-    for (const nn::TransformerBlock<>& block : blocks) x = block(x);
-    return embed.logits(norm(x));
-  }
-
-  /// Each passage is one byte longer than the context.
-  Tensor<float> loss(const Tensor<std::uint8_t>& passages) const {
-    return nn::cross_entropy((*this)(slice(passages, 1, {0, context})), slice(passages, 1, {1}));
-  }
-
-  nn::Embedding<> embed{"bytes", 256, width, Init::normal(0.1)};
-  std::vector<nn::TransformerBlock<>> blocks;
-  nn::LayerNorm<> norm{"norm"};
-};
+/// Each passage is one byte longer than the context.
+Tensor<float> loss_of(const Gpt& model, const Tensor<std::uint8_t>& passages) {
+  return nn::cross_entropy(model(slice(passages, 1, {0, context})), slice(passages, 1, {1}));
+}
 
 Tensor<std::uint8_t> passage_input() {
   return input<std::uint8_t>("passages", Shape(fmt::format("batch,{}|", context + 1)));
@@ -52,7 +41,7 @@ void train(const Gpt& model, const Bytes& text, int steps) {
   const Bytes passages = unfold(text, 0, {.size = context + 1});
   nn::Batches batches(passages.shape()[0], batch_size);
   const auto batch = passage_input();
-  const Tensor<float> loss = model.loss(batch);
+  const Tensor<float> loss = loss_of(model, batch);
   const auto weights = parameters(loss);
   const nn::StepCounter counter;
   const auto rate =
@@ -72,7 +61,7 @@ void train(const Gpt& model, const Bytes& text, int steps) {
 float test_loss(const Gpt& model, const Bytes& text) {
   const auto batch = passage_input();
   batch.set(unfold(text, 0, {.size = context + 1, .step = text.size() / 128 + 1}));
-  return eval(model.loss(batch)).item();
+  return eval(loss_of(model, batch)).item();
 }
 
 void continue_text(const Gpt& model, const Bytes& text, int count) {
@@ -97,7 +86,7 @@ void continue_text(const Gpt& model, const Bytes& text, int count) {
 void sample(const std::string& path, int steps, int count) {
   const Bytes text = samples::load_corpus(path, 10 * (context + 1));
   const std::int64_t last_tenth = text.size() - text.size() / 10;
-  const Gpt model;
+  const Gpt model("gpt", gpt);
   train(model, slice(text, 0, {0, last_tenth}), steps);
   fmt::print("test loss: {:.3f}\n\n", test_loss(model, slice(text, 0, {last_tenth})));
   continue_text(model, text, count);

@@ -17,10 +17,10 @@ using namespace weft;
 namespace {
 
 void train(const samples::Examples& data, const samples::Examples& test, int epochs) {
-  const nn::Dense first("first", 256), second("second", 128), last("last", 10);
-  const auto model = [&](const Tensor<std::uint8_t>& images) {
-    return last(relu(second(relu(first(cast<float>(images) / 255)))));
-  };
+  const auto model = nn::layer("mlp", [](const Tensor<std::uint8_t>& images) {
+    const auto hidden = relu(nn::Dense("first", 256)(cast<float>(images) / 255));
+    return nn::Dense("last", 10)(relu(nn::Dense("second", 128)(hidden)));
+  });
   nn::Batches batches(data.labels.size(), 128);
   const nn::StepCounter steps;
   const auto rate = nn::cosine_decay(steps, {.peak = 0.002, .steps = epochs * batches.per_epoch()});

@@ -24,10 +24,10 @@ Array<float> draw_moons() {
 }
 
 void sample(int steps) {
-  const nn::Dense first("first", 16), second("second", 16), last("last", 1);
-  const auto model = [&](const Array<float>& points) {
-    return last(relu(second(relu(first(constant(points))))));
-  };
+  const auto model = nn::layer("moons", [](const Array<float>& points) {
+    const auto hidden = relu(param("w1") * constant(points) + param("b1", {.out = {16}}));
+    return param("w3", {.out = {1}}) * relu(param("w2") * hidden + param("b2", {.out = {16}}));
+  });
   const Array<float> points = draw_moons(), labels("2,1|1", {0, 1});
   const Tensor<float> loss = nn::binary_cross_entropy(model(points), labels);
   const Routine step = compile({backprop(loss), nn::adamw(parameters(loss), {.rate = 0.01})});

@@ -49,11 +49,10 @@ std::vector<std::string> imagenet_names() {
 
 void print_likeliest(const Array<float>& logits, const std::vector<std::string>& names) {
   const Array<float> chances = nn::softmax(logits);
-  for (std::int64_t place = 0; place < std::min<std::int64_t>(5, chances.size()); ++place) {
-    const std::int64_t best = argmax(chances).item();
+  const auto likeliest = top_k(chances, std::min<std::int64_t>(5, chances.size())).indices;
+  for (const std::int64_t best : likeliest.to_vector()) {
     fmt::print("{:5.1f}%  class {}{}\n", 100 * chances(best), best,
                best < std::ssize(names) ? ": " + names[best] : "");
-    chances.set_at({best}, -1);
   }
 }
 
@@ -62,10 +61,11 @@ void classify(const Options& options) {
   Config config = samples::read_json(options.files["config.json"],
                                      [](const auto& json) { return Config(json); });
   if (config.names.empty() && options.files.folder.empty()) config.names = imagenet_names();
-  const samples::ResNet model(samples::Weights(options.files["model.safetensors"]), config.classes);
 
   const Array<float> crop = config.preparation.crop(picture);
-  const Array<float> logits = eval(model(constant(config.preparation.normalise(crop))));
+  const Array<float> logits =
+      eval(samples::resnet(constant(config.preparation.normalise(crop)), config.classes,
+                           options.files["model.safetensors"]));
 
   const Array<float> brightness = einsum<"yxc,c->yx">(crop, array_of({0.299, 0.587, 0.114}));
   print(Plot(options.picture).image(brightness, Interval{0, 1}));

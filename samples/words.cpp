@@ -35,9 +35,10 @@ Model count_bigrams(const samples::WordList& list) {
 }
 
 Model train_mlp(const samples::WordList& list, int steps) {
-  const nn::Embedding embed("letters", std::ssize(list.alphabet), 16, Init::normal(1));
-  const nn::Dense hidden("hidden", 256), last("last", std::ssize(list.alphabet));
-  Model model = [=](const Tensor<int>& letters) { return last(nn::gelu(hidden(embed(letters)))); };
+  Model model = nn::layer("mlp", [n = std::ssize(list.alphabet)](const Tensor<int>& letters) {
+    const auto x = nn::Embedding("letters", n, 16, Init::normal(1))(letters);
+    return nn::Dense("last", n)(nn::gelu(nn::Dense("hidden", 256)(x)));
+  });
 
   nn::Batches batches(list.train.shape()[0], 256);
   const auto chosen = input<std::int64_t>("chosen", "batch|");

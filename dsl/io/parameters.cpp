@@ -7,6 +7,7 @@
 #include "dsl/run/results.hpp"
 
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
@@ -69,8 +70,10 @@ void require_agreement(const Archive& archive, const LeavesByName& named,
     }
   }
   for (const std::string& name : archive.names()) {
-    const auto begins_it = [&](const std::string& start) { return name.starts_with(start); };
-    if (!named.contains(name) && std::ranges::none_of(options.unused, begins_it))
+    const auto matches = [&](const std::string& pattern) {
+      return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    };
+    if (!named.contains(name) && std::ranges::none_of(options.unused, matches))
       left_over.push_back(excerpt(name));
   }
   std::string faults;

@@ -161,7 +161,11 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
       return std::nullopt;
     pivot = {&kernel.first_target(), &links_[0].kernel.head->target};
   }
-  link.has_scores = is_of_scores(pivot.own);
+  // A low-rank product looks like scores, but the next layer takes it to a value just as large.
+  const bool is_layer = multiplies_matrices(kernel) && !starts_scores &&
+                        std::ranges::count_if(kernel.head->accesses(), is_of_scores) > 1 &&
+                        ProductAxes(kernel.space, *kernel.head).batch.empty();
+  link.has_scores = !is_layer && is_of_scores(pivot.own);
   if (pivot.own == nullptr ||
       (link.rows_for_weights() && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
     return std::nullopt;

@@ -98,14 +98,27 @@ std::vector<KernelGroup> by_layer(const Profile& profile) {
   return groups;
 }
 
-std::string kernel_row(const Profile& profile, std::size_t at, double total) {
+std::string kernel_title(const Profile& profile, std::size_t at) {
   constexpr int widest_ops = 56;
   const std::string ops = printable(profile.kernels[at].ops);
-  KernelGroup alone{
-      fmt::format("  {}. {}", at + 1,
-                  display_width(ops) > widest_ops ? clipped(ops, widest_ops - 3) + "..." : ops)};
-  alone.add(profile, at);
-  return alone.row(total);
+  return fmt::format("{}. {}", at + 1,
+                     display_width(ops) > widest_ops ? clipped(ops, widest_ops - 3) + "..." : ops);
+}
+
+/// A lone kernel is named in its group's row. Of several, the larger ones get rows of their own.
+std::string rows_of(KernelGroup group, const Profile& profile, double total) {
+  constexpr double least_share_shown = 0.01;
+  if (group.members.size() == 1) {
+    group.title += ": " + kernel_title(profile, group.members[0]);
+    return group.row(total) + '\n';
+  }
+  std::string text = group.row(total) + '\n';
+  for (const std::size_t at : group.members) {
+    KernelGroup alone{"  " + kernel_title(profile, at)};
+    alone.add(profile, at);
+    if (alone.seconds >= least_share_shown * total) text += alone.row(total) + '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -142,17 +155,11 @@ Profile profile(const Routine& routine, int calls) {
 }
 
 std::string to_string(const Profile& profile) {
-  constexpr double least_share_shown = 0.01;
   detail::KernelGroup total{"total"};
   for (std::size_t at = 0; at < profile.kernels.size(); ++at) total.add(profile, at);
   std::string text = "  time (µs)   share   GFLOP/s     GB/s  layer, and its larger kernels\n";
-  for (const detail::KernelGroup& group : detail::by_layer(profile)) {
-    text += group.row(total.seconds) + '\n';
-    for (const std::size_t at : group.members) {
-      if (profile.kernels[at].seconds() >= least_share_shown * total.seconds)
-        text += detail::kernel_row(profile, at, total.seconds) + '\n';
-    }
-  }
+  for (const detail::KernelGroup& group : detail::by_layer(profile))
+    text += detail::rows_of(group, profile, total.seconds);
   return text + total.row(total.seconds);
 }
 

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
-#include <vector>
 
 #include "../hub/model_files.hpp"
 #include "settings.hpp"
@@ -34,23 +33,8 @@ inline LoraSettings read_lora_settings(const nlohmann::json& json) {
   return {json.at("target_modules"), read_count(json.at("r"), "r", 1 << 16), json.at("lora_alpha")};
 }
 
-inline std::string name_in_model(const std::string& label) {
-  const std::string name = label.substr(label.find('.') + 1);
-  return name.ends_with(".gain") ? name.substr(0, name.rfind('.')) + ".weight" : name;
-}
-
 inline std::string name_in_adapters(const std::string& label) {
   return "base_model.model." + name_in_model(label);
-}
-
-using Tensors = std::vector<weft::Tensor<float>>;
-
-inline void load_weights(const std::string& path, const Tensors& tensors,
-                         const weft::Rename& rename) {
-  const weft::Safetensors file(path);
-  read_file(path, [&](std::istream& /*opened*/) {
-    load_parameters(file, tensors, rename, {.unused = {"pooler.", "embeddings.position_ids"}}, {});
-  });
 }
 
 struct AdapterFolder {

@@ -34,23 +34,54 @@ struct Gpt2Config {
   double epsilon;
 };
 
+/// From new tokens and their positions, both of `n|`, to the logits of the token that follows.
+inline auto gpt2(const Gpt2Config& config) {
+  using namespace weft;
+  using Features = Tensor<float>;
+  const auto dense = [](const std::string& name, const Features& x, std::int64_t width) {
+    return einsum<"n|i;i,o=>n|o">(x, param(name + ".weight", {no_axes, {-1, width}})) +
+           param(name + ".bias", {no_axes, {width}});
+  };
+  const auto norm = [=](const std::string& name, const Features& x) {
+    return nn::LayerNorm(name, config.epsilon)(x);
+  };
+  const auto block = [=](const Features& x, const Tensor<int>& positions) {
+    const Features heads =
+        einsum<"n|(p,h,d)=>n|p,h,d">(dense("attn.c_attn", norm("ln_1", x), 3 * config.width),
+                                     dim<"p">(3), dim<"h">(config.heads));
+    const Shape past(
+        fmt::format("past<={}|{},{}", config.context, config.heads, config.width / config.heads));
+    const Features keys = state("keys", past), values = state("values", past);
+    const Features queries = nn::Pass().carry<float>(
+        select(heads, 1, 0), {assign<"=:">(take(keys, 0, positions), select(heads, 1, 1)),
+                              assign<"=:">(take(values, 0, positions), select(heads, 1, 2))});
+    const auto sees = [&](const auto& scores) { return axis_index(scores, -1) <= positions; };
+    const Features mixed = flatten(nn::attend(queries, keys, values, sees), 1);
+    const Features h = x + dense("attn.c_proj", mixed, config.width);
+    const Features wide = nn::gelu(dense("mlp.c_fc", norm("ln_2", h), 4 * config.width));
+    return h + dense("mlp.c_proj", wide, config.width);
+  };
+  return nn::layer("gpt2", [=](const Tensor<int>& tokens, const Tensor<int>& positions) {
+    const Features words = param("wte.weight", {no_axes, {config.vocabulary, config.width}});
+    const Features places = param("wpe.weight", {no_axes, {config.context, config.width}});
+    Features x = take(words, 0, tokens) + take(places, 0, positions);
+    for (int i = 0; i < config.layers; ++i)
+      x = nn::layer("h." + std::to_string(i), block)(x, positions);
+    return einsum<"d;v,d=>v">(norm("ln_f", select(x, 0, -1)), words);
+  });
+}
+
 /// Reads one text, a few tokens at a time.
 class Gpt2 {
  public:
-  Gpt2(const Gpt2Config& config, const Weights& weights)
-      : config_(config),
-        weights_(weights),
-        prefix_(weights.contains("wte.weight") ? "" : "transformer.") {
-    using namespace weft;
-    const Tensor<float> words = constant(get("wte.weight", {config.vocabulary, config.width}));
-    const Tensor<float> places = constant(get("wpe.weight", {config.context, config.width}));
-    nn::Pass pass;
-    Tensor<float> x = take(words, 0, tokens_) + take(places, 0, positions_);
-    for (std::int64_t i = 0; i < config.layers; ++i) {
-      const nn::TransformerBlock<> block = load_block(fmt::format("h.{}", i));
-      x = block(x, positions_, block.attention.make_cache(config.context), pass);
-    }
-    logits_ = einsum<"d;v,d=>v">(load_norm("ln_f")(select(x, 0, -1)), words);
+  Gpt2(const Gpt2Config& config, const std::string& weights)
+      : logits_(gpt2(config)(tokens_, positions_)) {
+    // The published file lacks the prefix that `transformers` now writes, and has causal masks.
+    const std::string prefix =
+        weft::Safetensors(weights).contains("wte.weight") ? "" : "transformer.";
+    load_weights(weights, parameters(logits_),
+                 [&](const std::string& label) { return prefix + name_in_model(label); },
+                 {.unused = {"*.attn.bias", "*.attn.masked_bias", "lm_head.weight"}});
     routine_ = compile(forward(logits_));
   }
 
@@ -66,41 +97,6 @@ class Gpt2 {
   }
 
  private:
-  weft::Array<float> get(const std::string& name, const weft::Shape& shape) const {
-    return weights_.get(prefix_ + name, shape);
-  }
-
-  weft::nn::LayerNorm<> load_norm(const std::string& name) const {
-    weft::nn::LayerNorm norm(name, config_.epsilon);
-    norm.gain = constant(get(name + ".weight", {config_.width}));
-    norm.bias = constant(get(name + ".bias", {config_.width}));
-    return norm;
-  }
-
-  /// The file has a matrix of inputs by outputs, whatever axes the layer gives them.
-  void load_dense(weft::nn::Dense<>& dense, const std::string& name, const weft::Shape& in,
-                  const weft::Shape& out) const {
-    const weft::Array<float> matrix = get(name + ".weight", {in.size(), out.size()});
-    dense.weights = constant(transpose(reshape(matrix, weft::Shape({}, out.axes(), in.axes()))));
-    dense.bias = constant(reshape(get(name + ".bias", {out.size()}), out));
-  }
-
-  weft::nn::TransformerBlock<> load_block(const std::string& name) const {
-    const std::int64_t width = config_.width, heads = config_.heads;
-    weft::nn::TransformerBlock block(name, width, {.heads = heads});
-    block.first_norm = load_norm(name + ".ln_1");
-    load_dense(block.attention.project, name + ".attn.c_attn", {width}, {3, heads, width / heads});
-    load_dense(block.attention.join, name + ".attn.c_proj", {heads, width / heads}, {width});
-    block.second_norm = load_norm(name + ".ln_2");
-    load_dense(block.up, name + ".mlp.c_fc", {width}, {4 * width});
-    load_dense(block.down, name + ".mlp.c_proj", {4 * width}, {width});
-    return block;
-  }
-
-  Gpt2Config config_;
-  Weights weights_;
-  /// The published file lacks the prefix that `transformers` now writes.
-  std::string prefix_;
   weft::Tensor<int> tokens_ = weft::input<int>("tokens", "n|");
   weft::Tensor<int> positions_ = weft::input<int>("positions", "n|");
   weft::Tensor<float> logits_;

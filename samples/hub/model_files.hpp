@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <vector>
 
 #include "../command_line.hpp"
 #include "download.hpp"
@@ -68,28 +69,19 @@ inline std::int64_t read_count(const nlohmann::json& value, const char* name, st
   return value;
 }
 
-class Weights {
- public:
-  explicit Weights(const std::string& path) : path_(path), file_(path) {}
+using Tensors = std::vector<weft::Tensor<float>>;
 
-  bool contains(const std::string& name) const { return file_.contains(name); }
-  /// The extent of a tensor's first axis.
-  std::int64_t rows(const std::string& name) const {
-    const weft::Shape shape = file_.shape(name);
-    return shape.rank() > 0 ? shape[0] : 1;
-  }
+/// A label without the model's own name, and with PyTorch's word for a norm's gain.
+inline std::string name_in_model(const std::string& label) {
+  const std::string name = label.substr(label.find('.') + 1);
+  return name.ends_with(".gain") ? name.substr(0, name.rfind('.')) + ".weight" : name;
+}
 
-  weft::Array<float> get(const std::string& name, const weft::Shape& shape) const {
-    if (file_.shape(name) != shape) {
-      throw weft::Error(fmt::format("{}: tensor \"{}\" has shape {}, but the model needs {}", path_,
-                                    name, file_.shape(name), shape));
-    }
-    return file_.get(name);
-  }
-
- private:
-  std::string path_;
-  weft::Safetensors file_;
-};
+inline void load_weights(const std::string& path, const Tensors& tensors,
+                         const weft::Rename& rename, const weft::LoadOptions& options = {}) {
+  const weft::Safetensors file(path);
+  read_file(path,
+            [&](std::istream& /*opened*/) { load_parameters(file, tensors, rename, options, {}); });
+}
 
 }  // namespace samples

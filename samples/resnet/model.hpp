@@ -11,59 +11,39 @@
 
 namespace samples {
 
-class ResNet {
- public:
-  using Features = weft::Tensor<float>;
-
-  ResNet(const Weights& weights, std::int64_t classes) : weights_(weights), classes_(classes) {}
-
-  /// An image of `height,width,3` gives a logit for each class.
-  weft::Tensor<float> operator()(const Features& image) const {
-    using namespace weft;
-    Features x = relu(norm("bn1", convolve("conv1", image, 7, 2)));
-    x = nn::max_pool(x, {.size = 3, .stride = 2, .padding = nn::Padding::same});
-    for (int stage = 1; stage <= 4; ++stage) {
-      x = block(fmt::format("layer{}.0.", stage), x, stage == 1 ? 1 : 2);
-      x = block(fmt::format("layer{}.1.", stage), x, 1);
-    }
-    const auto last = constant(weights_.get("fc.weight", {classes_, x.shape()[-1]}));
-    return einsum<"o,c;c=>o">(last, mean(x, {0, 1})) +
-           constant(weights_.get("fc.bias", {classes_}));
-  }
-
- private:
-  Features block(const std::string& name, const Features& x, std::int64_t stride) const {
+/// An image of `height,width,3` gives a logit for each class.
+inline weft::Tensor<float> resnet(const weft::Tensor<float>& image, std::int64_t classes,
+                                  const std::string& weights) {
+  using namespace weft;
+  using Features = Tensor<float>;
+  const Safetensors file(weights);
+  const auto convolve = [&](const std::string& name, const Features& x, int size, int stride) {
+    const Shape stored = file.shape(name + ".weight");
+    const std::int64_t channels = stored.rank() > 0 ? stored[0] : 1;
+    const Features kernel = param(name + ".weight", {no_axes, {channels, -1, size, size}});
+    return Features(einsum<"s*y=+i,s*x=+j,c;o,c,i,j=>y,x,o">(x, kernel, dim<"s">(stride)));
+  };
+  const auto norm = [](const std::string& name, const Features& x) {
+    const auto each = [&](const char* part) { return param(name + part, {no_axes, {-1}}); };
+    const Features scale = mul(each(".weight"), recip_sqrt(each(".running_var") + 1e-5));
+    return Features(mul(x - each(".running_mean"), scale) + each(".bias"));
+  };
+  const auto block = [&](const std::string& name, Features x, int stride) {
     const Features inner = relu(norm(name + "bn1", convolve(name + "conv1", x, 3, stride)));
     const Features change = norm(name + "bn2", convolve(name + "conv2", inner, 3, 1));
-    if (change.shape() == x.shape() && stride == 1) return relu(x + change);
-    return relu(norm(name + "downsample.1", convolve(name + "downsample.0", x, 1, stride)) +
-                change);
+    if (change.shape() != x.shape() || stride > 1)
+      x = norm(name + "downsample.1", convolve(name + "downsample.0", x, 1, stride));
+    return Features(relu(x + change));
+  };
+  Features x = relu(norm("bn1", convolve("conv1", image, 7, 2)));
+  x = nn::max_pool(x, {.size = 3, .stride = 2, .padding = nn::Padding::same});
+  for (int stage = 1; stage <= 4; ++stage) {
+    x = block(fmt::format("layer{}.0.", stage), x, stage == 1 ? 1 : 2);
+    x = block(fmt::format("layer{}.1.", stage), x, 1);
   }
-
-  Features convolve(const std::string& name, const Features& x, std::int64_t size,
-                    std::int64_t stride) const {
-    using namespace weft;
-    const std::int64_t channels = weights_.rows(name + ".weight");
-    const Array<float> kernel =
-        weights_.get(name + ".weight", {channels, x.shape()[-1], size, size});
-    nn::Convolution layer(name, channels, {.size = size, .stride = stride, .bias = false});
-    layer.kernel = constant(contiguous(einsum<"o,c,i,j=>i,j,c->o">(kernel)));
-    return layer(x);
-  }
-
-  Features norm(const std::string& name, const Features& x) const {
-    const std::int64_t channels = x.shape()[-1];
-    const weft::nn::BatchNorm layer(name, channels);
-    layer.gain.set(weights_.get(name + ".weight", {channels}));
-    layer.bias.set(weights_.get(name + ".bias", {channels}));
-    layer.running_mean.set(weights_.get(name + ".running_mean", {channels}));
-    layer.running_variance.set(weights_.get(name + ".running_var", {channels}));
-    weft::nn::Pass evaluation;
-    return layer(x, evaluation);
-  }
-
-  Weights weights_;
-  std::int64_t classes_;
-};
+  x = param("fc.weight") * mean(x, {0, 1}) + param("fc.bias", {no_axes, {classes}});
+  load_weights(weights, parameters(x), {}, {.unused = {"*.num_batches_tracked"}});
+  return x;
+}
 
 }  // namespace samples

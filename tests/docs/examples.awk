@@ -24,7 +24,7 @@ function unquoted(cell) {
 }
 
 function take_row(code, result, first) {
-  first = match(code, /.*; /) ? RLENGTH : 0
+  first = match(code, /^([^"]|"[^"]*")*; /) ? RLENGTH : 0
   body = body "print_cell(" FNR ", [&] { " substr(code, 1, first)
   body = body "return fmt::format(\"{}\", " substr(code, first + 1) "); });\n"
   print "line " FNR ": " result >(folder "/expected")

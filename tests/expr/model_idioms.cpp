@@ -37,7 +37,7 @@ TEST_CASE("the axes around a run-time length can be reshaped") {
   CHECK(shape_text(Tensor<double>(flatten(x, -2))) == "n,2,t<=5|6");
   CHECK(eval(flatten(turned, -2)).to_vector() == eval(turned).to_vector());
   CHECK(eval(reshape(turned, "4,t<=5|6")).to_vector() == eval(turned).to_vector());
-  CHECK(gradient_error(pow(flatten(mul(turned, param("w", ones<double>({3, 2}))), -2), 2)) < 1e-6);
+  CHECK(eval(gradient(pow(flatten(turned, -2), 2), x)).to_vector() == eval(2 * x).to_vector());
   CHECK_ERROR("a run-time length keeps its axis", eval(flatten(x, 2)));
   CHECK_ERROR("a run-time length keeps its axis", eval(reshape(x, "2,t<=5|12")));
 }

@@ -41,7 +41,7 @@ TEST_CASE("weights that don't match are all listed, and nothing changes") {
         "\"turned\" is f32 of shape 3,2 in the file, but f32 of shape 2,3", "\"whole\" is i32"})
     check_says(error, part);
   CHECK(good.value()(0) == 0);
-  load_parameters(file, good, {}, {.unused = {"head.", "turned", "whole"}});
+  load_parameters(file, good, {}, {.unused = {"head.*", "turned", "*ole"}});
   CHECK(good.value()(0) == 1);
   check_says(error_of([&] { save_parameters(path, {good, param("good", zeros({2}))}); }),
              "would both be \"good\"");

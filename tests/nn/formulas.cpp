@@ -73,16 +73,14 @@ TEST_CASE("dropout, from a key that each call splits") {
 
 TEST_CASE("multi-head attention") {
   const auto attention = nn::layer("attention", [](const Reals& x, int heads, int width) {
-    const auto project = [&](const char* name) {
-      return param<double>(name, {.out = {heads, width}}) * x;
-    };
+    const auto of = [&](auto name) { return param<double>(name, {.out = {heads, width}}) * x; };
+    const Reals q = of("q"), k = of("k"), v = of("v");
     const Dim d;
-    const Reals scores = einsum<"... s | h d; ... t | h d => ... s | t -> h">(
-        project("q"), project("k"), dim<"d">(d));
+    const Reals scores = einsum<"... s | h d; ... t | h d => ... s | t -> h">(q, k, dim<"d">(d));
     const Reals powers = exp(scores / sqrt(d));
     const Reals shares = powers / einsum<"... | t -> h => ... | 0 -> h">(powers);
-    const Reals mixed = einsum<"... s | t -> h; ... t | h d => ... s | h d">(shares, project("v"));
-    return param<double>("out", {.out = {1}}) * mixed;
+    return param<double>("out", {.out = {1}}) *
+           einsum<"... s | t -> h; ... t | h d => ... s | h d">(shares, v);
   });
   const Reals y = attention(given("2|1", {0, 1}), 2, 4);
   // The second query scores the keys 0 and log 3 in one head, and 0 and 0 in the other.

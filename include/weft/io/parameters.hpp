@@ -15,7 +15,7 @@ namespace weft {
 using Rename = std::function<std::string(const std::string& label)>;
 
 struct LoadOptions {
-  /// The file's names that start with one of these may be left over.
+  /// The file's names that match one of these may be left over. In them, `*` stands for any text.
   std::vector<std::string> unused{};
 };
 
