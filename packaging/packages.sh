@@ -10,6 +10,7 @@ declare -A sample_packages=(
   [cnn]=dataset-fashion-mnist
   [words]=wamerican
   [gpt]=fortunes
+  [chat]="libcurl4-openssl-dev ca-certificates libpcre2-dev libutf8proc-dev"
   [embed]="libcurl4-openssl-dev ca-certificates libcsv-dev libutf8proc-dev"
   [gpt2]="libcurl4-openssl-dev ca-certificates libpcre2-dev"
   [pretrain]="fortunes libcurl4-openssl-dev ca-certificates libpcre2-dev"

@@ -32,7 +32,7 @@ Indigo turns blue as it meets the air.
 
 struct Options {
   samples::ModelFiles files{"sentence-transformers/all-MiniLM-L6-v2"};
-  std::string query = "How is cloth woven?", lines, pairs, adapters, save = "adapters", expected;
+  std::string query = "How is cloth woven?", lines, pairs, adapters, save, expected;
   int shown = 10, steps = 100;
   double rate = 0.001;
 };
@@ -142,12 +142,13 @@ void sample(const Options& options) {
   if (!(options.rate > 0 && options.rate <= 1))
     throw Error("the rate must be above 0 and at most 1");
   const std::vector<std::string> texts = texts_to_rank(options);
+  if (options.pairs.empty() != options.save.empty())
+    throw Error("to fine-tune, give both --pairs and --save");
   const samples::AdapterFolder given{options.adapters}, saved{options.save};
   std::vector<std::string> pairs;
   samples::LoraSettings lora;
   if (!options.pairs.empty()) {
     pairs = samples::read_pairs(options.pairs);
-    saved.prepare();
     lora.targets = {"query", "value"};
   }
   if (!options.adapters.empty())
@@ -157,6 +158,7 @@ void sample(const Options& options) {
   if (!options.adapters.empty())
     samples::load_weights(given.weights(), model.adapters, samples::name_in_adapters);
   if (!pairs.empty()) {
+    saved.prepare();
     model.tune(pairs, options.steps, options.rate);
     const samples::ModelFiles& base = options.files;
     saved.save(model.adapters, lora, base.folder.empty() ? base.repository : base.folder);

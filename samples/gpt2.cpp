@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <cstdint>
 #include <random>
 #include <string>
@@ -13,9 +12,10 @@
 
 #include "command_line.hpp"
 #include "gpt2/model.hpp"
-#include "gpt2/text_stream.hpp"
 #include "gpt2/tokenizer.hpp"
 #include "hub/expected_values.hpp"
+#include "text/sampling.hpp"
+#include "text/text_stream.hpp"
 
 using namespace weft;
 
@@ -25,22 +25,13 @@ struct Options {
   samples::ModelFiles files{"openai-community/gpt2"};
   std::string prompt = "The history of weaving begins with";
   int tokens = 64;
-  double temperature = 0;
+  samples::Sampling sampling;
   std::uint64_t seed = std::random_device()();
   std::string expected;
 };
 
-int choose(const Array<float>& logits, double temperature) {
-  if (temperature == 0) return static_cast<int>(argmax(logits).item());
-  // With Gumbel noise added, the largest logit is a draw from their softmax.
-  const auto noise = -log(-log(random_uniform<double>(logits.shape())));
-  return static_cast<int>(argmax(logits + temperature * noise).item());
-}
-
 void generate(const Options& options) {
-  if (!std::isfinite(options.temperature) || options.temperature < 0) {
-    throw Error("the temperature must be a number of at least 0");
-  }
+  options.sampling.check();
   const auto config = samples::read_json(
       options.files["config.json"], [](const auto& json) { return samples::Gpt2Config(json); });
   const samples::Tokenizer tokenizer(options.files, config.vocabulary);
@@ -63,7 +54,7 @@ void generate(const Options& options) {
   while (std::ssize(times) < options.tokens) {
     const Array<float> logits = model.read(unread);
     if (!options.expected.empty()) all_logits.push_back(logits);
-    unread = {choose(logits, options.temperature)};
+    unread = {options.sampling.choose(logits)};
     times.push_back(Clock::now());
     if (unread[0] == tokenizer.end_of_text()) break;
     text.write(tokenizer.bytes(unread[0]));
@@ -88,7 +79,7 @@ int main(int argc, char** argv) {
       {{"PROMPT", &options.prompt, "The text to continue"},
        options.files.argument(),
        {"-n,--tokens", &options.tokens, "The most tokens to write"},
-       {"-t,--temperature", &options.temperature, "0 takes the likeliest token"},
+       {"-t,--temperature", &options.sampling.temperature, "0 takes the likeliest token"},
        {"--seed", &options.seed, "Makes the draws repeatable"},
        samples::expect_argument(options.expected)},
       [&] { generate(options); });

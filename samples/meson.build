@@ -17,6 +17,8 @@ foreach name : ['libcurl', 'libpcre2-8', 'libutf8proc', 'mpich', 'nlohmann_json'
 endforeach
 hub = [sample, found['libcurl'], found['nlohmann_json']]
 csv = cpp.find_library('csv', has_headers: 'csv.h', required: false, disabler: true)
+chat_dependencies = hub + [found['libpcre2-8'], found['libutf8proc']]
+executable('chat', 'chat.cpp', dependencies: chat_dependencies)
 executable('embed', 'embed.cpp', dependencies: hub + [found['libutf8proc'], csv])
 executable('gpt2', 'gpt2.cpp', dependencies: hub + found['libpcre2-8'])
 executable('pretrain', 'pretrain.cpp', dependencies: hub + found['libpcre2-8'])

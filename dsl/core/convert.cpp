@@ -1,11 +1,17 @@
 #include "dsl/core/convert.hpp"
 #include "dsl/core/fail.hpp"
+#include "dsl/core/groups.hpp"
 
 #include <cmath>
 
 namespace weft::detail {
 
 Cell read_cell(Type stored, const Memory& memory, std::int64_t index) {
+  if (is_grouped(stored)) {
+    float value = 0;
+    read_groups(memory.base, index, 1, 1, &value);
+    return Cell::of(value);
+  }
   return visit_type(ElementTypes{}, stored, [&]<class T>(std::type_identity<T>) {
     return Cell::of(read_element<T>(memory, index));
   });

@@ -4,6 +4,7 @@ layers += {'core': files(
   'descriptor.cpp',
   'dimensions.cpp',
   'file_errors.cpp',
+  'groups.cpp',
   'locks.cpp',
   'numbers.cpp',
   'ref.cpp',

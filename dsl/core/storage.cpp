@@ -1,5 +1,6 @@
 #include "dsl/core/storage.hpp"
 #include "dsl/core/fail.hpp"
+#include "dsl/core/groups.hpp"
 #include "dsl/core/rounding.hpp"
 
 #include <sys/mman.h>
@@ -92,11 +93,13 @@ bool Storage::overlaps(const Storage& other) const {
 
 void Storage::require_writable(std::source_location where) const {
   if (!read_only) return;
-  fail("{}a view of const data can't be written to; write to a copy of it", line_prefix(where));
+  fail("{}a frozen tensor or a view of const data can't be written to; write to a copy of it",
+       line_prefix(where));
 }
 
 const Memory& Storage::on_host_at(std::int64_t place) const {
-  if (Mirror* copies = mirror.load(std::memory_order_acquire))
+  if (Mirror* copies = mirror.load(std::memory_order_acquire);
+      copies != nullptr && !is_grouped(type))
     copies->peek(is_nibble(type) ? place / 2 : place * size_of(type), size_of(type));
   return memory;
 }
@@ -160,6 +163,12 @@ void copy_stored(const Stored& from, const Stored& to) {
 }
 
 Stored packed_copy(const Stored& from) {
+  if (is_grouped(from.storage->type)) {
+    Stored floats = Stored::allocate(Type::f32, from.shape);
+    read_groups(from.storage->bytes(Intent::read), 0, 1, from.shape.size(),
+                reinterpret_cast<float*>(floats.storage->bytes()));
+    return floats;
+  }
   Stored copy = Stored::allocate(from.storage->type, without_lengths(from.shape),
                                  from.storage->memory.quantisation);
   copy_stored(from, copy);

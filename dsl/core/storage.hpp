@@ -71,7 +71,7 @@ class Storage final : public Counted {
   std::atomic<Mirror*> mirror = nullptr;
   /// The GPU that the user has put it on.
   int home = on_no_gpu;
-  /// It is the user's const data.
+  /// It is frozen, or the user's const data.
   bool read_only = false;
 
  private:
@@ -106,6 +106,7 @@ struct Stored {
 /// Copies the elements' bits between views of one type and the same extents. On the host, it
 /// allocates nothing.
 void copy_stored(const Stored& from, const Stored& to);
+/// That of groups, which are never viewed in part, is of floats.
 Stored packed_copy(const Stored& from);
 
 }  // namespace weft::detail

@@ -19,6 +19,8 @@ std::string_view kind_of(const Node& leaf) {
   return leaf.kind == Node::Kind::param ? "parameter" : "state";
 }
 
+bool has_batch(const NodeRef& node) { return !sketch_of(*node).rows[batch_row].axes.empty(); }
+
 /// As `blaming`, and its errors also say where an operand got a shape that was inferred.
 template <class Work>
 auto inferring(const Node& node, Work work) {
@@ -28,9 +30,10 @@ auto inferring(const Node& node, Work work) {
     std::string message = error.what();
     for (const NodeRef& input : node.inputs) {
       const TensorState* const state = input->tensor_if_made();
-      if (state == nullptr || state->first_use.line() == 0 ||
-          line_text(state->first_use) == line_text(node.where))
-        continue;
+      if (state == nullptr || state->first_use.line() == 0) continue;
+      if (input->kind == Node::Kind::state && std::ranges::any_of(node.inputs, has_batch))
+        message += fmt::format("; {} has no batch row, since its shape is inferred", input->name());
+      if (line_text(state->first_use) == line_text(node.where)) continue;
       message += fmt::format("; {} was made at {}, and took its shape from its use at {}",
                              input->name(), line_text(input->where), line_text(state->first_use));
     }
@@ -243,6 +246,20 @@ class Solver {
 };
 
 }  // namespace
+
+void try_to_settle(std::span<const NodeRef> roots) {
+  try {
+    settle(roots);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): later uses may still determine them.
+  }
+}
+
+void settle_those_in_use(std::vector<NodeRef> leaves) {
+  std::erase_if(leaves, [](const NodeRef& leaf) {
+    return !leaf->pending || leaf->pending->consumers.empty();
+  });
+  try_to_settle(leaves);
+}
 
 Sketch sketch_of(const Node& node) {
   return node.pending ? node.pending->sketch : sketch_of(node.shape);

@@ -18,6 +18,10 @@ void teach(Node& leaf, Sketch sketch);
 /// Infers the shapes of these nodes and all that they depend on, or throws.
 void settle(std::span<const NodeRef> roots);
 void settle_nodes(std::span<Node* const> roots);
+/// As far as their uses so far allow.
+void try_to_settle(std::span<const NodeRef> roots);
+/// The same, but a leaf that has had no use stays as open as it is.
+void settle_those_in_use(std::vector<NodeRef> leaves);
 /// Gives a leaf the shape that its uses so far suggest, if they do, and no other leaf waits with
 /// it.
 void settle_if_only_open(const NodeRef& leaf);

@@ -12,6 +12,17 @@ struct LayerState {
   std::map<std::string, NodeRef> leaves{};
   std::map<std::string, std::shared_ptr<LayerState>> children{};
   std::optional<Where> first_call{};
+
+  /// Among its own leaves and its children's.
+  const Node* find(const std::string& wanted) const {
+    if (const auto own = leaves.find(wanted); own != leaves.end()) return own->second.get();
+    for (std::size_t dot = label.size(); (dot = wanted.find('.', dot + 1)) != wanted.npos;) {
+      const auto child = children.find(wanted.substr(0, dot));
+      if (const Node* leaf = child != children.end() ? child->second->find(wanted) : nullptr)
+        return leaf;
+    }
+    return nullptr;
+  }
 };
 
 namespace {
@@ -33,6 +44,14 @@ class LayerCall {
               label, line_text(first->second));
     }
     return label;
+  }
+
+  /// A name with a dot may spell the label of a leaf in another of the layers around this one.
+  void require_new(const std::string& label, Where where) const {
+    for (const LayerCall* call = this; call != nullptr; call = call->outer_) {
+      if (const Node* twin = call->layer.find(label))
+        fail_at(where, "{} is made twice, first at {}", label, line_text(twin->where));
+    }
   }
 
   static inline thread_local constinit LayerCall* innermost = nullptr;
@@ -61,8 +80,10 @@ NodeRef declare_leaf(const Declaration& leaf,
   if (call == nullptr) return make(leaf.name);
   const std::string label = call->take_label(leaf.name, leaf.where);
   const auto found = call->layer.leaves.find(label);
-  if (found == call->layer.leaves.end())
+  if (found == call->layer.leaves.end()) {
+    call->require_new(label, leaf.where);
     return call->layer.leaves.emplace(label, make(label)).first->second;
+  }
   const Node& made = *found->second;
   if (made.kind != leaf.kind || made.type != leaf.type ||
       !sketches_fit(sketch_of(made), leaf.sketch)) {
@@ -101,15 +122,22 @@ void call_layer(LayerState& layer, Where where, const std::function<void()>& wor
                                    error.what(), layer.label, line_text(where),
                                    line_text(*layer.first_call)));
   }
-  if (!layer.first_call) layer.first_call = where;
+  if (layer.first_call) return;
+  layer.first_call = where;
+  // Or a later call could widen them, and with them what this one gave.
+  std::vector<NodeRef> leaves;
+  collect_leaves(layer, leaves);
+  settle_those_in_use(std::move(leaves));
 }
 
-std::vector<NodeRef> leaves_of(const LayerState& layer, Type type) {
+std::vector<NodeRef> leaves_of(const LayerState& layer, Type type, bool with_state) {
   if (!layer.first_call)
     fail("layer {} makes its tensors in its first call, and has had none", layer.label);
   std::vector<NodeRef> leaves;
   collect_leaves(layer, leaves);
-  std::erase_if(leaves, [&](const NodeRef& leaf) { return leaf->type != type; });
+  std::erase_if(leaves, [&](const NodeRef& leaf) {
+    return leaf->type != type || (!with_state && leaf->kind == Node::Kind::state);
+  });
   std::ranges::stable_sort(leaves, {}, [](const NodeRef& leaf) { return leaf->id; });
   return leaves;
 }
@@ -117,7 +145,7 @@ std::vector<NodeRef> leaves_of(const LayerState& layer, Type type) {
 NodeRef leaf_of(const LayerState& layer, std::string_view name, Type type, Where where) {
   const std::string label = fmt::format("{}.{}", layer.label, name);
   std::vector<std::string_view> others;
-  for (const NodeRef& leaf : leaves_of(layer, type)) {
+  for (const NodeRef& leaf : leaves_of(layer, type, true)) {
     if (leaf->label == label) return leaf;
     others.emplace_back(leaf->label);
   }

@@ -135,10 +135,7 @@ std::vector<NodeRef> find_parameters(const NodeRef& root, Type type, bool is_nam
   }
   std::ranges::stable_sort(found, {}, [](const NodeRef& node) { return node->id; });
   // Together, since inferring one at a time would go over the whole graph for each.
-  try {
-    settle(found);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): later uses may still determine them.
-  }
+  try_to_settle(found);
   return found;
 }
 

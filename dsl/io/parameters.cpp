@@ -33,15 +33,6 @@ LeavesByName by_name_in_file(const SomeParameters& tensors, const Rename& rename
   return named;
 }
 
-/// One that has had no use yet takes what is open in its shape from the file.
-void settle_those_in_use(const LeavesByName& named) {
-  std::vector<NodeRef> used;
-  for (const auto& [name, leaf] : named) {
-    if (leaf->pending && !leaf->pending->consumers.empty()) used.push_back(leaf);
-  }
-  settle(used);
-}
-
 bool fits(const Node& leaf, const Shape& stored) {
   if (!leaf.pending) return std::ranges::equal(extents_of(leaf.shape), extents_of(stored));
   const std::optional<Sketch> offered = sketch_from_values(leaf, stored);
@@ -94,7 +85,15 @@ void weft::load_parameters(const Archive& archive, const detail::SomeParameters&
                            std::source_location where) {
   using namespace detail;
   const io::LeavesByName named = io::by_name_in_file(tensors, rename, where);
-  io::settle_those_in_use(named);
+  settle_those_in_use(tensors.nodes);
+  io::require_agreement(archive, named, options, where);
+  // What is still open comes from the file, and each shape may then say more about the others.
+  for (const auto& [name, leaf] : named) {
+    const auto offered =
+        leaf->pending ? sketch_from_values(*leaf, archive.shape(name)) : std::nullopt;
+    if (offered && sketches_fit(sketch_of(*leaf), *offered)) teach(*leaf, *offered);
+  }
+  settle(tensors.nodes);
   io::require_agreement(archive, named, options, where);
   std::vector<std::pair<NodeRef, NodeRef>> loaded;
   for (const auto& [name, leaf] : named)

@@ -53,7 +53,8 @@ TensorFile::TensorFile(const std::string& path) {
 }
 
 Type type_named(std::string_view name) {
-  return static_cast<Type>(std::ranges::find(type_facts, name, &TypeFacts::name) - type_facts);
+  return static_cast<Type>(
+      std::ranges::find(type_facts, type_facts + type_count, name, &TypeFacts::name) - type_facts);
 }
 
 }  // namespace weft::detail::io

@@ -51,9 +51,11 @@ Value Builder::external(const Stored& stored) {
   const auto [entry, is_new] =
       externals_.emplace(&storage, static_cast<int>(program.buffers.size()));
   const int buffer = entry->second;
+  const Type type = is_grouped(storage.type) ? Type::f32 : storage.type;
   if (is_new) {
     program.buffers.push_back(
-        {storage.type, stored.shape.size(), true, buffer, storage.memory.quantisation});
+        {type, stored.shape.size(), true, buffer, storage.memory.quantisation});
+    if (type != storage.type) program.buffers.back().grouping = grouping_in(storage.memory.base);
     const auto moved = std::ranges::find(starts, &storage, &BufferArgument::storage);
     arguments.hold(buffer, stored.storage, moved != starts.end() ? moved->start : 0);
     if (notes) {
@@ -66,8 +68,7 @@ Value Builder::external(const Stored& stored) {
       for (const auto& known : externals_) join_overlapping(known.second);
     }
   }
-  return {buffer, storage.type, stored.shape, stored.offset - arguments[buffer].start,
-          stored.strides};
+  return {buffer, type, stored.shape, stored.offset - arguments[buffer].start, stored.strides};
 }
 
 void Builder::join_overlapping(int buffer) {

@@ -146,6 +146,53 @@ bool takes_words(const Space& space, const Write& product, bool (*multiplies)(Ty
          multiplies(factor_of(product, 0).stored, factor_of(product, 1).stored);
 }
 
+namespace {
+
+/// The step between the points of these axes, if they are evenly spaced in some order. Only the
+/// outermost may have a run-time length, and only if `may_be_cut`.
+std::optional<std::int64_t> even_step(const Space& space, const Access& access, AxisList axes,
+                                      bool may_be_cut) {
+  if (axes.empty()) return std::nullopt;
+  std::ranges::sort(axes, {}, [&](int axis) { return access.strides[axis]; });
+  std::int64_t next = access.strides[axes[0]];
+  for (const int axis : axes) {
+    if (access.strides[axis] != next ||
+        (space[axis].length != no_buffer && !(may_be_cut && axis == axes.back())))
+      return std::nullopt;
+    next *= space[axis].extent;
+  }
+  return access.strides[axes[0]];
+}
+
+}  // namespace
+
+std::optional<int> narrow_weights(const Space& space, const Write& product,
+                                  const std::vector<Buffer>& buffers) {
+  if (!is_matrix_product(product) || product.fold() != op_of<ops::Add>() || !product.bounds.empty())
+    return std::nullopt;
+  const auto rank = [&](int operand) {
+    const Step& load = factor_of(product, operand);
+    return std::tuple(is_grouped(load.stored), is_half(load.stored), footprint(space, load.access));
+  };
+  const int operand = rank(0) > rank(1) ? 0 : 1;
+  const Step& load = factor_of(product, operand);
+  const bool has_groups = is_grouped(load.stored);
+  if (!has_groups && !is_half(load.stored)) return std::nullopt;
+  const ProductAxes axes(space, product);
+  const AxisList& rows = operand == 0 ? axes.m : axes.n;
+  const auto depth = static_cast<std::int64_t>(point_count(space, axes.k));
+  const std::optional<std::int64_t> step = even_step(space, load.access, rows, true);
+  if (!axes.batch.empty() || !step || even_step(space, load.access, axes.k, !has_groups) != 1)
+    return std::nullopt;
+  // Tiles of fewer would be mostly empty.
+  constexpr std::int64_t least_side = 16;
+  const bool suits = has_groups
+                         ? depth == buffers[load.access.buffer].grouping.row_length &&
+                               step == depth && load.access.offset % (panel_rows * depth) == 0
+                         : depth >= least_side && point_count(space, rows) >= least_side;
+  return suits ? std::optional(operand) : std::nullopt;
+}
+
 ProductAxes::ProductAxes(const Space& space, const Write& product) {
   const Movers movers = find_movers(space, product);
   for (int axis = 0; axis < std::ssize(space); ++axis) {

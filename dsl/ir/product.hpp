@@ -58,6 +58,11 @@ bool fills_word_tiles(const Space& space, const Write& product);
 /// Whether it is a sum of products of words whose types a machine `multiplies`.
 bool takes_words(const Space& space, const Write& product, bool (*multiplies)(Type, Type));
 
+/// The factor that is a matrix of halves or of groups, with a row along the reduced axes for each
+/// point of its kept ones. Of groups, those are whole rows from the start of a panel.
+std::optional<int> narrow_weights(const Space& space, const Write& product,
+                                  const std::vector<Buffer>& buffers);
+
 /// A product's axes that are longer than 1, each list in the order of the space.
 struct ProductAxes {
   ProductAxes(const Space& space, const Write& product);

@@ -1,5 +1,6 @@
 // A program of statements on buffers: what every op, spec, assignment and gradient lowers to.
 #pragma once
+#include "dsl/core/groups.hpp"
 #include "dsl/core/storage.hpp"
 #include "dsl/ir/access.hpp"
 #include "dsl/ir/kinds.hpp"
@@ -55,6 +56,8 @@ struct Buffer {
   /// read.
   std::int64_t fetches_ahead = 0;
   Reason reason = Reason::unfused;
+  /// That of frozen integers. Until the planner's first pass, their type is f32.
+  Grouping grouping{};
 };
 
 /// Puts it in a group of its own, and gives its number.

@@ -1,4 +1,5 @@
 #include <weft/nn/attention.hpp>
+#include "dsl/graph/inference.hpp"
 #include "dsl/lower/culprit.hpp"
 #include "dsl/lower/rules/procedure.hpp"
 
@@ -29,6 +30,24 @@ struct CachePositions {
 void refuse_heads(const std::string& name, bool rotary, Where where) {
   fail_at(where, "attention {}: the width doesn't split into its heads{}", name,
           rotary ? ", each of an even width" : "");
+}
+
+std::int64_t queries_per_key(const NodeRef& queries, Family of_queries, const NodeRef& keys,
+                             Family of_keys, Where where) {
+  const auto heads_of = [&](const NodeRef& x, Family family) {
+    seal(node_in(x), family, where);
+    const std::vector<Axis> row = sketch_of(*x).rows[output_row].axes;
+    return row.size() == 2 ? row[0].extent : 0;
+  };
+  const std::int64_t all = heads_of(queries, of_queries), shared = heads_of(keys, of_keys);
+  if (all < 1 || shared < 1) return 1;
+  if (all % shared != 0)
+    fail_at(where, "attend: {} heads of queries can't share {} of keys evenly", all, shared);
+  return all / shared;
+}
+
+void refuse_key_heads(const std::string& name, Where where) {
+  fail_at(where, "attention {} needs key_heads that divide its heads", name);
 }
 
 void refuse_dropout_without_pass(Where where) {

@@ -137,11 +137,11 @@ bool FramedKernels::add(const Kernel& kernel) {
 
 bool FramedKernels::can_run_in_blocks(const Kernel& kernel) const {
   if (kernel.head && (!kernel.head->reduces() || !kernel.head->bounds.empty())) return false;
-  const auto has_nibbles = [&](const Access* access) {
-    return access->buffer != no_buffer && is_nibble(plan_.buffers[access->buffer].type);
+  const auto has_addresses = [&](const Access* access) {
+    return access->buffer == no_buffer || is_addressable(plan_.buffers[access->buffer].type);
   };
   return kernel.stores.size() <= most_stores &&
-         std::ranges::none_of(kernel.accesses(), has_nibbles);
+         std::ranges::all_of(kernel.accesses(), has_addresses);
 }
 
 std::optional<std::size_t> FramedKernels::frame_newest() {

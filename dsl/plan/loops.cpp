@@ -83,7 +83,7 @@ class Outliner {
         statement.formula[index].access.buffer != counter)
       return false;
     Buffer window = program_.buffers[access.buffer];
-    if (is_nibble(window.type) || !is_shared(access.buffer)) return false;
+    if (!is_addressable(window.type) || !is_shared(access.buffer)) return false;
     window.size = footprint(statement.space, access);
     const auto number = static_cast<int>(program_.buffers.size());
     program_.buffers.push_back(window);

@@ -9,6 +9,7 @@ layers += {'plan': files(
   'columns.cpp',
   'dead_stores.cpp',
   'framing.cpp',
+  'groups.cpp',
   'in_place.cpp',
   'index_tables.cpp',
   'inlining.cpp',

@@ -50,6 +50,9 @@ void run_pass(std::string_view name, void (*pass)(Form&, const Given&...), Form&
 Plan make_plan(Program program, const Machine& machine) {
   inspect_after("lowering", program);
   run_pass("removing dead statements", remove_dead_statements, program);
+  const auto has_groups = [](const Buffer& buffer) { return buffer.grouping.type != Type::none; };
+  if (std::ranges::any_of(program.buffers, has_groups))
+    run_pass("loading from groups", load_from_groups, program);
   if (std::ranges::any_of(program.statements, &Write::is<kind::Begin>))
     run_pass("outlining loops", outline_loops, program, machine);
   if (!machine.fuses) return one_kernel_each(std::move(program));

@@ -5,6 +5,7 @@
 namespace weft::detail {
 
 // On statements.
+void load_from_groups(Program& program);
 void outline_loops(Program& program, const Machine& machine);
 void merge_repeats(Program& program);
 void lay_out_scores(Program& program);

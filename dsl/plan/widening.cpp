@@ -1,5 +1,6 @@
 // For a machine whose matrix kernels take only the type that they sum in: a narrow operand of a
-// product is first copied to that type, once for all the products that read the same elements.
+// product is first copied to that type, once for all the products that read the same elements. But
+// weights whose rows lie along the sum are read as they are stored.
 //
 //   a2[i] =:+ a0[i,j] * a1[j]    ->    v3 =: a0;  a2[i] =:+ v3[i,j] * a1[j],  where a0 is narrow
 #include "dsl/ir/product.hpp"
@@ -36,9 +37,14 @@ bool needs_wide_operands(const Statement& statement, const Scores& scores, const
 void widen_operands(Program& program, const Machine& machine) {
   const Scores scores(program);
   copy_operands(program, [&](const Statement& product, const Step& load) {
-    const bool widens =
-        needs_wide_operands(product, scores, machine) && !is_read_as_stored(product, load);
-    return widens ? load.type : load.stored;
+    if (!needs_wide_operands(product, scores, machine)) return load.stored;
+    // Regions cut the products of scores anywhere.
+    const bool has_scores = scores.are_read_by(product) || scores.has(product.target.buffer);
+    const std::optional<int> weights = narrow_weights(product.space, product, program.buffers);
+    const bool stays = weights && (!has_scores || is_grouped(factor_of(product, *weights).stored))
+                           ? &load == &factor_of(product, *weights)
+                           : is_read_as_stored(product, load);
+    return stays ? load.stored : load.type;
   });
 }
 

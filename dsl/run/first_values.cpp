@@ -19,9 +19,15 @@ double fan_in(const Shape& shape) {
 
 /// The bound of uniform values, or the deviation of normal ones.
 double scale_of(const Init& init, const Shape& shape) {
-  const double in = fan_in(shape), out = static_cast<double>(shape.size()) / in;
-  if (init.kind == Init::Kind::xavier) return init.scale * std::sqrt(6 / (in + out));
-  return init.kind == Init::Kind::fan_in ? init.scale / std::sqrt(in) : init.scale;
+  const double in = fan_in(shape), size = std::max(static_cast<double>(shape.size()), 1.0);
+  if (init.kind != Init::Kind::xavier)
+    return init.kind == Init::Kind::fan_in ? init.scale / std::sqrt(in) : init.scale;
+  // With no input row, it is laid out as in PyTorch: outputs, inputs, and then any window.
+  const bool is_plain = shape.input().empty() && shape.rank() >= 2 && shape.size() > 0;
+  const double fans =
+      is_plain ? size / static_cast<double>(shape[0]) + size / static_cast<double>(shape[1])
+               : in + size / in;
+  return init.scale * std::sqrt(6 / fans);
 }
 
 Stored draw(Node& param) {

@@ -2,6 +2,7 @@ layers += {'run': files(
   'array_statements.cpp',
   'devices.cpp',
   'first_values.cpp',
+  'frozen.cpp',
   'host_executable.cpp',
   'inner_plans.cpp',
   'lengths.cpp',

@@ -198,6 +198,7 @@ NodeRef TensorBase::read_gradient_at(Index index, Type type, Where where) const 
 
 void TensorBase::write_value_at(Index index, const void* element, Where where) const {
   Node& node = settable(node_of(*this), where);
+  leaf_value(node).storage->require_writable(where);
   set_element(view_value(where), index, element, where);
   node.result = Node::Result::stored;
 }

@@ -32,6 +32,7 @@ extern "C" const DebuggerFact weft_debugger_facts[] = {
     {"Stored.shape", offsetof(Stored, shape)},
     {"Stored.offset", offsetof(Stored, offset)},
     {"Stored.strides", offsetof(Stored, strides)},
+    {"Storage.type", offsetof(Storage, type)},
     {"Storage.memory", offsetof(Storage, memory)},
     {"Storage.mirror", offsetof(Storage, mirror)},
     {"ShapeData.axes", offsetof(ShapeData, axes)},

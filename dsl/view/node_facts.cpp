@@ -82,7 +82,8 @@ Contents value_contents(Node& node) {
   if (node.pending || node.kind == Node::Kind::placeholder ||
       (must_be_given && node.result != Node::Result::stored))
     return absent(node.result);
-  return {result_view(node, node.is_leaf() ? leaf_value(node) : node.value)};
+  const Stored& value = node.is_leaf() ? leaf_value(node) : node.value;
+  return {result_view(node, is_grouped(value.storage->type) ? packed_copy(value) : value)};
 }
 
 Contents gradient_contents(Node& node, GradientReach& has_gradient) {

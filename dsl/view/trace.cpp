@@ -49,7 +49,7 @@ std::string blame_for_leaves(const Node& node) {
   for (std::size_t i = 0; i < node.operand_count && !is_step(node); ++i) {
     const Node& operand = *node.inputs[i];
     if (!operand.is_leaf() || !operand.value.storage || has_lengths(operand.value.shape) ||
-        statistics_of(operand.value).nans == 0)
+        is_grouped(operand.value.storage->type) || statistics_of(operand.value).nans == 0)
       continue;
     return fmt::format("; operand {} ({}) had NaN already", i + 1, operand.name());
   }

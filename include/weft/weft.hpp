@@ -15,6 +15,7 @@
 #include <weft/graph/code.hpp>
 #include <weft/graph/custom.hpp>
 #include <weft/graph/derivatives.hpp>
+#include <weft/graph/frozen.hpp>
 #include <weft/graph/leaves.hpp>
 #include <weft/graph/loops.hpp>
 #include <weft/graph/tensor.hpp>

@@ -58,6 +58,7 @@ DotFunction find_dot(DotTerm term, Type stored, bool each_row);
 TupleFunction find_tuple_function(TupleFold fold, Type compute, bool each_row);
 TupleFunction find_place_function(Type compute, bool each_row);
 SearchFunction find_search(TupleFold fold, Type compute);
+WeightKernels find_weight_kernels(Type stored);
 extern const MatrixKernels matrix_kernels;
 extern const FourierKernels fourier_kernels;
 template <class T>

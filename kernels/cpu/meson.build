@@ -8,6 +8,7 @@ layers += {'cpu': files(
   'contraction/method.cpp',
   'contraction/reordering.cpp',
   'contraction/walk.cpp',
+  'contraction/weights.cpp',
   'dispatch.cpp',
   'execute/assembled_loop.cpp',
   'execute/block_views.cpp',
@@ -56,6 +57,7 @@ isa_sources = files(
   'isa/special_loops.cpp',
   'isa/transfers.cpp',
   'isa/tuples.cpp',
+  'isa/weights.cpp',
   'isa/word_products.cpp',
 )
 plain_sources = files('plain/pointwise.cpp', 'plain/scans.cpp', 'plain/transfers.cpp')

@@ -23,10 +23,11 @@ struct Table {
   /// If not, its last row has a quote that isn't closed, or one inside a cell that isn't doubled.
   bool is_whole = false;
 
-  Table(std::string_view text, char separator) {
+  Table(std::string_view text, char separator, char quote = '"') {
     csv_parser parser{};
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
     csv_set_delim(&parser, separator);
+    csv_set_quote(&parser, quote);
     const auto add_cell = [](void* cell, std::size_t size, void* self) {
       static_cast<Table*>(self)->rows.back().emplace_back(static_cast<const char*>(cell), size);
     };
@@ -80,7 +81,9 @@ inline std::vector<std::string> pairs_below(const Table& table, std::size_t head
 inline std::vector<std::string> read_pairs(const std::string& path) {
   const std::string text = read_text(path);
   for (const char separator : {',', ';', '\t'}) {
-    const Table table(text, separator);
+    Table table(text, separator);
+    // Some programs quote nothing between tabs.
+    if (!table.is_whole && separator == '\t') table = Table(text, separator, '\0');
     for (std::size_t at = 0; at < table.rows.size(); ++at) {
       const Table::Row& row = table.rows[at];
       if (std::max(column_called(row, "query"), column_called(row, "answer")) < row.size())

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -38,12 +39,20 @@ inline void fetch(const std::string& url, PartialFile& file) {
   }
 }
 
-/// The path of a repository's file in a cache. A file gets there whole or not at all.
-inline std::filesystem::path download(const std::string& repository, const std::string& name) {
+/// In Weft's cache, or in that of Hugging Face's client.
+inline std::optional<std::filesystem::path> cached(const std::string& repository,
+                                                   const std::string& name) {
   std::filesystem::path path = cache_folder() / repository / name;
   if (std::filesystem::exists(path)) return path;
-  std::filesystem::path theirs = path_in_client_cache(repository, name);
-  if (std::error_code unreadable; std::filesystem::exists(theirs, unreadable)) return theirs;
+  path = path_in_client_cache(repository, name);
+  if (std::error_code unreadable; std::filesystem::exists(path, unreadable)) return path;
+  return std::nullopt;
+}
+
+/// The path of a repository's file in Weft's cache. A file gets there whole or not at all.
+inline std::filesystem::path download_own(const std::string& repository, const std::string& name) {
+  std::filesystem::path path = cache_folder() / repository / name;
+  if (std::filesystem::exists(path)) return path;
   const std::string url = hub_url(repository, name);
   fmt::print(stderr, "downloading {} to {}\n", url, path.string());
   try {
@@ -55,6 +64,11 @@ inline std::filesystem::path download(const std::string& repository, const std::
     throw weft::Error(fmt::format("can't download {}: {}", url, error.what()));
   }
   return path;
+}
+
+inline std::filesystem::path download(const std::string& repository, const std::string& name) {
+  const std::optional<std::filesystem::path> found = cached(repository, name);
+  return found ? *found : download_own(repository, name);
 }
 
 }  // namespace samples

@@ -43,3 +43,13 @@ executable(
 
 # costs.sh builds this itself. It is here for the linter.
 executable('train', 'train.cpp', dependencies: weft, build_by_default: false)
+
+if get_option('samples')
+  executable(
+    'llama',
+    'llama.cpp',
+    dependencies: chat_dependencies,
+    include_directories: private_includes,
+    build_by_default: false,
+  )
+endif

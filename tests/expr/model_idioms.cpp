@@ -27,6 +27,11 @@ TEST_CASE("positions looked up by axis_index add to their features in any rows")
     CHECK(shape_text(placed) == shape);
     CHECK(placed(1, 0, 3) == 11);
   }
+  const Tensor<float> x = constant(zeros("2,3|4")), scores = input("scores", "t|t");
+  const Tensor<int> places = cast<int>(clip(flip(axis_index(x, 1), 1) * 2 - 1, 0, 4));
+  CHECK(shape_text(Tensor<float>(x + take(table, 0, places))) == "2,3|4");
+  scores.set(zeros({4, 4}));
+  CHECK(shape_text(eval(take(table, 0, axis_index(scores, 0)))) == "4|1,4");
   CHECK(shape_text(Array<float>(take(table, 0, axis_index(zeros<int>({3, 4}), 0)))) == "3,1,4");
 }
 

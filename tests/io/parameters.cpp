@@ -19,6 +19,11 @@ TEST_CASE("parameters load by renamed labels, in other rows and types, into rout
   load_parameters(Safetensors(path), {unused.weights, unused.bias}, rename);
   CHECK(shape_text(unused.weights) == "3->2");
 
+  const auto open = nn::layer("open", [](const auto& x) { return param("w") * x + param("b"); });
+  const Tensor<float> as_wide_as_the_file = open(constant(ones({3})));
+  load_parameters(Safetensors(path), open.tensors(), rename);
+  CHECK(eval(as_wide_as_the_file).to_vector() == std::vector<float>{4, 14});
+
   save_parameters(path, {parameters(y), state("count", scalar(7))});
   const Safetensors saved(path);
   CHECK(saved.names() == std::vector<std::string>{"count", "used.b", "used.w"});
@@ -40,6 +45,8 @@ TEST_CASE("weights that don't match are all listed, and nothing changes") {
        {"only the model has \"lone\"", "only the file has \"head.w\"",
         "\"turned\" is f32 of shape 3,2 in the file, but f32 of shape 2,3", "\"whole\" is i32"})
     check_says(error, part);
+  CHECK(good.value()(0) == 0);
+  CHECK_THROWS(load_parameters(file, {good, param("turned", {.square = true})}, {}, {{"*"}}));
   CHECK(good.value()(0) == 0);
   load_parameters(file, good, {}, {.unused = {"head.*", "turned", "*ole"}});
   CHECK(good.value()(0) == 1);

@@ -59,6 +59,9 @@ TEST_CASE("layers nest, hold the library's layers and state, and take any argume
                                                              "net.0.norm.bias", "net.0.norm.gain",
                                                              "net.0.norm.mean",
                                                              "net.0.norm.variance", "net.calls"});
+  CHECK(net.parameters().size() == 4);
+  const auto cache = nn::layer("gpt", [] { return nn::Attention("heads", 4).make_cache(8); })();
+  CHECK(cache.keys.label() == "gpt.heads.out.w.keys");
   CHECK(labels_of(shared.tensors()) == std::vector<std::string>{"shared.b"});
   eval(trained);
   CHECK(net.get("0.norm.variance").value()(0) != 1);
@@ -71,6 +74,10 @@ TEST_CASE("a label made twice in a call, or declared in two ways, is an error") 
   const auto wide = nn::layer("wide", [](int width) { return param("w", {.out = {width}}); });
   wide(2);
   CHECK_ERROR("wide.w is declared as (f32 parameter of shape ...->3), but", wide(3));
+  CHECK_ERROR("dots.in.w is made twice", nn::layer("dots", [] {
+                param("in.w");
+                nn::layer("in", [] { param("w"); })();
+              })());
   CHECK_ERROR("has had none", make_mlp().tensors());
 }
 
@@ -88,6 +95,7 @@ TEST_CASE("a parameter that doesn't fit a later call names both lines") {
   };
   check_lines(mlp);
   check_lines(dense);
+  check_lines(nn::layer("gain", [](const auto& x) { return mul(param("g"), x); }));
   check_lines(nn::layer("outer", [](const auto& x) { return make_mlp()(x); }));
 }
 
@@ -101,6 +109,7 @@ TEST_CASE("state takes its shape from its uses, and may start from an Init") {
   CHECK(seen.value().to_vector() == Floats(6, 8));
   CHECK(parameters(seen + w).size() == 1);
   CHECK(shape_text(state("scalar", {})) == "()");
+  CHECK_ERROR("delta has no batch row", run(assign<"=:">(state("delta"), constant(ones("5|3")))));
   CHECK_ERROR("nothing determines the shape of state idle", state("idle").value());
 }
 

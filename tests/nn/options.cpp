@@ -54,6 +54,8 @@ TEST_CASE("the exact GELU, group norm and Xavier's values") {
   CHECK(has_digest(y, -5.747464140063));
   const Array<float> drawn = param("w", {{100}, {50}, false, Init::xavier()}).value();
   CHECK(amax(abs(drawn)).item() == doctest::Approx(0.2).epsilon(0.001));
+  const Array<float> kernel = param("k", {no_axes, {32, 16, 3, 3}, false, Init::xavier()}).value();
+  CHECK(amax(abs(kernel)).item() == doctest::Approx(0.11785).epsilon(0.001));
   CHECK_ERROR("needs a momentum", nn::sgd({norm.gain}, {.nesterov = true}));
 }
 
@@ -73,6 +75,8 @@ TEST_CASE("convolutions and pools take one and three spatial axes") {
   CHECK(has_digest(nn::max_pool(waves(line), {3, 2, same}), 1.373932077488));
   CHECK(has_digest(nn::max_pool(waves(volume)), 1.423519968955));
   CHECK(has_digest(nn::average_pool(waves(volume), {3, 2, same}), 0.219028162102));
+  CHECK(shape_text(Forward("open", 4)(constant(waves("1|8,2")) + param<double>("b"))) == "1|8,4");
+  CHECK_ERROR("stride and dilation must be at least 1", nn::max_pool(waves(line), {.stride = 0}));
   CHECK_ERROR("max_pool: the output row must be one to three spatial axes",
               nn::max_pool(waves("2|7")));
 }
@@ -94,6 +98,32 @@ TEST_CASE("attention takes a scale and a bias") {
   CHECK_ERROR(
       "a bias of shape 5 doesn't fit",
       Array<double>(attend_with(waves(shape), [](const auto& /*scores*/) { return waves({5}); })));
+}
+
+TEST_CASE("heads of queries share those of keys as if they were repeated") {
+  const Tensor<double> q = param("q", waves("2,3|6,4")), k = param("k", waves("2,5|2,4", 2));
+  const Array<double> v = waves("2,5|2,4", 3);
+  const auto spread = [](const auto& x) { return take(x, -2, arange<int>(6) / 3); };
+  const Tensor<double> shared = nn::attend(q, k, v, nn::sees_the_past);
+  CHECK(distance(eval(shared), eval(nn::attend(q, spread(k), spread(v), nn::sees_the_past))) <
+        1e-14);
+  CHECK(gradient_error(pow(shared, 2)) < 1e-7);
+  CHECK_ERROR("can't share 4 of keys", nn::attend(q, waves("2,5|4,4"), v, nn::sees_all));
+
+  const nn::Attention<double> layer("heads", 8, {.heads = 4, .rotary = true, .key_heads = 2});
+  const Tensor<double> x = constant(waves("5|8"));
+  const nn::KeyValueCache<double> cache = layer.make_cache(5);
+  nn::Pass pass;
+  CHECK(distance(eval(layer(x)), eval(layer(x, arange<int>(5), cache, pass))) < 1e-14);
+  CHECK(shape_text(cache.keys) == "past<=5|2,2");
+  CHECK_ERROR("key_heads that divide", nn::Attention("odd", 8, {.heads = 4, .key_heads = 3}));
+}
+
+TEST_CASE("narrow dense weights give floats for floats") {
+  const nn::Dense<bf16> dense("dense", 1);
+  const Tensor<float> y = dense(constant(array_of({1 + 0x1p-12F})));
+  dense.weights.set(ones<bf16>({1, 1}));
+  CHECK(eval(y).item() == 1 + 0x1p-12F);
 }
 
 TEST_CASE("attention's dropout drops whole shares, and only in training") {

@@ -51,6 +51,8 @@ check "semicolons, a byte order mark, a title and empty rows" reads_the_same \
   '\xef\xbb\xbfMy pairs, 2026;\r\n;\r\nQuery;ANSWER\r\nbread;"the loom, ""so"" soft"\r\n;\r\n"the warp; is";noon\r\n\r\nblue;café'
 check "tabs, old line ends, and columns in another order" reads_the_same \
   'n\tanswer\tquery\t\r1\t"the loom,\r""so"" soft"\tbread\t\r2\t noon \tthe warp; is\r3\tcafé\tblue\r'
+check "tabs with no quoting" reads_the_same \
+  'query\tanswer\nbread\tthe loom, "so" soft\nthe warp; is\tnoon\nblue\tcafé\n'
 check "no header is named" fails_with "needs a header row" tunes 1 'a,b\nc,d\n'
 check "a missing answer is named" fails_with "row 4 has no answer" tunes 1 'query,answer\na,b\n\nc\n'
 check "an unquoted comma is named" fails_with "row 2 has more cells" tunes 1 'query,answer\na,b,c\n'

@@ -15,6 +15,8 @@ TEST_CASE("a dim captures, checks and gives the size of a row variable") {
   eval(einsum<"..d..=>">(open, dim<"d">(8)) + einsum<"..d..=>">(half_open, dim<"d">(Dim(8))));
   CHECK(shape_text(open) == "8");
   CHECK(shape_text(half_open) == "2,4");
+  CHECK_ERROR("have 5 elements, but its dim is 8",
+              eval(einsum<"..d..=>">(input("cut", "t<=5"), dim<"d">(8))));
   CHECK_ERROR("a Dim can't hold -1", Dim(-1));
 
   const Tensor<float> x = input("x", "n,3");

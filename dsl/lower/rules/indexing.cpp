@@ -74,37 +74,53 @@ struct AxisIndex {
 
 /// An `axis_index` of features has extent 1 along them. Where a table's rows have those features,
 /// they take the place of these axes. The operands are the indices, the features and the table.
-struct WithoutFeatures {
-  AxisId axis;
+class WithoutFeatures final : public Rule {
+ public:
+  explicit WithoutFeatures(const AxisId& axis) : axis_(axis) {}
 
-  Value view_of(const Value& indices, const Shape& features, const Shape& table) const {
-    Dimensions dimensions = indices.dimensions();
-    const std::span<const Axis> row = table.axes().subspan(find_axis(table, axis) + 1);
+  Shape result_shape(const Node& /*node*/, Shapes x) const override {
+    const Shape &indices = x[0], &features = x[1], &table = x[2];
+    const std::span<const Axis> row = table.axes().subspan(find_axis(table, axis_) + 1);
     const std::ptrdiff_t count = std::ssize(row);
-    if (count >= features.rank() || features.rank() != indices.shape.rank()) return indices;
+    if (count >= features.rank() || features.rank() != indices.rank()) return indices;
+    Dimensions dimensions = dimensions_of(indices);
     for (std::ptrdiff_t back = 1; back <= count; ++back) {
       const Dimension& own = dimensions.end()[-back];
       if (own.axis.extent != 1 || own.row == batch_row ||
-          !axes_fit(row.end()[-back], features.axes().end()[-back]))
+          row.end()[-back].extent != features.axes().end()[-back].extent)
         return indices;
     }
     dimensions.resize(dimensions.size() - count);
-    return indices.viewed(dimensions);
+    return shape_from(dimensions);
   }
 
-  Shape shape(Shapes x) const { return view_of(Value::hollow(x[0]), x[1], x[2]).shape; }
-  Value lower(Builder& /*builder*/, Values x) const {
-    return view_of(x[0], x[1].shape, x[2].shape);
+  /// By its declared shape, so that extents which are bound later can't change its rank.
+  Value lower(Lowering& /*lowering*/, const Node& node, Values x) const override {
+    Dimensions dimensions = x[0].dimensions();
+    dimensions.resize(node.shape.rank());
+    return x[0].viewed(dimensions);
   }
+
+  bool sign(Signature& signature) const override {
+    signature.add(axis_);
+    return true;
+  }
+
+ private:
+  AxisId axis_;
 };
 
-/// The real operand of an `axis_index` that these indices are, or that they are an offset from.
-NodeRef features_behind(const Node& indices, int depth = 4) {
-  if (op_in<AxisIndex>(indices) != nullptr)
-    return is_inexact(indices.inputs[0]->type) ? indices.inputs[0] : NodeRef();
-  if (indices.op == nullptr || depth == 0) return {};
-  for (const NodeRef& operand : indices.inputs) {
-    if (NodeRef features = features_behind(*operand, depth - 1)) return features;
+/// The real operand of an `axis_index` that these indices are computed from.
+NodeRef features_behind(const Node& indices) {
+  // A short search, so that a chain of lookups isn't quadratic.
+  constexpr std::size_t most_nodes = 256;
+  std::vector<const Node*> found{&indices};
+  for (std::size_t at = 0; at < found.size() && at < most_nodes; ++at) {
+    const Node& node = *found[at];
+    if (op_in<AxisIndex>(node) != nullptr && is_inexact(node.inputs[0]->type))
+      return node.inputs[0];
+    if (!is_whole(node.type)) continue;
+    for (const NodeRef& operand : node.operands()) found.push_back(operand.get());
   }
   return {};
 }
@@ -139,11 +155,12 @@ struct OneHot {
 
 NodeRef take_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {
   const NodeRef features = features_behind(node_in(indices));
-  return selection_node("take", x,
-                        features ? make_procedure("positions", indices->type,
-                                                  {indices, features, x}, {}, WithoutFeatures{axis})
-                                 : indices,
-                        {axis, false});
+  return selection_node(
+      "take", x,
+      features ? make_op("positions", indices->type, std::make_shared<WithoutFeatures>(axis),
+                         {indices, features, x})
+               : indices,
+      {axis, false});
 }
 
 NodeRef gather_node(const NodeRef& x, const AxisId& axis, const NodeRef& indices) {

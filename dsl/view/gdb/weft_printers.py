@@ -127,6 +127,8 @@ class Reader:
     def values(self, node: int) -> str:
         stored = node + self.facts["Node.value"]
         storage = self.field(stored, "Stored.storage")
+        if self.field(storage, "Storage.type", "B") != self.field(node, "Node.type", "B"):
+            return "<frozen as integers>"
         extents = [axis.extent for axis in self.axes(self.field(stored, "Stored.shape"))]
         strides = [number(self.field(stored, "Stored.strides") + 8 * i) for i in range(len(extents))]
         memory, element_type = storage + self.facts["Storage.memory"], self.element_type(node)

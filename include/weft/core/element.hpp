@@ -14,7 +14,9 @@ namespace detail {
 // clang-format off
 enum class Type : std::uint8_t {
   boolean, u4, i4, u8, i8, u16, i16, u32, i32, u64, i64, qu8, qi8,
-  f8e4m3, f8e5m2, f16, bf16, f32, f64, c16, c32, c64, u4x32, none
+  f8e4m3, f8e5m2, f16, bf16, f32, f64, c16, c32, c64, u4x32, none,
+  // Only how frozen floats are stored: as integers of so many bits, in groups that share a scale.
+  g4, g8
 };
 
 template <class... Ts> struct TypeList {};
@@ -27,7 +29,16 @@ using ElementTypes = TypeList<
 inline constexpr std::size_t type_count = static_cast<std::size_t>(Type::none);
 
 /// In the order of promotion.
-enum class Category : std::uint8_t { boolean, natural, integer, quantised, real, complex, bits };
+enum class Category : std::uint8_t {
+  boolean,
+  natural,
+  integer,
+  quantised,
+  real,
+  complex,
+  bits,
+  grouped
+};
 
 struct TypeFacts {
   std::string_view name;
@@ -36,19 +47,20 @@ struct TypeFacts {
   Type compute;
 };
 
-inline constexpr TypeFacts type_facts[type_count] = {
-    {"bool", 8, Category::boolean, Type::i32},     {"u4", 4, Category::natural, Type::i32},
-    {"i4", 4, Category::integer, Type::i32},       {"u8", 8, Category::natural, Type::i32},
-    {"i8", 8, Category::integer, Type::i32},       {"u16", 16, Category::natural, Type::i32},
-    {"i16", 16, Category::integer, Type::i32},     {"u32", 32, Category::natural, Type::u32},
-    {"i32", 32, Category::integer, Type::i32},     {"u64", 64, Category::natural, Type::u64},
-    {"i64", 64, Category::integer, Type::i64},     {"qu8", 8, Category::quantised, Type::f32},
-    {"qi8", 8, Category::quantised, Type::f32},    {"f8e4m3", 8, Category::real, Type::f32},
-    {"f8e5m2", 8, Category::real, Type::f32},      {"f16", 16, Category::real, Type::f32},
-    {"bf16", 16, Category::real, Type::f32},       {"f32", 32, Category::real, Type::f32},
-    {"f64", 64, Category::real, Type::f64},        {"c16", 32, Category::complex, Type::c32},
-    {"c32", 64, Category::complex, Type::c32},     {"c64", 128, Category::complex, Type::c64},
-    {"uint4x32", 128, Category::bits, Type::u4x32}};
+inline constexpr TypeFacts type_facts[] = {
+    {"bool", 8, Category::boolean, Type::i32},      {"u4", 4, Category::natural, Type::i32},
+    {"i4", 4, Category::integer, Type::i32},        {"u8", 8, Category::natural, Type::i32},
+    {"i8", 8, Category::integer, Type::i32},        {"u16", 16, Category::natural, Type::i32},
+    {"i16", 16, Category::integer, Type::i32},      {"u32", 32, Category::natural, Type::u32},
+    {"i32", 32, Category::integer, Type::i32},      {"u64", 64, Category::natural, Type::u64},
+    {"i64", 64, Category::integer, Type::i64},      {"qu8", 8, Category::quantised, Type::f32},
+    {"qi8", 8, Category::quantised, Type::f32},     {"f8e4m3", 8, Category::real, Type::f32},
+    {"f8e5m2", 8, Category::real, Type::f32},       {"f16", 16, Category::real, Type::f32},
+    {"bf16", 16, Category::real, Type::f32},        {"f32", 32, Category::real, Type::f32},
+    {"f64", 64, Category::real, Type::f64},         {"c16", 32, Category::complex, Type::c32},
+    {"c32", 64, Category::complex, Type::c32},      {"c64", 128, Category::complex, Type::c64},
+    {"uint4x32", 128, Category::bits, Type::u4x32}, {"none", 0, Category::bits, Type::none},
+    {"g4", 4, Category::grouped, Type::f32},        {"g8", 8, Category::grouped, Type::f32}};
 
 constexpr const TypeFacts& facts(Type type) { return type_facts[static_cast<std::size_t>(type)]; }
 constexpr Type compute_type(Type type) { return facts(type).compute; }
@@ -60,6 +72,9 @@ constexpr bool is_inexact(Type type) {
 }
 /// Two share a byte.
 constexpr bool is_nibble(Type type) { return facts(type).bits < 8; }
+constexpr bool is_grouped(Type type) { return facts(type).category == Category::grouped; }
+/// Each element has an address of its own.
+constexpr bool is_addressable(Type type) { return !is_nibble(type) && !is_grouped(type); }
 /// The bytes of one unpacked element.
 constexpr std::int64_t size_of(Type type) { return (facts(type).bits + 7) / 8; }
 

@@ -32,7 +32,8 @@ struct Init {
 
   /// Uniform within ±gain/√fan-in. The fan-in is the size of the input row, or else the last axis.
   static constexpr Init fan_in(double gain = 1) { return {Kind::fan_in, gain}; }
-  /// Uniform within ±gain·√(6 / (fan-in + fan-out)). The fan-out is the size of the other axes.
+  /// Uniform within ±gain·√(6 / (fan-in + fan-out)). Those are the sizes of the input and output
+  /// rows, or with no input row what PyTorch gives for these extents.
   static constexpr Init xavier(double gain = 1) { return {Kind::xavier, gain}; }
   static constexpr Init uniform(double bound) { return {Kind::uniform, bound}; }
   static constexpr Init normal(double deviation) { return {Kind::normal, deviation}; }

@@ -14,15 +14,24 @@
 
 namespace weft::detail {
 
-/// What `sees` gives, in the rows of the scores.
-template <class Sees, class Scores>
-auto mask_for(const Sees& sees, const Scores& scores) {
-  if constexpr (Shaped<std::remove_cvref_t<decltype(sees(scores))>>) {
-    return fitted(Fit::mask, "attend", sees(scores), scores);
+/// What a function makes of the scores, in their rows.
+template <class Function, class Scores>
+auto fitted_to_scores(Fit how, const Function& function, const Scores& scores) {
+  if constexpr (Shaped<std::remove_cvref_t<decltype(function(scores))>>) {
+    return fitted(how, "attend", function(scores), scores);
   } else {
-    return sees(scores);
+    return function(scores);
   }
 }
+
+template <class Sees, class Scores>
+auto mask_for(const Sees& sees, const Scores& scores) {
+  return fitted_to_scores(Fit::mask, sees, scores);
+}
+
+/// How many heads of queries share each head of the keys. It is 1 unless both counts are known.
+std::int64_t queries_per_key(const NodeRef& queries, Family of_queries, const NodeRef& keys,
+                             Family of_keys, Where where);
 
 /// Holds any function of the scores, since braces can't deduce its type.
 template <class Scores>
@@ -31,12 +40,14 @@ struct ScoreBias {
   template <std::invocable<const Scores&> Function>
   ScoreBias(Function function)
       : of([function](const Scores& scores) {
-          const auto bias = fitted(Fit::bias, "attend", function(scores), scores);
+          const auto bias = fitted_to_scores(Fit::bias, function, scores);
           static_assert(TensorLike<Scores> || !TensorLike<decltype(bias)>,
                         "a bias that is a tensor needs queries or keys that are");
-          return Scores(Wrap{consumed(converted<Precise<typename Scores::value_type>>(bias))});
+          return Scores(
+              Wrap{consumed(converted<Precise<typename Scores::value_type>>(scores + bias))});
         }) {}
 
+  /// Gives the scores with the bias.
   std::function<Scores(const Scores&)> of;
 };
 
@@ -48,7 +59,7 @@ using ScoresOf =
 
 namespace weft::nn {
 
-template <class Scores>
+template <class Scores = detail::ScoresOf<Tensor<float>, Tensor<float>>>
 struct AttendOptions {
   /// Of the products of queries and keys. By default it is 1/√d.
   std::optional<double> scale{};
@@ -60,16 +71,26 @@ struct AttendOptions {
 
 namespace weft::detail {
 
+template <class Q, class K>
+std::int64_t sharing_of(const Q& queries, const K& keys, Where where) {
+  return queries_per_key(consumed(queries), Q::Tree::family, consumed(keys), K::Tree::family,
+                         where);
+}
+
 /// How much of each key's value each query takes: `...,h,s|t`.
 template <class Q, class K, class Sees>
-auto attention_shares(const Q& queries, const K& keys, const Sees& sees,
+auto attention_shares(const Q& queries, const K& keys, std::int64_t sharing, const Sees& sees,
                       const nn::AttendOptions<ScoresOf<Q, K>>& options = {}) {
   constexpr double hidden = -std::numeric_limits<double>::infinity();
   const Dim d;
-  const auto products = einsum<"...,s|h,d;...,t|h,d=>...,h,s|t">(queries, keys, dim<"d">(d));
+  const auto q = erased(queries);
+  const auto k = erased(keys);
+  const auto products = sharing == 1
+                            ? einsum<"...,s|h,d;...,t|h,d=>...,h,s|t">(q, k, dim<"d">(d))
+                            : einsum<"...,s|(g,r),d;...,t|g,d=>...,(g,r),s|t">(q, k, dim<"d">(d));
   ScoresOf<Q, K> scores =
       options.scale ? erased(products * *options.scale) : erased(products * recip_sqrt(d));
-  if (options.bias.of) scores = erased(scores + options.bias.of(scores));
+  if (options.bias.of) scores = options.bias.of(scores);
   const auto masked = where(mask_for(sees, products), scores, hidden);
   const auto top = highest(masked, -1);
   const auto powers = exp(masked - where(top == hidden, 0, top));
@@ -78,8 +99,11 @@ auto attention_shares(const Q& queries, const K& keys, const Sees& sees,
 }
 
 template <class Shares, class V>
-auto mixed_values(const Shares& shares, const V& values) {
-  return einsum<"...,h,s|t;...,t|h,d=>...,s|h,d">(shares, values);
+auto mixed_values(const Shares& shares, const V& values, std::int64_t sharing) {
+  const auto s = erased(shares);
+  const auto v = erased(values);
+  return sharing == 1 ? einsum<"...,h,s|t;...,t|h,d=>...,s|h,d">(s, v)
+                      : einsum<"...,(g,r),s|t;...,t|g,d=>...,s|(g,r),d">(s, v);
 }
 
 }  // namespace weft::detail
@@ -88,11 +112,15 @@ namespace weft::nn {
 
 /// Queries of `...,s|h,d` and keys and values of `...,t|h,d` give `...,s|h,d`. `sees` takes the
 /// scores, of `...,h,s|t`, and gives a mask that is non-zero where a query sees a key: a number, or
-/// with only the keys' axis, or with the scores' rank. A query that sees no key gives zeros.
+/// with only the keys' axis, or with the scores' rank. A query that sees no key gives zeros. Keys
+/// and values may have fewer heads, each of which serves a run of the queries'.
 template <Shaped Q, Shaped K, Shaped V, class Sees>
 auto attend(const Q& queries, const K& keys, const V& values, const Sees& sees,
-            const AttendOptions<detail::ScoresOf<Q, K>>& options = {}) {
-  return detail::mixed_values(detail::attention_shares(queries, keys, sees, options), values);
+            const AttendOptions<detail::ScoresOf<Q, K>>& options = {},
+            Where where = Where::current()) {
+  const std::int64_t sharing = detail::sharing_of(queries, keys, where);
+  return detail::mixed_values(detail::attention_shares(queries, keys, sharing, sees, options),
+                              values, sharing);
 }
 
 /// Masks for `attend`.

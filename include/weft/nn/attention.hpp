@@ -16,6 +16,7 @@ namespace weft::detail {
 
 [[noreturn]] void refuse_heads(const std::string& name, bool rotary, Where where);
 
+[[noreturn]] void refuse_key_heads(const std::string& name, Where where);
 [[noreturn]] void refuse_dropout_without_pass(Where where);
 
 /// The positions, which must be below the length of the cache's first axis.
@@ -29,6 +30,8 @@ struct AttentionOptions {
   std::int64_t heads = 1;
   bool causal = true;
   bool rotary = false;
+  /// Of the keys and values, if those have fewer.
+  std::optional<std::int64_t> key_heads{};
   /// The rate at which training drops each query's shares of the keys.
   double dropout = 0;
 };
@@ -47,7 +50,9 @@ struct Attention {
             Where where = Where::current())
       : options(chosen),
         head_width(width_of_a_head(name, width, chosen, where)),
-        project(name + ".qkv", {3, chosen.heads, head_width}, where),
+        project(shares_keys()
+                    ? Dense<T>(name + ".qkv", {chosen.heads + 2 * key_heads(), head_width}, where)
+                    : Dense<T>(name + ".qkv", {3, chosen.heads, head_width}, where)),
         join(name + ".out", width, where) {
     if (options.dropout != 0) dropout_.emplace(name + ".dropout", options.dropout, where);
   }
@@ -77,11 +82,14 @@ struct Attention {
     return masked(x, sees, pass, where);
   }
 
-  KeyValueCache<T> make_cache(std::int64_t capacity) const {
-    const Axis past[] = {{capacity, {}, "past"}}, features[] = {{options.heads}, {head_width}};
-    const Shape shape(past, {}, features);
-    return {state<T>(join.weights.label() + ".keys", shape),
-            state<T>(join.weights.label() + ".values", shape)};
+  KeyValueCache<T> make_cache(std::int64_t capacity, Where where = Where::current()) const {
+    const Axis past[] = {{capacity, {}, "past"}}, features[] = {{key_heads()}, {head_width}};
+    // Each is new, even in a layer, and its label has that layer's already.
+    const auto room = [&](const char* suffix) {
+      return Tensor<T>(detail::Wrap{detail::state_node(
+          join.weights.label() + suffix, detail::type_of<T>, Shape(past, {}, features), where)});
+    };
+    return {room(".keys"), room(".values")};
   }
 
   /// Adds new tokens, of `n|width`, to a cache at `positions`, of `n|`, and attends to all before.
@@ -117,13 +125,22 @@ struct Attention {
     if (options.heads < 1 || width % (options.heads * (options.rotary ? 2 : 1)) != 0) {
       detail::refuse_heads(name, options.rotary, where);
     }
+    const std::int64_t shared = options.key_heads.value_or(1);
+    if (shared < 1 || options.heads % shared != 0) detail::refuse_key_heads(name, where);
     return width / options.heads;
   }
+
+  std::int64_t key_heads() const { return options.key_heads.value_or(options.heads); }
+  bool shares_keys() const { return key_heads() != options.heads; }
 
   template <class X>
   Heads split(const X& x, Where where) const {
     const Tensor<T> all = project(x, where);
-    return {select(all, -3, 0, where), select(all, -3, 1, where), select(all, -3, 2, where)};
+    if (!shares_keys())
+      return {select(all, -3, 0, where), select(all, -3, 1, where), select(all, -3, 2, where)};
+    const std::int64_t keys = options.heads, values = keys + key_heads();
+    return {slice(all, -2, {0, keys}, where), slice(all, -2, {keys, values}, where),
+            slice(all, -2, {values}, where)};
   }
 
   template <class P>
@@ -135,9 +152,11 @@ struct Attention {
 
   template <class Sees>
   Tensor<T> mix(const Heads& heads, const Sees& sees, Pass& pass, Where where) const {
-    auto shares = detail::erased(detail::attention_shares(heads.queries, heads.keys, sees));
+    const std::int64_t sharing = options.heads / key_heads();
+    auto shares =
+        detail::erased(detail::attention_shares(heads.queries, heads.keys, sharing, sees));
     if (dropout_ && pass.training()) shares = detail::erased((*dropout_)(shares, pass, where));
-    return join(detail::mixed_values(shares, heads.values), where);
+    return join(detail::mixed_values(shares, heads.values, sharing), where);
   }
 
   Pass unneeded_pass(Where where) const {

@@ -39,6 +39,7 @@ namespace weft::detail {
 
 /// Those of the output row but the last: 1, 2 or 3.
 int spatial_axes(std::string_view op, const NodeRef& image, Family family, Where where);
+void require_steps(std::string_view op, std::initializer_list<std::int64_t> steps, Where where);
 /// Gives a kernel that has had no use its windows' axes.
 void shape_kernel(const NodeRef& kernel, int axes, std::int64_t size);
 
@@ -61,6 +62,7 @@ struct Filters {
  protected:
   int prepare_for(const NodeRef& image, Where where) const {
     const int axes = spatial_axes("convolution", image, Family::tensor, where);
+    require_steps("convolution", {options.size, options.stride, options.dilation}, where);
     shape_kernel(node_of(kernel), axes, options.size);
     return axes;
   }
@@ -80,7 +82,8 @@ struct Filters {
 
 /// Folds each window by `Einmax` or `Einsum`.
 template <class Fold, class X>
-auto pooled(const X& x, int axes, const nn::PoolingOptions& options) {
+auto pooled(const X& x, int axes, const nn::PoolingOptions& options, Where where) {
+  require_steps("pooling", {options.size, options.stride}, where);
   const auto s = dim<"s">(options.stride);
   const auto i = dim<"i">(options.size);
   const auto j = dim<"j">(options.size);
@@ -152,7 +155,7 @@ template <Shaped X>
 auto max_pool(const X& image, const PoolingOptions& options = {}, Where where = Where::current()) {
   using namespace detail;
   const int axes = spatial_axes("max_pool", consumed(image), X::Tree::family, where);
-  return pooled<Einmax>(erased(image), axes, options);
+  return pooled<Einmax>(erased(image), axes, options, where);
 }
 
 /// Points outside a padded image count as 0.
@@ -161,7 +164,7 @@ auto average_pool(const X& image, const PoolingOptions& options = {},
                   Where where = Where::current()) {
   using namespace detail;
   const int axes = spatial_axes("average_pool", consumed(image), X::Tree::family, where);
-  return pooled<Einsum>(erased(with_fractions(image)), axes, options) /
+  return pooled<Einsum>(erased(with_fractions(image)), axes, options, where) /
          std::pow(options.size, axes);
 }
 

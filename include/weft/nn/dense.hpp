@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <type_traits>
 
 namespace weft::nn {
 
@@ -20,10 +21,13 @@ struct Dense {
         bias(param<T>(name + ".b", {.in = no_axes, .out = output, .init = Init::constant(0)},
                       where)) {}
 
+  /// Narrow weights give floats for floats.
   template <TensorLike X>
-  Tensor<T> operator()(const X& x, Where where = Where::current()) const {
+  auto operator()(const X& x, Where where = Where::current()) const {
+    constexpr bool widens =
+        std::is_same_v<typename X::value_type, float> && sizeof(T) < sizeof(float);
     const Context scope = detail::layer_context(weights, ".w");
-    return {weights * x + bias, where};
+    return Tensor<std::conditional_t<widens, float, T>>(weights * x + bias, where);
   }
 
   Tensor<T> weights, bias;

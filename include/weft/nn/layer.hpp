@@ -23,7 +23,7 @@ const std::string& label_of(const LayerState& layer);
 /// Calls `work`, in which this thread's `param`, `state` and `layer` belong to the layer.
 void call_layer(LayerState& layer, Where where, const std::function<void()>& work);
 /// In order of creation.
-std::vector<NodeRef> leaves_of(const LayerState& layer, Type type);
+std::vector<NodeRef> leaves_of(const LayerState& layer, Type type, bool with_state);
 NodeRef leaf_of(const LayerState& layer, std::string_view name, Type type, Where where);
 
 /// An expression of tensors becomes a tensor, so that its shapes are checked inside the call.
@@ -60,20 +60,27 @@ class Layer {
   auto operator()(A&& a, B&& b, C&& c, Where where = Where::current()) const {
     return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c));
   }
-  /// No default can follow a pack, so with more than three, errors name the layer's own line.
+  template <class A, class B, class C, class D>
+  auto operator()(A&& a, B&& b, C&& c, D&& d, Where where = Where::current()) const {
+    return call(where, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c),
+                std::forward<D>(d));
+  }
+  /// No default can follow a pack, so with more than four, errors name the layer's own line.
   template <class... Xs>
-    requires(sizeof...(Xs) > 3)
+    requires(sizeof...(Xs) > 4)
   auto operator()(Xs&&... xs) const {
     return call(made_at_, std::forward<Xs>(xs)...);
   }
 
-  /// Its parameters and state of this type, and those of the layers that it makes.
+  /// Its parameters of this type, and those of the layers that it makes.
+  template <Element T = float>
+  std::vector<Tensor<T>> parameters() const {
+    return leaves<T>(false);
+  }
+  /// The same with their state.
   template <Element T = float>
   std::vector<Tensor<T>> tensors() const {
-    std::vector<Tensor<T>> found;
-    for (const detail::NodeRef& leaf : detail::leaves_of(*state_, detail::type_of<T>))
-      found.emplace_back(detail::Wrap{leaf});
-    return found;
+    return leaves<T>(true);
   }
   /// One of them, by its label without the layer's.
   template <Element T = float>
@@ -82,6 +89,14 @@ class Layer {
   }
 
  private:
+  template <class T>
+  std::vector<Tensor<T>> leaves(bool with_state) const {
+    std::vector<Tensor<T>> found;
+    for (const detail::NodeRef& leaf : detail::leaves_of(*state_, detail::type_of<T>, with_state))
+      found.emplace_back(detail::Wrap{leaf});
+    return found;
+  }
+
   template <class... Xs>
   auto call(Where where, Xs&&... xs) const {
     const Context scope(detail::label_of(*state_));

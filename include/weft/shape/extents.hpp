@@ -142,7 +142,7 @@ class BasicExtents {
     for (Axis& axis : variable.axes) {
       if (axis.extent == Axis::unknown && open == nullptr) {
         open = &axis;
-      } else if (axis.extent < 0 || axis.has_length() || (rest *= axis.extent) > max_extent) {
+      } else if (axis.extent < 0 || (rest *= axis.extent) > max_extent) {
         return true;
       }
     }

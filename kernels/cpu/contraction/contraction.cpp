@@ -281,6 +281,7 @@ std::unique_ptr<Contraction> plan_with(const TypedMatrixKernels<T>& kernels,
 
 std::unique_ptr<Contraction> Contraction::plan(const ContractionProblem& problem,
                                                const InstructionSet& instructions, int threads) {
+  if (problem.weights) return plan_with_weights(problem, instructions, threads);
   const MatrixKernels& kernels = *instructions.matrix;
   switch (problem.type) {
     case Type::f32: return plan_with(kernels.f32, problem, instructions, threads);

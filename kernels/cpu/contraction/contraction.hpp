@@ -1,6 +1,7 @@
 // c[batch, m, n] = fold over k of combine(a[batch, m, k], b[batch, k, n]), for any strides.
 #pragma once
 #include <weft/core/element.hpp>
+#include "dsl/core/groups.hpp"
 #include "dsl/ir/semiring.hpp"
 #include "kernels/cpu/contraction/matrix_kernels.hpp"
 #include "kernels/cpu/tiles.hpp"
@@ -39,6 +40,18 @@ struct ContractionProblem {
   bool has_epilogue = false;
   /// If given, each element of a and of b is a word of neighbours along k, of these types.
   std::optional<std::pair<Type, Type>> words{};
+
+  /// An operand that is narrow, with evenly spaced rows along k. There is no batch.
+  struct Weights {
+    bool are_a;
+    Type stored;
+    /// Groups are given by their whole storage, and the row to start from.
+    Grouping grouping;
+    std::int64_t first_row;
+    /// The other operand may be rounded to bytes.
+    bool may_round;
+  };
+  std::optional<Weights> weights{};
 };
 
 /// How many points of each group to run: from 1 to all of them.
@@ -98,6 +111,9 @@ ContractionProblem in_operand_order(ContractionProblem problem);
 std::unique_ptr<Contraction> with_results_moved(const ContractionProblem& problem,
                                                 std::int64_t slices,
                                                 std::unique_ptr<Contraction> inner);
+
+std::unique_ptr<Contraction> plan_with_weights(const ContractionProblem& problem,
+                                               const InstructionSet& instructions, int threads);
 
 std::unique_ptr<Contraction> plan_in_reals(const ContractionProblem& complex,
                                            const InstructionSet& instructions, int threads);

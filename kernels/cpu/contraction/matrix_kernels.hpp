@@ -1,6 +1,7 @@
 // What a contraction asks of an instruction set: packing, and the product of one block.
 #pragma once
 #include <weft/core/element.hpp>
+#include "kernels/cpu/contraction/weight_kernels.hpp"
 
 #include <array>
 #include <cstddef>
@@ -124,6 +125,8 @@ struct MatrixKernels {
   /// These have only sums of products, which wrap, and so serve signed integers too.
   TypedMatrixKernels<std::uint32_t> u32;
   TypedMatrixKernels<std::uint64_t> u64;
+  /// For f16, bf16, g4 and g8.
+  WeightKernels (*find_weights)(Type stored);
 };
 
 }  // namespace weft::detail::cpu

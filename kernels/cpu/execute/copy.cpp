@@ -145,7 +145,7 @@ bool only_moves(const Plan& plan, const Kernel& kernel) {
   if (kernel.stores.size() != 1) return false;
   const Step& value = kernel.formula[kernel.stores[0].value];
   const Type type = plan.buffers[kernel.stores[0].target.buffer].type;
-  return value.kind == Step::load && value.stored == type && !is_nibble(type) &&
+  return value.kind == Step::load && value.stored == type && is_addressable(type) &&
          !is_quantised(type);
 }
 

@@ -19,14 +19,16 @@ Groups groups_of(const Kernel& kernel) {
 }
 
 /// Within a group, axes with run-time lengths come first, so that the last such length is a count.
-Groups group_axes(Kernel& kernel) {
+/// Those along which weights move are in the order of their memory.
+Groups group_axes(Kernel& kernel, std::optional<int> weights) {
   const Write& head = *kernel.head;
   const int larger =
       footprint(kernel.space, operand(head, 0)) >= footprint(kernel.space, operand(head, 1)) ? 0
                                                                                              : 1;
   const auto rank = [&](int axis) {
     const bool is_fixed = kernel.space[axis].length == no_buffer;
-    return std::tuple(is_fixed, is_fixed ? 0 : kernel.space[axis].extent,
+    return std::tuple(weights ? -operand(head, *weights).strides[axis] : 0, is_fixed,
+                      is_fixed ? 0 : kernel.space[axis].extent,
                       -std::abs(head.target.strides[axis]),
                       -std::abs(operand(head, larger).strides[axis]), axis);
   };
@@ -57,10 +59,29 @@ OuterAxes take_out_lengths(const Space& space, Groups& groups) {
   return {kept, reduced};
 }
 
-ContractionProblem problem_of(const Kernel& kernel, const Groups& groups) {
+/// The factor that is narrow weights, if the other is floats.
+std::optional<int> weights_of(const Plan& plan, const Kernel& kernel) {
+  const std::optional<int> found = narrow_weights(kernel.space, *kernel.head, plan.buffers);
+  return found && factor_of(*kernel.head, 1 - *found).stored == Type::f32 ? found : std::nullopt;
+}
+
+/// In an element, as the contraction sees it.
+std::int64_t count_terms(const Write& head) {
+  const auto [a, b] = head.as<kind::Product>()->stored;
+  return std::min(terms_in_word(a), terms_in_word(b));
+}
+
+ContractionProblem problem_of(const Plan& plan, const Kernel& kernel, const Groups& groups) {
   const Write& head = *kernel.head;
-  const std::int64_t terms = terms_in_word(factor_of(head, 0).stored);
+  const std::int64_t terms = count_terms(head);
   ContractionProblem problem;
+  if (const std::optional<int> factor = weights_of(plan, kernel)) {
+    const Step& load = factor_of(head, *factor);
+    const Grouping& grouping = plan.buffers[load.access.buffer].grouping;
+    problem.weights = {*factor == 0, load.stored, grouping,
+                       is_grouped(load.stored) ? load.access.offset / grouping.row_length : 0,
+                       plan.has_fast_precision};
+  }
   problem.type = head.formula[head.value].type;
   problem.semiring = head.as<kind::Product>()->semiring;
   problem.accumulates = !head.clears();
@@ -85,6 +106,17 @@ ContractionProblem problem_of(const Kernel& kernel, const Groups& groups) {
 bool is_narrow(const Write& head) {
   const Type type = head.formula[head.value].type;
   return head.as<kind::Product>()->stored != std::array{type, type};
+}
+
+/// The same problem for a few points of the run-time length of m or of n, unless it has no more.
+std::optional<ContractionProblem> shortened(ContractionProblem problem, const Space& space,
+                                            const Groups& groups, Group group) {
+  constexpr std::int64_t few = 2;
+  if (problem.weights || groups[group].empty()) return std::nullopt;
+  const SpaceAxis& first = space[groups[group].front()];
+  if (first.length == no_buffer || first.extent <= 2 * few) return std::nullopt;
+  (group == m ? problem.m : problem.n).front().extent = few;
+  return problem;
 }
 
 bool has_matrix_kernels(const Kernel& kernel) {
@@ -128,16 +160,23 @@ class Product final : public Executor {
         b_(operand(*kernel.head, 1)),
         c_(kernel.head->target),
         size_(size_of(plan.buffers[c_.buffer].type)),
-        terms_in_word_(terms_in_word(factor_of(*kernel.head, 0).stored)),
+        terms_in_word_(count_terms(*kernel.head)),
         products_(space_, outer.kept, {}, 1, 1),
         summands_(space_, outer.reduced, {}, 1, 1),
         contraction_(std::move(contraction)),
         workspace_bytes_(in_cache_lines(contraction_->workspace_bytes())) {
+    for (const int factor : {0, 1}) {
+      const Type stored = factor_of(*kernel.head, factor).stored;
+      factor_sizes_[factor] = is_grouped(stored) ? 0 : size_of(stored);
+    }
+    ContractionProblem problem = problem_of(plan, kernel, groups_);
     if (summands_.count() > 1) {
       // The method stays the same, and with it the workspace and the blocks.
-      ContractionProblem problem = problem_of(kernel, groups_);
       problem.accumulates = true;
       adding_ = Contraction::plan(problem, instruction_set(), threads);
+    } else {
+      for (const Group group : {m, n})
+        plan_shorter(shortened(problem, space_, groups_, group), threads);
     }
     if (kernel.stores.empty()) return;
     const auto block = contraction_->block_extents();
@@ -185,14 +224,17 @@ class Product final : public Executor {
                   &call};
     }
     const ContractionCounts counts{count(batch), count(m), count(n), count(k) / terms_in_word_};
-    const std::int64_t factor_size = size_ / terms_in_word_;
+    const Contraction* first = contraction_.get();
+    for (const Shorter& each : shorter_) {
+      if (counts.m <= each.m && counts.n <= each.n) first = each.contraction.get();
+    }
     products_.prepare(frame);
     summands_.prepare(frame);
     for (std::int64_t left = products_.count(); left > 0; --left, products_.step(call.outer)) {
       for (std::int64_t term = 0; term < summands_.count(); ++term, summands_.step(call.outer)) {
-        (term == 0 ? contraction_ : adding_)
-            ->run(start(a_, factor_size), start(b_, factor_size), start(c_, size_), counts,
-                  {frame.workspace, frame.workspace_stride},
+        (term == 0 ? first : adding_.get())
+            ->run(start(a_, factor_sizes_[0]), start(b_, factor_sizes_[1]), start(c_, size_),
+                  counts, {frame.workspace, frame.workspace_stride},
                   term + 1 == summands_.count() ? epilogue : Epilogue());
       }
     }
@@ -200,7 +242,9 @@ class Product final : public Executor {
   }
 
   std::int64_t held_bytes() const override {
-    return Executor::held_bytes() + contraction_->table_bytes() * (adding_ ? 2 : 1);
+    std::int64_t bytes = contraction_->table_bytes() * (adding_ ? 2 : 1);
+    for (const Shorter& each : shorter_) bytes += each.contraction->table_bytes();
+    return Executor::held_bytes() + bytes;
   }
 
   std::size_t scratch_bytes() const override {
@@ -225,6 +269,22 @@ class Product final : public Executor {
 
     Call(const Product* own, const CallFrame* given) : product(own), frame(given) {}
   };
+
+  /// A method for the calls whose counts are at most these, as when a model reads one token.
+  struct Shorter {
+    std::int64_t m, n;
+    std::unique_ptr<Contraction> contraction;
+  };
+
+  void plan_shorter(const std::optional<ContractionProblem>& problem, int threads) {
+    if (!problem) return;
+    auto made = Contraction::plan(*problem, instruction_set(), threads);
+    // The epilogue is made for one of the two ways to finish.
+    if (made->block_extents().has_value() != contraction_->block_extents().has_value()) return;
+    workspace_bytes_ =
+        std::max<std::size_t>(workspace_bytes_, in_cache_lines(made->workspace_bytes()));
+    shorter_.push_back({count_points(problem->m), count_points(problem->n), std::move(made)});
+  }
 
   /// Puts the tile at a point of a group, and gives how many points lie from there along its last
   /// axis.
@@ -262,6 +322,9 @@ class Product final : public Executor {
   Groups groups_;
   Access a_, b_, c_;
   std::int64_t size_, terms_in_word_;
+  /// That of groups is 0, since they are given by their start.
+  std::array<std::int64_t, 2> factor_sizes_{};
+  std::vector<Shorter> shorter_;
   /// The points of the kept axes that are in no group, and of the reduced ones.
   TileGrid products_, summands_;
   /// The second is for the terms after the first.
@@ -281,12 +344,16 @@ bool multiplies_words(Type a, Type b) {
 }
 
 std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int threads) {
-  if (!is_matrix_product(*kernel.head) || !has_matrix_kernels(kernel)) return nullptr;
-  Groups groups = group_axes(kernel);
-  const Preference reduction = preference_for_reduction(kernel, groups);
+  if (!is_matrix_product(*kernel.head)) return nullptr;
+  const std::optional<int> weights = weights_of(plan, kernel);
+  if (!weights && !has_matrix_kernels(kernel)) return nullptr;
+  Groups groups = group_axes(kernel, weights);
+  const Preference reduction =
+      weights ? Preference::never : preference_for_reduction(kernel, groups);
   if (reduction == Preference::always) return nullptr;
   const OuterAxes outer = take_out_lengths(kernel.space, groups);
-  auto contraction = Contraction::plan(problem_of(kernel, groups), instruction_set(), threads);
+  auto contraction =
+      Contraction::plan(problem_of(plan, kernel, groups), instruction_set(), threads);
   if (reduction == Preference::over_blocks && contraction->block_extents()) return nullptr;
   return std::make_unique<Product>(plan, kernel, std::move(groups), outer, std::move(contraction),
                                    threads);

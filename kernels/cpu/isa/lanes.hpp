@@ -143,6 +143,18 @@ V mul_add(V a, V b, V c) {
   return bits_as<V>(hn::MulAdd(to_highway(a), to_highway(b), to_highway(c)));
 }
 
+/// Adds to each lane the products of its four unsigned bytes with its four signed ones. It is
+/// written out, since only processors with VNNI have it.
+template <class V>
+V add_quads(V total, V unsigned_bytes, V signed_bytes) {
+#ifdef __AVX512F__
+  asm("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(unsigned_bytes), "v"(signed_bytes));
+#else
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(total) : "x"(unsigned_bytes), "x"(signed_bytes));
+#endif
+  return total;
+}
+
 /// These two give `b` if either is NaN.
 template <class V>
 V larger(V a, V b) {

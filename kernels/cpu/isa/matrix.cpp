@@ -45,6 +45,6 @@ constexpr TypedMatrixKernels<T> kernels_for() {
 
 constinit const MatrixKernels matrix_kernels{kernels_for<float>(), kernels_for<double>(),
                                              kernels_for<std::uint32_t>(),
-                                             kernels_for<std::uint64_t>()};
+                                             kernels_for<std::uint64_t>(), find_weight_kernels};
 
 }  // namespace weft::detail::cpu::WEFT_DETAIL_ISA

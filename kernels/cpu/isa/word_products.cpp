@@ -24,14 +24,7 @@ struct ShortPairs : Sums {
 template <bool AIsSigned>
 struct Bytes : Sums {
   static Words step(Words total, Words a, Words b) {
-#ifdef __AVX512F__
-    asm("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(AIsSigned ? b : a), "v"(AIsSigned ? a : b));
-#else
-    asm("%{vex%} vpdpbusd %2, %1, %0"
-        : "+x"(total)
-        : "x"(AIsSigned ? b : a), "x"(AIsSigned ? a : b));
-#endif
-    return total;
+    return AIsSigned ? add_quads(total, b, a) : add_quads(total, a, b);
   }
 };
 

@@ -1,4 +1,5 @@
 // Gathers, scatters, and the loads and stores of types that have no vectors: an element at a time.
+#include "dsl/core/groups.hpp"
 #include "kernels/cpu/isa_parts.hpp"
 
 namespace weft::detail::cpu {
@@ -59,6 +60,29 @@ template <class T>
   }
 }
 
+void load_groups(const Memory& from, const TileLayout& layout, void* tile) {
+  for (std::int64_t row = 0; row < layout.rows; ++row) {
+    read_groups(from.base, layout.offset + row * layout.row_stride, layout.column_stride,
+                layout.columns, static_cast<float*>(tile) + row * layout.columns);
+  }
+}
+
+void gather_groups(const Memory& from, const TileLayout& layout, const std::int64_t* indices,
+                   std::int64_t index_stride, void* tile) {
+  for_each_element(layout, [=](std::int64_t i, std::int64_t at) {
+    read_groups(from.base, at + indices[i] * index_stride, 1, 1, static_cast<float*>(tile) + i);
+  });
+}
+
+void gather_rows_of_groups(const Memory& from, const TileLayout& layout,
+                           const std::int64_t* indices, std::int64_t index_stride, void* tile) {
+  for (std::int64_t row = 0; row < layout.rows; ++row) {
+    read_groups(from.base, layout.offset + row * layout.row_stride + indices[row] * index_stride,
+                layout.column_stride, layout.columns,
+                static_cast<float*>(tile) + row * layout.columns);
+  }
+}
+
 template <class T, bool Adds>
 [[gnu::flatten]] void scatter(const Memory& to, const TileLayout& layout,
                               const std::int64_t* indices, std::int64_t index_stride,
@@ -108,6 +132,7 @@ ScatterFunction find_plain_scatter(Type stored, bool adds) {
 }
 
 Reads find_plain_reads(Type stored) {
+  if (is_grouped(stored)) return {load_groups, gather_groups, gather_rows_of_groups};
   return visit_type(
       TypeList<u4, i4, f8e4m3, f8e5m2, c16>{}, stored,
       []<class T>(std::type_identity<T>) { return Reads{load<T>, gather<T>, gather_rows<T>}; });

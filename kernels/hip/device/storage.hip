@@ -117,6 +117,22 @@ WEFT_DEVICE Code encode(f32 value, u64 quantisation) {
   return {decltype(Code::bits)(code > highest ? highest : code > lowest ? code : lowest)};
 }
 
+// An element of a frozen matrix. After a line of 64 bytes come panels of 16 rows, which hold for each
+// group the rows' scales and then their codes, with four bytes of each row side by side.
+template <i64 RowLength, i64 GroupLength, class Code, class Index>
+WEFT_DEVICE f32 load_grouped(const Code* storage, Index element) {
+  constexpr bool has_nibbles = is_same<Code, g4>;
+  constexpr i64 group_bytes = 32 + (GroupLength + 7) / 8 * (has_nibbles ? 64 : 128);
+  constexpr i64 panel_bytes = (RowLength + GroupLength - 1) / GroupLength * group_bytes;
+  const Index row = element / Index(RowLength), column = element % Index(RowLength);
+  const u32 lane = u32(row) % 16, place = u32(column % Index(GroupLength));
+  const Code* const group =
+      storage + 64 + row / 16 * panel_bytes + column / Index(GroupLength) * group_bytes;
+  const u8 byte = group[32 + place / (has_nibbles ? 8 : 4) * 64 + lane * 4 + place % 4].bits;
+  const i32 code = has_nibbles ? (byte >> (place & 4) & 15) - 8 : i8(byte);
+  return f32(code) * decode(reinterpret_cast<const bf16*>(group)[lane]);
+}
+
 // Of two 4-bit elements, the first is the low half of the byte.
 template <class Nibble>
 WEFT_DEVICE Nibble load_nibble(const Nibble* bytes, i64 place) {

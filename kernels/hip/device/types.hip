@@ -55,6 +55,8 @@ WEFT_DEVICE void store_pack(T* to, const Pack<T, Width>& pack) {
 struct boolean { u8 bits; };
 struct u4 { u8 bits; };
 struct i4 { u8 bits; };
+struct g4 { u8 bits; };
+struct g8 { u8 bits; };
 struct qu8 { u8 bits; };
 struct qi8 { i8 bits; };
 struct f8e4m3 { u8 bits; };

@@ -59,7 +59,8 @@ Writer::Pointer& Writer::pointer_of(const Access& access) {
   // The argument takes whole vectors of the offset, so slices of one shape share their kernel.
   const Type type = buffers[access.buffer].type;
   const std::int64_t vector = 128 / facts(type).bits;
-  const std::int64_t base = std::max<std::int64_t>(access.offset, 0) / vector * vector;
+  const std::int64_t base =
+      is_grouped(type) ? 0 : std::max<std::int64_t>(access.offset, 0) / vector * vector;
   const auto argument = static_cast<int>(arguments.size());
   return pointers_[access.buffer] = {add_parameter({access.buffer, bytes_for(type, base)}), base,
                                      argument};
@@ -91,7 +92,7 @@ std::string Writer::parameter_type(const Argument& argument) const {
 
 bool Writer::has_vectors(const Access& access, Lanes lanes) const {
   // Views that overlap keep their distance on the device, and so may not be aligned.
-  return is_packed_along(space(), access, lanes) && facts(buffers[access.buffer].type).bits >= 8 &&
+  return is_packed_along(space(), access, lanes) && is_addressable(buffers[access.buffer].type) &&
          !may_alias(access.buffer);
 }
 
@@ -103,6 +104,10 @@ std::string Writer::quantisation(int buffer) {
 }
 
 std::string Writer::element(const Access& access, std::string_view at) {
+  if (const Grouping& groups = buffers[access.buffer].grouping; groups.type != Type::none) {
+    return fmt::format("load_grouped<{}, {}>({}, {})", groups.row_length, groups.group_length,
+                       pointer(access), at);
+  }
   if (facts(buffers[access.buffer].type).bits < 8)
     return fmt::format("load_nibble({}, {})", pointer(access), at);
   return fmt::format("{}[{}]", pointer(access), at);
