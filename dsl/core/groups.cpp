@@ -19,47 +19,54 @@ float code_at(Type type, const std::uint8_t* words, std::int64_t place) {
   return static_cast<float>((both >> (place & word_length) & 15) - 8);
 }
 
+using Floats [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
+using Words [[gnu::vector_size(16)]] = std::uint32_t;
+
+Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
+Floats larger(Floats a, Floats b) { return a > b ? a : b; }
+
 /// At 4 bits the value of the largest size becomes -8, whatever its sign, so all codes have a use.
 /// It is NaN unless all are finite.
-bf16 scale_for(Type type, const float* values, std::int64_t octets) {
-  float lowest[octet]{}, highest[octet]{}, nothing[octet]{};
-  for (std::int64_t at = 0; at < octets; ++at, values += octet) {
-    for (std::int64_t i = 0; i < octet; ++i) {
-      lowest[i] = values[i] < lowest[i] ? values[i] : lowest[i];
-      highest[i] = values[i] > highest[i] ? values[i] : highest[i];
-      nothing[i] += values[i] * 0;
-    }
+bf16 scale_for(Type type, const Floats* values, std::int64_t octets) {
+  Floats lowest{}, highest{}, nothing{};
+  for (std::int64_t at = 0; at < 2 * octets; at += 2) {
+    lowest = smaller(lowest, smaller(values[at], values[at + 1]));
+    highest = larger(highest, larger(values[at], values[at + 1]));
+    nothing += values[at] * 0 + values[at + 1] * 0;
   }
-  float low = 0, high = 0, zero = 0;
-  for (std::int64_t i = 0; i < octet; ++i) {
-    low = std::min(low, lowest[i]);
-    high = std::max(high, highest[i]);
-    zero += nothing[i];
-  }
+  const auto across = [](Floats x, auto fold) {
+    x = fold(x, __builtin_shufflevector(x, x, 2, 3, 0, 1));
+    return fold(x, __builtin_shufflevector(x, x, 1, 0, 3, 2));
+  };
+  const Floats low = across(lowest, smaller), high = across(highest, larger);
+  const float zero = across(nothing, [](Floats a, Floats b) { return a + b; })[0];
   if (zero != 0) return zero;
-  if (type == Type::g4) return (-low > high ? low : high) / -8;
+  if (type == Type::g4) return (-low > high ? low : high)[0] / -8;
   // Rounded up, so that no code passes 127.
-  const auto bits = std::bit_cast<std::uint32_t>(std::max(-low, high) / 127);
+  const auto bits = std::bit_cast<std::uint32_t>(larger(-low, high)[0] / 127);
   return bf16::from_bits((bits + 0xffffU) >> 16U);
 }
 
-void write_codes(Type type, const float* values, std::int64_t octets, float scale,
+void write_codes(Type type, const Floats* values, std::int64_t octets, float inverse,
                  std::uint8_t* words) {
-  const float inverse = std::abs(scale) < std::numeric_limits<float>::min() ? 0 : 1 / scale;
-  const float highest = type == Type::g4 ? 7 : 127;
+  const Floats highest = Floats{} + (type == Type::g4 ? 7.F : 127.F);
   // Adding this rounds to a whole number, and leaves that in the lowest bits.
   const float shifter = 0x1.8p23F + (type == Type::g4 ? 8.F : 0.F);
-  for (std::int64_t at = 0; at < octets; ++at, values += octet) {
-    std::uint8_t codes[octet];
-    for (std::int64_t i = 0; i < octet; ++i) {
-      const float code = values[i] * inverse;
-      codes[i] = std::bit_cast<std::uint32_t>((code < highest ? code : highest) + shifter);
-    }
-    std::uint32_t halves[2];
-    std::memcpy(halves, codes, octet);
-    if (type == Type::g4) halves[0] |= halves[1] << 4U;
-    for (int half = 0; half < (type == Type::g4 ? 1 : 2); ++half, words += line_bytes)
-      std::memcpy(words, halves + half, word_length);
+  const auto codes_of = [&](Floats four) {
+    return std::bit_cast<Words>(smaller(four * inverse, highest) + shifter) & 0xffU;
+  };
+  const auto put = [&](Words codes) {
+    using Pairs [[gnu::vector_size(16)]] = std::uint64_t;
+    auto pairs = std::bit_cast<Pairs>(codes);
+    pairs |= pairs >> 24U;
+    const auto word = static_cast<std::uint32_t>((pairs[0] & 0xffffU) | pairs[1] << 16U);
+    std::memcpy(words, &word, word_length);
+    words += line_bytes;
+  };
+  for (std::int64_t at = 0; at < 2 * octets; at += 2) {
+    const Words first = codes_of(values[at]), second = codes_of(values[at + 1]);
+    if (type == Type::g8) put(first);
+    put(type == Type::g8 ? second : first | second << 4U);
   }
 }
 
@@ -86,21 +93,31 @@ void read_groups(const void* storage, std::int64_t first, std::int64_t step, std
 
 bool write_panel(void* storage, std::int64_t first_row, std::int64_t rows, const float* values) {
   const Grouping layout = grouping_in(storage);
-  std::vector<float> padded(layout.octets() * octet);
+  const std::int64_t octets = layout.octets(), room = octets * octet;
+  std::vector<float> padded;
   auto* group = static_cast<std::uint8_t*>(storage) + layout.panel_start(first_row);
   for (std::int64_t start = 0; start < layout.row_length; start += layout.group_length) {
+    const std::int64_t count = std::min(layout.group_length, layout.row_length - start);
+    const bool is_whole = rows == panel_rows && count == room;
+    if (!is_whole) padded.assign(panel_rows * room, 0);
+    for (std::int64_t row = 0; row < rows && !is_whole; ++row)
+      std::copy_n(values + row * layout.row_length + start, count, &padded[row * room]);
+    const auto fours_of = [&](std::int64_t row) {
+      return reinterpret_cast<const Floats*>(is_whole ? values + row * layout.row_length + start
+                                                      : &padded[row * room]);
+    };
+    // In loops of their own, the rows' divisions overlap.
+    float scales[panel_rows], inverses[panel_rows];
+    for (std::int64_t row = 0; row < panel_rows; ++row)
+      scales[row] = reinterpret_cast<bf16*>(group)[row] =
+          scale_for(layout.type, fours_of(row), octets);
     for (std::int64_t row = 0; row < panel_rows; ++row) {
-      const std::int64_t count =
-          row < rows ? std::min(layout.group_length, layout.row_length - start) : 0;
-      const float* from = count > 0 ? values + row * layout.row_length + start : values;
-      if (count < std::ssize(padded)) {
-        std::fill(std::copy_n(from, count, padded.begin()), padded.end(), 0);
-        from = padded.data();
-      }
-      const bf16 scale = scale_for(layout.type, from, layout.octets());
-      if (std::isnan(static_cast<float>(scale))) return false;
-      reinterpret_cast<bf16*>(group)[row] = scale;
-      write_codes(layout.type, from, layout.octets(), scale,
+      if (std::isnan(scales[row])) return false;
+      inverses[row] =
+          std::abs(scales[row]) < std::numeric_limits<float>::min() ? 0 : 1 / scales[row];
+    }
+    for (std::int64_t row = 0; row < panel_rows; ++row) {
+      write_codes(layout.type, fours_of(row), octets, inverses[row],
                   group + panel_scale_bytes + row * word_length);
     }
     group += layout.group_bytes();

@@ -9,7 +9,9 @@ namespace {
 
 void unpack(const Stored& stored, std::int64_t place, void* element) {
   const Type type = stored.storage->type;
-  if (is_nibble(type) || type == Type::boolean) {
+  if (is_grouped(type)) {
+    *static_cast<float*>(element) = stored.read(place).as<float>();
+  } else if (is_nibble(type) || type == Type::boolean) {
     *static_cast<std::int8_t*>(element) =
         static_cast<std::int8_t>(stored.read(place).as<std::int32_t>());
   } else {

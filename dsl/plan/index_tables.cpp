@@ -13,6 +13,10 @@ namespace {
 constexpr std::int64_t longest_table = 1 << 20;
 constexpr int most_terms = 16;
 
+bool is_comparison(const Step& step) {
+  return is_ordering(step) || step.is<ops::Equal>() || step.is<ops::NotEqual>();
+}
+
 class Tabulator {
  public:
   explicit Tabulator(Plan& plan) : plan_(plan) {}
@@ -29,7 +33,8 @@ class Tabulator {
     std::vector<int> copies;
     for (Step step : formula.steps) {
       if (is_wanted(step)) {
-        copies.push_back(as_real(space, formula, step.operands[0], step.type, changed));
+        copies.push_back(
+            as_real({space, formula, terms, copies}, step.operands[0], step.type, changed));
         continue;
       }
       for (int& operand : step.operands) operand = operand == no_step ? no_step : copies[operand];
@@ -62,8 +67,8 @@ class Tabulator {
       int count = 0;
       for (const int operand : step.operands) count += operand == no_step ? 0 : terms[operand];
       bool suits = step.is<ops::Add>() || step.is<ops::Sub>() || step.is<ops::And>() ||
-                   step.is<ops::Or>() || step.is<ops::Equal>() || step.is<ops::NotEqual>() ||
-                   is_ordering(step) || (step.kind == Step::cast && is_exact_cast(formula, step));
+                   step.is<ops::Or>() || is_comparison(step) ||
+                   (step.kind == Step::cast && is_exact_cast(formula, step));
       if (step.kind == Step::index) {
         // A table pays only if it is read many times.
         const auto [lowest, highest] = reach(space, step.access);
@@ -74,19 +79,31 @@ class Tabulator {
         suits = std::abs(value) <= longest_table;
       }
       const bool is_signed = step.type == Type::i32 || step.type == Type::i64;
+      // Rounding a number that is data can't move it past a small one.
+      if (is_comparison(step) &&
+          std::min(terms[step.operands[0]], terms[step.operands[1]]) < most_terms)
+        count = std::min(terms[step.operands[0]], terms[step.operands[1]]) + 1;
       terms.push_back(suits && is_signed ? std::clamp(count, 1, most_terms + 1) : most_terms + 1);
     }
     return terms;
   }
 
-  int as_real(const Space& space, const Formula& from, int at, Type type, Formula& to) {
-    const Step& step = from[at];
-    if (step.kind == Step::index) return to.load(in_table(space, step.access, type), type);
+  struct Source {
+    const Space& space;
+    const Formula& formula;
+    /// For each step: what `count_terms` gives, and its place in the new formula.
+    const std::vector<int>&terms, &copies;
+  };
+
+  int as_real(const Source& from, int at, Type type, Formula& to) {
+    const Step& step = from.formula[at];
+    if (from.terms[at] > most_terms) return to.cast(from.copies[at], type);
+    if (step.kind == Step::index) return to.load(in_table(from.space, step.access, type), type);
     if (step.kind == Step::constant)
       return to.constant(convert_cell(step.type, type, step.value), type);
-    const int first = as_real(space, from, step.operands[0], type, to);
+    const int first = as_real(from, step.operands[0], type, to);
     if (step.kind == Step::cast) return first;
-    return to.apply(*step.op, std::array{first, as_real(space, from, step.operands[1], type, to)});
+    return to.apply(*step.op, std::array{first, as_real(from, step.operands[1], type, to)});
   }
 
   Access in_table(const Space& space, Access access, Type type) {

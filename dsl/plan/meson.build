@@ -37,6 +37,7 @@ layers += {'plan': files(
   'tidying.cpp',
   'turning.cpp',
   'visibility.cpp',
+  'widened_arguments.cpp',
   'widening.cpp',
   'words.cpp',
 )}

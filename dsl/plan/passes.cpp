@@ -68,6 +68,7 @@ Plan make_plan(Program program, const Machine& machine) {
   const bool has_narrow = std::ranges::any_of(program.buffers, is_narrow);
   if (has_narrow && program.has_fast_precision)
     run_pass("rounding factors", round_factors, program, machine);
+  if (has_narrow) run_pass("loading widened arguments", load_widened_arguments, program);
   if (has_narrow && !machine.widens_operands) {
     run_pass("laying out words", lay_out_words, program, machine);
     run_pass("widening operands", widen_operands, program, machine);

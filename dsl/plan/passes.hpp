@@ -13,6 +13,7 @@ void recompute_for_gradients(Program& program, const Machine& machine);
 void divide_after_products(Program& program);
 void pad_large_windows(Program& program, const Machine& machine);
 void round_factors(Program& program, const Machine& machine);
+void load_widened_arguments(Program& program);
 void lay_out_words(Program& program, const Machine& machine);
 void widen_operands(Program& program, const Machine& machine);
 void unroll_scans(Program& program);

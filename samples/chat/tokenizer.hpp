@@ -114,12 +114,15 @@ class ChatTokenizer {
     const std::string left = bytes_spelt_by(first.substr(0, space)),
                       right = bytes_spelt_by(merge.is_array() ? merge.at(1).get<std::string>()
                                                               : first.substr(space + 1));
+    // No merge may give an added token, so those aren't among the pairs' own.
     const auto is_added = [&](const std::string& bytes) {
-      return pairs_.find(bytes) == BytePairs::none &&
-             std::ranges::count(added_, bytes, &std::pair<const int, std::string>::second) > 0;
+      return std::ranges::count(added_, bytes, &std::pair<const int, std::string>::second) > 0;
     };
-    if (!is_added(left) && !is_added(right) && !is_added(left + right))
+    try {
       pairs_.add_merge(left, right);
+    } catch (const weft::Error&) {
+      if (!is_added(left) && !is_added(right) && !is_added(left + right)) throw;
+    }
   }
 
   const std::pair<int, std::string>* longest_added(std::string_view text) const {

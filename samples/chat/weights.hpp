@@ -35,9 +35,10 @@ class Matrix {
 
 class FrozenWeights {
  public:
-  /// With no bits, they keep their type.
+  /// With no bits, they keep their type, and are read to where they stay. Otherwise each is only
+  /// looked at, for a moment.
   FrozenWeights(const ModelFiles& files, std::optional<int> chosen_bits)
-      : bits(chosen_bits), path_(files.weights()), file_(path_) {}
+      : bits(chosen_bits), path_(files.weights()), file_(path_, {.mapped = bits.has_value()}) {}
 
   bool contains(const std::string& name) const { return file_.contains(name); }
 

@@ -4,15 +4,14 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <queue>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -20,26 +19,26 @@ namespace samples {
 
 /// The files spell a byte that is visible in Latin-1 as itself, and the others from U+0100 on.
 inline std::string bytes_spelt_by(std::string_view spelling) {
-  static const auto byte_of = [] {
-    std::map<std::string, char, std::less<>> table;
+  static constexpr auto byte_of = [] {
+    std::array<int, 0x800> table{};
+    table.fill(-1);
     int stand_in = 0x100;
     for (int byte = 0; byte < 0x100; ++byte) {
       const bool visible = (byte > 0x20 && byte < 0x7f) || (byte > 0xa0 && byte != 0xad);
-      const int point = visible ? byte : stand_in++;
-      const std::string utf8 =
-          point < 0x80 ? std::string{char(point)}
-                       : std::string{char(0xc0 | point >> 6), char(0x80 | (point & 0x3f))};
-      table[utf8] = char(byte);
+      table[visible ? byte : stand_in++] = byte;
     }
     return table;
   }();
   std::string bytes;
-  for (std::string_view rest = spelling; !rest.empty();) {
-    const auto found = byte_of.find(rest.substr(0, (rest[0] & 0x80) != 0 ? 2 : 1));
-    if (found == byte_of.end())
-      throw weft::Error(fmt::format("\"{}\" doesn't spell bytes", spelling));
-    bytes += found->second;
-    rest.remove_prefix(found->first.size());
+  for (std::size_t at = 0; at < spelling.size(); ++at) {
+    // Of UTF-8's characters, only those of one or two bytes can be among them.
+    int point = static_cast<unsigned char>(spelling[at]);
+    if (point >= 0x80)
+      point = point >> 5 == 6 && ++at < spelling.size()
+                  ? (point & 0x1f) << 6 | (spelling[at] & 0x3f)
+                  : 0;
+    if (byte_of[point] < 0) throw weft::Error(fmt::format("\"{}\" doesn't spell bytes", spelling));
+    bytes += static_cast<char>(byte_of[point]);
   }
   return bytes;
 }

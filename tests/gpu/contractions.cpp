@@ -58,6 +58,11 @@ Batch half_cases() {
   batch.add("odd", product<f16>("zik,zjk->zij", {2, 9, 35}, {2, 11, 35}), of_f16);
   batch.add("a padded window", product<bf16>("b,y=+i,c;i,c,o=>b,y,o", {2, 9, 8}, {3, 8, 8}),
             of_bf16);
+  const Tensor<float> nibbles = frozen(fresh_values({40, 44}), {.bits = 4}),
+                      bytes = frozen(fresh_values({20, 44}), {.bits = 8, .group = 12});
+  batch.add("4-bit groups", einsum<"ik,jk->ij">(given({9, 44}), slice(nibbles, 0, {3})));
+  batch.add("8-bit groups",
+            einsum<"jk,k->j">(bytes, select(take(nibbles, 0, indices_below(40, {1})), 0, 0)));
   return batch;
 }
 

@@ -25,14 +25,6 @@ struct WeightSums {
   std::int64_t count;
 };
 
-/// Part of a row of the other operand, as signed bytes. It is 8, 16 or 32 neighbours in one group.
-struct RoundedChunk {
-  std::int8_t codes[32];
-  float scale;
-  /// What a lane's sum starts from, which makes up for weights that are multiplied as unsigned.
-  std::int32_t start;
-};
-
 struct WeightKernels {
   /// Widens the weights in registers. Each of `a` has zeros where groups have them.
   void (*multiply)(const WeightRows& weights, const float* const* a, const WeightSums& c) = nullptr;
@@ -40,12 +32,13 @@ struct WeightKernels {
   void (*pack)(const WeightRows& weights, std::int64_t begin, std::int64_t depth,
                float* panels) = nullptr;
 
-  // These are null unless the processor multiplies bytes. Rows are rounded in tiles: chunk i of a
-  // tile's row r is at `i * rounded_rows + r`, and the next tile follows.
-  std::int64_t rounded_rows = 1;
+  // These are null unless the processor multiplies narrow integers. Rows are rounded in chunks of a
+  // few octets. Chunk i of a tile's row r is number `i * rounded_rows + r`, and the next tile
+  // follows.
+  std::int64_t rounded_rows = 1, chunk_bytes = 0;
   void (*round)(const float* row, std::int64_t chunks, std::int64_t octets,
-                RoundedChunk* to) = nullptr;
-  void (*multiply_rounded)(const WeightRows& weights, const RoundedChunk* a, std::int64_t octets,
+                std::byte* to) = nullptr;
+  void (*multiply_rounded)(const WeightRows& weights, const std::byte* a, std::int64_t octets,
                            const WeightSums& c) = nullptr;
 };
 

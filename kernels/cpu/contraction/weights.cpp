@@ -40,7 +40,7 @@ class WeightProduct final : public Contraction {
     places_ = {
         .lines = take(rounds_ ? line_ : std::min(all_rows(), few_rows) * line_, sizeof(float)),
         .chunks = take(rounds_ ? round_up(height_, kernels_.rounded_rows) * chunks() : 0,
-                       sizeof(RoundedChunk)),
+                       kernels_.chunk_bytes),
         .panels = take(packs ? block_columns * block_depth : 0, sizeof(float)),
         .sums = take(std::max(height_ * block_columns, block_elements), sizeof(float)),
         .a_rows = take(height_, 8),
@@ -176,8 +176,7 @@ class WeightProduct final : public Contraction {
                           rows};
     if (rounds_) {
       if (!has_rows) round_rows(call, m, scratch);
-      kernels_.multiply_rounded(rows_of(call, n), at<RoundedChunk>(scratch, places_.chunks),
-                                chunk_octets_, sums);
+      kernels_.multiply_rounded(rows_of(call, n), scratch + places_.chunks, chunk_octets_, sums);
     } else if (call.counts.m <= few_rows) {
       const float* lines[few_rows];
       for (std::int64_t row = 0; row < rows; ++row) {
@@ -204,7 +203,7 @@ class WeightProduct final : public Contraction {
       kernels_.round(
           line_of(call, m.begin + row, at<float>(scratch, places_.lines), false), chunks(),
           chunk_octets_,
-          at<RoundedChunk>(scratch, places_.chunks) + (row - within) * chunks() + within);
+          scratch + places_.chunks + ((row - within) * chunks() + within) * kernels_.chunk_bytes);
     }
   }
 

@@ -181,6 +181,8 @@ class RegionExecutor final : public Executor {
     };
     if (rows.whole.length != no_buffer || columns_.whole.length != no_buffer) add(0, 0);
     const bool has_mask = region_.columns && !region_.columns->visible.empty();
+    // A lone block of columns is full only when a length is at its capacity, as a cache seldom is.
+    if (columns_.whole.length != no_buffer && columns_.blocks() == 1 && !has_mask) return variants;
     for (std::int64_t block = 0; block < rows.blocks(); ++block) {
       // Without a mask, only the last block can differ from the first.
       if (block == 1 && !has_mask) block = rows.blocks() - 1;

@@ -16,7 +16,10 @@ float* place_in_panels(float* panels, std::int64_t column, std::int64_t depth) {
 
 template <class Half>
 struct HalfWeights {
-  static constexpr std::int64_t width = lanes<float>, columns_at_once = 4;
+  static constexpr std::int64_t width = lanes<float>;
+
+  /// The columns are cut into this many turns, each of which takes one from every stream.
+  static std::int64_t turns(std::int64_t count) { return (count + streams - 1) / streams; }
 
   /// Rows past the last repeat it.
   static const Half* row_of(const WeightRows& weights, std::int64_t row) {
@@ -25,25 +28,24 @@ struct HalfWeights {
   }
 
   template <std::int64_t Rows>
-  [[gnu::flatten]] static void multiply(const WeightRows& weights, std::int64_t column,
+  [[gnu::flatten]] static void multiply(const WeightRows& weights, std::int64_t turn,
                                         const float* const* a, float* c,
                                         const std::int64_t* c_rows) {
     constexpr std::int64_t line = 64 / sizeof(Half);
     const WideReader<Half> read;
-    const Half* b[columns_at_once];
-    WEFT_UNROLLED_FOR(j, columns_at_once) b[j] = row_of(weights, column + j);
-    Vector<float> totals[Rows][columns_at_once] = {};
+    const std::int64_t apart = turns(weights.count);
+    const Half* b[streams];
+    WEFT_UNROLLED_FOR(j, streams) b[j] = row_of(weights, turn + j * apart);
+    Vector<float> totals[Rows][streams] = {};
     const auto step = [&](auto of_a, auto of_b) {
-      WEFT_UNROLLED_FOR(j, columns_at_once) {
+      WEFT_UNROLLED_FOR(j, streams) {
         const Vector<float> terms = of_b(b[j]);
         WEFT_UNROLLED_FOR(r, Rows) totals[r][j] = mul_add(of_a(a[r]), terms, totals[r][j]);
       }
     };
     std::int64_t k = 0;
     for (; k + line <= weights.length; k += line) {
-      // Rows end before the processor's own prefetcher has found them.
-      WEFT_UNROLLED_FOR(j, columns_at_once)
-      fetch_ahead(b[j] + k, columns_at_once * weights.stride);
+      WEFT_UNROLLED_FOR(j, streams) fetch_ahead(b[j] + k, stream_lead);
       WEFT_UNROLLED_FOR(i, line / width) {
         step([&](const float* row) { return load(row + k + i * width); },
              [&](const Half* row) { return read(row + k + i * width); });
@@ -56,7 +58,7 @@ struct HalfWeights {
     }
     WEFT_UNROLLED_FOR(r, Rows) {
       const auto sums = fold_lanes_of_four(totals[r], PlusTimes::fold);
-      WEFT_UNROLLED_FOR(j, columns_at_once) c[c_rows[r] + column + j] = sums.values[j];
+      WEFT_UNROLLED_FOR(j, streams) c[c_rows[r] + turn + j * apart] = sums.values[j];
     }
   }
 
@@ -87,7 +89,7 @@ struct HalfWeights {
 
 template <int Bits>
 struct GroupWeights {
-  static constexpr std::int64_t columns_at_once = panel_rows;
+  static std::int64_t turns(std::int64_t count) { return (count + panel_rows - 1) / panel_rows; }
 
   /// Code `k` of an octet, for the rows in vector `v` of a panel.
   static Vector<float> codes(const std::byte* at, std::int64_t v, std::int64_t k) {
@@ -99,10 +101,10 @@ struct GroupWeights {
   }
 
   template <std::int64_t Rows>
-  [[gnu::flatten]] static void multiply(const WeightRows& weights, std::int64_t column,
+  [[gnu::flatten]] static void multiply(const WeightRows& weights, std::int64_t turn,
                                         const float* const* a, float* c,
                                         const std::int64_t* c_rows) {
-    const std::byte* at = weights.first + column / panel_rows * weights.stride;
+    const std::byte* at = weights.first + turn * weights.stride;
     Vector<float> totals[Rows][panel_vectors] = {};
     for (std::int64_t group = 0, k = 0; group < weights.length; ++group) {
       const std::byte* const scales = at;
@@ -125,7 +127,7 @@ struct GroupWeights {
         totals[r][v] = mul_add(sums[r][v][0] + sums[r][v][1], scales_at(scales, v), totals[r][v]);
       }
     }
-    store_panel<Rows>(totals, c + column, c_rows);
+    WEFT_UNROLLED_FOR(r, Rows) store_panel(totals[r], c + c_rows[r] + turn * panel_rows);
   }
 
   [[gnu::flatten]] static void pack(const WeightRows& weights, std::int64_t begin,
@@ -158,12 +160,11 @@ struct GroupWeights {
 
 template <class Weights>
 void multiply_widened(const WeightRows& weights, const float* const* a, const WeightSums& c) {
-  for (std::int64_t column = 0; column < weights.count; column += Weights::columns_at_once) {
+  for (std::int64_t turn = 0; turn < Weights::turns(weights.count); ++turn) {
     std::int64_t row = 0;
     for (; row + 2 <= c.count; row += 2)
-      Weights::template multiply<2>(weights, column, a + row, c.base, c.rows + row);
-    if (row < c.count)
-      Weights::template multiply<1>(weights, column, a + row, c.base, c.rows + row);
+      Weights::template multiply<2>(weights, turn, a + row, c.base, c.rows + row);
+    if (row < c.count) Weights::template multiply<1>(weights, turn, a + row, c.base, c.rows + row);
   }
 }
 
