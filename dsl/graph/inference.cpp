@@ -19,8 +19,6 @@ std::string_view kind_of(const Node& leaf) {
   return leaf.kind == Node::Kind::param ? "parameter" : "state";
 }
 
-bool has_batch(const NodeRef& node) { return !sketch_of(*node).rows[batch_row].axes.empty(); }
-
 /// As `blaming`, and its errors also say where an operand got a shape that was inferred.
 template <class Work>
 auto inferring(const Node& node, Work work) {
@@ -30,10 +28,9 @@ auto inferring(const Node& node, Work work) {
     std::string message = error.what();
     for (const NodeRef& input : node.inputs) {
       const TensorState* const state = input->tensor_if_made();
-      if (state == nullptr || state->first_use.line() == 0) continue;
-      if (input->kind == Node::Kind::state && std::ranges::any_of(node.inputs, has_batch))
-        message += fmt::format("; {} has no batch row, since its shape is inferred", input->name());
-      if (line_text(state->first_use) == line_text(node.where)) continue;
+      if (state == nullptr || state->first_use.line() == 0 ||
+          line_text(state->first_use) == line_text(node.where))
+        continue;
       message += fmt::format("; {} was made at {}, and took its shape from its use at {}",
                              input->name(), line_text(input->where), line_text(state->first_use));
     }

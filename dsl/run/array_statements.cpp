@@ -3,6 +3,7 @@
 #include <weft/expr/pointwise.hpp>
 #include "dsl/graph/inference.hpp"
 #include "dsl/ir/notes.hpp"
+#include "dsl/lower/binding.hpp"
 #include "dsl/lower/lowering.hpp"
 #include "dsl/lower/rules/assignment.hpp"
 #include "dsl/run/backend.hpp"
@@ -198,20 +199,9 @@ NodeRef plan_and_compute(const ThreadPlans::Loan& plans, const StatementKey& key
 }  // namespace
 
 NodeRef bind_node(const NodeRef& node, Family family, Type type, Where where) {
-  // A node that is in use already keeps its type.
-  const bool serves = node_in(node).value_type() == type && (!node->sealed || node->type == type);
-  const NodeRef converted = serves ? NodeRef() : cast_node(node, type);
-  const NodeRef& typed = serves ? node : converted;
+  if (family != Family::array) return bind_lazily(node, family, type, where);
+  NodeRef typed = rounded_to(type, node);
   if (typed->kind == Node::Kind::array) return typed;
-  if (!typed->sealed) {
-    typed->type = type;
-    typed->rounded = true;
-  }
-  if (family != Family::array) {
-    seal(*typed, family, where);
-    typed->bound = true;
-    return typed;
-  }
   if (NodeRef view = try_to_view(*typed, where)) return view;
   const StatementKey key(*typed, where);
   const ThreadPlans::Loan plans;

@@ -36,7 +36,8 @@ TEST_CASE_TEMPLATE("a narrow matrix meets a few vectors without a copy", T, f16,
     const std::string listings =
         demand_as_reference(einsum<"ij,vj->vi">(matrix, exact_constant<float>({few, columns}))) +
         demand_as_reference(einsum<"ij,vi->vj">(matrix, exact_constant<float>({few, rows})));
-    demand(!mentions(listings, "contraction"), listings);
+    // Each is one kernel, so neither has a copy before it.
+    demand(!mentions(listings, "kernels") && !mentions(listings, "tiles, blocks"), listings);
   });
 }
 

@@ -109,7 +109,7 @@ TEST_CASE("state takes its shape from its uses, and may start from an Init") {
   CHECK(seen.value().to_vector() == Floats(6, 8));
   CHECK(parameters(seen + w).size() == 1);
   CHECK(shape_text(state("scalar", {})) == "()");
-  CHECK_ERROR("delta has no batch row", run(assign<"=:">(state("delta"), constant(ones("5|3")))));
+  CHECK_ERROR("has no batch row", run(assign<"=:">(state("delta"), constant(ones("5|3")))));
   CHECK_ERROR("nothing determines the shape of state idle", state("idle").value());
 }
 

@@ -202,7 +202,7 @@ class AssignmentRule final : public Rule {
     if (fold_ == nullptr && stands_still(indexing.space, indexing.target.access)) {
       fail(
           "the left side, of shape {}, lacks an axis of the right side, and =: can't reduce; use "
-          "=:+ or its kin",
+          "=:+ or its kin, or give it that axis: an inferred shape has no batch row",
           left);
     }
     if (is_operator_ && point_count(indexing.space) != static_cast<double>(left.size())) {

@@ -2,6 +2,7 @@
 #include <weft/graph/structures.hpp>
 #include <weft/shape/extents.hpp>
 #include "dsl/graph/inference.hpp"
+#include "dsl/lower/binding.hpp"
 #include "dsl/transform/batch.hpp"
 
 namespace weft::detail {
@@ -60,7 +61,7 @@ std::vector<NodeRef> slice_nodes(std::string_view op, std::span<const NodeRef> w
 }
 
 NodeRef result_node(const NodeRef& node, Type type, Where where) {
-  const NodeRef bound = bind_node(node, Family::tensor, type, where);
+  const NodeRef bound = bind_lazily(node, Family::tensor, type, where);
   return bound->kind == Node::Kind::array ? constant_node(bound, where) : bound;
 }
 
