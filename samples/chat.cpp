@@ -53,7 +53,6 @@ class Chat {
                                       })),
         dialogue_(template_, tokenizer_, options.system) {
     settings_.context = std::min<std::int64_t>(settings_.context, options.context);
-    settings_.last_tokens.push_back(dialogue_.end_of_turn);
   }
 
   void ask(const std::string& question) {
@@ -83,7 +82,7 @@ class Chat {
     std::int64_t count = 0;
     for (int token = 0;; ++count) {
       token = options_.sampling.choose(logits.back());
-      if (std::ranges::count(settings_.last_tokens, token) > 0) break;
+      if (tokenizer_.is_control(token)) break;
       text.write(tokenizer_.bytes(token));
       if (count + 1 == options_.tokens || reader.room() == 0) {
         dialogue_.leave_unread(token);

@@ -53,7 +53,7 @@ void write_codes(Type type, const Floats* values, std::int64_t octets, float inv
   // Adding this rounds to a whole number, and leaves that in the lowest bits.
   const float shifter = 0x1.8p23F + (type == Type::g4 ? 8.F : 0.F);
   const auto codes_of = [&](Floats four) {
-    return std::bit_cast<Words>(smaller(four * inverse, highest) + shifter) & 0xffU;
+    return __builtin_bit_cast(Words, smaller(four * inverse, highest) + shifter) & 0xffU;
   };
   const auto put = [&](Words codes) {
     using Pairs [[gnu::vector_size(16)]] = std::uint64_t;

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -15,6 +16,7 @@ namespace weft::detail {
 namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
+constexpr std::int64_t least_lazy_bytes = 1 << 20;
 
 /// Whether or not it is current.
 std::byte* start_of(const Storage& storage) { return static_cast<std::byte*>(storage.memory.base); }
@@ -60,12 +62,9 @@ Storage::Storage(Type element, void* data, std::int64_t count, Ref<Counted> owne
       lent_(true),
       owner_(std::move(owner)) {}
 
-Storage::~Storage() {
-  delete mirror.load();
-  if (allocation_ != nullptr) ::operator delete(allocation_);
-}
+Storage::~Storage() { delete mirror.load(); }
 
-void Storage::reserve(std::int64_t count) {
+void Storage::reserve(std::int64_t count, bool zeroed) {
   const std::int64_t size = bytes_for(type, count);
   if (size <= size_) return;
   // Large blocks ask for huge pages, which save most page faults and TLB misses.
@@ -73,13 +72,18 @@ void Storage::reserve(std::int64_t count) {
   const std::size_t alignment = large ? huge_page : cache_line_bytes;
   const bool is_small = size <= cache_line_bytes;
   std::size_t room = is_small ? sizeof small_room_ : size + alignment;
-  void* block = is_small ? small_room_ : ::operator new(room, std::nothrow);
+  const bool is_lazy = zeroed && size >= least_lazy_bytes;
+  void* block = is_small  ? small_room_
+                : is_lazy ? std::calloc(room, 1)
+                          : ::operator new(room, std::nothrow);
   if (block == nullptr) fail("out of memory: can't allocate {} bytes", size);
   if (mirror.load(std::memory_order_relaxed) != nullptr) delete mirror.exchange(nullptr);
-  if (!is_small) ::operator delete(std::exchange(allocation_, block));
+  void (*const release)(void*) = [](void* own) { ::operator delete(own); };
+  if (!is_small) allocation_ = {block, is_lazy ? std::free : release};
   memory.base = std::align(alignment, size, block, room);
   size_ = size;
   if (large) madvise(memory.base, size, MADV_HUGEPAGE);
+  if (zeroed && !is_lazy) std::memset(memory.base, 0, size);
 }
 
 void Storage::fill_with_zeros() {
@@ -116,8 +120,8 @@ Stored Stored::allocate(Type type, const Shape& shape, Quantisation quantisation
 }
 
 Stored Stored::zeros(Type type, const Shape& shape) {
-  Stored stored = allocate(type, shape);
-  stored.storage->fill_with_zeros();
+  Stored stored{make_ref<Storage>(type, 0), shape, 0, packed_strides(shape)};
+  stored.storage->reserve(shape.size(), true);
   return stored;
 }
 

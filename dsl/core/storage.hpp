@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <source_location>
 #include <span>
 
@@ -41,7 +42,9 @@ class Storage final : public Counted {
   ~Storage() override;
 
   /// Grows if need be, and then keeps no contents. Plans hold the Storage, so they see the move.
-  void reserve(std::int64_t count);
+  /// If `zeroed`, what it has grown to is zeros, and large pages of those take no memory until
+  /// used.
+  void reserve(std::int64_t count, bool zeroed = false);
   void fill_with_zeros();
   bool overlaps(const Storage& other) const;
   bool borrowed() const { return borrowed_; }
@@ -76,7 +79,7 @@ class Storage final : public Counted {
 
  private:
   std::int64_t size_ = 0;
-  void* allocation_ = nullptr;
+  std::unique_ptr<void, void (*)(void*)> allocation_{nullptr, nullptr};
   bool borrowed_ = false;
   std::atomic<bool> lent_ = false;
   Ref<Counted> owner_;

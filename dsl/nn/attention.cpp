@@ -36,6 +36,7 @@ std::int64_t queries_per_key(const NodeRef& queries, Family of_queries, const No
                              Family of_keys, Where where) {
   const auto heads_of = [&](const NodeRef& x, Family family) {
     seal(node_in(x), family, where);
+    if (!sketch_of(*x).rows[output_row].known) try_to_settle({&x, 1});
     const std::vector<Axis> row = sketch_of(*x).rows[output_row].axes;
     return row.size() == 2 ? row[0].extent : 0;
   };

@@ -38,12 +38,14 @@ void widen_operands(Program& program, const Machine& machine) {
   const Scores scores(program);
   copy_operands(program, [&](const Statement& product, const Step& load) {
     if (!needs_wide_operands(product, scores, machine)) return load.stored;
-    // Regions cut the products of scores anywhere.
+    // Those of attention are better off in the matrix kernels that regions are shaped for.
     const bool has_scores = scores.are_read_by(product) || scores.has(product.target.buffer);
     const std::optional<int> weights = narrow_weights(product.space, product, program.buffers);
-    const bool stays = weights && (!has_scores || is_grouped(factor_of(product, *weights).stored))
-                           ? &load == &factor_of(product, *weights)
-                           : is_read_as_stored(product, load);
+    const bool stays =
+        weights && (!has_scores ||
+                    program.buffers[factor_of(product, *weights).access.buffer].is_argument)
+            ? &load == &factor_of(product, *weights)
+            : is_read_as_stored(product, load);
     return stays ? load.stored : load.type;
   });
 }

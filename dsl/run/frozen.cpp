@@ -62,9 +62,12 @@ NodeRef grouped_node(const NodeRef& array, const FrozenOptions& options, Where w
   const Shape& shape = node_in(array).shape;
   if (shape.size() == 0) return frozen_leaf(packed_as(Type::f32, array, true, where), where);
 
-  const std::int64_t length = shape.rank() > 0 ? shape[-1] : 1, rows = shape.size() / length;
-  const Grouping layout{options.bits == 4 ? Type::g4 : Type::g8, length,
-                        std::min(options.group, length)};
+  const std::int64_t last = shape.rank() > 0 ? shape[-1] : 1, group = std::min(options.group, last);
+  // Composing sums over the whole input row, which is one row here if that changes no group.
+  const bool joins_inputs = shape.input().size() > 1 && last % group == 0;
+  const std::int64_t length = joins_inputs ? Shape({}, {}, shape.input()).size() : last,
+                     rows = shape.size() / length;
+  const Grouping layout{options.bits == 4 ? Type::g4 : Type::g8, length, group};
   const std::int64_t bytes = layout.panel_start(round_up(rows, panel_rows));
   const auto storage = make_ref<Storage>(layout.type, bytes * 8 / options.bits);
   write_rows(bind_node(reshape_node(array, {rows, length}), Family::array, array->type, where),

@@ -1,9 +1,8 @@
 // Frames the turns of a dialogue, as a model's chat template would: ChatML's, or Llama 3's.
 #pragma once
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
-#include <boost/algorithm/string/replace.hpp>
-#include <boost/algorithm/string/trim.hpp>
+#include <array>
 #include <ctime>
 #include <iterator>
 #include <string>
@@ -56,22 +55,25 @@ class Dialogue {
     if (!is_llama_ && (!has("<|im_start|>") || !has("<|im_end|>") || has("<|im_sep|>")))
       throw weft::Error(
           "the chat template is neither ChatML nor Llama 3's, which are all that this sample does");
-    end_of_turn = tokenizer.control(is_llama_ ? "<|eot_id|>" : "<|im_end|>");
+    for (const char* feature : {"bos_token", "<think>"}) {
+      if (!is_llama_ && has(feature))
+        throw weft::Error(
+            fmt::format("the chat template uses {}, which plain ChatML doesn't", feature));
+    }
+    end_of_turn_ = tokenizer.control(is_llama_ ? "<|eot_id|>" : "<|im_end|>");
     if (is_llama_) {
       unread_.push_back(tokenizer.control("<|begin_of_text|>"));
-      boost::trim(system);
+      system = trimmed(system);
       // From Llama 3.1 on, the system's turn starts with two dates.
       if (const std::string known = first_match(R"(Cutting Knowledge Date: [\w ]+)");
           !known.empty()) {
-        const std::string today = has("strftime_now")
-                                      ? fmt::format("{:%d %b %Y}", fmt::gmtime(std::time(nullptr)))
-                                      : first_match(R"(date_string = "\K[\w ]+)");
+        const std::string today =
+            has("strftime_now") ? local_date() : first_match(R"(date_string = "\K[\w ]+)");
         system = fmt::format("{}\nToday Date: {}\n\n{}", known, today, system);
       }
     } else if (system.empty()) {
-      system = first_match(R"(<\|im_start\|>system(?:\n|\\n)\K[^'"{<][^{<]*(?=<\|im_end\|>))");
-      boost::replace_all(system, "\\n", "\n");
-      boost::replace_all(system, "\\'", "'");
+      system = unescaped(first_match(
+          R"((?s)<\|im_start\|>system(?:\n|\\n)\K(?!['"])(?:(?!<\||\{[{%]).)+(?=<\|im_end\|>))"));
     }
     if (system.empty()) return;
     open_turn("system", system);
@@ -81,7 +83,7 @@ class Dialogue {
   /// What the model is to read before it answers. Its last answer has been left open.
   std::vector<int> ask(const std::string& question) {
     if (std::exchange(has_answered_, true)) close_turn();
-    open_turn("user", is_llama_ ? boost::trim_copy(question) : question);
+    open_turn("user", is_llama_ ? trimmed(question) : question);
     close_turn();
     open_turn("assistant", "");
     return std::exchange(unread_, {});
@@ -90,9 +92,31 @@ class Dialogue {
   /// The last token of an answer that was cut short, which the model hasn't read.
   void leave_unread(int token) { unread_.push_back(token); }
 
-  int end_of_turn = 0;
-
  private:
+  static std::string trimmed(const std::string& text) {
+    const auto found = Pattern(R"((?s)\S(?:.*\S)?)").matches(text);
+    return found.empty() ? "" : std::string(found[0]);
+  }
+
+  /// Of a string in Jinja.
+  static std::string unescaped(const std::string& written) {
+    std::string text;
+    for (std::size_t at = 0; at < written.size(); ++at) {
+      const bool is_escape = written[at] == '\\' && at + 1 < written.size();
+      at += is_escape ? 1 : 0;
+      text += is_escape && written[at] == 'n' ? '\n' : written[at];
+    }
+    return text;
+  }
+
+  static std::string local_date() {
+    const std::time_t now = std::time(nullptr);
+    std::tm parts{};
+    std::array<char, 32> text{};
+    return {text.data(),
+            std::strftime(text.data(), text.size(), "%d %b %Y", localtime_r(&now, &parts))};
+  }
+
   void open_turn(const std::string& role, const std::string& text) {
     unread_.push_back(tokenizer_.control(is_llama_ ? "<|start_header_id|>" : "<|im_start|>"));
     if (!is_llama_) return tokenizer_.encode(role + '\n' + text, unread_);
@@ -102,11 +126,12 @@ class Dialogue {
   }
 
   void close_turn() {
-    unread_.push_back(end_of_turn);
+    unread_.push_back(end_of_turn_);
     if (!is_llama_) tokenizer_.encode("\n", unread_);
   }
 
   const ChatTokenizer& tokenizer_;
+  int end_of_turn_ = 0;
   bool is_llama_ = false, has_answered_ = false;
   std::vector<int> unread_;
 };

@@ -5,20 +5,24 @@
 #include <cstdint>
 #include <numbers>
 #include <string>
-#include <vector>
 
 #include "../hub/model_files.hpp"
 
 namespace samples {
 
 struct LlamaSettings {
-  explicit LlamaSettings(const nlohmann::json& json) {
+  explicit LlamaSettings(const nlohmann::json& given) {
+    nlohmann::json json = nlohmann::json::object();
+    // This leaves out the settings that are null.
+    json.merge_patch(given);
     if (json.at("model_type") != "llama" && json.at("model_type") != "qwen2") {
       throw weft::Error(fmt::format("model_type is {}, but this sample only does llama and qwen2",
                                     json.at("model_type").dump()));
     }
     require_setting(json, "hidden_act", "silu");
     require_setting(json, "use_sliding_window", false);
+    for (const nlohmann::json& kind : json.value("layer_types", nlohmann::json()))
+      require_setting({{"layer_types", kind}}, "layer_types", "full_attention");
     require_setting(json, "rope_interleaved", false);
     require_setting(json, "quantization_config", nullptr);
     const auto count = [&](const char* key, std::int64_t otherwise = 0,
@@ -40,9 +44,6 @@ struct LlamaSettings {
     epsilon = json.value("rms_norm_eps", 1e-6);
     is_tied = json.value("tie_word_embeddings", false);
     speeds = speeds_of_rotation(json);
-    // It is null, a number or a list.
-    for (const nlohmann::json& token : json.value("eos_token_id", nlohmann::json()))
-      last_tokens.push_back(token);
   }
 
   std::int64_t vocabulary, context, layers, width, inner_width, heads, key_heads, head_width;
@@ -51,14 +52,13 @@ struct LlamaSettings {
   bool is_tied;
   /// In radians for each position, of each pair of a head's features.
   weft::Array<double> speeds;
-  std::vector<int> last_tokens;
 
  private:
   weft::Array<double> speeds_of_rotation(const nlohmann::json& json) const {
     nlohmann::json rope{{"rope_theta", json.value("rope_theta", 10'000.0)},
                         {"partial_rotary_factor", json.value("partial_rotary_factor", 1.0)}};
     for (const char* key : {"rope_parameters", "rope_scaling"}) {
-      if (!json.value(key, nlohmann::json()).is_null()) rope.update(json.at(key));
+      if (json.contains(key)) rope.update(json.at(key));
     }
     require_setting(rope, "partial_rotary_factor", 1);
     const auto positive = [&](const char* key) {

@@ -47,11 +47,11 @@ class ChatTokenizer {
     return found->second;
   }
 
-  /// A control token has none.
-  std::string bytes(int token) const {
-    const auto found = added_.find(token);
-    if (found == added_.end()) return pairs_.bytes(token);
-    return controls_.contains(found->second) ? "" : found->second;
+  bool is_control(int token) const {
+    return added_.contains(token) && controls_.contains(added_.at(token));
+  }
+  const std::string& bytes(int token) const {
+    return added_.contains(token) ? added_.at(token) : pairs_.bytes(token);
   }
 
   void encode(std::string_view text, std::vector<int>& tokens) const {
@@ -86,6 +86,7 @@ class ChatTokenizer {
       } else {
         require_setting(step, "type", "Split");
         require_setting(step, "behavior", "Isolated");
+        require_setting(step, "invert", false);
         splitters_.emplace_back(step.at("pattern").at("Regex").get<std::string>());
       }
     }

@@ -92,7 +92,7 @@ TEST_CASE("attention takes a scale and a bias") {
                       {.scale = 0.7, .bias = bias});
   };
   CHECK(has_digest(attend_with(waves(shape), alibi), 0.264983623862));
-  const Tensor<double> table = param("table", waves({2, 3, 3}));
+  Tensor<double> table = param("table", waves({2, 3, 3}));
   CHECK(gradient_error(attend_with(constant(waves(shape)),
                                    [&](const auto& /*scores*/) { return table; })) < 1e-8);
   CHECK_ERROR(
@@ -108,6 +108,8 @@ TEST_CASE("heads of queries share those of keys as if they were repeated") {
   CHECK(distance(eval(shared), eval(nn::attend(q, spread(k), spread(v), nn::sees_the_past))) <
         1e-14);
   CHECK(gradient_error(pow(shared, 2)) < 1e-7);
+  CHECK(shape_text(nn::attend(q + param<double>("b"), k + param<double>("c"), v, nn::sees_all)) ==
+        "2,3|6,4");
   CHECK_ERROR("can't share 4 of keys", nn::attend(q, waves("2,5|4,4"), v, nn::sees_all));
 
   const nn::Attention<double> layer("heads", 8, {.heads = 4, .rotary = true, .key_heads = 2});

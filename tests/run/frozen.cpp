@@ -65,8 +65,26 @@ TEST_CASE("any op reads groups, in loops and under derivatives too") {
     };
     return gradient(scan(step, Tensor<float>(select(x, 0, 0)), m).first, x);
   });
-  CHECK(fmt::format("{}", w).find(fmt::format("{:.2f}", w.at({0, 1})).substr(0, 3)) !=
-        std::string::npos);
+  const auto values_in = [](const std::string& text) { return text.substr(text.find('\n')); };
+  CHECK(values_in(fmt::format("{}", w)) == values_in(fmt::format("{}", same)));
+}
+
+TEST_CASE("weights are read where they lie, in one plan, whatever their shape") {
+  const auto check_direct = [](const auto& w, const Shape& capacity, const Shape& given) {
+    const Tensor<float> x = input("x", capacity), y = relu(w * x);
+    const Routine routine = compile(forward(y), Device::cpu());
+    CHECK(explain(routine).starts_with("1 kernel, 0 bytes of temporaries"));
+    x.set(ones(given));
+    routine();
+    const std::int64_t before = allocation_count();
+    routine.set_length("n", 1);
+    routine();
+    CHECK(allocation_count() == before);
+    CHECK(y.value().to_vector() ==
+          Floats(w.shape()[0], static_cast<float>(given.size() / given[0])));
+  };
+  check_direct(frozen(ones("3,32->20"), {.bits = 4}), "n<=16|3,32", {12, 3, 32});
+  check_direct(frozen(ones<bf16>("16->512")), "n<=512|16", {12, 16});
 }
 
 TEST_CASE("a product or a lookup makes no copy of weights that are cast") {

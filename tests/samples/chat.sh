@@ -89,6 +89,7 @@ check "weights must fit the settings" refuses qwen2 config.json '_proj.weight" i
   's/"intermediate_size": 40/"intermediate_size": 48/'
 check "weights that are left over are named" refuses qwen2 config.json 'no use for "model.layers.1' \
   's/"num_hidden_layers": 2/"num_hidden_layers": 1/'
+check "a template that starts a thought is refused" refuses smol chat_template.jinja "uses <think>" 's/assistant/&<think>/'
 check "another template is refused" refuses smol chat_template.jinja "neither ChatML nor" s/im_start/user/g
 check "a missing template is named" refuses smol chat_template.jinja "no chat template"
 check "another tokenizer is refused" refuses smol tokenizer.json "tokenizer.json: byte_fallback" \

@@ -67,7 +67,7 @@ auto split_key(const Key& key, const Number& n) {
   constexpr Family family = family_of({{TreeOf<Key>::type, TreeOf<Key>::family},
                                        {TreeOf<Number>::type, TreeOf<Number>::family},
                                        {Type::u4x32, Family::array}});
-  const auto split = opaque<Type::u4x32, family>(split_key_node(consumed(key), consumed(n)));
+  auto split = opaque<Type::u4x32, family>(split_key_node(consumed(key), consumed(n)));
   if constexpr (Element<Key> && Element<Number>) {
     return Array<uint4x32>(split).item();
   } else {

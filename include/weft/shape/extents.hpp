@@ -142,9 +142,10 @@ class BasicExtents {
     for (Axis& axis : variable.axes) {
       if (axis.extent == Axis::unknown && open == nullptr) {
         open = &axis;
-      } else if (axis.extent < 0 || (rest *= axis.extent) > max_extent) {
-        return true;
+        continue;
       }
+      rest *= axis.extent;
+      if (axis.extent < 0 || rest > max_extent) return true;
     }
     if (open != nullptr && rest > 0 && size % rest == 0)
       return open->extent = static_cast<std::int64_t>(size / rest), true;

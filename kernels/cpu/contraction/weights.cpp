@@ -72,7 +72,9 @@ class WeightProduct final : public Contraction {
                        parts = round_up(divide_up(counts.n, widest_for(height)),
                                         blocks % threads == 0 ? 1 : threads),
                        width = round_up(divide_up(counts.n, parts),
-                                        std::max(panel_rows, tiles_.tile_columns)),
+                                        rounds_ || counts.m <= few_rows
+                                            ? panel_rows
+                                            : std::max(panel_rows, tiles_.tile_columns)),
                        across = divide_up(counts.n, width);
     const Call call{static_cast<const float*>(a), static_cast<const std::byte*>(b),
                     static_cast<float*>(c), counts};

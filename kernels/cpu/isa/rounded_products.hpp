@@ -121,7 +121,8 @@ template <class Lane>
   auto* to = reinterpret_cast<Chunk<Lane>*>(first);
   for (; chunks > 0; --chunks, from += octets, to += tile_height) {
     // As bits, a NaN is the largest, and so reaches the scale. The least keeps the inverse finite.
-    Bits sizes = Bits{} + bits_as<std::uint32_t>(0x1p-110F), total{};
+    constexpr float least = 0x1p-110F;
+    Bits sizes = Bits{} + bits_as<std::uint32_t>(least), total{};
     for (std::int64_t i = 0; i < octets; ++i)
       sizes = larger_of(sizes, bits_as<Bits>(from[i]) & 0x7fffffffU);
     const auto largest = bits_as<float>(across(sizes, larger_of));
@@ -138,7 +139,7 @@ template <class Lane>
       __builtin_memcpy(to->codes + i * octet, &stored, octet * sizeof(typename Lane::Code));
       total += bits_as<Bits>(codes);
     }
-    to->scale = largest * (1 / (127 * Lane::excess));
+    to->scale = largest == least ? 0 : largest * (1 / (127 * Lane::excess));
     to->start =
         Lane::start(static_cast<std::int16_t>(across(total, [](Bits a, Bits b) { return a + b; })));
   }
