@@ -80,8 +80,7 @@ TEST_CASE("weights are read where they lie, in one plan, whatever their shape") 
     routine.set_length("n", 1);
     routine();
     CHECK(allocation_count() == before);
-    CHECK(y.value().to_vector() ==
-          Floats(w.shape()[0], static_cast<float>(given.size() / given[0])));
+    CHECK(y.value().to_vector() == Floats(w.shape()[0], sum(select(ones(given), 0, 0)).item()));
   };
   check_direct(frozen(ones("3,32->20"), {.bits = 4}), "n<=16|3,32", {12, 3, 32});
   check_direct(frozen(ones<bf16>("16->512")), "n<=512|16", {12, 16});
