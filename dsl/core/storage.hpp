@@ -42,8 +42,7 @@ class Storage final : public Counted {
   ~Storage() override;
 
   /// Grows if need be, and then keeps no contents. Plans hold the Storage, so they see the move.
-  /// If `zeroed`, what it has grown to is zeros, and large pages of those take no memory until
-  /// used.
+  /// If `zeroed`, it grows to zeros, which in a large block take no memory until they are used.
   void reserve(std::int64_t count, bool zeroed = false);
   void fill_with_zeros();
   bool overlaps(const Storage& other) const;

@@ -1,5 +1,5 @@
-// Until now, frozen integers have passed for the floats that they stand for. From here on, each
-// load decodes them. Only a function of the library, which takes an address, reads a copy.
+// Lowering takes frozen integers for the floats that they stand for. After this pass, each load
+// decodes them. Only a function of the library, which takes an address, reads a copy.
 //
 //   a1[i] =:+ a0[i,j] * a2[j]    ->    the same, with a0 stored as g4
 #include "dsl/plan/passes.hpp"
