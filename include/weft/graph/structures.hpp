@@ -58,16 +58,18 @@ auto replaced_in(const X& x, const Replace& replace) {
     replaced.reserve(x.size());
     for (const auto& each : x) replaced.push_back(replaced_in(each, replace));
     return replaced;
-  } else {
-    static_assert(
-        requires { std::tuple_size<X>::value; },
-        "this takes tensors, or a std::pair, tuple, array or vector of them; give the members of a "
-        "struct in a std::tuple");
+  } else if constexpr (requires { std::tuple_size<X>::value; }) {
     const auto replace_all = [&](const auto&... each) {
       // Braces keep the order.
       return std::tuple<decltype(replaced_in(each, replace))...>{replaced_in(each, replace)...};
     };
     return rebuilt(x, std::apply(replace_all, x));
+  } else {
+    static_assert(Shaped<X>,
+                  "this takes tensors, or a std::pair, tuple, array or vector of them; give the "
+                  "members of a struct in a std::tuple");
+    // So that no second error follows.
+    return replace(scalar(0.F));
   }
 }
 
