@@ -91,13 +91,15 @@ endif
 
 cpu_kernel_libraries = []
 foreach isa : isa_flags
+  # Sanitized kernels take minutes to optimise, and hardly any x86 processor picks the baseline ones.
+  is_spare = get_option('b_sanitize') != 'none' and isa[0] == 'baseline' and isa_flags.length() > 1
   cpu_kernel_libraries += static_library(
     'weft_' + isa[0],
     isa_sources + (isa[0] == 'baseline' ? plain_sources : []),
     cpp_args: kernel_flags + isa[1],
     include_directories: [weft_includes, private_includes],
     dependencies: [hwy, boost],
-    override_options: ['optimization=2', 'debug=false'],
+    override_options: [is_spare ? 'optimization=0' : 'optimization=2', 'debug=false'],
     pic: true,
   )
 endforeach
