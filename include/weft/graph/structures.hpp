@@ -69,7 +69,7 @@ auto replaced_in(const X& x, const Replace& replace) {
                   "this takes tensors, or a std::pair, tuple, array or vector of them; give the "
                   "members of a struct in a std::tuple");
     // So that no second error follows.
-    return replace(scalar(0.F));
+    return replace(Tensor<float>());
   }
 }
 
