@@ -156,10 +156,10 @@ class WeightProduct final : public Contraction {
     const float* const start = call.a + geometry_.a_m.offset(row);
     const Walk& walk = geometry_.a_k;
     if (walk.is_contiguous() && line_ == walk.points()) return start;
-    const Grouping& groups = weights_.grouping;
-    const std::int64_t length = line_ == walk.points() ? line_ : groups.group_length;
-    if (!is_there) std::fill_n(room, line_, 0.F);
-    for (std::int64_t k = 0, place = 0; !is_there && k < call.counts.k; k += length) {
+    if (is_there) return room;
+    const std::int64_t length = line_ == walk.points() ? line_ : weights_.grouping.group_length;
+    std::fill_n(room, line_, 0.F);
+    for (std::int64_t k = 0, place = 0; k < call.counts.k; k += length) {
       for (std::int64_t i = 0; i < std::min(length, call.counts.k - k); ++i)
         room[place + i] = start[walk.offset(k + i)];
       place += round_up(length, octet);

@@ -71,14 +71,15 @@ std::int64_t count_terms(const Write& head) {
   return std::min(terms_in_word(a), terms_in_word(b));
 }
 
-ContractionProblem problem_of(const Plan& plan, const Kernel& kernel, const Groups& groups) {
+ContractionProblem problem_of(const Plan& plan, const Kernel& kernel, const Groups& groups,
+                              std::optional<int> weights) {
   const Write& head = *kernel.head;
   const std::int64_t terms = count_terms(head);
   ContractionProblem problem;
-  if (const std::optional<int> factor = weights_of(plan, kernel)) {
-    const Step& load = factor_of(head, *factor);
+  if (weights) {
+    const Step& load = factor_of(head, *weights);
     const Grouping& grouping = plan.buffers[load.access.buffer].grouping;
-    problem.weights = {*factor == 0, load.stored, grouping,
+    problem.weights = {*weights == 0, load.stored, grouping,
                        is_grouped(load.stored) ? load.access.offset / grouping.row_length : 0,
                        plan.has_fast_precision};
   }
@@ -153,7 +154,7 @@ Preference preference_for_reduction(const Kernel& kernel, const Groups& groups) 
 class Product final : public Executor {
  public:
   Product(const Plan& plan, const Kernel& kernel, Groups groups, const OuterAxes& outer,
-          std::unique_ptr<Contraction> contraction, int threads)
+          ContractionProblem problem, std::unique_ptr<Contraction> contraction, int threads)
       : space_(kernel.space),
         groups_(std::move(groups)),
         a_(operand(*kernel.head, 0)),
@@ -169,7 +170,6 @@ class Product final : public Executor {
       const Type stored = factor_of(*kernel.head, factor).stored;
       factor_sizes_[factor] = is_grouped(stored) ? 0 : size_of(stored);
     }
-    ContractionProblem problem = problem_of(plan, kernel, groups_);
     if (summands_.count() > 1) {
       // The method stays the same, and with it the workspace and the blocks.
       problem.accumulates = true;
@@ -352,11 +352,11 @@ std::unique_ptr<Executor> make_contraction(const Plan& plan, Kernel kernel, int 
       weights ? Preference::never : preference_for_reduction(kernel, groups);
   if (reduction == Preference::always) return nullptr;
   const OuterAxes outer = take_out_lengths(kernel.space, groups);
-  auto contraction =
-      Contraction::plan(problem_of(plan, kernel, groups), instruction_set(), threads);
+  ContractionProblem problem = problem_of(plan, kernel, groups, weights);
+  auto contraction = Contraction::plan(problem, instruction_set(), threads);
   if (reduction == Preference::over_blocks && contraction->block_extents()) return nullptr;
-  return std::make_unique<Product>(plan, kernel, std::move(groups), outer, std::move(contraction),
-                                   threads);
+  return std::make_unique<Product>(plan, kernel, std::move(groups), outer, std::move(problem),
+                                   std::move(contraction), threads);
 }
 
 }  // namespace weft::detail::cpu

@@ -143,6 +143,20 @@ V mul_add(V a, V b, V c) {
   return bits_as<V>(hn::MulAdd(to_highway(a), to_highway(b), to_highway(c)));
 }
 
+/// In each lane, the sum of the products of its two signed 16-bit numbers. It needs AVX2.
+template <class V>
+V sums_of_pairs(V a, V b) {
+  asm("vpmaddwd %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+  return a;
+}
+
+/// The sum is written out too, which keeps the compiler from regrouping a tile's sums.
+template <class V>
+V add_pairs(V total, V a, V b) {
+  asm("vpaddd %1, %0, %0" : "+v"(total) : "v"(sums_of_pairs(a, b)));
+  return total;
+}
+
 /// Adds to each lane the products of its four unsigned bytes with its four signed ones. It is
 /// written out, since only processors with VNNI have it.
 template <class V>

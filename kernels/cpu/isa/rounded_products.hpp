@@ -32,12 +32,6 @@ namespace bytes {
 
 using Words = Vector<std::uint32_t>;
 
-/// Signed 16-bit numbers, multiplied and summed in pairs.
-inline Words sums_of_pairs(Words a, Words b) {
-  asm("vpmaddwd %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
-  return a;
-}
-
 /// The first or the last four codes of an octet, as they are stored.
 template <int Bits>
 Words stored_codes(const std::byte* at, std::int64_t v, std::int64_t half) {
@@ -75,10 +69,7 @@ struct ShortPairs {
     return bits_as<Words>(word % 2 == 0 ? codes << 8 : codes & 0xff00);
   }
   static std::uint32_t start(std::int32_t /*total*/) { return 0; }
-  static Words step(Words total, Words weights, Words a) {
-    asm("vpaddd %1, %0, %0" : "+v"(total) : "v"(sums_of_pairs(a, weights)));
-    return total;
-  }
+  static Words step(Words total, Words weights, Words a) { return add_pairs(total, a, weights); }
   static Words finish(Words total) { return total; }
 };
 

@@ -13,11 +13,7 @@ namespace {
 using Words = Vector<std::uint32_t>;
 
 struct ShortPairs : Sums {
-  static Words step(Words total, Words a, Words b) {
-    asm("vpmaddwd %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
-    asm("vpaddd %1, %0, %0" : "+v"(total) : "v"(a));
-    return total;
-  }
+  static Words step(Words total, Words a, Words b) { return add_pairs(total, a, b); }
 };
 
 /// The other operand is unsigned. Sums wrap.

@@ -60,13 +60,6 @@ template <class T>
   }
 }
 
-void load_groups(const Memory& from, const TileLayout& layout, void* tile) {
-  for (std::int64_t row = 0; row < layout.rows; ++row) {
-    read_groups(from.base, layout.offset + row * layout.row_stride, layout.column_stride,
-                layout.columns, static_cast<float*>(tile) + row * layout.columns);
-  }
-}
-
 void gather_groups(const Memory& from, const TileLayout& layout, const std::int64_t* indices,
                    std::int64_t index_stride, void* tile) {
   for_each_element(layout, [=](std::int64_t i, std::int64_t at) {
@@ -74,13 +67,18 @@ void gather_groups(const Memory& from, const TileLayout& layout, const std::int6
   });
 }
 
+/// With no indices, each row is where the layout has it.
 void gather_rows_of_groups(const Memory& from, const TileLayout& layout,
                            const std::int64_t* indices, std::int64_t index_stride, void* tile) {
   for (std::int64_t row = 0; row < layout.rows; ++row) {
-    read_groups(from.base, layout.offset + row * layout.row_stride + indices[row] * index_stride,
-                layout.column_stride, layout.columns,
-                static_cast<float*>(tile) + row * layout.columns);
+    const std::int64_t moved = indices == nullptr ? 0 : indices[row] * index_stride;
+    read_groups(from.base, layout.offset + row * layout.row_stride + moved, layout.column_stride,
+                layout.columns, static_cast<float*>(tile) + row * layout.columns);
   }
+}
+
+void load_groups(const Memory& from, const TileLayout& layout, void* tile) {
+  gather_rows_of_groups(from, layout, nullptr, 0, tile);
 }
 
 template <class T, bool Adds>
