@@ -24,8 +24,10 @@ Walk::Walk(std::int64_t points, std::int64_t stride)
     : inner_{points, points == 1 ? 1 : stride}, points_(points) {}
 
 void Walk::tabulate() {
-  constexpr std::int64_t largest_table = 4096;  // 32 KiB.
-  if (points_ > largest_table) return;
+  // 32 KiB stay in the cache. An even walk is cheap to list block by block, and whole tables would
+  // take a quarter of a megabyte for each attention over 2,048 tokens.
+  constexpr std::int64_t largest_table = 4096, largest_even_table = 512;
+  if (points_ > (is_even() ? largest_even_table : largest_table)) return;
   table_.resize(points_);
   fill(0, points_, table_.data());
 }

@@ -27,7 +27,7 @@ class Walk {
     return step() == 1 && (is_even() || run_length() % lanes == 0);
   }
 
-  /// Builds the offset table, unless it would be too large to stay in the cache.
+  /// Builds the offset table, unless it would be too large to be worth its room.
   void tabulate();
   std::int64_t table_bytes() const { return std::ssize(table_) * std::int64_t{sizeof table_[0]}; }
 
