@@ -49,6 +49,11 @@ const Access* whole_read(const Kernel& kernel, int buffer) {
   return nullptr;
 }
 
+/// Whether it is a product with one matrix for all of its rows, as a layer's weights are.
+bool shares_a_matrix(const Kernel& kernel) {
+  return multiplies_matrices(kernel) && ProductAxes(kernel.space, *kernel.head).batch.empty();
+}
+
 /// Puts first the axes of a quadratic product's batch and then its rows, and gives their number.
 /// The rows are the side that isn't the finest in memory.
 std::size_t put_rows_first(Kernel& kernel) {
@@ -105,9 +110,8 @@ bool FramedKernels::Link::can_defer() const {
 }
 
 std::optional<std::int64_t> FramedKernels::Link::rows_for_weights() const {
-  if (has_scores || !kernel.head || !kernel.head->is<kind::Product>()) return std::nullopt;
+  if (has_scores || !shares_a_matrix(kernel)) return std::nullopt;
   const ProductAxes axes(kernel.space, *kernel.head);
-  if (axes.m.empty() || axes.n.empty() || !axes.batch.empty()) return std::nullopt;
   // The rows are the side that has the first axis.
   return static_cast<std::int64_t>(
       point_count(kernel.space, axes.m.front() < axes.n.front() ? axes.m : axes.n));
@@ -150,22 +154,16 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
   const bool starts_scores = makes_scores(plan_, kernel, blocking_);
   if (size() == 1) scores_ = starts_scores ? footprint(kernel.space, kernel.head->target) : 0;
   Pivot pivot = size() == 1 ? Pivot{&kernel.first_target()} : find_pivot(kernel);
-  const auto is_of_scores = [&](const Access* access) {
-    return scores_ > 0 && access != nullptr && 2 * footprint(kernel.space, *access) >= scores_;
-  };
-  const bool stands_apart =
-      starts_scores ? !is_of_scores(pivot.own) : !kernel.head && pivot.own == nullptr;
+  const bool stands_apart = starts_scores ? !is_as_large_as_scores(kernel, pivot.own)
+                                          : !kernel.head && pivot.own == nullptr;
   if (stands_apart) {
     // It joins only to meet scores that are still waiting, as their gradient or a dropout does.
     if (footprint(kernel.space, kernel.first_target()) != scores_ || !has_open_scores())
       return std::nullopt;
     pivot = {&kernel.first_target(), &links_[0].kernel.head->target};
   }
-  // A low-rank product looks like scores, but the next layer takes it to a value just as large.
-  const bool is_layer = multiplies_matrices(kernel) && !starts_scores &&
-                        std::ranges::count_if(kernel.head->accesses(), is_of_scores) > 1 &&
-                        ProductAxes(kernel.space, *kernel.head).batch.empty();
-  link.has_scores = !is_layer && is_of_scores(pivot.own);
+  link.has_scores =
+      starts_scores ? is_as_large_as_scores(kernel, pivot.own) : follows_scores(kernel, pivot);
   if (pivot.own == nullptr ||
       (link.rows_for_weights() && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
     return std::nullopt;
@@ -174,6 +172,18 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
   if (size() > 1) return align(kernel, pivot);
   if (starts_scores) return put_rows_first(kernel);
   return kernel.space.size() - std::ranges::count(pivot.own->strides, 0);
+}
+
+bool FramedKernels::is_as_large_as_scores(const Kernel& kernel, const Access* access) const {
+  return scores_ > 0 && access != nullptr && 2 * footprint(kernel.space, *access) >= scores_;
+}
+
+/// Scores end in a product that shrinks them again. One that takes them through a matrix to a value
+/// just as large is a layer, and they were its features, as the result of a low-rank product is.
+bool FramedKernels::follows_scores(const Kernel& kernel, const Pivot& pivot) const {
+  const auto is_large = [&](const Access* access) { return is_as_large_as_scores(kernel, access); };
+  if (!is_large(pivot.own)) return false;
+  return !shares_a_matrix(kernel) || std::ranges::count_if(kernel.head->accesses(), is_large) <= 1;
 }
 
 bool FramedKernels::pays(std::size_t depth) const {

@@ -48,6 +48,8 @@ class FramedKernels {
   bool can_run_in_blocks(const Kernel& kernel) const;
   /// Orders the axes of the newest kernel, and gives the depth of the frame that it can share.
   std::optional<std::size_t> frame_newest();
+  bool is_as_large_as_scores(const Kernel& kernel, const Access* access) const;
+  bool follows_scores(const Kernel& kernel, const Pivot& pivot) const;
   bool pays(std::size_t depth) const;
   Pivot find_pivot(const Kernel& kernel) const;
   std::size_t align(Kernel& kernel, const Pivot& pivot);
