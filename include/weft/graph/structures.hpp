@@ -1,5 +1,6 @@
 // Tensors in pairs, tuples, arrays and vectors, as `vmap` and the loops take and give them.
 #pragma once
+#include <weft/array/create.hpp>
 #include <weft/graph/leaves.hpp>
 #include <weft/graph/tensor.hpp>
 
