@@ -51,8 +51,8 @@ class Embedder {
     samples::Tensors weights;
     for (const Tensor<float>& each : encoder_.tensors())
       (samples::is_adapter(each.label()) ? adapters : weights).push_back(each);
-    samples::load_weights(files["model.safetensors"], weights, samples::name_in_model,
-                          {.unused = {"pooler.*", "embeddings.position_ids"}});
+    load_parameters(Safetensors(files["model.safetensors"]), weights, samples::name_in_model,
+                    {.unused = {"pooler.*", "embeddings.position_ids"}});
     for (const Tensor<float>& each : weights) each.set_gradient(Gradient::prohibited);
   }
 
@@ -156,7 +156,7 @@ void sample(const Options& options) {
 
   const Embedder model(options.files, lora);
   if (!options.adapters.empty())
-    samples::load_weights(given.weights(), model.adapters, samples::name_in_adapters);
+    load_parameters(Safetensors(given.weights()), model.adapters, samples::name_in_adapters);
   if (!pairs.empty()) {
     saved.prepare();
     model.tune(pairs, options.steps, options.rate);

@@ -41,7 +41,7 @@ void generate(const Options& options) {
         fmt::format("the prompt's {} tokens and {} new ones exceed the model's context of {}",
                     unread.size(), options.tokens, config.context));
   }
-  samples::Gpt2 model(config, options.files["model.safetensors"]);
+  samples::Gpt2 model(config, Safetensors(options.files["model.safetensors"]));
   set_seed(options.seed);
 
   samples::TextStream text;

@@ -26,7 +26,7 @@ struct Options {
 struct Config {
   explicit Config(const nlohmann::json& json)
       : preparation(json.at("pretrained_cfg")),
-        classes(samples::read_count(json.at("num_classes"), "num_classes", 1 << 24)),
+        classes(samples::count_at(json, "num_classes")),
         names(json.value("label_names", std::vector<std::string>())) {
     samples::require_setting(json, "architecture", "resnet18");
   }
@@ -65,7 +65,7 @@ void classify(const Options& options) {
   const Array<float> crop = config.preparation.crop(picture);
   const Array<float> logits =
       eval(samples::resnet(constant(config.preparation.normalise(crop)), config.classes,
-                           options.files["model.safetensors"]));
+                           Safetensors(options.files["model.safetensors"])));
 
   const Array<float> brightness = einsum<"yxc,c->yx">(crop, array_of({0.299, 0.587, 0.114}));
   print(Plot(options.picture).image(brightness, Interval{0, 1}));

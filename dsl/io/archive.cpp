@@ -50,6 +50,8 @@ const detail::ArchiveReader& Archive::reader() const {
   return *reader_;
 }
 
+const std::string& Archive::path() const { return reader().path; }
+
 std::vector<std::string> Archive::names() const {
   std::vector<std::string> names;
   names.reserve(reader().members.size());

@@ -74,7 +74,8 @@ void require_agreement(const Archive& archive, const LeavesByName& named,
                           some_of(left_over));
   }
   if (!misfits.empty()) faults += "\n  " + some_of(misfits, "\n  ");
-  if (!faults.empty()) fail_at(where, "the file's weights don't match the model's:{}", faults);
+  if (!faults.empty())
+    fail_at(where, "{}: the file's weights don't match the model's:{}", archive.path(), faults);
 }
 
 }  // namespace

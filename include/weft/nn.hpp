@@ -4,6 +4,7 @@
 #include <weft/nn/attend.hpp>
 #include <weft/nn/attention.hpp>
 #include <weft/nn/batches.hpp>
+#include <weft/nn/cache.hpp>
 #include <weft/nn/convolution.hpp>
 #include <weft/nn/dense.hpp>
 #include <weft/nn/gradients.hpp>

@@ -27,7 +27,7 @@ class Reader {
                                       : weights.matrix(table_name, {sizes.vocabulary, sizes.width},
                                                        weights.bits),
                         tokens_, positions_)),
-        logits_(output_ * take(features_, 0, chosen_)),
+        logits_(as_matrix(output_) * take(features_, 0, chosen_)),
         routine_(
             compile(forward(logits_), weft::default_device(),
                     {.precision = weights.bits ? weft::Precision::fast : weft::Precision::exact})) {
@@ -64,8 +64,7 @@ class Reader {
   std::int64_t context_, length_ = 0;
   weft::Tensor<int> tokens_ = input("tokens", "n"), positions_ = input("positions", "n"),
                     chosen_ = input("chosen", "wanted");
-  Matrix output_;
-  weft::Tensor<float> features_, logits_;
+  weft::Tensor<float> output_, features_, logits_;
   weft::Routine routine_;
 };
 

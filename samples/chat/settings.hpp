@@ -1,6 +1,6 @@
 // A Llama's or a Qwen2's `config.json`, in the spellings of transformers 4 and 5.
 #pragma once
-#include <weft/weft.hpp>
+#include <weft/nn.hpp>
 
 #include <cstdint>
 #include <numbers>
@@ -25,19 +25,16 @@ struct LlamaSettings {
       require_setting({{"layer_types", kind}}, "layer_types", "full_attention");
     require_setting(json, "rope_interleaved", false);
     require_setting(json, "quantization_config", nullptr);
-    const auto count = [&](const char* key, std::int64_t otherwise = 0,
-                           std::int64_t most = 1 << 24) {
-      const nlohmann::json value = json.value(key, nlohmann::json());
-      return value.is_null() && otherwise > 0 ? otherwise : read_count(value, key, most);
-    };
-    vocabulary = count("vocab_size");
-    context = count("max_position_embeddings");
-    layers = count("num_hidden_layers", 0, 1000);
-    width = count("hidden_size");
-    inner_width = count("intermediate_size");
-    heads = count("num_attention_heads");
-    key_heads = count("num_key_value_heads", heads);
-    head_width = count("head_dim", width / heads, 1 << 16);
+    vocabulary = count_at(json, "vocab_size");
+    context = count_at(json, "max_position_embeddings");
+    layers = count_at(json, "num_hidden_layers", 1000);
+    width = count_at(json, "hidden_size");
+    inner_width = count_at(json, "intermediate_size");
+    heads = count_at(json, "num_attention_heads");
+    json.emplace("num_key_value_heads", heads);
+    json.emplace("head_dim", width / heads);
+    key_heads = count_at(json, "num_key_value_heads");
+    head_width = count_at(json, "head_dim", 1 << 16);
     if (heads % key_heads != 0 || head_width % 2 != 0)
       throw weft::Error(
           "num_key_value_heads must divide num_attention_heads, and head_dim be even");
@@ -67,9 +64,7 @@ struct LlamaSettings {
       return value;
     };
     const std::string kind = rope.value("rope_type", rope.value("type", "default"));
-    weft::Array<double> plain =
-        exp(weft::arange<double>(head_width / 2) *
-            (-2 * std::log(positive("rope_theta")) / static_cast<double>(head_width)));
+    weft::Array<double> plain = weft::nn::rotation_speeds(head_width, positive("rope_theta"));
     if (kind == "default") return plain;
     if (kind == "linear") return plain / positive("factor");
     if (kind != "llama3") {

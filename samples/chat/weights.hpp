@@ -7,38 +7,17 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <variant>
 
 #include "../hub/model_files.hpp"
 
 namespace samples {
-
-/// In the file's type, or in floats that are stored as integers.
-class Matrix {
- public:
-  template <class T>
-  explicit Matrix(const weft::Tensor<T>& weights) : weights_(weights) {}
-
-  weft::Tensor<float> operator*(const weft::Tensor<float>& x) const {
-    return std::visit([&](const auto& w) { return weft::Tensor<float>(as_matrix(w) * x); },
-                      weights_);
-  }
-  weft::Tensor<float> rows(const weft::Tensor<int>& indices) const {
-    return std::visit(
-        [&](const auto& w) { return weft::Tensor<float>(weft::cast<float>(take(w, 0, indices))); },
-        weights_);
-  }
-
- private:
-  std::variant<weft::Tensor<float>, weft::Tensor<weft::bf16>, weft::Tensor<weft::f16>> weights_;
-};
 
 class FrozenWeights {
  public:
   /// With no bits, they keep their type, and are read to where they stay. Otherwise each is only
   /// looked at, for a moment.
   FrozenWeights(const ModelFiles& files, std::optional<int> chosen_bits)
-      : bits(chosen_bits), path_(files.weights()), file_(path_, {.mapped = bits.has_value()}) {}
+      : bits(chosen_bits), file_(files.weights(), {.mapped = bits.has_value()}) {}
 
   bool contains(const std::string& name) const { return file_.contains(name); }
 
@@ -46,10 +25,12 @@ class FrozenWeights {
     return frozen(file_.get(checked(name, {size})));
   }
 
-  Matrix matrix(const std::string& name, const weft::Shape& shape, std::optional<int> own_bits) {
-    const auto read = [&]<class T>(T /*type*/) {
-      if (!own_bits) return Matrix(frozen(file_.get<T>(name)));
-      return Matrix(frozen(file_.get<T>(name), {.bits = *own_bits}));
+  /// Floats that are stored in the file's type, or else as integers.
+  weft::Tensor<float> matrix(const std::string& name, const weft::Shape& shape,
+                             std::optional<int> own_bits) {
+    const auto read = [&]<class T>(T /*type*/) -> weft::Tensor<float> {
+      if (!own_bits) return weft::cast<float>(frozen(file_.get<T>(name)));
+      return frozen(file_.get<T>(name), {.bits = *own_bits});
     };
     const std::string type = file_.type_name(checked(name, shape));
     return type == "bf16" ? read(weft::bf16()) : type == "f16" ? read(weft::f16()) : read(0.F);
@@ -59,7 +40,7 @@ class FrozenWeights {
   void require_all_read() const {
     for (const std::string& name : file_.names()) {
       if (!read_.contains(name) && !name.ends_with(".inv_freq") && name != "lm_head.weight")
-        throw weft::Error(fmt::format("{}: the model has no use for \"{}\"", path_, name));
+        throw weft::Error(fmt::format("{}: the model has no use for \"{}\"", file_.path(), name));
     }
   }
 
@@ -69,13 +50,12 @@ class FrozenWeights {
   const std::string& checked(const std::string& name, const weft::Shape& shape) {
     if (file_.shape(name) != shape || file_.type_name(name).find('f') == name.npos) {
       throw weft::Error(
-          fmt::format("{}: \"{}\" is {} of shape {}, but the model needs floats of shape {}", path_,
-                      name, file_.type_name(name), file_.shape(name), shape));
+          fmt::format("{}: \"{}\" is {} of shape {}, but the model needs floats of shape {}",
+                      file_.path(), name, file_.type_name(name), file_.shape(name), shape));
     }
     return *read_.insert(name).first;
   }
 
-  std::string path_;
   weft::Safetensors file_;
   std::set<std::string> read_;
 };

@@ -16,13 +16,14 @@ inline BertSettings read_bert_settings(const nlohmann::json& json) {
   require_setting(json, "hidden_act", "gelu");
   require_setting(json, "position_embedding_type", "absolute");
   require_setting(json, "is_decoder", false);
-  const auto count = [&](const char* key, std::int64_t most = 1 << 24) {
-    return read_count(json.at(key), key, most);
-  };
-  return {count("vocab_size"),          count("max_position_embeddings"),
-          count("type_vocab_size"),     count("num_hidden_layers", 1000),
-          count("hidden_size"),         count("intermediate_size"),
-          count("num_attention_heads"), json.at("layer_norm_eps"),
+  return {count_at(json, "vocab_size"),
+          count_at(json, "max_position_embeddings"),
+          count_at(json, "type_vocab_size"),
+          count_at(json, "num_hidden_layers", 1000),
+          count_at(json, "hidden_size"),
+          count_at(json, "intermediate_size"),
+          count_at(json, "num_attention_heads"),
+          json.at("layer_norm_eps"),
           json.at("pad_token_id")};
 }
 
@@ -30,7 +31,7 @@ inline LoraSettings read_lora_settings(const nlohmann::json& json) {
   require_setting(json, "peft_type", "LORA");
   for (const char* variant : {"use_rslora", "use_dora"}) require_setting(json, variant, false);
   require_setting(json, "alpha_pattern", nlohmann::json::object());
-  return {json.at("target_modules"), read_count(json.at("r"), "r", 1 << 16), json.at("lora_alpha")};
+  return {json.at("target_modules"), count_at(json, "r", 1 << 16), json.at("lora_alpha")};
 }
 
 inline std::string name_in_adapters(const std::string& label) {

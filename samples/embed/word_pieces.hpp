@@ -107,13 +107,16 @@ class WordPieces {
     constexpr std::size_t longest_word = 100;
     const std::size_t count_before = tokens.size();
     for (std::size_t begin = 0, size = 0; begin < word.size(); begin += size) {
-      size = word.size() > longest_word ? 0 : word.size() - begin;
-      while (size > 0 && !ids_.contains(spelling(word.substr(begin, size), begin > 0))) --size;
+      auto piece = ids_.end();
+      for (size = word.size() > longest_word ? 0 : word.size() - begin; size > 0; --size) {
+        piece = ids_.find(spelling(word.substr(begin, size), begin > 0));
+        if (piece != ids_.end()) break;
+      }
       if (size == 0) {
         tokens.resize(count_before);
         return tokens.push_back(ids_.at("[UNK]"));
       }
-      tokens.push_back(ids_.at(spelling(word.substr(begin, size), begin > 0)));
+      tokens.push_back(piece->second);
     }
   }
 

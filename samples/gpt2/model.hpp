@@ -20,12 +20,11 @@ struct Gpt2Config {
     require_setting(json, "scale_attn_weights", true);
     require_setting(json, "scale_attn_by_inverse_layer_idx", false);
     require_setting(json, "tie_word_embeddings", true);
-    const auto count = [&](const char* key) { return read_count(json.at(key), key, 1 << 24); };
-    vocabulary = count("vocab_size");
-    context = count("n_positions");
-    layers = count("n_layer");
-    width = count("n_embd");
-    heads = count("n_head");
+    vocabulary = count_at(json, "vocab_size");
+    context = count_at(json, "n_positions");
+    layers = count_at(json, "n_layer");
+    width = count_at(json, "n_embd");
+    heads = count_at(json, "n_head");
     epsilon = json.at("layer_norm_epsilon");
     if (width % heads != 0) throw weft::Error("n_head doesn't divide n_embd");
   }
@@ -51,12 +50,9 @@ inline auto gpt2(const Gpt2Config& config) {
                                      dim<"p">(3), dim<"h">(config.heads));
     const Shape past(
         fmt::format("past<={}|{},{}", config.context, config.heads, config.width / config.heads));
-    const Features keys = state("keys", past), values = state("values", past);
-    const Features queries = nn::Pass().carry<float>(
-        select(heads, 1, 0), {assign<"=:">(take(keys, 0, positions), select(heads, 1, 1)),
-                              assign<"=:">(take(values, 0, positions), select(heads, 1, 2))});
-    const auto sees = [&](const auto& scores) { return axis_index(scores, -1) <= positions; };
-    const Features mixed = flatten(nn::attend(queries, keys, values, sees), 1);
+    const nn::KeyValueCache<float> cache{state("keys", past), state("values", past)};
+    const Features mixed = flatten(
+        cache.attend(select(heads, 1, 0), select(heads, 1, 1), select(heads, 1, 2), positions), 1);
     const Features h = x + dense("attn.c_proj", mixed, config.width);
     const Features wide = nn::gelu(dense("mlp.c_fc", norm("ln_2", h), 4 * config.width));
     return h + dense("mlp.c_proj", wide, config.width);
@@ -74,14 +70,13 @@ inline auto gpt2(const Gpt2Config& config) {
 /// Reads one text, a few tokens at a time.
 class Gpt2 {
  public:
-  Gpt2(const Gpt2Config& config, const std::string& weights)
+  Gpt2(const Gpt2Config& config, const weft::Safetensors& weights)
       : logits_(gpt2(config)(tokens_, positions_)) {
     // The published file lacks the prefix that `transformers` now writes, and has causal masks.
-    const std::string prefix =
-        weft::Safetensors(weights).contains("wte.weight") ? "" : "transformer.";
-    load_weights(weights, parameters(logits_),
-                 [&](const std::string& label) { return prefix + name_in_model(label); },
-                 {.unused = {"*.attn.bias", "*.attn.masked_bias", "lm_head.weight"}});
+    const std::string prefix = weights.contains("wte.weight") ? "" : "transformer.";
+    load_parameters(weights, parameters(logits_),
+                    [&](const std::string& label) { return prefix + name_in_model(label); },
+                    {.unused = {"*.attn.bias", "*.attn.masked_bias", "lm_head.weight"}});
     routine_ = compile(forward(logits_));
   }
 

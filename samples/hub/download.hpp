@@ -52,14 +52,14 @@ inline std::optional<std::filesystem::path> cached(const std::string& repository
 /// The path of a repository's file in Weft's cache. A file gets there whole or not at all.
 inline std::filesystem::path download_own(const std::string& repository, const std::string& name) {
   std::filesystem::path path = cache_folder() / repository / name;
-  if (std::filesystem::exists(path)) return path;
   const std::string url = hub_url(repository, name);
-  fmt::print(stderr, "downloading {} to {}\n", url, path.string());
   try {
     std::filesystem::create_directories(path.parent_path());
     PartialFile file(path);
-    // Another run may have finished it while this one waited.
-    if (!std::filesystem::exists(path)) fetch(url, file);
+    // Only now is it sure that no other run is about to finish it.
+    if (std::filesystem::exists(path)) return path;
+    fmt::print(stderr, "downloading {} to {}\n", url, path.string());
+    fetch(url, file);
   } catch (const std::runtime_error& error) {
     throw weft::Error(fmt::format("can't download {}: {}", url, error.what()));
   }

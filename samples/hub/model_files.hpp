@@ -12,6 +12,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -130,19 +131,22 @@ inline std::int64_t read_count(const nlohmann::json& value, const char* name, st
   return value;
 }
 
-using Tensors = std::vector<weft::Tensor<float>>;
-
-/// A label without the model's own name, and with PyTorch's word for a norm's gain.
-inline std::string name_in_model(const std::string& label) {
-  const std::string name = label.substr(label.find('.') + 1);
-  return name.ends_with(".gain") ? name.substr(0, name.rfind('.')) + ".weight" : name;
+inline std::int64_t count_at(const nlohmann::json& settings, const char* key,
+                             std::int64_t most = 1 << 24) {
+  return read_count(settings.at(key), key, most);
 }
 
-inline void load_weights(const std::string& path, const Tensors& tensors,
-                         const weft::Rename& rename, const weft::LoadOptions& options = {}) {
-  const weft::Safetensors file(path);
-  read_file(path,
-            [&](std::istream& /*opened*/) { load_parameters(file, tensors, rename, options, {}); });
+using Tensors = std::vector<weft::Tensor<float>>;
+
+/// A label without the model's own name, and with PyTorch's words for a norm's tensors.
+inline std::string name_in_model(const std::string& label) {
+  static const std::map<std::string, std::string> words{
+      {".gain", ".weight"}, {".mean", ".running_mean"}, {".variance", ".running_var"}};
+  const std::string name = label.substr(label.find('.') + 1);
+  for (const auto& [ours, theirs] : words) {
+    if (name.ends_with(ours)) return name.substr(0, name.rfind('.')) + theirs;
+  }
+  return name;
 }
 
 }  // namespace samples

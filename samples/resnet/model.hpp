@@ -13,10 +13,9 @@ namespace samples {
 
 /// An image of `height,width,3` gives a logit for each class.
 inline weft::Tensor<float> resnet(const weft::Tensor<float>& image, std::int64_t classes,
-                                  const std::string& weights) {
+                                  const weft::Safetensors& file) {
   using namespace weft;
   using Features = Tensor<float>;
-  const Safetensors file(weights);
   const auto convolve = [&](const std::string& name, const Features& x, int size, int stride) {
     const Shape stored = file.shape(name + ".weight");
     const std::int64_t channels = stored.rank() > 0 ? stored[0] : 1;
@@ -24,9 +23,8 @@ inline weft::Tensor<float> resnet(const weft::Tensor<float>& image, std::int64_t
     return Features(einsum<"s*y=+i,s*x=+j,c;o,c,i,j=>y,x,o">(x, kernel, dim<"s">(stride)));
   };
   const auto norm = [](const std::string& name, const Features& x) {
-    const auto each = [&](const char* part) { return param(name + part, {no_axes, {-1}}); };
-    const Features scale = mul(each(".weight"), recip_sqrt(each(".running_var") + 1e-5));
-    return Features(mul(x - each(".running_mean"), scale) + each(".bias"));
+    nn::Pass evaluation;
+    return nn::BatchNorm(name, x.shape()[-1])(x, evaluation);
   };
   const auto block = [&](const std::string& name, Features x, int stride) {
     const Features inner = relu(norm(name + "bn1", convolve(name + "conv1", x, 3, stride)));
@@ -35,15 +33,18 @@ inline weft::Tensor<float> resnet(const weft::Tensor<float>& image, std::int64_t
       x = norm(name + "downsample.1", convolve(name + "downsample.0", x, 1, stride));
     return Features(relu(x + change));
   };
-  Features x = relu(norm("bn1", convolve("conv1", image, 7, 2)));
-  x = nn::max_pool(x, {.size = 3, .stride = 2, .padding = nn::Padding::same});
-  for (int stage = 1; stage <= 4; ++stage) {
-    x = block(fmt::format("layer{}.0.", stage), x, stage == 1 ? 1 : 2);
-    x = block(fmt::format("layer{}.1.", stage), x, 1);
-  }
-  x = param("fc.weight") * mean(x, {0, 1}) + param("fc.bias", {no_axes, {classes}});
-  load_weights(weights, parameters(x), {}, {.unused = {"*.num_batches_tracked"}});
-  return x;
+  const auto network = nn::layer("resnet", [&] {
+    Features x = relu(norm("bn1", convolve("conv1", image, 7, 2)));
+    x = nn::max_pool(x, {.size = 3, .stride = 2, .padding = nn::Padding::same});
+    for (int stage = 1; stage <= 4; ++stage) {
+      x = block(fmt::format("layer{}.0.", stage), x, stage == 1 ? 1 : 2);
+      x = block(fmt::format("layer{}.1.", stage), x, 1);
+    }
+    return param("fc.weight") * mean(x, {0, 1}) + param("fc.bias", {no_axes, {classes}});
+  });
+  Features logits = network();
+  load_parameters(file, network.tensors(), name_in_model, {.unused = {"*.num_batches_tracked"}});
+  return logits;
 }
 
 }  // namespace samples

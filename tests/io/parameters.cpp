@@ -16,7 +16,7 @@ TEST_CASE("parameters load by renamed labels, in other rows and types, into rout
   load_parameters(Safetensors(path), parameters(y), rename);
   routine();
   CHECK(y.value().to_vector() == std::vector<float>{4, 14});
-  load_parameters(Safetensors(path), {unused.weights, unused.bias}, rename);
+  load_parameters(Safetensors(path), unused.tensors(), rename);
   CHECK(shape_text(unused.weights) == "3->2");
 
   const auto open = nn::layer("open", [](const auto& x) { return param("w") * x + param("b"); });
@@ -42,7 +42,8 @@ TEST_CASE("weights that don't match are all listed, and nothing changes") {
                       whole = param("whole", zeros({2})), lone = param("lone", zeros({2}));
   const std::string error = error_of([&] { load_parameters(file, {good, turned, whole, lone}); });
   for (const char* part :
-       {"only the model has \"lone\"", "only the file has \"head.w\"",
+       {"weights.safetensors: the file's", "only the model has \"lone\"",
+        "only the file has \"head.w\"",
         "\"turned\" is f32 of shape 3,2 in the file, but f32 of shape 2,3", "\"whole\" is i32"})
     check_says(error, part);
   CHECK(good.value()(0) == 0);

@@ -2,6 +2,8 @@
 #include <weft/nn.hpp>
 #include "support/checks.hpp"
 
+#include <numbers>
+
 using namespace weft;
 using namespace checks;
 
@@ -119,6 +121,34 @@ TEST_CASE("heads of queries share those of keys as if they were repeated") {
   CHECK(distance(eval(layer(x)), eval(layer(x, arange<int>(5), cache, pass))) < 1e-14);
   CHECK(shape_text(cache.keys) == "past<=5|2,2");
   CHECK_ERROR("key_heads that divide", nn::Attention("odd", 8, {.heads = 4, .key_heads = 3}));
+}
+
+TEST_CASE("a cache of one's own attends as the whole sequence does, a few tokens at a time") {
+  const Array<double> q = waves("5|4,2"), k = waves("5|2,2", 2), v = waves("5|2,2", 3);
+  const Array<double> whole = nn::attend(q, k, v, nn::sees_the_past, {.scale = 0.3});
+  const Shape past("past<=8|2,2");
+  const nn::KeyValueCache<double> cache{state<double>("k", past), state<double>("v", past)};
+  const Tensor<int> places = input<int>("places", "n<=3|");
+  const auto rows = [&](const Array<double>& x) { return take(constant(x), 0, places); };
+  const Tensor<double> mixed = cache.attend(rows(q), rows(k), rows(v), places, {.scale = 0.3});
+  const Routine routine = compile(forward(mixed));
+  for (const auto& [begin, end] : {std::pair(0, 3), {3, 4}, {4, 5}}) {
+    places.set(arange<int>(begin, end));
+    routine.set_length("past", end);
+    routine();
+    CHECK(distance(mixed.value(), slice(whole, 0, {begin, end})) < 1e-14);
+  }
+  routine.set_length("past", 4);
+  CHECK_ERROR("position 4 is past the cache's length", routine());
+}
+
+TEST_CASE("a rotation takes speeds of its own") {
+  const double quarter = std::numbers::pi / 2;
+  const Array<double> x("1|1,4", {1, 2, 3, 4}), speeds({2}, {quarter / 2, quarter});
+  CHECK(distance(nn::rotate(x, array_of<int>({2}), speeds),
+                 Array<double>("1|1,4", {-3, -2, 1, -4})) < 1e-14);
+  CHECK(nn::rotation_speeds(4, 100)(1) == doctest::Approx(0.1));
+  CHECK_THROWS(Array<double>(nn::rotate(x, array_of<int>({2}), 2)));
 }
 
 TEST_CASE("narrow dense weights give floats for floats") {

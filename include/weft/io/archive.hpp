@@ -42,6 +42,8 @@ class NamedArray {
 /// An open `Safetensors` or `Npz` file. Copies share it, and threads may read it at once.
 class Archive {
  public:
+  /// As it was given.
+  const std::string& path() const;
   /// Sorted.
   std::vector<std::string> names() const;
   bool contains(std::string_view name) const;

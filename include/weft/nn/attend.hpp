@@ -144,20 +144,31 @@ auto sees_both(const First& first, const Second& second) {
   };
 }
 
+/// The radians by which `rotate` turns each pair of features, from one position to the next.
+inline Array<double> rotation_speeds(std::int64_t width, double base = 10'000) {
+  return exp(arange<double>(width / 2) * (-2 * std::log(base) / static_cast<double>(width)));
+}
+
 /// Rotary positions (Su and others, 2021): turns feature i of each head, with feature i + width/2,
 /// by an angle that grows with the position. `x` is `...,t|h,width`, and `positions` are `t|`.
 template <Shaped X, Indices P>
-auto rotate(const X& x, const P& positions, std::int64_t width, double base = 10'000,
+auto rotate(const X& x, const P& positions, const Array<double>& speeds,
             Where where = Where::current()) {
   using Result = detail::ValueOf<decltype(exp(x))>;
   using Turn = detail::Precise<Result>;
-  const Array<double> speeds =
-      exp(arange<double>(width / 2) * (-2 * std::log(base) / static_cast<double>(width)));
+  const auto pairs =
+      einsum<"...|h,(p,d)=>...|h,p,d">(detail::erased(x), dim<"p">(2), dim<"d">(speeds.size()));
   const auto angles = mul(detail::fitted(detail::Fit::positions, "rotate", positions, x), speeds);
-  const auto cosine = cast<Turn>(cos(angles)), sine = cast<Turn>(sin(angles));
-  const auto first = slice(x, -1, {0, width / 2}, where), second = slice(x, -1, {width / 2}, where);
-  return detail::converted<Result>(concat<"...|h,a;...|h,b=>...|h,a^b">(
-      mul(first, cosine) - mul(second, sine), mul(second, cosine) + mul(first, sine)));
+  const auto cosine = cast<Turn>(cos(angles));
+  const auto sine = mul(cast<Turn>(sin(angles)), Array<Turn>({2, 1}, {-1, 1}));
+  return detail::converted<Result>(
+      einsum<"...|h,p,d=>...|h,(p,d)">(mul(pairs, cosine) + mul(flip(pairs, -2, where), sine)));
+}
+
+template <Shaped X, Indices P>
+auto rotate(const X& x, const P& positions, std::int64_t width, double base = 10'000,
+            Where where = Where::current()) {
+  return rotate(x, positions, rotation_speeds(width, base), where);
 }
 
 }  // namespace weft::nn

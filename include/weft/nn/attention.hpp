@@ -2,8 +2,9 @@
 #pragma once
 #include <weft/nn/activations.hpp>
 #include <weft/nn/attend.hpp>
+#include <weft/nn/cache.hpp>
 #include <weft/nn/dense.hpp>
-#include <weft/nn/fitting.hpp>
+#include <weft/nn/layer_base.hpp>
 #include <weft/nn/norms.hpp>
 #include <weft/nn/pass.hpp>
 #include <weft/weft.hpp>
@@ -15,12 +16,8 @@
 namespace weft::detail {
 
 [[noreturn]] void refuse_heads(const std::string& name, bool rotary, Where where);
-
 [[noreturn]] void refuse_key_heads(const std::string& name, Where where);
 [[noreturn]] void refuse_dropout_without_pass(Where where);
-
-/// The positions, which must be below the length of the cache's first axis.
-NodeRef cache_positions_node(const NodeRef& positions, const NodeRef& cache);
 
 }  // namespace weft::detail
 
@@ -36,25 +33,19 @@ struct AttentionOptions {
   double dropout = 0;
 };
 
-/// The keys and values of one sequence so far. Before each call, `set_length("past", n)` tells the
-/// routine how many positions there are, the new ones included.
-template <Element T = float>
-struct KeyValueCache {
-  Tensor<T> keys, values;
-};
-
 /// Multi-head self-attention.
 template <Element T = float>
-struct Attention {
+struct Attention : detail::LayerBase {
   Attention(const std::string& name, std::int64_t width, const AttentionOptions& chosen = {},
             Where where = Where::current())
-      : options(chosen),
-        head_width(width_of_a_head(name, width, chosen, where)),
+      : LayerBase(name, where),
+        options(chosen),
+        head_width(width_of_a_head(label(), width, chosen, where)),
         project(shares_keys()
-                    ? Dense<T>(name + ".qkv", {chosen.heads + 2 * key_heads(), head_width}, where)
-                    : Dense<T>(name + ".qkv", {3, chosen.heads, head_width}, where)),
-        join(name + ".out", width, where) {
-    if (options.dropout != 0) dropout_.emplace(name + ".dropout", options.dropout, where);
+                    ? Dense<T>(own("qkv"), {chosen.heads + 2 * key_heads(), head_width}, where)
+                    : Dense<T>(own("qkv"), {3, chosen.heads, head_width}, where)),
+        join(own("out"), width, where) {
+    if (options.dropout != 0) dropout_.emplace(own("dropout"), options.dropout, where);
   }
 
   template <TensorLike X>
@@ -71,7 +62,7 @@ struct Attention {
   /// With the caller's mask, as in `attend`, in place of the causal one.
   template <TensorLike X, class Sees>
   Tensor<T> masked(const X& x, const Sees& sees, Pass& pass, Where where = Where::current()) const {
-    const Context scope = detail::layer_context(join.weights, ".out.w");
+    const Context scope(label());
     Heads heads = split(x, where);
     turn(heads, axis_index(heads.queries, -3), where);
     return mix(heads, sees, pass, where);
@@ -96,18 +87,12 @@ struct Attention {
   template <TensorLike X, Indices P>
   Tensor<T> operator()(const X& x, const P& positions, const KeyValueCache<T>& cache, Pass& pass,
                        Where where = Where::current()) const {
-    const Context scope = detail::layer_context(join.weights, ".out.w");
+    const Context scope(label());
     Heads heads = split(x, where);
-    const auto fitting = detail::fitted(detail::Fit::slots, "Attention", positions, heads.keys);
-    const Tensor<std::int64_t> slots(
-        detail::opaque<detail::Type::i64, detail::Family::tensor>(
-            detail::cache_positions_node(node_of(fitting), node_of(cache.keys))),
-        where);
-    turn(heads, slots, where);
-    const Code writes{assign<"=:">(take(cache.keys, 0, slots), heads.keys, where),
-                      assign<"=:">(take(cache.values, 0, slots), heads.values, where)};
-    const auto sees = [&](const auto& scores) { return axis_index(scores, -1) <= slots; };
-    return mix({pass.carry(heads.queries, writes, where), cache.keys, cache.values}, sees, pass,
+    const detail::Slots slots("Attention", positions, heads.keys, cache.keys, where);
+    turn(heads, slots.positions, where);
+    const Code writes = slots.write(cache, heads.keys, heads.values, where);
+    return mix({pass.carry(heads.queries, writes, where), cache.keys, cache.values}, slots, pass,
                where);
   }
 
@@ -169,14 +154,15 @@ struct Attention {
 
 /// Attention and then a GELU network four times as wide, each after a norm and beside a residual.
 template <Element T = float>
-struct TransformerBlock {
+struct TransformerBlock : detail::LayerBase {
   TransformerBlock(const std::string& name, std::int64_t width,
                    const AttentionOptions& options = {}, Where where = Where::current())
-      : first_norm(name + ".norm1", 1e-5, where),
-        attention(name + ".attention", width, options, where),
-        second_norm(name + ".norm2", 1e-5, where),
-        up(name + ".up", 4 * width, where),
-        down(name + ".down", width, where) {}
+      : LayerBase(name, where),
+        first_norm(own("norm1"), 1e-5, where),
+        attention(own("attention"), width, options, where),
+        second_norm(own("norm2"), 1e-5, where),
+        up(own("up"), 4 * width, where),
+        down(own("down"), width, where) {}
 
   Tensor<T> operator()(const Tensor<T>& x, Where where = Where::current()) const {
     return feed_forward({x + attention(first_norm(x, where), where), where}, where);

@@ -18,6 +18,19 @@ auto error_of(std::string_view loss, const X& predicted, const Y& expected, Wher
   return difference(predicted, fitted(Fit::targets, loss, expected, predicted, line));
 }
 
+/// The cross entropy of each example, with an axis of 1 for its classes.
+template <class X, class Classes>
+auto surprisals(const X& logits, const Classes& classes, double smoothing) {
+  const auto top = highest(logits, -1);
+  auto chosen = erased(difference(gather(logits, -1, classes), top));
+  // With none, a class whose logit is -∞ costs nothing.
+  if (smoothing > 0) {
+    chosen = erased((1 - smoothing) * chosen +
+                    smoothing * mean(difference(logits, top), -1, Reduced::keep));
+  }
+  return log(sum(exp(difference(logits, top)), -1, Reduced::keep)) - chosen;
+}
+
 }  // namespace weft::detail
 
 namespace weft::nn {
@@ -26,11 +39,8 @@ namespace weft::nn {
 /// other indices. A label outside the classes throws.
 template <Shaped X, Indices Labels>
 auto cross_entropy(const X& logits, const Labels& labels, Where line = Where::current()) {
-  using detail::difference;
   const auto classes = detail::fitted(detail::Fit::labels, "cross_entropy", labels, logits, line);
-  const auto top = detail::highest(logits, -1);
-  const auto total = sum(exp(difference(logits, top)), -1, Reduced::keep);
-  return mean(log(total) - difference(gather(logits, -1, classes), top));
+  return mean(detail::surprisals(logits, classes, 0));
 }
 
 struct CrossEntropyOptions {
@@ -50,15 +60,8 @@ auto cross_entropy(const X& logits, const Labels& labels, const CrossEntropyOpti
   const auto counts =
       classes != options.ignored.value_or(0) || static_cast<int>(!options.ignored.has_value());
   // Selected, since what stands in the place of padding needn't be finite.
-  const auto kept = where(counts, logits, 0);
-  const auto top = highest(kept, -1);
-  auto chosen = erased(difference(gather(kept, -1, where(counts, classes, 0)), top));
-  // With none, a class whose logit is -∞ costs nothing.
-  if (options.smoothing > 0) {
-    chosen = erased((1 - options.smoothing) * chosen +
-                    options.smoothing * mean(difference(kept, top), -1, Reduced::keep));
-  }
-  const auto each = log(sum(exp(difference(kept, top)), -1, Reduced::keep)) - chosen;
+  const auto each =
+      surprisals(where(counts, logits, 0), where(counts, classes, 0), options.smoothing);
   return sum(where(counts, each, 0)) / maximum(sum(counts), 1);
 }
 

@@ -1,6 +1,7 @@
 // Normalisation. The features are the last axis, whose extent the first use infers.
 #pragma once
 #include <weft/nn/fitting.hpp>
+#include <weft/nn/layer_base.hpp>
 #include <weft/nn/pass.hpp>
 #include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
@@ -25,16 +26,17 @@ NodeRef running_statistic(const std::string& name, Type type, const NodeRef& gai
 namespace weft::nn {
 
 template <Element T = float>
-struct LayerNorm {
+struct LayerNorm : detail::LayerBase {
   explicit LayerNorm(const std::string& name, double added_to_variance = 1e-5,
                      Where where = Where::current())
-      : gain(detail::per_feature<T>(name + ".gain", 1, where)),
-        bias(detail::per_feature<T>(name + ".bias", 0, where)),
+      : LayerBase(name, where),
+        gain(detail::per_feature<T>(own("gain"), 1, where)),
+        bias(detail::per_feature<T>(own("bias"), 0, where)),
         epsilon(added_to_variance) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
-    const Context scope = detail::layer_context(gain, ".gain");
+    const Context scope(label());
     const auto gains = detail::fitted(detail::Fit::features, "LayerNorm", gain, x, where);
     // The mean of large values would be off by more than they differ.
     const auto first = stop_gradient(slice(x, -1, {0, 1}, where));
@@ -48,14 +50,16 @@ struct LayerNorm {
 };
 
 template <Element T = float>
-struct RmsNorm {
+struct RmsNorm : detail::LayerBase {
   explicit RmsNorm(const std::string& name, double added_to_square = 1e-6,
                    Where where = Where::current())
-      : gain(detail::per_feature<T>(name + ".gain", 1, where)), epsilon(added_to_square) {}
+      : LayerBase(name, where),
+        gain(detail::per_feature<T>(own("gain"), 1, where)),
+        epsilon(added_to_square) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
-    const Context scope = detail::layer_context(gain, ".gain");
+    const Context scope(label());
     const auto gains = detail::fitted(detail::Fit::features, "RmsNorm", gain, x, where);
     const auto value = detail::converted<typename decltype(x + gains)::value_type>(x);
     return {mul(mul(value, recip_sqrt(mean(pow(value, 2), -1, Reduced::keep) + epsilon)), gains),
@@ -68,17 +72,18 @@ struct RmsNorm {
 
 /// Over all output axes of each example, apart for each of `groups` runs of its features.
 template <Element T = float>
-struct GroupNorm {
+struct GroupNorm : detail::LayerBase {
   GroupNorm(const std::string& name, std::int64_t group_count, double added_to_variance = 1e-5,
             Where where = Where::current())
-      : gain(detail::per_feature<T>(name + ".gain", 1, where)),
-        bias(detail::per_feature<T>(name + ".bias", 0, where)),
+      : LayerBase(name, where),
+        gain(detail::per_feature<T>(own("gain"), 1, where)),
+        bias(detail::per_feature<T>(own("bias"), 0, where)),
         groups(group_count),
         epsilon(added_to_variance) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
-    const Context scope = detail::layer_context(gain, ".gain");
+    const Context scope(label());
     const auto gains = detail::fitted(detail::Fit::features, "GroupNorm", gain, x, where);
     const auto grouped = einsum<"...|..s..,(g,c)=>...|..s..,g,c">(
         detail::converted<detail::Precise<T>>(x), dim<"g">(groups));
@@ -110,21 +115,22 @@ struct BatchNormOptions {
 /// Over all axes but the last: by the batch's statistics in training, and by running ones
 /// otherwise.
 template <Element T = float>
-struct BatchNorm {
+struct BatchNorm : detail::LayerBase {
   /// A narrow type can't hold a variance, or take small steps.
   using Statistic = Tensor<detail::Precise<T>>;
 
   BatchNorm(const std::string& name, std::int64_t features, BatchNormOptions chosen = {},
             Where where = Where::current())
-      : gain(detail::per_feature<T>(name + ".gain", 1, where, features)),
-        bias(detail::per_feature<T>(name + ".bias", 0, where, features)),
-        running_mean(statistic(name + ".mean", 0, where)),
-        running_variance(statistic(name + ".variance", 1, where)),
+      : LayerBase(name, where),
+        gain(detail::per_feature<T>(own("gain"), 1, where, features)),
+        bias(detail::per_feature<T>(own("bias"), 0, where, features)),
+        running_mean(statistic(own("mean"), 0, where)),
+        running_variance(statistic(own("variance"), 1, where)),
         options(chosen) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& input, Pass& pass, Where line = Where::current()) const {
-    const Context scope = detail::layer_context(gain, ".gain");
+    const Context scope(label());
     const Statistic x(input, line);
     const auto gains = detail::fitted(detail::Fit::features, "BatchNorm", gain, x, line);
     const auto [average, variance] =
