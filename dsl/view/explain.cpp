@@ -86,6 +86,14 @@ class OrderIndex {
   std::multimap<const Node*, const OrderNote*> by_node_;
 };
 
+Space at_present_lengths(Space space, const Executable* running) {
+  for (SpaceAxis& axis : space) {
+    if (running != nullptr && axis.length != no_buffer)
+      axis.extent = *static_cast<const std::int64_t*>(running->host_memory(axis.length).base);
+  }
+  return space;
+}
+
 /// What one of its points takes.
 SweepSummary summarise_call(const Plan& plan, const Kernel& kernel) {
   SweepSummary each;
@@ -136,10 +144,10 @@ Origin main_origin(const Plan& plan, const Sweep& sweep) {
   return origins.empty() ? Origin() : *std::ranges::max_element(origins, {}, weight);
 }
 
-SweepSummary summarise(const Plan& plan, const Sweep& sweep) {
+SweepSummary summarise(const Plan& plan, const Sweep& sweep, const Executable* running) {
   if (const Kernel& kernel = plan.kernels[sweep.first]; kernel.call() != nullptr) {
     const SweepSummary each = summarise_call(plan, kernel);
-    const double points = point_count(kernel.space);
+    const double points = point_count(at_present_lengths(kernel.space, running));
     return {list_origins(kernel.origins), list_loops(kernel), points * each.flops,
             points * each.bytes};
   }
@@ -149,6 +157,7 @@ SweepSummary summarise(const Plan& plan, const Sweep& sweep) {
   std::set<int> counted;
   for (std::size_t at = sweep.first; at < sweep.end; ++at) {
     Kernel kernel = plan.kernels[at];
+    kernel.space = at_present_lengths(kernel.space, running);
     operations += count_operations(kernel);
     origins.insert(origins.end(), kernel.origins.begin(), kernel.origins.end());
     loops.push_back(list_loops(kernel));

@@ -25,8 +25,15 @@ class KernelTimer final : public SweepObserver {
   explicit KernelTimer(Profile& profile) : profile_(profile) {}
 
   void starting(std::size_t /*sweep*/) override { start_ = now(); }
-  void finished(const Executable& /*executable*/, std::size_t sweep) override {
-    profile_.kernels[sweep].runs.push_back({start_, now() - start_});
+  void finished(const Executable& executable, std::size_t sweep) override {
+    const double end = now();
+    KernelProfile& kernel = profile_.kernels[sweep];
+    kernel.runs.push_back({start_, end - start_});
+    if (kernel.runs.size() > 1) return;
+    // Only a call shows its run-time lengths.
+    const SweepSummary done = summarise(executable.plan(), executable.sweeps()[sweep], &executable);
+    kernel.flops = done.flops;
+    kernel.bytes = done.bytes;
   }
 
  private:
@@ -139,8 +146,7 @@ Profile profile(const Routine& routine, int calls) {
   const detail::Executable& executable = detail::planned_call(routine).executable;
   Profile result;
   for (const detail::Sweep& sweep : executable.sweeps()) {
-    const detail::SweepSummary summary = detail::summarise(executable.plan(), sweep);
-    KernelProfile kernel{summary.ops, summary.flops, summary.bytes};
+    KernelProfile kernel{detail::summarise(executable.plan(), sweep).ops};
     const detail::Origin origin = detail::main_origin(executable.plan(), sweep);
     kernel.is_backward = origin.backward;
     if (origin.node != nullptr) {

@@ -12,7 +12,8 @@ struct SweepSummary {
   std::string ops, loops;
   double flops = 0, bytes = 0;
 };
-SweepSummary summarise(const Plan& plan, const Sweep& sweep);
+/// A run-time length counts as its capacity, or as it is in the executable that has just run it.
+SweepSummary summarise(const Plan& plan, const Sweep& sweep, const Executable* running = nullptr);
 
 /// The op that most of its work comes from. It may have no node.
 Origin main_origin(const Plan& plan, const Sweep& sweep);

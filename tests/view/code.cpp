@@ -89,6 +89,15 @@ TEST_CASE("explain counts the readers of a value that has many") {
   CHECK(explain(compile(forward(y))).c_str() == doctest::Contains(" for 20 kernels, 2 to 21: "));
 }
 
+TEST_CASE("a profile counts the work of a run-time length as it is now") {
+  const Tensor<float> x = input("x", "t<=100|8");
+  const Routine routine = compile(forward(constant(ones("8->4")) * x));
+  x.set(ones({5, 8}));
+  const KernelProfile product = profile(routine, 2).kernels.at(0);
+  CHECK(product.flops == 2 * 5 * 8 * 4);
+  CHECK(product.bytes == 4 * (5 * 8 + 8 * 4 + 5 * 4));
+}
+
 TEST_CASE("a profile times each kernel of each call") {
   const Tensor<float> count = state("count", Shape()), a = constant(ones({8, 8}));
   const Routine routine = compile({forward(einsum<"ij,jk">(a, a)), assign<"=+">(count, 1)});
