@@ -54,6 +54,13 @@ bool shares_a_matrix(const Kernel& kernel) {
   return multiplies_matrices(kernel) && ProductAxes(kernel.space, *kernel.head).batch.empty();
 }
 
+/// A run-time length is mostly well below its capacity, and then cuts a region's blocks short. At a
+/// quarter of it, blocks made a step of BERT 12% slower.
+std::int64_t likely_bytes(const Plan& plan, const Kernel& kernel) {
+  constexpr std::int64_t capacity_over_length = 4;
+  return largest_bytes(plan, kernel) / (has_lengths(kernel.space) ? capacity_over_length : 1);
+}
+
 /// Puts first the axes of a quadratic product's batch and then its rows, and gives their number.
 /// The rows are the side that isn't the finest in memory.
 std::size_t put_rows_first(Kernel& kernel) {
@@ -165,7 +172,7 @@ std::optional<std::size_t> FramedKernels::frame_newest() {
   link.has_scores =
       starts_scores ? is_as_large_as_scores(kernel, pivot.own) : follows_scores(kernel, pivot);
   if (pivot.own == nullptr ||
-      (link.rows_for_weights() && largest_bytes(plan_, kernel) < blocking_.least_product_bytes))
+      (link.rows_for_weights() && likely_bytes(plan_, kernel) < blocking_.least_product_bytes))
     return std::nullopt;
 
   rearrange_axes(kernel.space, kernel.accesses(), stride_order(*pivot.own));

@@ -173,3 +173,14 @@ TEST_CASE("a product with weights joins a region only if that leaves enough bloc
   CHECK(kernels_for(128, 50'000) == 2);
   CHECK(kernels_for(4096, 2000) == 1);
 }
+
+TEST_CASE("with a run-time length, a product with weights must be larger to join a region") {
+  const auto kernels_for = [](const char* rows) {
+    const Tensor<float> x = input("x", Shape(fmt::format("{},512", rows))),
+                        w = input("w", {2000, 512});
+    return compile(forward(nn::softmax(einsum<"td,vd->tv">(x, w))), Device::cpu()).kernel_count();
+  };
+  CHECK(kernels_for("4096") == 1);
+  CHECK(kernels_for("t<=4096") == 2);
+  CHECK(kernels_for("t<=16384") == 1);
+}
