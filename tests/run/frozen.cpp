@@ -22,6 +22,7 @@ TEST_CASE("a frozen tensor keeps the values of its moment") {
   CHECK(shape_text(frozen(ones("2|3->4"), {.bits = 4})) == "2|3->4");
   CHECK(frozen(scalar(-8.F), {.bits = 4}).value().item() == -8);
   CHECK(frozen(ones({0, 3}), {.bits = 4}).value().size() == 0);
+  CHECK(frozen(array_of({127.F, 0.25F}), {}).value().to_vector() == Floats{127, 0});
   CHECK_ERROR("the bits must be 8 or 4, not 5", frozen(values, {.bits = 5}));
   CHECK_ERROR("a group needs at least 1", frozen(values, {.group = 0}));
   CHECK_ERROR("a NaN or an infinity", frozen(array_of({1.F, inf}), {.bits = 4}));

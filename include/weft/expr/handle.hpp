@@ -19,6 +19,11 @@ struct Node;
 using NodeRef = Ref<Node>;
 using Where = std::source_location;
 
+/// A line that `{}` can't stand for, so that those braces pick an overload with options.
+struct GivenWhere : Where {
+  GivenWhere(Where where) : Where(where) {}
+};
+
 /// An expression's family is the last of its operands'.
 enum class Family : std::uint8_t { number, array, tensor };
 

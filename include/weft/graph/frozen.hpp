@@ -25,7 +25,7 @@ NodeRef grouped_node(const NodeRef& array, const FrozenOptions& options, Where w
 /// A leaf with the values of this moment, which can't be set or assigned to. It takes over an array
 /// that nothing else holds, and copies any other.
 template <ArrayLike X>
-auto frozen(X values, std::source_location where = std::source_location::current()) {
+auto frozen(X values, detail::GivenWhere where = std::source_location::current()) {
   const Array<typename X::value_type> array(values, where);
   static_cast<void>(X(std::move(values)));
   return detail::TensorOf<X>(detail::Wrap{detail::frozen_node(node_of(array), where)});

@@ -38,7 +38,8 @@ namespace weft::nn {
 /// The last axis of `logits` is the classes, and `labels` has one class number for each of the
 /// other indices. A label outside the classes throws.
 template <Shaped X, Indices Labels>
-auto cross_entropy(const X& logits, const Labels& labels, Where line = Where::current()) {
+auto cross_entropy(const X& logits, const Labels& labels,
+                   detail::GivenWhere line = Where::current()) {
   const auto classes = detail::fitted(detail::Fit::labels, "cross_entropy", labels, logits, line);
   return mean(detail::surprisals(logits, classes, 0));
 }
