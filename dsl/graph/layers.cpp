@@ -1,5 +1,5 @@
 #include "dsl/graph/layers.hpp"
-#include <weft/nn/layer_base.hpp>
+#include <weft/nn/layer.hpp>
 #include "dsl/graph/inference.hpp"
 
 #include <algorithm>
@@ -24,6 +24,8 @@ struct LayerState {
     return nullptr;
   }
 };
+
+namespace {
 
 /// One call of a layer, for as long as it is this thread's innermost.
 class LayerCall {
@@ -60,8 +62,6 @@ class LayerCall {
   std::map<std::string, Where> labels_;
 };
 
-namespace {
-
 void collect_leaves(const LayerState& layer, std::vector<NodeRef>& leaves) {
   for (const auto& [label, leaf] : layer.leaves) leaves.push_back(leaf);
   for (const auto& [label, child] : layer.children) collect_leaves(*child, leaves);
@@ -94,28 +94,19 @@ NodeRef declare_leaf(const Declaration& leaf,
   return found->second;
 }
 
-MemberName::MemberName(LayerState& layer, std::string_view name)
-    : name_(name), call_(std::make_unique<LayerCall>(layer)) {}
-
-MemberName::~MemberName() = default;
-
-LayerBase::LayerBase(std::string_view name, Where where) {
+std::shared_ptr<LayerState> make_layer(std::string_view name, Where where) {
+  if (name.empty()) fail_at(where, "a layer needs a name");
   LayerCall* const call = LayerCall::innermost;
-  const std::string label = call != nullptr ? call->take_label(name, where) : std::string(name);
-  std::shared_ptr<LayerState>& kept = call != nullptr ? call->layer.children[label] : shared_;
-  if (!kept) kept = std::make_shared<LayerState>(LayerState{label});
-  shared_ = kept;
+  if (call == nullptr) return std::make_shared<LayerState>(LayerState{std::string(name)});
+  const std::string label = call->take_label(name, where);
+  std::shared_ptr<LayerState>& child = call->layer.children[label];
+  if (!child) child = std::make_shared<LayerState>(LayerState{label});
+  return child;
 }
 
-LayerState& LayerBase::shared() const {
-  if (!shared_) fail("this layer has been moved from");
-  return *shared_;
-}
+const std::string& label_of(const LayerState& layer) { return layer.label; }
 
-const std::string& LayerBase::label() const { return shared().label; }
-
-void LayerBase::enclose(Where where, const std::function<void()>& work) const {
-  LayerState& layer = shared();
+void call_layer(LayerState& layer, Where where, const std::function<void()>& work) {
   const bool is_outermost = LayerCall::innermost == nullptr;
   const LayerCall call(layer);
   try {
@@ -139,11 +130,11 @@ void LayerBase::enclose(Where where, const std::function<void()>& work) const {
   settle_those_in_use(std::move(leaves));
 }
 
-std::vector<NodeRef> LayerBase::leaves(Type type, bool with_state) const {
+std::vector<NodeRef> leaves_of(const LayerState& layer, Type type, bool with_state) {
+  if (!layer.first_call)
+    fail("layer {} makes its tensors in its first call, and has had none", layer.label);
   std::vector<NodeRef> leaves;
-  collect_leaves(shared(), leaves);
-  if (leaves.empty() && !shared().first_call)
-    fail("layer {} makes its tensors in its first call, and has had none", label());
+  collect_leaves(layer, leaves);
   std::erase_if(leaves, [&](const NodeRef& leaf) {
     return leaf->type != type || (!with_state && leaf->kind == Node::Kind::state);
   });
@@ -151,14 +142,14 @@ std::vector<NodeRef> LayerBase::leaves(Type type, bool with_state) const {
   return leaves;
 }
 
-NodeRef LayerBase::leaf(std::string_view name, Type type, Where where) const {
-  const std::string wanted = fmt::format("{}.{}", label(), name);
+NodeRef leaf_of(const LayerState& layer, std::string_view name, Type type, Where where) {
+  const std::string label = fmt::format("{}.{}", layer.label, name);
   std::vector<std::string_view> others;
-  for (const NodeRef& each : leaves(type, true)) {
-    if (each->label == wanted) return each;
-    others.emplace_back(each->label);
+  for (const NodeRef& leaf : leaves_of(layer, type, true)) {
+    if (leaf->label == label) return leaf;
+    others.emplace_back(leaf->label);
   }
-  fail_at(where, "layer {} has no {} tensor {}, but {}", label(), facts(type).name, wanted,
+  fail_at(where, "layer {} has no {} tensor {}, but {}", layer.label, facts(type).name, label,
           others.empty() ? "none at all" : some_of(others));
 }
 

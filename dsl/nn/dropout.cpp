@@ -5,9 +5,9 @@
 namespace weft::nn {
 
 Dropout::Dropout(const std::string& name, double rate, Where where)
-    : LayerBase(name, where), rate_(rate), key_(state(own("key"), scalar(next_key()), where)) {
+    : rate_(rate), key_(state(name + ".key", scalar(next_key()), where)) {
   if (!(rate >= 0 && rate < 1))
-    detail::fail_at(where, "dropout {}: the rate must be at least 0 and below 1", label());
+    detail::fail_at(where, "dropout {}: the rate must be at least 0 and below 1", name);
 }
 
 Tensor<uint4x32> Dropout::draw_key(Pass& pass, Where line) const {

@@ -101,6 +101,17 @@ Dimensions fit_keys(const Dimensions& x, const Shape& scores) {
        shape_from(x), scores);
 }
 
+Dimensions fit_speeds(const Dimensions& x, const Shape& heads) {
+  if (x.size() != 1 || x[0].row != output_row)
+    fail("the speeds must be one output axis, but their shape is {}", shape_from(x));
+  const Axis width{2 * x[0].axis.extent};
+  if (heads.output().size() != 2 || !axes_fit(width, heads.output().back())) {
+    fail("the output row must be heads and then {} features, but the shape is {}", width.extent,
+         heads);
+  }
+  return x;
+}
+
 Dimensions fit_positions(Dimensions x, const Shape& sequences) {
   const Shape given = shape_from(x);
   if (!given.batch().empty())
@@ -156,6 +167,7 @@ class Fitting final : public Rule {
       case Fit::mask: return fit_mask(x, other);
       case Fit::bias: return fit_bias(x, other);
       case Fit::keys: return fit_keys(x, other);
+      case Fit::speeds: return fit_speeds(x, other);
       case Fit::positions: return fit_positions(x, other);
       case Fit::slots: break;
     }

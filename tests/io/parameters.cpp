@@ -16,7 +16,7 @@ TEST_CASE("parameters load by renamed labels, in other rows and types, into rout
   load_parameters(Safetensors(path), parameters(y), rename);
   routine();
   CHECK(y.value().to_vector() == std::vector<float>{4, 14});
-  load_parameters(Safetensors(path), unused.tensors(), rename);
+  load_parameters(Safetensors(path), {unused.weights, unused.bias}, rename);
   CHECK(shape_text(unused.weights) == "3->2");
 
   const auto open = nn::layer("open", [](const auto& x) { return param("w") * x + param("b"); });

@@ -67,25 +67,6 @@ TEST_CASE("layers nest, hold the library's layers and state, and take any argume
   CHECK(net.get("0.norm.variance").value()(0) != 1);
 }
 
-TEST_CASE("the library's layers list what they made, and nothing that was made beside them") {
-  using Labels = std::vector<std::string>;
-  const nn::Attention attention("heads", 4, {.dropout = 0.5});
-  CHECK(labels_of(attention.parameters()) ==
-        Labels{"heads.out.b", "heads.out.w", "heads.qkv.b", "heads.qkv.w"});
-  CHECK(attention.get("qkv.w").id() == attention.project.weights.id());
-  CHECK(attention.tensors<uint4x32>().at(0).label() == "heads.dropout.key");
-  CHECK(nn::TransformerBlock("block", 4).parameters().size() == 12);
-  CHECK(nn::BatchNorm("norm", 2).tensors().size() == 4);
-  CHECK(nn::Lstm("lstm", 2).get("hidden.b").label() == "lstm.hidden.b");
-  CHECK(labels_of(parameters(nn::Convolution("c", 2)(param("image", ones({3, 3, 1}))))) ==
-        Labels{"c.b", "c.kernel", "image"});
-  CHECK(nn::layer("net", [] { return nn::Dense("up", 2).label(); })() == "net.up");
-  CHECK_ERROR("net.up is made twice in one call",
-              nn::layer("net", [] { nn::Dense("up", 2), nn::Dense("up", 2); })());
-  CHECK_THROWS(nn::Attention("odd", 3, {.heads = 2}));
-  CHECK(param("after").label() == "after");
-}
-
 TEST_CASE("a label made twice in a call, or declared in two ways, is an error") {
   const auto twice = nn::layer("twice", [] { return param("w", {.out = {2}}) + param("w"); });
   CHECK_ERROR("twice.w is made twice in one call", twice());

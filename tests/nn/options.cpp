@@ -35,6 +35,7 @@ TEST_CASE("cross entropy leaves out an ignored label, and smooths") {
   const Tensor<double> logits = param("logits", waves({4, 5}));
   const Array<int> labels = array_of<int>({1, -100, 4, 0});
   CHECK(has_digest(nn::cross_entropy(logits, labels, {.ignored = -100}), 1.421211473997));
+  CHECK_ERROR("index -100 is outside", eval(nn::cross_entropy(logits, labels, {})));
   const Tensor<double> smooth =
       nn::cross_entropy(logits, labels, {.ignored = -100, .smoothing = 0.1});
   CHECK(gradient_error(smooth) < 1e-8);
@@ -148,7 +149,19 @@ TEST_CASE("a rotation takes speeds of its own") {
   CHECK(distance(nn::rotate(x, array_of<int>({2}), speeds),
                  Array<double>("1|1,4", {-3, -2, 1, -4})) < 1e-14);
   CHECK(nn::rotation_speeds(4, 100)(1) == doctest::Approx(0.1));
-  CHECK_THROWS(Array<double>(nn::rotate(x, array_of<int>({2}), 2)));
+  CHECK_ERROR("rotate: the output row must be heads and then 2 features, but the shape is 1|1,4",
+              nn::rotate(x, array_of<int>({2}), 2));
+  CHECK_ERROR("rotate: the speeds must be one output axis",
+              nn::rotate(x, array_of<int>({2}), Array<double>(unsqueeze(speeds, 1))));
+}
+
+TEST_CASE("a rotation takes extents that happen to be alike") {
+  for (const char* shape : {"2|1,2", "1,2|1,2", "2,2|2,2", "2|2,4"}) {
+    const Array<double> x = waves(shape),
+                        speeds = full<double>({x.shape()[-1] / 2}, std::numbers::pi);
+    const Array<std::int64_t> odd = 2 * axis_index(select(select(x, -1, 0), -1, 0), -1) + 1;
+    CHECK(distance(nn::rotate(x, odd, speeds), -x) < 1e-14);
+  }
 }
 
 TEST_CASE("narrow dense weights give floats for floats") {

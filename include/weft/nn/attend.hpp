@@ -156,11 +156,11 @@ auto rotate(const X& x, const P& positions, const Array<double>& speeds,
             Where where = Where::current()) {
   using Result = detail::ValueOf<decltype(exp(x))>;
   using Turn = detail::Precise<Result>;
-  const auto pairs =
-      einsum<"...|h,(p,d)=>...|h,p,d">(detail::erased(x), dim<"p">(2), dim<"d">(speeds.size()));
-  const auto angles = mul(detail::fitted(detail::Fit::positions, "rotate", positions, x), speeds);
+  const auto angles = mul(detail::fitted(detail::Fit::positions, "rotate", positions, x),
+                          detail::fitted(detail::Fit::speeds, "rotate", speeds, x, where));
   const auto cosine = cast<Turn>(cos(angles));
-  const auto sine = mul(cast<Turn>(sin(angles)), Array<Turn>({2, 1}, {-1, 1}));
+  const auto sine = einsum<"...|d;p=>...|p,d">(cast<Turn>(sin(angles)), array_of<Turn>({-1, 1}));
+  const auto pairs = einsum<"...|h,(p,d)=>...|h,p,d">(detail::erased(x), dim<"p">(2));
   return detail::converted<Result>(
       einsum<"...|h,p,d=>...|h,(p,d)">(mul(pairs, cosine) + mul(flip(pairs, -2, where), sine)));
 }

@@ -4,7 +4,6 @@
 #include <weft/nn/attend.hpp>
 #include <weft/nn/cache.hpp>
 #include <weft/nn/dense.hpp>
-#include <weft/nn/layer_base.hpp>
 #include <weft/nn/norms.hpp>
 #include <weft/nn/pass.hpp>
 #include <weft/weft.hpp>
@@ -35,17 +34,16 @@ struct AttentionOptions {
 
 /// Multi-head self-attention.
 template <Element T = float>
-struct Attention : detail::LayerBase {
+struct Attention {
   Attention(const std::string& name, std::int64_t width, const AttentionOptions& chosen = {},
             Where where = Where::current())
-      : LayerBase(name, where),
-        options(chosen),
-        head_width(width_of_a_head(label(), width, chosen, where)),
+      : options(chosen),
+        head_width(width_of_a_head(name, width, chosen, where)),
         project(shares_keys()
-                    ? Dense<T>(own("qkv"), {chosen.heads + 2 * key_heads(), head_width}, where)
-                    : Dense<T>(own("qkv"), {3, chosen.heads, head_width}, where)),
-        join(own("out"), width, where) {
-    if (options.dropout != 0) dropout_.emplace(own("dropout"), options.dropout, where);
+                    ? Dense<T>(name + ".qkv", {chosen.heads + 2 * key_heads(), head_width}, where)
+                    : Dense<T>(name + ".qkv", {3, chosen.heads, head_width}, where)),
+        join(name + ".out", width, where) {
+    if (options.dropout != 0) dropout_.emplace(name + ".dropout", options.dropout, where);
   }
 
   template <TensorLike X>
@@ -62,7 +60,7 @@ struct Attention : detail::LayerBase {
   /// With the caller's mask, as in `attend`, in place of the causal one.
   template <TensorLike X, class Sees>
   Tensor<T> masked(const X& x, const Sees& sees, Pass& pass, Where where = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(join.weights, ".out.w");
     Heads heads = split(x, where);
     turn(heads, axis_index(heads.queries, -3), where);
     return mix(heads, sees, pass, where);
@@ -87,13 +85,13 @@ struct Attention : detail::LayerBase {
   template <TensorLike X, Indices P>
   Tensor<T> operator()(const X& x, const P& positions, const KeyValueCache<T>& cache, Pass& pass,
                        Where where = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(join.weights, ".out.w");
     Heads heads = split(x, where);
     const detail::Slots slots("Attention", positions, heads.keys, cache.keys, where);
     turn(heads, slots.positions, where);
-    const Code writes = slots.write(cache, heads.keys, heads.values, where);
-    return mix({pass.carry(heads.queries, writes, where), cache.keys, cache.values}, slots, pass,
-               where);
+    const Tensor<T> queries =
+        slots.after_storing(heads.queries, heads.keys, heads.values, cache, pass, where);
+    return mix({queries, cache.keys, cache.values}, slots, pass, where);
   }
 
   AttentionOptions options;
@@ -154,15 +152,14 @@ struct Attention : detail::LayerBase {
 
 /// Attention and then a GELU network four times as wide, each after a norm and beside a residual.
 template <Element T = float>
-struct TransformerBlock : detail::LayerBase {
+struct TransformerBlock {
   TransformerBlock(const std::string& name, std::int64_t width,
                    const AttentionOptions& options = {}, Where where = Where::current())
-      : LayerBase(name, where),
-        first_norm(own("norm1"), 1e-5, where),
-        attention(own("attention"), width, options, where),
-        second_norm(own("norm2"), 1e-5, where),
-        up(own("up"), 4 * width, where),
-        down(own("down"), width, where) {}
+      : first_norm(name + ".norm1", 1e-5, where),
+        attention(name + ".attention", width, options, where),
+        second_norm(name + ".norm2", 1e-5, where),
+        up(name + ".up", 4 * width, where),
+        down(name + ".down", width, where) {}
 
   Tensor<T> operator()(const Tensor<T>& x, Where where = Where::current()) const {
     return feed_forward({x + attention(first_norm(x, where), where), where}, where);

@@ -22,10 +22,13 @@ struct Slots {
                       node_of(fitted(Fit::slots, user, given, new_keys)), node_of(cached_keys))),
                   where) {}
 
-  template <class Cache, class K, class V>
-  Code write(const Cache& cache, const K& new_keys, const V& new_values, Where where) const {
-    return {assign<"=:">(take(cache.keys, 0, positions), new_keys, where),
-            assign<"=:">(take(cache.values, 0, positions), new_values, where)};
+  /// The queries, whose users find the new keys and values in the cache.
+  template <class Q, class K, class V, class Cache>
+  auto after_storing(const Q& queries, const K& new_keys, const V& new_values, const Cache& cache,
+                     nn::Pass& pass, Where where) const {
+    const Code writes{assign<"=:">(take(cache.keys, 0, positions), new_keys, where),
+                      assign<"=:">(take(cache.values, 0, positions), new_values, where)};
+    return pass.carry(Tensor<typename Q::value_type>(queries, where), writes, where);
   }
 
   /// As a mask, it lets each new token see those up to itself.
@@ -49,9 +52,9 @@ struct KeyValueCache {
               const AttendOptions<detail::ScoresOf<Q, Tensor<T>>>& options = {},
               Where where = Where::current()) const {
     const detail::Slots slots("attend", positions, new_keys, keys, where);
-    const auto carriers = Pass().carry(Tensor<typename Q::value_type>(queries, where),
-                                       slots.write(*this, new_keys, new_values, where), where);
-    return nn::attend(carriers, keys, values, slots, options, where);
+    Pass pass;
+    return nn::attend(slots.after_storing(queries, new_keys, new_values, *this, pass, where), keys,
+                      values, slots, options, where);
   }
 
   Tensor<T> keys, values;

@@ -1,7 +1,7 @@
 // Convolution and pooling of `batch|height,width,channels`, or of the same with one or three
 // spatial axes. Each is one spec.
 #pragma once
-#include <weft/nn/layer_base.hpp>
+#include <weft/nn/pass.hpp>
 #include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
 
@@ -45,15 +45,13 @@ void shape_kernel(const NodeRef& kernel, int axes, std::int64_t size);
 
 /// What a convolution and its transpose share.
 template <class T>
-struct Filters : LayerBase {
+struct Filters {
   Filters(const std::string& name, std::int64_t channels, const nn::ConvolutionOptions& chosen,
           Where where)
-      : LayerBase(name, where),
-        kernel(param<T>(own("kernel"), {.out = {channels}}, where)),
-        options(chosen) {
+      : kernel(param<T>(name + ".kernel", {.out = {channels}}, where)), options(chosen) {
     if (options.bias)
-      bias =
-          param<T>(own("b"), {.in = no_axes, .out = {channels}, .init = Init::constant(0)}, where);
+      bias = param<T>(name + ".b", {.in = no_axes, .out = {channels}, .init = Init::constant(0)},
+                      where);
   }
 
   /// The kernel has shape `size,size,input channels of a group->channels`, with a `size` for each
@@ -71,7 +69,7 @@ struct Filters : LayerBase {
 
   template <Text Same, Text Valid, class X>
   Tensor<T> filter(const X& image, Where where) const {
-    const Context scope(label());
+    const Context scope = layer_context(kernel, ".kernel");
     const auto x = erased(image);
     const auto s = dim<"s">(options.stride);
     const auto d = dim<"d">(options.dilation);

@@ -1,6 +1,6 @@
 // Layers that are a table of weights.
 #pragma once
-#include <weft/nn/layer_base.hpp>
+#include <weft/nn/pass.hpp>
 #include <weft/weft.hpp>
 
 #include <cstdint>
@@ -12,22 +12,21 @@ namespace weft::nn {
 
 /// `weights * x + bias`, from the whole output row of `x`, which the first use infers.
 template <Element T = float>
-struct Dense : detail::LayerBase {
+struct Dense {
   Dense(const std::string& name, std::int64_t width, Where where = Where::current())
       : Dense(name, {width}, where) {}
   Dense(const std::string& name, std::initializer_list<std::int64_t> output,
         Where where = Where::current())
-      : LayerBase(name, where),
-        weights(param<T>(own("w"), {.out = output}, where)),
-        bias(param<T>(own("b"), {.in = no_axes, .out = output, .init = Init::constant(0)}, where)) {
-  }
+      : weights(param<T>(name + ".w", {.out = output}, where)),
+        bias(param<T>(name + ".b", {.in = no_axes, .out = output, .init = Init::constant(0)},
+                      where)) {}
 
   /// Narrow weights give floats for floats.
   template <TensorLike X>
   auto operator()(const X& x, Where where = Where::current()) const {
     constexpr bool widens =
         std::is_same_v<typename X::value_type, float> && sizeof(T) < sizeof(float);
-    const Context scope(label());
+    const Context scope = detail::layer_context(weights, ".w");
     return Tensor<std::conditional_t<widens, float, T>>(weights * x + bias, where);
   }
 
@@ -36,23 +35,22 @@ struct Dense : detail::LayerBase {
 
 /// A vector for each token: tokens of `b,t|` give `b,t|width`.
 template <Element T = float>
-struct Embedding : detail::LayerBase {
+struct Embedding {
   Embedding(const std::string& name, std::int64_t tokens, std::int64_t width,
             Init init = Init::normal(0.02), Where where = Where::current())
-      : LayerBase(name, where),
-        table(
-            param<T>(own("table"), {.in = no_axes, .out = {tokens, width}, .init = init}, where)) {}
+      : table(param<T>(name + ".table", {.in = no_axes, .out = {tokens, width}, .init = init},
+                       where)) {}
 
   template <Indices I>
   Tensor<T> operator()(const I& tokens, Where where = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(table, ".table");
     return {take(table, 0, tokens), where};
   }
 
   /// How well `x` matches each token's vector: an output layer that shares the table.
   template <TensorLike X>
   Tensor<T> logits(const X& x, Where where = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(table, ".table");
     return {einsum<"...|d;v,d=>...|v">(x, table), where};
   }
 

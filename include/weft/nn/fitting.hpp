@@ -21,6 +21,8 @@ enum class Fit : std::uint8_t {
   bias,
   /// A mask of the tokens, to the keys' axis of the scores.
   keys,
+  /// A rotation's, to the pairs of features in the last axis.
+  speeds,
   /// To the batch row of sequences, with an output axis of 1.
   positions,
   /// The same with no output axis, and one for each new token of a cache.

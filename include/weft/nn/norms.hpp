@@ -1,7 +1,6 @@
 // Normalisation. The features are the last axis, whose extent the first use infers.
 #pragma once
 #include <weft/nn/fitting.hpp>
-#include <weft/nn/layer_base.hpp>
 #include <weft/nn/pass.hpp>
 #include <weft/nn/precise.hpp>
 #include <weft/weft.hpp>
@@ -26,17 +25,16 @@ NodeRef running_statistic(const std::string& name, Type type, const NodeRef& gai
 namespace weft::nn {
 
 template <Element T = float>
-struct LayerNorm : detail::LayerBase {
+struct LayerNorm {
   explicit LayerNorm(const std::string& name, double added_to_variance = 1e-5,
                      Where where = Where::current())
-      : LayerBase(name, where),
-        gain(detail::per_feature<T>(own("gain"), 1, where)),
-        bias(detail::per_feature<T>(own("bias"), 0, where)),
+      : gain(detail::per_feature<T>(name + ".gain", 1, where)),
+        bias(detail::per_feature<T>(name + ".bias", 0, where)),
         epsilon(added_to_variance) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(gain, ".gain");
     const auto gains = detail::fitted(detail::Fit::features, "LayerNorm", gain, x, where);
     // The mean of large values would be off by more than they differ.
     const auto first = stop_gradient(slice(x, -1, {0, 1}, where));
@@ -50,16 +48,14 @@ struct LayerNorm : detail::LayerBase {
 };
 
 template <Element T = float>
-struct RmsNorm : detail::LayerBase {
+struct RmsNorm {
   explicit RmsNorm(const std::string& name, double added_to_square = 1e-6,
                    Where where = Where::current())
-      : LayerBase(name, where),
-        gain(detail::per_feature<T>(own("gain"), 1, where)),
-        epsilon(added_to_square) {}
+      : gain(detail::per_feature<T>(name + ".gain", 1, where)), epsilon(added_to_square) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(gain, ".gain");
     const auto gains = detail::fitted(detail::Fit::features, "RmsNorm", gain, x, where);
     const auto value = detail::converted<typename decltype(x + gains)::value_type>(x);
     return {mul(mul(value, recip_sqrt(mean(pow(value, 2), -1, Reduced::keep) + epsilon)), gains),
@@ -72,18 +68,17 @@ struct RmsNorm : detail::LayerBase {
 
 /// Over all output axes of each example, apart for each of `groups` runs of its features.
 template <Element T = float>
-struct GroupNorm : detail::LayerBase {
+struct GroupNorm {
   GroupNorm(const std::string& name, std::int64_t group_count, double added_to_variance = 1e-5,
             Where where = Where::current())
-      : LayerBase(name, where),
-        gain(detail::per_feature<T>(own("gain"), 1, where)),
-        bias(detail::per_feature<T>(own("bias"), 0, where)),
+      : gain(detail::per_feature<T>(name + ".gain", 1, where)),
+        bias(detail::per_feature<T>(name + ".bias", 0, where)),
         groups(group_count),
         epsilon(added_to_variance) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& x, Where where = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(gain, ".gain");
     const auto gains = detail::fitted(detail::Fit::features, "GroupNorm", gain, x, where);
     const auto grouped = einsum<"...|..s..,(g,c)=>...|..s..,g,c">(
         detail::converted<detail::Precise<T>>(x), dim<"g">(groups));
@@ -115,22 +110,21 @@ struct BatchNormOptions {
 /// Over all axes but the last: by the batch's statistics in training, and by running ones
 /// otherwise.
 template <Element T = float>
-struct BatchNorm : detail::LayerBase {
+struct BatchNorm {
   /// A narrow type can't hold a variance, or take small steps.
   using Statistic = Tensor<detail::Precise<T>>;
 
   BatchNorm(const std::string& name, std::int64_t features, BatchNormOptions chosen = {},
             Where where = Where::current())
-      : LayerBase(name, where),
-        gain(detail::per_feature<T>(own("gain"), 1, where, features)),
-        bias(detail::per_feature<T>(own("bias"), 0, where, features)),
-        running_mean(statistic(own("mean"), 0, where)),
-        running_variance(statistic(own("variance"), 1, where)),
+      : gain(detail::per_feature<T>(name + ".gain", 1, where, features)),
+        bias(detail::per_feature<T>(name + ".bias", 0, where, features)),
+        running_mean(statistic(name + ".mean", 0, where)),
+        running_variance(statistic(name + ".variance", 1, where)),
         options(chosen) {}
 
   template <TensorLike X>
   Tensor<T> operator()(const X& input, Pass& pass, Where line = Where::current()) const {
-    const Context scope(label());
+    const Context scope = detail::layer_context(gain, ".gain");
     const Statistic x(input, line);
     const auto gains = detail::fitted(detail::Fit::features, "BatchNorm", gain, x, line);
     const auto [average, variance] =

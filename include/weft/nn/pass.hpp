@@ -1,10 +1,22 @@
 // One use of a model, for training or for evaluation; and dropout, which differs between the two.
 #pragma once
-#include <weft/nn/layer_base.hpp>
+#include <weft/nn/parameter_list.hpp>
 #include <weft/weft.hpp>
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+
+namespace weft::detail {
+
+/// Opens a context named for a layer: a leaf's label, less what the layer added to its name.
+inline Context layer_context(const TensorBase& leaf, std::string_view suffix) {
+  std::string name = leaf.label();
+  if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+  return Context(name);
+}
+
+}  // namespace weft::detail
 
 namespace weft::nn {
 
@@ -28,7 +40,7 @@ struct Pass {
 };
 
 /// In training, zeroes each element with this probability and scales the others up to match.
-class Dropout : public detail::LayerBase {
+class Dropout {
  public:
   Dropout(const std::string& name, double rate, Where where = Where::current());
 
@@ -36,7 +48,7 @@ class Dropout : public detail::LayerBase {
   Tensor<typename X::value_type> operator()(const X& x, Pass& pass,
                                             Where line = Where::current()) const {
     if (!pass.training() || rate_ == 0) return {x, line};
-    const Context scope(label());
+    const Context scope = detail::layer_context(key_, ".key");
     const auto draws = random_uniform_like(cast<float>(x), draw_key(pass, line));
     detail::draw_for_each_slice(node_of(draws));
     return {where(draws < rate_, 0, x * (1 / (1 - rate_))), line};

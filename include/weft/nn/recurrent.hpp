@@ -1,7 +1,7 @@
 // Recurrent layers, on `scan`. A sequence is `t,b…|features`, with time first, and its outputs are
 // `t,b…|width`. The gates lie in PyTorch's order, so its weights serve as they are.
 #pragma once
-#include <weft/nn/layer_base.hpp>
+#include <weft/nn/pass.hpp>
 #include <weft/weft.hpp>
 
 #include <cmath>
@@ -20,14 +20,13 @@ Shape recurrent_state_shape(std::string_view layer, const Shape& sequence, std::
 
 /// The weights of `Gates` gates, from the input and from the last output.
 template <Element T, std::int64_t Gates>
-struct RecurrentWeights : LayerBase {
+struct RecurrentWeights {
   RecurrentWeights(const std::string& name, std::int64_t width, Where where)
-      : LayerBase(name, where),
-        width(recurrent_width(label(), width, where)),
-        input_weights(make(own("input.w"), {}, where)),
-        input_bias(make(own("input.b"), no_axes, where)),
-        hidden_weights(make(own("hidden.w"), {width}, where)),
-        hidden_bias(make(own("hidden.b"), no_axes, where)) {}
+      : width(recurrent_width(name, width, where)),
+        input_weights(make(name + ".input.w", {}, where)),
+        input_bias(make(name + ".input.b", no_axes, where)),
+        hidden_weights(make(name + ".hidden.w", {width}, where)),
+        hidden_bias(make(name + ".hidden.b", no_axes, where)) {}
 
   std::int64_t width;
   Tensor<T> input_weights, input_bias, hidden_weights, hidden_bias;
@@ -65,7 +64,7 @@ struct Lstm : detail::RecurrentWeights<T, 4> {
   template <TensorLike X>
   std::pair<State, Tensor<T>> run(const X& xs, const State& first,
                                   Where where = Where::current()) const {
-    const Context scope(this->label());
+    const Context scope = detail::layer_context(this->input_weights, ".input.w");
     const auto step = [&](const State& state, const Tensor<T>& from_input) {
       const auto& [hidden, cell] = state;
       const Tensor<T> all(from_input + this->hidden_weights * hidden, where);
@@ -100,7 +99,7 @@ struct Gru : detail::RecurrentWeights<T, 3> {
   template <TensorLike X>
   std::pair<State, Tensor<T>> run(const X& xs, const State& first,
                                   Where where = Where::current()) const {
-    const Context scope(this->label());
+    const Context scope = detail::layer_context(this->input_weights, ".input.w");
     const auto step = [&](const State& hidden, const Tensor<T>& x) {
       const Tensor<T> h(this->hidden_weights * hidden + this->hidden_bias, where);
       const auto open = [&](int number) {
