@@ -86,10 +86,12 @@ struct Quads {
   static Words finish(Words total) { return total; }
 };
 
+inline constexpr std::int64_t most_octets = 4;
+
 /// 8, 16 or 32 neighbours of a row of the other operand, which meet one group.
 template <class Lane>
 struct Chunk {
-  typename Lane::Code codes[4 * octet];
+  typename Lane::Code codes[most_octets * octet];
   float scale;
   std::uint32_t start;
 };
@@ -137,24 +139,28 @@ template <class Lane>
 }
 
 /// Several rows meet one panel, or one row meets several that are `apart` panels from each other.
-template <int Bits, class Lane, std::int64_t Rows, std::int64_t Panels>
+/// If `IsUsual`, each group is one whole chunk whose loop is unrolled: a tenth faster at 4 bits on
+/// Zen 3.
+template <int Bits, class Lane, std::int64_t Rows, std::int64_t Panels, bool IsUsual = false>
 [[gnu::flatten, gnu::noinline]] void multiply_tile(const WeightRows& weights, std::int64_t panel,
                                                    std::int64_t apart, const Chunk<Lane>* a,
-                                                   std::int64_t octets, float* c,
+                                                   std::int64_t given_octets, float* c,
                                                    const std::int64_t* c_rows) {
   constexpr std::int64_t codes_in_word = 4 / sizeof(typename Lane::Code);
+  const std::int64_t octets = IsUsual ? most_octets : given_octets,
+                     group_octets = IsUsual ? most_octets : weights.group_octets;
   const std::int64_t gap = apart * weights.stride, lead = Rows == 1 ? stream_lead : weights.stride;
   const std::byte* at = weights.first + panel * weights.stride;
   Vector<float> totals[Rows * Panels][panel_vectors] = {};
   for (std::int64_t group = weights.length; group > 0; --group) {
     const std::byte* const scales = at;
     at += panel_scale_bytes;
-    for (std::int64_t left = weights.group_octets; left > 0; left -= octets, a += tile_height) {
+    for (std::int64_t left = group_octets; left > 0; left -= octets, a += tile_height) {
       Words sums[Rows * Panels][panel_vectors];
       WEFT_UNROLLED_FOR(i, Rows * Panels) {
         WEFT_UNROLLED_FOR(v, panel_vectors) sums[i][v] = splat(a[i % Rows].start);
       }
-      for (std::int64_t k = 0; k < octets * octet; k += octet, at += panel_rows * Bits) {
+      const auto add_octet = [&](std::int64_t k) {
         WEFT_UNROLLED_FOR(p, Panels) {
           WEFT_UNROLLED_FOR(line, Bits / 4)
           fetch_ahead(at + p * gap, lead + line * cache_line_bytes);
@@ -169,6 +175,12 @@ template <int Bits, class Lane, std::int64_t Rows, std::int64_t Panels>
             }
           }
         }
+        at += panel_rows * Bits;
+      };
+      if constexpr (IsUsual) {
+        WEFT_UNROLLED_FOR(i, most_octets) add_octet(i * octet);
+      } else {
+        for (std::int64_t i = 0; i < octets; ++i) add_octet(i * octet);
       }
       WEFT_UNROLLED_FOR(i, Rows * Panels) {
         WEFT_UNROLLED_FOR(v, panel_vectors) {
@@ -191,10 +203,12 @@ void multiply(const WeightRows& weights, const std::byte* rounded, std::int64_t 
   const std::int64_t chunks = weights.length * weights.group_octets / octets,
                      panels = (weights.count + panel_rows - 1) / panel_rows,
                      whole = c.count - c.count % tile_height, apart = panels / streams;
+  const auto tall = weights.group_octets == most_octets
+                        ? multiply_tile<Bits, Lane, tile_height, 1, true>
+                        : multiply_tile<Bits, Lane, tile_height, 1>;
   for (std::int64_t panel = 0; panel < panels; ++panel) {
     for (std::int64_t row = 0; row < whole; row += tile_height) {
-      multiply_tile<Bits, Lane, tile_height, 1>(weights, panel, 0, a + row * chunks, octets, c.base,
-                                                c.rows + row);
+      tall(weights, panel, 0, a + row * chunks, octets, c.base, c.rows + row);
     }
   }
   for (std::int64_t panel = 0; panel < panels; ++panel) {
