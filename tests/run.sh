@@ -12,9 +12,9 @@ source "$here/../packaging/clang.sh"
 
 
 # Unoptimised and sanitized, a case takes thirty times as long, so properties draw an eighth as many.
-# The reference would take minutes over the three longest cases, whose kernels other cases reach.
+# The reference would take minutes over the four longest cases, whose kernels other cases reach.
 group "suites, Clang with ASan and UBSan" env WEFT_TEST_EFFORT=0.125 "$build/sanitized/tests/suites" \
-  --test-case-exclude='attention in blocks and its gradients*,*attention with dropout*,*where k crosses*' &
+  --test-case-exclude='attention in blocks and its gradients*,*attention with dropout*,*where k crosses*,blocks skip*' &
 # Every pass of every plan, in every program below.
 export WEFT_VERIFY=1
 group "compile errors, Clang" "$here/compile_errors/run.sh" "$clang"

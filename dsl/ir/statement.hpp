@@ -48,6 +48,8 @@ struct Buffer {
   /// It holds exp(x - m), where m is a row's maximum in this buffer, and is only summed along its
   /// rows. So the maximum so far will do, if the sums are rescaled whenever that grows.
   int shifted_by = no_buffer;
+  /// It is a table of 0, 1, 2…, so a load from it is an index.
+  bool counts_up = false;
   /// It won't be in the cache of the core that uses it, so loops ask for it ahead.
   bool is_far = false;
   /// It is too large to stay in the caches, so its stores go past them.

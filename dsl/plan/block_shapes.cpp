@@ -2,6 +2,7 @@
 #include "dsl/ir/product.hpp"
 #include "dsl/plan/axes.hpp"
 #include "dsl/plan/framing.hpp"
+#include "dsl/plan/visibility.hpp"
 
 #include <algorithm>
 #include <map>
@@ -151,7 +152,11 @@ class BlockShaper {
     if (has_products()) region_.columns = find_columns(plan_, region_);
     if (!region_.columns) return false;
     Columns& columns = *region_.columns;
-    columns.visible = find_visible_columns(plan_, region_);
+    MaskReader mask(plan_, region_);
+    columns.visible = mask.visible_in_any_call();
+    // Only the host can read positions ahead of the blocks.
+    columns.follows_positions = !blocking_.registers && columns.visible.empty() &&
+                                region_.rows.blocks() > 1 && mask.follows_positions();
     const std::int64_t widest = widest_columns();
     if (columns.whole.extent > widest) {
       if (auto staged = stage_kernels(plan_, region_)) {
@@ -159,7 +164,8 @@ class BlockShaper {
         columns.block = widest;
       }
     }
-    if (columns.blocks() == 1 && columns.visible.empty()) region_.columns.reset();
+    if (columns.blocks() == 1 && columns.visible.empty() && !columns.follows_positions)
+      region_.columns.reset();
     return region_.columns.has_value();
   }
 

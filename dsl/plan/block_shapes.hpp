@@ -30,9 +30,6 @@ std::optional<Columns> find_columns(const Plan& plan, const Region& region);
 /// The kernels' uses with their stages, if they can take a row's columns in several blocks.
 std::optional<std::vector<Columns::Use>> stage_kernels(const Plan& plan, const Region& region);
 
-/// Empty unless a comparison of indices makes a good share of the columns count for nothing.
-std::vector<ColumnRange> find_visible_columns(const Plan& plan, const Region& region);
-
 /// Whether a kernel that has this axis for the columns reaches a matrix of the block.
 inline bool is_matrix(const Plan& plan, const Access& access, int column_axis) {
   return column_axis != Columns::none && access.buffer != no_buffer &&

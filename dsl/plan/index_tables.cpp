@@ -110,6 +110,7 @@ class Tabulator {
     if (!tables_.contains(type))
       tables_[type] = plan_.add_own_buffer(make_ref<Storage>(type, 0), 0);
     access.buffer = tables_[type];
+    plan_.buffers[access.buffer].counts_up = true;
     std::int64_t& size = plan_.buffers[access.buffer].size;
     size = std::max(size, reach(space, access).second + 1);
     return access;

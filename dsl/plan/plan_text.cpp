@@ -91,6 +91,8 @@ std::string describe(const Region& region) {
     text += fmt::format(" and {}{}", counted(region.columns->block, "column"),
                         region.columns->shifts != no_buffer ? ", with a running maximum" : "");
   }
+  if (region.columns && region.columns->follows_positions)
+    return text + ", skipping what a mask of positions hides";
   if (!region.columns || region.columns->visible.empty()) return text;
   double seen = 0;
   for (const auto [begin, end] : region.columns->visible) seen += static_cast<double>(end - begin);

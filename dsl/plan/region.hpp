@@ -51,6 +51,8 @@ struct Columns : BlockedAxis {
   std::vector<Use> uses{};
   /// For each block of rows, what a mask leaves. It is empty if that is nearly all.
   std::vector<ColumnRange> visible{};
+  /// What the mask leaves depends on positions, and so is found in each call.
+  bool follows_positions = false;
   /// With a running maximum, buffers for each row's last shift and for its sums' factor.
   int shifts = no_buffer, factors = no_buffer;
 };

@@ -1,29 +1,15 @@
-// Finds the columns that a mask hides from each block of a region. It follows constants, such as
-// the -∞ of a hidden score and the 0 of its exponential, until they are folded away.
+#include "dsl/plan/visibility.hpp"
 #include "dsl/core/rounding.hpp"
 #include "dsl/plan/block_shapes.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <map>
+#include <utility>
 
 namespace weft::detail {
 namespace {
 
-constexpr double endless = std::numeric_limits<double>::infinity();
-
-/// What a step can be, over a box of points. Only indices have a range; others are one value or
-/// any.
-struct Possible {
-  double lowest = -endless, highest = endless;
-
-  static Possible just(double value) { return {value, value}; }
-  bool is_known() const { return lowest == highest; }
-  bool is(double value) const { return is_known() && lowest == value; }
-  /// Whether every type that a mask passes through holds it exactly.
-  bool is_small() const { return lowest > -0x1p24 && highest < 0x1p24; }
-};
+constexpr double endless = Possible::endless;
 
 double real_of(const Cell& cell, Type type) {
   return convert_cell(type, Type::f64, cell).as<double>();
@@ -64,9 +50,12 @@ Possible applied(const Step& step, std::span<const Possible> operands) {
   if ((adds || subtracts) && a.is(-endless)) return a;
   if (adds && b.is(-endless)) return b;
   if (!a.is_small() || !b.is_small()) return {};
-  if (adds && is_whole(step.type)) return {a.lowest + b.lowest, a.highest + b.highest};
-  if (subtracts && is_whole(step.type)) return {a.lowest - b.highest, a.highest - b.lowest};
-  return is_ordering(step) ? compared(step, a, b) : Possible();
+  if (is_ordering(step)) return compared(step, a, b);
+  const Possible sum = adds        ? Possible{a.lowest + b.lowest, a.highest + b.highest}
+                       : subtracts ? Possible{a.lowest - b.highest, a.highest - b.lowest}
+                                   : Possible();
+  // Then no type rounds it.
+  return sum.is_small() && sum.lowest == std::floor(sum.lowest) ? sum : Possible();
 }
 
 /// Every real type has 0, and those of 16 bits or more have the infinities.
@@ -76,131 +65,173 @@ Possible rounded(Possible value, Type stored) {
   return is_kept && facts(stored).category == Category::real ? value : Possible();
 }
 
-class MaskReader {
- public:
-  MaskReader(const Plan& plan, const Region& region)
-      : plan_(plan), region_(region), kernels_(plan.kernels_of(region)) {}
-
-  std::vector<ColumnRange> find() {
-    const std::int64_t rows = region_.rows.whole.extent, columns = region_.columns->whole.extent;
-    std::vector<ColumnRange> ranges;
-    // Whole cache lines, and few enough widths to plan for.
-    const std::int64_t unit = round_up(divide_up(columns, 64), 16),
-                       units = divide_up(columns, unit);
-    std::int64_t visible = 0;
-    for (std::int64_t row = 0; row < rows; row += region_.rows.block) {
-      rows_ = {row, std::min(row + region_.rows.block, rows)};
-      const std::int64_t end = unit * first_to_pass(1, units, [&](std::int64_t at) {
-                                 return is_hidden({at * unit, columns});
-                               });
-      const std::int64_t begin =
-          unit * (first_to_pass(1, end / unit,
-                                [&](std::int64_t at) { return !is_hidden({0, at * unit}); }) -
-                  1);
-      ranges.push_back({begin, std::min(end, columns)});
-      visible += (rows_.end - rows_.begin) * (ranges.back().end - begin);
+template <class Test>
+std::int64_t first_to_pass(std::int64_t begin, std::int64_t end, Test passes) {
+  while (begin < end) {
+    const std::int64_t middle = (begin + end) / 2;
+    if (passes(middle)) {
+      end = middle;
+    } else {
+      begin = middle + 1;
     }
-    // Each width needs kernels of its own, which hiding less than a fifth doesn't repay.
-    if (5 * visible > 4 * rows * columns) ranges.clear();
-    return ranges;
   }
-
- private:
-  template <class Test>
-  static std::int64_t first_to_pass(std::int64_t begin, std::int64_t end, Test passes) {
-    while (begin < end) {
-      const std::int64_t middle = (begin + end) / 2;
-      if (passes(middle)) {
-        end = middle;
-      } else {
-        begin = middle + 1;
-      }
-    }
-    return begin;
-  }
-
-  /// Whether leaving these columns out changes nothing that the region keeps.
-  bool is_hidden(ColumnRange columns) {
-    matrices_.clear();
-    for (std::size_t at = 0; at < kernels_.size(); ++at) {
-      const Kernel& kernel = kernels_[at];
-      const int axis = region_.columns->uses[at].axis;
-      if (axis == Columns::none) continue;
-      if (const std::optional<Write>& head = kernel.head) {
-        if (head->is<kind::Tuples>()) return false;
-        const bool folds_columns = head->target.strides[axis] == 0;
-        const bool goes_on = kernel.folds_along(region_.row_axis);
-        if (is_matrix(plan_, head->target, axis)) {
-          matrices_.erase(head->target.buffer);
-        } else if (!evaluate(kernel, head->formula, axis, columns)[head->value].is(
-                       head->fold()->neutral) ||
-                   (!folds_columns && !goes_on)) {
-          return false;
-        }
-        if (folds_columns || goes_on) continue;
-      }
-      const std::vector<Possible> values = evaluate(kernel, kernel.formula, axis, columns);
-      for (const Store& store : kernel.stores) {
-        if (!is_matrix(plan_, store.target, axis)) return false;
-        const Type stored = plan_.buffers[store.target.buffer].type;
-        matrices_[store.target.buffer] = rounded(values[store.value], stored);
-      }
-    }
-    return true;
-  }
-
-  std::vector<Possible> evaluate(const Kernel& kernel, const Formula& formula, int column_axis,
-                                 ColumnRange columns) const {
-    Space box = kernel.space;
-    box[region_.row_axis].extent = rows_.end - rows_.begin;
-    box[column_axis].extent = columns.end - columns.begin;
-    std::vector<Possible> values;
-    for (const Step& step : formula.steps) {
-      SmallVector<Possible, 3> operands;
-      for (const int operand : step.operands) {
-        if (operand != no_step) operands.push_back(values[operand]);
-      }
-      Possible& value = values.emplace_back();
-      if (is_complex(step.type) || step.type == Type::u4x32) continue;
-      if (step.kind == Step::constant) {
-        value = Possible::just(real_of(step.value, step.type));
-        if (!value.is_known() || (is_whole(step.type) && !value.is_small())) value = {};
-      } else if (step.kind == Step::index) {
-        Access moved = step.access;
-        moved.offset += rows_.begin * moved.strides[region_.row_axis] +
-                        columns.begin * moved.strides[column_axis];
-        const auto [lowest, highest] = reach(box, moved);
-        value = {static_cast<double>(lowest), static_cast<double>(highest)};
-      } else if (step.kind == Step::apply) {
-        value = applied(step, {operands.data(), operands.size()});
-      } else if (step.kind == Step::cast) {
-        if (is_exact_cast(formula, step) && operands[0].is_small())
-          value = operands[0];
-        else if (formula[step.operands[0]].type == step.type)
-          value = rounded(operands[0], step.stored);
-      } else if (matrices_.contains(step.access.buffer)) {
-        value = matrices_.at(step.access.buffer);
-      }
-    }
-    return values;
-  }
-
-  const Plan& plan_;
-  const Region& region_;
-  std::span<const Kernel> kernels_;
-  ColumnRange rows_{};
-  /// What each matrix holds in the hidden columns.
-  std::map<int, Possible> matrices_;
-};
+  return begin;
+}
 
 }  // namespace
 
-std::vector<ColumnRange> find_visible_columns(const Plan& plan, const Region& region) {
+std::vector<ColumnRange> MaskReader::visible_in_any_call() {
   const auto has_indices = [](const Kernel& kernel) {
     return std::ranges::count(kernel.accesses(), no_buffer, &Access::buffer) > 0;
   };
-  if (std::ranges::none_of(plan.kernels_of(region), has_indices)) return {};
-  return MaskReader(plan, region).find();
+  if (std::ranges::none_of(kernels_, has_indices)) return {};
+  const std::int64_t rows = region_.rows.whole.extent, columns = region_.columns->whole.extent;
+  positions_ = Positions::any;
+  std::vector<ColumnRange> ranges;
+  std::int64_t visible = 0;
+  for (std::int64_t row = 0; row < rows; row += region_.rows.block) {
+    rows_ = {row, std::min(row + region_.rows.block, rows)};
+    const auto [begin, end] = ranges.emplace_back(visible_among(columns));
+    visible += (rows_.end - rows_.begin) * (end - begin);
+  }
+  // Each width needs kernels of its own, which hiding less than a fifth doesn't repay.
+  if (5 * visible > 4 * rows * columns) ranges.clear();
+  return ranges;
+}
+
+bool MaskReader::follows_positions() {
+  const std::int64_t columns = region_.columns->whole.extent;
+  rows_ = {0, region_.rows.block};
+  const auto hides_the_last = [&](Positions positions) {
+    positions_ = positions;
+    return is_hidden({columns - 1, columns});
+  };
+  return hides_the_last(Positions::zeros) && !hides_the_last(Positions::any);
+}
+
+ColumnRange MaskReader::visible_in_call(ColumnRange rows, std::int64_t columns,
+                                        const Memory* memory) {
+  rows_ = rows;
+  positions_ = Positions::in_memory;
+  memory_ = memory;
+  return visible_among(columns);
+}
+
+ColumnRange MaskReader::visible_among(std::int64_t columns) {
+  // Whole cache lines, and few enough widths to plan for.
+  const std::int64_t unit = round_up(divide_up(columns, 64), 16);
+  const auto hides_from = [&](std::int64_t at) { return is_hidden({at * unit, columns}); };
+  const auto shows_before = [&](std::int64_t at) { return !is_hidden({0, at * unit}); };
+  const std::int64_t end = first_to_pass(1, divide_up(columns, unit), hides_from);
+  // Most masks show the first columns.
+  const std::int64_t begin =
+      end == 1 || shows_before(1) ? 0 : first_to_pass(2, end, shows_before) - 1;
+  return {begin * unit, std::min(end * unit, columns)};
+}
+
+/// Whether leaving these columns out changes nothing that the region keeps.
+bool MaskReader::is_hidden(ColumnRange columns) {
+  matrices_.clear();
+  for (std::size_t at = 0; at < kernels_.size(); ++at) {
+    const Kernel& kernel = kernels_[at];
+    const int axis = region_.columns->uses[at].axis;
+    if (axis == Columns::none) continue;
+    if (const std::optional<Write>& head = kernel.head) {
+      if (head->is<kind::Tuples>()) return false;
+      const bool folds_columns = head->target.strides[axis] == 0;
+      const bool goes_on = kernel.folds_along(region_.row_axis);
+      if (is_matrix(plan_, head->target, axis)) {
+        matrices_.erase(head->target.buffer);
+      } else if (!evaluate(kernel, head->formula, axis, columns)[head->value].is(
+                     head->fold()->neutral) ||
+                 (!folds_columns && !goes_on)) {
+        return false;
+      }
+      if (folds_columns || goes_on) continue;
+    }
+    const std::span<const Possible> values = evaluate(kernel, kernel.formula, axis, columns);
+    for (const Store& store : kernel.stores) {
+      if (!is_matrix(plan_, store.target, axis)) return false;
+      const Type stored = plan_.buffers[store.target.buffer].type;
+      matrices_[store.target.buffer] = rounded(values[store.value], stored);
+    }
+  }
+  return true;
+}
+
+std::span<const Possible> MaskReader::evaluate(const Kernel& kernel, const Formula& formula,
+                                               int column_axis, ColumnRange columns) {
+  values_.clear();
+  for (const Step& step : formula.steps) {
+    SmallVector<Possible, 3> operands;
+    for (const int operand : step.operands) {
+      if (operand != no_step) operands.push_back(values_[operand]);
+    }
+    Possible& value = values_.emplace_back();
+    if (is_complex(step.type) || step.type == Type::u4x32) continue;
+    if (step.kind == Step::constant) {
+      value = Possible::just(real_of(step.value, step.type));
+      if (!value.is_known() || (is_whole(step.type) && !value.is_small())) value = {};
+    } else if (step.kind == Step::index ||
+               (step.is_plain_load() && plan_.buffers[step.access.buffer].counts_up)) {
+      value = range_of_index(kernel, step.access, column_axis, columns);
+    } else if (step.kind == Step::apply) {
+      value = applied(step, {operands.data(), operands.size()});
+    } else if (step.kind == Step::cast) {
+      if (is_exact_cast(formula, step) && operands[0].is_small())
+        value = operands[0];
+      else if (formula[step.operands[0]].type == step.type)
+        value = rounded(operands[0], step.stored);
+    } else if (matrices_.contains(step.access.buffer)) {
+      value = matrices_.at(step.access.buffer);
+    } else if (positions_ != Positions::any && loads_positions(step)) {
+      value = positions_ == Positions::zeros ? Possible::just(0) : range_of_positions(step);
+    }
+  }
+  return values_;
+}
+
+Possible MaskReader::range_of_index(const Kernel& kernel, const Access& index, int column_axis,
+                                    ColumnRange columns) const {
+  std::int64_t lowest = index.offset, highest = index.offset;
+  for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
+    ColumnRange along{0, kernel.space[axis].extent};
+    if (axis == region_.row_axis) along = rows_;
+    if (std::cmp_equal(axis, column_axis)) along = columns;
+    const std::int64_t first = along.begin * index.strides[axis],
+                       last = (along.end - 1) * index.strides[axis];
+    lowest += std::min(first, last);
+    highest += std::max(first, last);
+  }
+  return {static_cast<double>(lowest), static_cast<double>(highest)};
+}
+
+bool MaskReader::loads_positions(const Step& step) const {
+  // An unsigned difference would wrap.
+  if (!step.is_plain_load() || (step.type != Type::i32 && step.type != Type::i64)) return false;
+  const Strides& strides = step.access.strides;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (axis != region_.row_axis && strides[axis] != 0) return false;
+  }
+  const auto is_shared = [&](const Access& target) {
+    return plan_.buffers[target.buffer].group == plan_.buffers[step.access.buffer].group;
+  };
+  return std::ranges::none_of(kernels_, [&](const Kernel& kernel) {
+    return (kernel.head && is_shared(kernel.head->target)) ||
+           std::ranges::any_of(kernel.stores, is_shared, &Store::target);
+  });
+}
+
+Possible MaskReader::range_of_positions(const Step& load) const {
+  const Access& access = load.access;
+  Possible range{endless, -endless};
+  for (std::int64_t row = rows_.begin; row < rows_.end; ++row) {
+    const Cell cell = read_cell(load.stored, memory_[access.buffer],
+                                access.offset + row * access.strides[region_.row_axis]);
+    const double position = real_of(cell, load.type);
+    range = {std::min(range.lowest, position), std::max(range.highest, position)};
+  }
+  return range.is_small() ? range : Possible();
 }
 
 }  // namespace weft::detail

@@ -203,3 +203,60 @@ TEST_CASE("a softmax's own derivative is that of its parts") {
     CHECK(distance(gradients(nn::softmax(x)), gradients(in_parts)) < 1e-13);
   }
 }
+
+TEST_CASE("blocks skip what positions hide in each call, whatever those are") {
+  int turn = 0;
+  for_all(3, [&] {
+    // A cache's mask, one with an offset and fixed extents, and a window over blocks of columns.
+    const int kind = turn++ % 3, rows = pick(100, 130), keys = kind == 2 ? 1100 : pick(350, 400),
+              offset = kind == 1 ? pick(-5, 5) : 0, window = pick(1, 90);
+    const bool has_lengths = kind != 1;
+    const Values q = input<double>("q",
+                                   Shape(fmt::format("{}{}|4,2", has_lengths ? "n<=" : "", rows))),
+                 k = param("k", random_normal<double>(Shape(fmt::format("{}|1,2", keys)), 1));
+    const Tensor<int> positions = input<int>("positions", Shape(q.shape().batch(), {}, {}));
+    const auto is_past = [&](const auto& scores) {
+      return axis_index(scores, -1) + offset <= positions;
+    };
+    const auto is_near = [&](const auto& scores) {
+      return positions - axis_index(scores, -1) < window;
+    };
+    const Values y = kind == 2 ? Values(sin(nn::attend(q, k, k, nn::sees_both(is_past, is_near))))
+                               : Values(sin(nn::attend(q, k, k, is_past)));
+    const Routine fast = compile(backprop(y), Device::cpu()),
+                  plain = compile(backprop(y), Device::reference());
+    const std::string listing = explain(fast);
+    demand(listing.find("a mask of positions") != std::string::npos, listing);
+    for (const int first : {pick(-60, 0), pick(1, keys)}) {
+      const int count = has_lengths ? pick(50, rows) : rows;
+      const Array<int> given = arange<int>(first, first + count);
+      given.set_at({pick(0, count - 1)}, pick(0, 1) == 0 ? pick(0, keys) : 1 << 30);
+      positions.set(given);
+      q.set(random_normal<double>({count, 4, 2}, first));
+      plain();
+      const Array<double> expected = 1 * y.value(), gradient = 1 * k.grad();
+      fast();
+      demand(distance(y.value(), expected) < 1e-12 && distance(k.grad(), gradient) < 1e-10,
+             listing);
+    }
+    const std::int64_t before = allocation_count();
+    fast();
+    demand(allocation_count() == before, "it allocates");
+  });
+}
+
+TEST_CASE("values that positions hide from a whole block aren't read") {
+  const Array<float> values = ones("400|1,2");
+  values.set_at({399, 0, 0}, not_a_number);
+  const Tensor<float> keys = constant(ones("400|2,2"));
+  const Tensor<int> positions = input<int>("positions", "400|");
+  const Tensor<float> y =
+      nn::attend(keys, keys, expand(constant(values), keys.shape()),
+                 [&](const auto& scores) { return axis_index(scores, -1) <= positions; });
+  const Routine routine = compile(forward(y), Device::cpu());
+  for (const int last : {300, 399}) {
+    positions.set(minimum(arange<int>(400), last));
+    routine();
+    CHECK(std::isnan(y.value()(399, 0, 0)) == (last == 399));
+  }
+}

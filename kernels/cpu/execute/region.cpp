@@ -1,5 +1,6 @@
 // Runs a region: each thread takes whole tasks through all of its kernels.
 #include "dsl/core/numbers.hpp"
+#include "dsl/plan/visibility.hpp"
 #include "kernels/cpu/execute/block_views.hpp"
 #include "kernels/cpu/execute/executors.hpp"
 
@@ -24,6 +25,9 @@ class RegionExecutor final : public Executor {
         sums_rows_(!views_.kernels(Stage::each_task, {}).empty()),
         tasks_(region.groups) {
     for (std::size_t axis = 0; axis < region.row_axis; ++axis) tasks_ *= frame_[axis].extent;
+    for (std::int64_t block = 0; block < region.rows.blocks(); ++block)
+      visible_.push_back(region.visible_in(block));
+    if (region.columns && region.columns->follows_positions) mask_.emplace(plan, region);
     // Executors keep state for a call, so each thread has its own.
     lanes_.resize(std::min<std::int64_t>(threads, tasks_));
     for (const auto& [stage, extents] : list_variants()) {
@@ -35,6 +39,7 @@ class RegionExecutor final : public Executor {
   }
 
   void run(const CallFrame& frame) override {
+    if (mask_) read_mask(*mask_, frame);
     // A group with no rows must still clear its part of a sum.
     const std::int64_t blocks = divide_up(frame.extent(region_.rows.whole), region_.rows.block),
                        groups = sums_rows_ ? region_.groups : std::min(region_.groups, blocks);
@@ -108,7 +113,7 @@ class RegionExecutor final : public Executor {
       }
       const std::int64_t rows = frame_.extent(region_.rows.whole), step = region_.rows.block;
       for (std::int64_t block = group; block * step < rows; block += region_.groups) {
-        run_rows(std::min(step, rows - block * step), region_.visible_in(block));
+        run_rows(std::min(step, rows - block * step), executor_.visible_[block]);
         ++point_[axes_.turn];
       }
     }
@@ -167,6 +172,19 @@ class RegionExecutor final : public Executor {
     std::array<std::int64_t, max_loop_depth + 3> point_;
   };
 
+  void read_mask(MaskReader& mask, const CallFrame& frame) {
+    const std::int64_t rows = frame.extent(region_.rows.whole), step = region_.rows.block,
+                       columns = frame.extent(columns_.whole);
+    for (std::int64_t row = 0; row < rows; row += step) {
+      const ColumnRange own{row, std::min(row + step, rows)};
+      // Reading it takes a few microseconds, which a token or two wouldn't repay.
+      constexpr std::int64_t few_rows = 4;
+      visible_[row / step] = own.end - own.begin <= few_rows
+                                 ? ColumnRange{0, columns}
+                                 : mask.visible_in_call(own, columns, frame.memory);
+    }
+  }
+
   /// Those of the blocks at the full extents, and one that serves any run-time lengths.
   std::set<Variant> list_variants() const {
     std::set<Variant> variants{{Stage::each_task, {}}};
@@ -179,7 +197,7 @@ class RegionExecutor final : public Executor {
                        {Stage::each_block, extents(width)},
                        {Stage::after_columns, extents(0)}});
     };
-    if (rows.whole.length != no_buffer || columns_.whole.length != no_buffer) add(0, 0);
+    if (rows.whole.length != no_buffer || columns_.whole.length != no_buffer || mask_) add(0, 0);
     const bool has_mask = region_.columns && !region_.columns->visible.empty();
     // A lone block of columns is full only when a length is at its capacity, as a cache seldom is.
     if (columns_.whole.length != no_buffer && columns_.blocks() == 1 && !has_mask) return variants;
@@ -208,6 +226,9 @@ class RegionExecutor final : public Executor {
   BlockViews views_;
   const Space& frame_;
   BlockedAxis columns_;
+  /// For each block of rows. With a reader of the mask, they are those of the present call.
+  std::vector<ColumnRange> visible_;
+  std::optional<MaskReader> mask_;
   bool sums_rows_;
   std::int64_t tasks_;
   std::vector<Lane> lanes_;
