@@ -54,7 +54,7 @@ Possible applied(const Step& step, std::span<const Possible> operands) {
   const Possible sum = adds        ? Possible{a.lowest + b.lowest, a.highest + b.highest}
                        : subtracts ? Possible{a.lowest - b.highest, a.highest - b.lowest}
                                    : Possible();
-  // Then no type rounds it.
+  // No type rounds a small whole number.
   return sum.is_small() && sum.lowest == std::floor(sum.lowest) ? sum : Possible();
 }
 
@@ -102,11 +102,12 @@ std::vector<ColumnRange> MaskReader::visible_in_any_call() {
 bool MaskReader::follows_positions() {
   const std::int64_t columns = region_.columns->whole.extent;
   rows_ = {0, region_.rows.block};
+  // Ranges, as in a call, since any op folds single values.
   const auto hides_the_last = [&](Positions positions) {
     positions_ = positions;
-    return is_hidden({columns - 1, columns});
+    return is_hidden({columns - 2, columns});
   };
-  return hides_the_last(Positions::zeros) && !hides_the_last(Positions::any);
+  return columns > 2 && hides_the_last(Positions::low) && !hides_the_last(Positions::any);
 }
 
 ColumnRange MaskReader::visible_in_call(ColumnRange rows, std::int64_t columns,
@@ -185,7 +186,7 @@ std::span<const Possible> MaskReader::evaluate(const Kernel& kernel, const Formu
     } else if (matrices_.contains(step.access.buffer)) {
       value = matrices_.at(step.access.buffer);
     } else if (positions_ != Positions::any && loads_positions(step)) {
-      value = positions_ == Positions::zeros ? Possible::just(0) : range_of_positions(step);
+      value = positions_ == Positions::low ? Possible{0, 1} : range_of_positions(step);
     }
   }
   return values_;

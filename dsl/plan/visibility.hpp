@@ -39,11 +39,11 @@ class MaskReader {
   ColumnRange visible_in_call(ColumnRange rows, std::int64_t columns, const Memory* memory);
 
  private:
-  enum class Positions : std::uint8_t { any, zeros, in_memory };
+  enum class Positions : std::uint8_t { any, low, in_memory };
 
   ColumnRange visible_among(std::int64_t columns);
   bool is_hidden(ColumnRange columns);
-  /// It holds until the next call.
+  /// The result lasts until the next formula is evaluated.
   std::span<const Possible> evaluate(const Kernel& kernel, const Formula& formula, int column_axis,
                                      ColumnRange columns);
   Possible range_of_index(const Kernel& kernel, const Access& index, int column_axis,

@@ -245,6 +245,15 @@ TEST_CASE("blocks skip what positions hide in each call, whatever those are") {
   });
 }
 
+TEST_CASE("a listing claims no skipping for a mask whose positions can't be followed") {
+  const Tensor<float> x = input("x", "400|2,2");
+  const Tensor<int> positions = input<int>("positions", "400|");
+  const auto is_at = [&](const auto& scores) { return axis_index(scores, -1) == positions; };
+  const std::string listing = explain(compile(forward(nn::attend(x, x, x, is_at)), Device::cpu()));
+  CHECK(listing.find("in blocks of") != std::string::npos);
+  CHECK(listing.find("skipping") == std::string::npos);
+}
+
 TEST_CASE("values that positions hide from a whole block aren't read") {
   const Array<float> values = ones("400|1,2");
   values.set_at({399, 0, 0}, not_a_number);
