@@ -142,7 +142,7 @@ using Tensors = std::vector<weft::Tensor<float>>;
 inline std::string name_in_model(const std::string& label) {
   static const std::map<std::string, std::string> words{
       {".gain", ".weight"}, {".mean", ".running_mean"}, {".variance", ".running_var"}};
-  const std::string name = label.substr(label.find('.') + 1);
+  std::string name = label.substr(label.find('.') + 1);
   for (const auto& [ours, theirs] : words) {
     if (name.ends_with(ours)) return name.substr(0, name.rfind('.')) + theirs;
   }
