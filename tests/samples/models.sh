@@ -115,7 +115,8 @@ check "foreign settings are named" refuses gpt2 config.json "config.json: .*pars
 check "deeply nested settings are refused" refuses gpt2 config.json "config.json: nests more than 64" \
   sed "s/\"gpt2\"/$(printf '[%.0s' {1..100})/"
 check "another activation is refused" refuses gpt2 config.json "config.json: activation" sed s/gelu_new/relu/
-check "weights must fit the settings" refuses resnet config.json '"fc.weight" .* is f32 of shape .* in the file' \
+check "weights must fit the settings" refuses resnet config.json \
+  '"fc.weight" (for resnet.fc.weight) is f32 of shape .* in the file' \
   sed 's/"num_classes": /&7/'
 check "a non-image is named" fails_with "config.json: isn't a readable image" \
   "$samples/resnet" "$models/resnet/config.json" --model "$models/resnet"
