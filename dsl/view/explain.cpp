@@ -86,10 +86,9 @@ class OrderIndex {
   std::multimap<const Node*, const OrderNote*> by_node_;
 };
 
-Space at_present_lengths(Space space, const Executable* running) {
+Space at_lengths(Space space, const Lengths& lengths) {
   for (SpaceAxis& axis : space) {
-    if (running != nullptr && axis.length != no_buffer)
-      axis.extent = *static_cast<const std::int64_t*>(running->host_memory(axis.length).base);
+    if (lengths.contains(axis.length)) axis.extent = lengths.at(axis.length);
   }
   return space;
 }
@@ -144,10 +143,10 @@ Origin main_origin(const Plan& plan, const Sweep& sweep) {
   return origins.empty() ? Origin() : *std::ranges::max_element(origins, {}, weight);
 }
 
-SweepSummary summarise(const Plan& plan, const Sweep& sweep, const Executable* running) {
+SweepSummary summarise(const Plan& plan, const Sweep& sweep, const Lengths& lengths) {
   if (const Kernel& kernel = plan.kernels[sweep.first]; kernel.call() != nullptr) {
     const SweepSummary each = summarise_call(plan, kernel);
-    const double points = point_count(at_present_lengths(kernel.space, running));
+    const double points = point_count(at_lengths(kernel.space, lengths));
     return {list_origins(kernel.origins), list_loops(kernel), points * each.flops,
             points * each.bytes};
   }
@@ -157,7 +156,7 @@ SweepSummary summarise(const Plan& plan, const Sweep& sweep, const Executable* r
   std::set<int> counted;
   for (std::size_t at = sweep.first; at < sweep.end; ++at) {
     Kernel kernel = plan.kernels[at];
-    kernel.space = at_present_lengths(kernel.space, running);
+    kernel.space = at_lengths(kernel.space, lengths);
     operations += count_operations(kernel);
     origins.insert(origins.end(), kernel.origins.begin(), kernel.origins.end());
     loops.push_back(list_loops(kernel));

@@ -22,25 +22,36 @@ namespace {
 
 class KernelTimer final : public SweepObserver {
  public:
-  explicit KernelTimer(Profile& profile) : profile_(profile) {}
+  explicit KernelTimer(Profile& profile) : profile_(profile), lengths_(profile.kernels.size()) {}
+
+  /// Only a call shows them.
+  const Lengths& lengths_in(std::size_t sweep) const { return lengths_[sweep]; }
 
   void starting(std::size_t /*sweep*/) override { start_ = now(); }
   void finished(const Executable& executable, std::size_t sweep) override {
     const double end = now();
     KernelProfile& kernel = profile_.kernels[sweep];
     kernel.runs.push_back({start_, end - start_});
-    if (kernel.runs.size() > 1) return;
-    // Only a call shows its run-time lengths.
-    const SweepSummary done = summarise(executable.plan(), executable.sweeps()[sweep], &executable);
-    kernel.flops = done.flops;
-    kernel.bytes = done.bytes;
+    if (kernel.runs.size() == 1) note_lengths(executable, sweep);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
   double now() const { return std::chrono::duration<double>(Clock::now() - origin_).count(); }
 
+  void note_lengths(const Executable& executable, std::size_t sweep) {
+    const Sweep& done = executable.sweeps()[sweep];
+    for (std::size_t at = done.first; at < done.end; ++at) {
+      for (const SpaceAxis& axis : executable.plan().kernels[at].space) {
+        if (axis.length == no_buffer) continue;
+        lengths_[sweep][axis.length] =
+            *static_cast<const std::int64_t*>(executable.host_memory(axis.length).base);
+      }
+    }
+  }
+
   Profile& profile_;
+  std::vector<Lengths> lengths_;
   Clock::time_point origin_ = Clock::now();
   double start_ = 0;
 };
@@ -145,18 +156,23 @@ Profile profile(const Routine& routine, int calls) {
   if (calls < 1) detail::fail("a profile needs at least 1 call, not {}", calls);
   const detail::Executable& executable = detail::planned_call(routine).executable;
   Profile result;
-  for (const detail::Sweep& sweep : executable.sweeps()) {
-    KernelProfile kernel{detail::summarise(executable.plan(), sweep).ops};
+  result.kernels.resize(executable.sweeps().size());
+  detail::KernelTimer timer(result);
+  for (int call = 0; call < calls; ++call) detail::run_observed(routine, timer);
+  for (std::size_t at = 0; at < result.kernels.size(); ++at) {
+    const detail::Sweep& sweep = executable.sweeps()[at];
+    detail::SweepSummary done = detail::summarise(executable.plan(), sweep, timer.lengths_in(at));
+    KernelProfile& kernel = result.kernels[at];
+    kernel.ops = std::move(done.ops);
+    kernel.flops = done.flops;
+    kernel.bytes = done.bytes;
     const detail::Origin origin = detail::main_origin(executable.plan(), sweep);
     kernel.is_backward = origin.backward;
     if (origin.node != nullptr) {
       kernel.layer = detail::path_to(origin.node->context.get());
       kernel.line = detail::line_text(origin.node->where);
     }
-    result.kernels.push_back(std::move(kernel));
   }
-  detail::KernelTimer timer(result);
-  for (int call = 0; call < calls; ++call) detail::run_observed(routine, timer);
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include "dsl/run/planned_call.hpp"
 #include "dsl/view/buffer_names.hpp"
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,10 @@ struct SweepSummary {
   std::string ops, loops;
   double flops = 0, bytes = 0;
 };
-/// A run-time length counts as its capacity, or as it is in the executable that has just run it.
-SweepSummary summarise(const Plan& plan, const Sweep& sweep, const Executable* running = nullptr);
+/// Run-time lengths, by the buffers that hold them.
+using Lengths = std::map<int, std::int64_t>;
+/// A run-time length that isn't given counts as its capacity.
+SweepSummary summarise(const Plan& plan, const Sweep& sweep, const Lengths& lengths = {});
 
 /// The op that most of its work comes from. It may have no node.
 Origin main_origin(const Plan& plan, const Sweep& sweep);
