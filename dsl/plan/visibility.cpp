@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -79,6 +78,15 @@ std::int64_t first_to_pass(std::int64_t begin, std::int64_t end, Test passes) {
 }
 
 }  // namespace
+
+MaskReader::MaskReader(const Plan& plan, const Region& region)
+    : plan_(plan), region_(region), kernels_(plan.kernels_of(region)) {
+  for (const Kernel& kernel : kernels_) {
+    if (kernel.head) written_groups_.insert(plan.buffers[kernel.head->target.buffer].group);
+    for (const Store& store : kernel.stores)
+      written_groups_.insert(plan.buffers[store.target.buffer].group);
+  }
+}
 
 std::vector<ColumnRange> MaskReader::visible_in_any_call() {
   const auto has_indices = [](const Kernel& kernel) {
@@ -193,18 +201,14 @@ std::span<const Possible> MaskReader::evaluate(const Kernel& kernel, const Formu
 }
 
 Possible MaskReader::range_of_index(const Kernel& kernel, const Access& index, int column_axis,
-                                    ColumnRange columns) const {
-  std::int64_t lowest = index.offset, highest = index.offset;
-  for (std::size_t axis = 0; axis < kernel.space.size(); ++axis) {
-    ColumnRange along{0, kernel.space[axis].extent};
-    if (axis == region_.row_axis) along = rows_;
-    if (std::cmp_equal(axis, column_axis)) along = columns;
-    const std::int64_t first = along.begin * index.strides[axis],
-                       last = (along.end - 1) * index.strides[axis];
-    lowest += std::min(first, last);
-    highest += std::max(first, last);
-  }
-  return {static_cast<double>(lowest), static_cast<double>(highest)};
+                                    ColumnRange columns) {
+  box_ = kernel.space;
+  box_[region_.row_axis].extent = rows_.end - rows_.begin;
+  box_[column_axis].extent = columns.end - columns.begin;
+  const std::int64_t corner =
+      rows_.begin * index.strides[region_.row_axis] + columns.begin * index.strides[column_axis];
+  const auto [lowest, highest] = reach(box_, index);
+  return {static_cast<double>(corner + lowest), static_cast<double>(corner + highest)};
 }
 
 bool MaskReader::loads_positions(const Step& step) const {
@@ -214,13 +218,7 @@ bool MaskReader::loads_positions(const Step& step) const {
   for (std::size_t axis = 0; axis < strides.size(); ++axis) {
     if (axis != region_.row_axis && strides[axis] != 0) return false;
   }
-  const auto is_shared = [&](const Access& target) {
-    return plan_.buffers[target.buffer].group == plan_.buffers[step.access.buffer].group;
-  };
-  return std::ranges::none_of(kernels_, [&](const Kernel& kernel) {
-    return (kernel.head && is_shared(kernel.head->target)) ||
-           std::ranges::any_of(kernel.stores, is_shared, &Store::target);
-  });
+  return !written_groups_.contains(plan_.buffers[step.access.buffer].group);
 }
 
 Possible MaskReader::range_of_positions(const Step& load) const {

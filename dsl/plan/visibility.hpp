@@ -4,6 +4,7 @@
 #include "dsl/plan/plan.hpp"
 
 #include <boost/container/flat_map.hpp>
+#include <boost/container/flat_set.hpp>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -28,8 +29,7 @@ struct Possible {
 /// each row, as a cache's are. What they hide is known only in a call.
 class MaskReader {
  public:
-  MaskReader(const Plan& plan, const Region& region)
-      : plan_(plan), region_(region), kernels_(plan.kernels_of(region)) {}
+  MaskReader(const Plan& plan, const Region& region);
 
   /// For each block of rows. Empty unless comparing indices hides a good share of the columns.
   std::vector<ColumnRange> visible_in_any_call();
@@ -47,19 +47,21 @@ class MaskReader {
   std::span<const Possible> evaluate(const Kernel& kernel, const Formula& formula, int column_axis,
                                      ColumnRange columns);
   Possible range_of_index(const Kernel& kernel, const Access& index, int column_axis,
-                          ColumnRange columns) const;
+                          ColumnRange columns);
   bool loads_positions(const Step& step) const;
   Possible range_of_positions(const Step& load) const;
 
   const Plan& plan_;
   const Region& region_;
   std::span<const Kernel> kernels_;
+  boost::container::flat_set<int> written_groups_;
   ColumnRange rows_{};
   Positions positions_ = Positions::any;
   const Memory* memory_ = nullptr;
   /// What each matrix holds in the hidden columns.
   boost::container::flat_map<int, Possible> matrices_;
   std::vector<Possible> values_;
+  Space box_;
 };
 
 }  // namespace weft::detail

@@ -25,9 +25,10 @@ class RegionExecutor final : public Executor {
         sums_rows_(!views_.kernels(Stage::each_task, {}).empty()),
         tasks_(region.groups) {
     for (std::size_t axis = 0; axis < region.row_axis; ++axis) tasks_ *= frame_[axis].extent;
-    for (std::int64_t block = 0; block < region.rows.blocks(); ++block)
-      visible_.push_back(region.visible_in(block));
-    if (region.columns && region.columns->follows_positions) mask_.emplace(plan, region);
+    if (region.columns && region.columns->follows_positions) {
+      mask_.emplace(plan, region);
+      visible_in_call_.resize(region.rows.blocks());
+    }
     // Executors keep state for a call, so each thread has its own.
     lanes_.resize(std::min<std::int64_t>(threads, tasks_));
     for (const auto& [stage, extents] : list_variants()) {
@@ -113,7 +114,8 @@ class RegionExecutor final : public Executor {
       }
       const std::int64_t rows = frame_.extent(region_.rows.whole), step = region_.rows.block;
       for (std::int64_t block = group; block * step < rows; block += region_.groups) {
-        run_rows(std::min(step, rows - block * step), executor_.visible_[block]);
+        run_rows(std::min(step, rows - block * step),
+                 executor_.mask_ ? executor_.visible_in_call_[block] : region_.visible_in(block));
         ++point_[axes_.turn];
       }
     }
@@ -179,9 +181,9 @@ class RegionExecutor final : public Executor {
       const ColumnRange own{row, std::min(row + step, rows)};
       // Reading it takes a few microseconds, which a token or two wouldn't repay.
       constexpr std::int64_t few_rows = 4;
-      visible_[row / step] = own.end - own.begin <= few_rows
-                                 ? ColumnRange{0, columns}
-                                 : mask.visible_in_call(own, columns, frame.memory);
+      visible_in_call_[row / step] = own.end - own.begin <= few_rows
+                                         ? ColumnRange{0, columns}
+                                         : mask.visible_in_call(own, columns, frame.memory);
     }
   }
 
@@ -226,9 +228,9 @@ class RegionExecutor final : public Executor {
   BlockViews views_;
   const Space& frame_;
   BlockedAxis columns_;
-  /// For each block of rows. With a reader of the mask, they are those of the present call.
-  std::vector<ColumnRange> visible_;
+  /// Only if the mask follows positions: its reader, and what that found for each block of rows.
   std::optional<MaskReader> mask_;
+  std::vector<ColumnRange> visible_in_call_;
   bool sums_rows_;
   std::int64_t tasks_;
   std::vector<Lane> lanes_;
