@@ -25,6 +25,9 @@ struct WeightSums {
   std::int64_t count;
 };
 
+/// In a chunk of a rounded row.
+inline constexpr std::int64_t most_octets = 4;
+
 struct WeightKernels {
   /// Widens the weights in registers. Each of `a` has zeros where groups have them.
   void (*multiply)(const WeightRows& weights, const float* const* a, const WeightSums& c) = nullptr;

@@ -26,7 +26,7 @@ class WeightProduct final : public Contraction {
     const Grouping& groups = weights_.grouping;
     const std::int64_t depth = geometry_.a_k.points();
     line_ = is_grouped(weights_.stored) ? groups.groups() * groups.octets() * octet : depth;
-    if (rounds_) chunk_octets_ = std::gcd(groups.octets(), std::int64_t{4});
+    if (rounds_) chunk_octets_ = std::gcd(groups.octets(), most_octets);
     // A block of rounded rows passes each panel of weights from L2.
     constexpr std::int64_t rounded_bytes = 192 << 10;
     height_ = std::min(

@@ -86,8 +86,6 @@ struct Quads {
   static Words finish(Words total) { return total; }
 };
 
-inline constexpr std::int64_t most_octets = 4;
-
 /// 8, 16 or 32 neighbours of a row of the other operand, which meet one group.
 template <class Lane>
 struct Chunk {
