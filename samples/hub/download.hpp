@@ -52,11 +52,12 @@ inline std::optional<std::filesystem::path> cached(const std::string& repository
 /// The path of a repository's file in Weft's cache. A file gets there whole or not at all.
 inline std::filesystem::path download_own(const std::string& repository, const std::string& name) {
   std::filesystem::path path = cache_folder() / repository / name;
+  if (std::filesystem::exists(path)) return path;
   const std::string url = hub_url(repository, name);
   try {
     std::filesystem::create_directories(path.parent_path());
     PartialFile file(path);
-    // Only now is it sure that no other run is about to finish it.
+    // Another run may have finished it while this one waited.
     if (std::filesystem::exists(path)) return path;
     fmt::print(stderr, "downloading {} to {}\n", url, path.string());
     fetch(url, file);
