@@ -38,7 +38,8 @@ std::shared_ptr<const ParsedSpec> parse_shared(std::string_view text, Use use, i
 std::int64_t value_of_factor(const Argument& dim) {
   if (!dim.node) return dim.extent;
   if (dim.node->captured.extent < 0 || dim.node->captured.has_length())
-    fail("the stride or dilation {} must be a number, but its Dim holds none", dim.dim);
+    fail_at(dim.where, "the stride or dilation {} must be a number, but its Dim holds none",
+            dim.dim);
   return dim.node->captured.extent;
 }
 
@@ -102,13 +103,15 @@ SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, in
   if (text.size() > max_spec_length)
     fail("{}: a spec has at most {} characters, not {}", function, max_spec_length, text.size());
   std::vector<GivenExtent> names;
+  Where where;
   for (const Argument& argument : arguments) {
     if (argument.dim.empty()) continue;
     if (argument.extent < 0 || argument.extent > max_extent) {
-      fail("{} \"{}\": axis {} can't have the extent {}", function, text, argument.dim,
-           argument.extent);
+      fail_at(argument.where, "{} \"{}\": axis {} can't have the extent {}", function, text,
+              argument.dim, argument.extent);
     }
     names.push_back({argument.dim});
+    where = argument.where;
   }
   std::shared_ptr<const ParsedSpec> parsed = parse_shared(text, use, operands, names);
   // Calls share a spec whatever their extents are, but not whatever their strides are.
@@ -122,8 +125,8 @@ SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, in
   spec_ = &parsed->spec;
   owner_ = std::move(parsed);
   if (spec_->failed())
-    fail("{} \"{}\": {} at position {}", function, text, spec_->error.view(),
-         spec_->error_position);
+    fail_at(where, "{} \"{}\": {} at position {}", function, text, spec_->error.view(),
+            spec_->error_position);
   for (const Argument& argument : arguments) {
     const int name = Spec::find(spec_->names, argument.dim),
               variable = Spec::find(spec_->variables, argument.dim);

@@ -184,6 +184,11 @@ void require_share(std::string_view user, std::string_view option, double value,
     fail_at(where, "{}: the {} must be from 0 to 1, not {}", user, option, value);
 }
 
+void require_pairs(std::int64_t width, Where where) {
+  if (width < 0 || width % 2 != 0)
+    fail_at(where, "rotate: features turn in pairs, so the width of a head can't be {}", width);
+}
+
 NodeRef fitting_node(Fit how, std::string_view user, const NodeRef& x, const NodeRef& other,
                      Family family, Where where) {
   const Type type = node_in(x).type;

@@ -151,6 +151,7 @@ TEST_CASE("a rotation takes speeds of its own") {
   CHECK(nn::rotation_speeds(4, 100)(1) == doctest::Approx(0.1));
   CHECK_ERROR("rotate: the output row must be heads and then 2 features, but the shape is 1|1,4",
               nn::rotate(x, array_of<int>({2}), 2));
+  CHECK_ERROR("the width of a head can't be 5", nn::rotate(x, array_of<int>({2}), 5));
   CHECK_ERROR("rotate: the speeds must be one output axis",
               nn::rotate(x, array_of<int>({2}), Array<double>(unsqueeze(speeds, 1))));
 }

@@ -48,4 +48,6 @@ TEST_CASE("a named stride or dilation is the number that its dim gives") {
   CHECK_ERROR("the stride or dilation s can't be 0", einsum<"s*o=>o">(v, dim<"s">(0)));
   CHECK_ERROR("s must be a number", einsum<"s*o=>o">(v, dim<"s">(Dim())));
   CHECK_ERROR("s has no value", einsum("s*o=>o", v));
+  for (const auto& bad : {dim<"s">(0), dim<"s">(-1), dim<"s">(Dim())})
+    CHECK_ERROR("dims.cpp:", einsum<"s*o=>o">(v, bad));
 }

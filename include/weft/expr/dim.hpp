@@ -25,6 +25,7 @@ template <Text Name>
 struct DimArgument {
   std::int64_t extent = 0;
   NodeRef capture;
+  Where where;
 };
 
 template <Text Name, std::int64_t Extent>
@@ -40,13 +41,15 @@ constexpr detail::FixedDim<Name, Extent> dim() {
 }
 
 template <detail::Text Name>
-detail::DimArgument<Name> dim(std::int64_t extent) {
-  return {extent, {}};
+detail::DimArgument<Name> dim(std::int64_t extent,
+                              std::source_location where = std::source_location::current()) {
+  return {extent, {}, where};
 }
 
 template <detail::Text Name>
-detail::DimArgument<Name> dim(const Dim& captured) {
-  return {0, node_of(captured)};
+detail::DimArgument<Name> dim(const Dim& captured,
+                              std::source_location where = std::source_location::current()) {
+  return {0, node_of(captured), where};
 }
 
 }  // namespace weft

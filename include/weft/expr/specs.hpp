@@ -19,6 +19,8 @@ struct Argument {
   NodeRef node;
   std::string_view dim{};
   std::int64_t extent = 0;
+  /// Of a dim. A call with any number of arguments can't have a line of its own.
+  Where where{};
 };
 
 /// What a spec function does with the points of its space. The ops are rows of the table.
@@ -55,7 +57,7 @@ struct ArgumentTraits<DimArgument<Name>> {
   static constexpr StaticArgument known{Name.view(), true};
   static constexpr bool is_truth = false;
   static Argument erase(const DimArgument<Name>& given) {
-    return {given.capture, Name.view(), given.extent};
+    return {given.capture, Name.view(), given.extent, given.where};
   }
 };
 template <Text Name, std::int64_t Extent>

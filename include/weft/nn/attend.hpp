@@ -145,7 +145,9 @@ auto sees_both(const First& first, const Second& second) {
 }
 
 /// The radians by which `rotate` turns each pair of features, from one position to the next.
-inline Array<double> rotation_speeds(std::int64_t width, double base = 10'000) {
+inline Array<double> rotation_speeds(std::int64_t width, double base = 10'000,
+                                     std::source_location where = std::source_location::current()) {
+  detail::require_pairs(width, where);
   return exp(arange<double>(width / 2) * (-2 * std::log(base) / static_cast<double>(width)));
 }
 
@@ -168,7 +170,7 @@ auto rotate(const X& x, const P& positions, const Array<double>& speeds,
 template <Shaped X, Indices P>
 auto rotate(const X& x, const P& positions, std::int64_t width, double base = 10'000,
             Where where = Where::current()) {
-  return rotate(x, positions, rotation_speeds(width, base), where);
+  return rotate(x, positions, rotation_speeds(width, base, where), where);
 }
 
 }  // namespace weft::nn

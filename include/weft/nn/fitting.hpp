@@ -34,6 +34,8 @@ NodeRef fitting_node(Fit how, std::string_view user, const NodeRef& x, const Nod
 
 /// Throws unless an option is from 0 to 1.
 void require_share(std::string_view user, std::string_view option, double value, Where where);
+/// Throws unless a head of this width is whole pairs of features.
+void require_pairs(std::int64_t width, Where where);
 
 /// `user` names the op in errors. With a line, the shapes are checked now and not when it is bound.
 template <class X, class Other>
