@@ -92,13 +92,15 @@ library_dependencies = [boost.as_system('non-system'), fmt, hwy, zlib, openmp_ru
 library_dependencies += io_dependencies + gpu_dependencies
 layer_libraries = []
 foreach name, sources : layers
+  # Sanitized and unoptimised, these two would take half of the tests' time.
+  is_hot = get_option('b_sanitize') != 'none' and name in ['core', 'reference']
   layer_libraries += static_library(
     'weft_' + name,
     sources,
     cpp_args: library_flags,
     include_directories: [weft_includes, private_includes],
     dependencies: library_dependencies,
-    override_options: library_options,
+    override_options: library_options + (is_hot ? ['optimization=1'] : []),
     pic: true,
   )
 endforeach
