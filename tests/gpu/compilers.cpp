@@ -101,6 +101,7 @@ void check_compiler(const Target& target) {
   const Tensor<f16> half = constant(zeros<f16>({2048, 2048}));
   squares.add("f32", einsum("ik,kj->ij", single, single));
   squares.add("f16", einsum("ik,kj->ij", half, half));
+  squares.add("max-plus", tropical("ik;kj=>ij", single, single));
   // With 128 registers, two blocks share an NVIDIA multiprocessor.
   compile_within("products of 2048³", squares, target.vendor == Vendor::amd ? 256 : 128);
   compile_within("contractions", contraction_cases(), 256);

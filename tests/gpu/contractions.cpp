@@ -22,6 +22,13 @@ Batch contraction_cases() {
   batch.add("deep", product<float>("ik,jk->ij", {8, 1100}, {9, 1100}) * 2);
   batch.add("max-plus", tropical("ik;kj=>ij", given({20, 21}), given({21, 36})), 0);
   batch.add("min-minus", contract<"ik;kj=>ji", "@-", "-">(given({20, 21}), given({21, 9})), 0);
+  // Whole panels are copied as they are, and zeros fill the rows and columns past the last.
+  const Array<float> spoilt = given({20, 32}).value();
+  spoilt.data()[37] = std::numeric_limits<float>::quiet_NaN();
+  batch.add("min-plus of whole panels, with a NaN",
+            contract<"ik;kj=>ij", "@-", "+">(constant(spoilt), given({32, 36})), 0);
+  batch.add("max-plus of whole panels, with a NaN",
+            tropical("ik;kj=>ij", constant(spoilt), given({32, 12})), 0);
   batch.add("reachability",
             contract<"ik;kj=>ij", "||", "&&">(indices_below(5, {17, 18}) / 4,
                                               indices_below(5, {18, 19}) / 4),
@@ -86,6 +93,7 @@ Batch large_tile_cases() {
   Batch batch;
   batch.add("floats", product<float>("zik,zkj->zij", {128, 68, 8}, {128, 8, 100}));
   batch.add("f16", product<f16>("zik,zkj->zij", {128, 100, 8}, {128, 8, 72}), of_f16);
+  batch.add("tall", product<f16>("zki,zkj->zij", {128, 8, 104}, {128, 8, 40}), of_f16);
   return batch;
 }
 
@@ -122,7 +130,9 @@ TEST_SUITE("device") {
   }
 
   TEST_CASE("the largest tiles give what the CPU does") {
-    large_tile_cases().check({"tiles of 128×128\n", "tiles of 128×128, for matrix"}, Device::cpu());
+    large_tile_cases().check(
+        {"tiles of 128×128\n", "tiles of 128×128, for matrix", "tiles of 128×64, for matrix"},
+        Device::cpu());
   }
 }
 

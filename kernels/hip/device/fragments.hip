@@ -36,8 +36,8 @@ WEFT_DEVICE auto read_square(P& panel, u32 row, u32 k) {
   Square<typename P::Element> square;
   WEFT_UNROLL for (int slot = 0; slot < Fragment::slots; ++slot) {
     WEFT_UNROLL for (int item = 0; item < Fragment::items; item += run) {
-      const auto pack = load_pack<run>(
-          panel.at(row + Fragment::row(lane, slot), k + Fragment::column(lane, item)));
+      const auto pack =
+          load_pack<run>(panel.at(row, k, Fragment::row(lane, slot), Fragment::column(lane, item)));
       WEFT_UNROLL for (int i = 0; i < run; ++i) square.at[slot][item + i] = pack.at[i];
     }
   }
@@ -67,17 +67,17 @@ struct HalfUnit {
   }
   template <class P>
   static WEFT_DEVICE Operand first(P& panel, u32 row, u32 k) {
-    return read(panel, row + (own_lane() & 8), k + own_lane() / 16 * 8);
+    return read(panel, row, k, own_lane() & 8, own_lane() / 16 * 8);
   }
   template <class P>
   static WEFT_DEVICE Operand second(P& panel, u32 row, u32 k) {
-    return read(panel, row + own_lane() / 16 * 8, k + (own_lane() & 8));
+    return read(panel, row, k, own_lane() / 16 * 8, own_lane() & 8);
   }
   // Each eight lanes give the corner of one matrix.
   template <class P>
-  static WEFT_DEVICE Operand read(P& panel, u32 row, u32 k) {
+  static WEFT_DEVICE Operand read(P& panel, u32 top, u32 first, u32 row, u32 k) {
     (P::depth_is_inner ? row : k) += own_lane() % 8;
-    return load_matrices<!P::depth_is_inner>(panel.at(row, k));
+    return load_matrices<!P::depth_is_inner>(panel.at(top, first, row, k));
   }
 
   static WEFT_DEVICE void add(Square<f32>& sums, const Operand& a, const Operand& b) {

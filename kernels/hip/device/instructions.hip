@@ -173,8 +173,9 @@ WEFT_DEVICE void mma_16x8(const Pack<u32, 4>& a, u32 b0, u32 b1, Pack<f32, 4>& c
 #endif
 #endif
 
-// For scores, which are about to be rounded for matrix instructions. The exponential is off by up
-// to 1e-5 of itself, and has no subnormals. The maximum of 0 and -0 may be either.
+// The exponential is for scores, which are about to be rounded for matrix instructions: it is off by
+// up to 1e-5 of itself, and has no subnormals. The others may give either of 0 and -0, as any fold
+// that is regrouped may.
 namespace rough {
 #if defined(WEFT_MMA) && !defined(WEFT_INSTRUCTIONS)
 WEFT_DEVICE f32 exp_f32(f32 a) {
@@ -185,9 +186,14 @@ WEFT_DEVICE f32 max_f32(f32 a, f32 b) {
   asm("max.NaN.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
   return a;
 }
+WEFT_DEVICE f32 min_f32(f32 a, f32 b) {
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
+  return a;
+}
 #else
 WEFT_DEVICE f32 exp_f32(f32 a) { return __expf(a); }
 WEFT_DEVICE f32 max_f32(f32 a, f32 b) { return a > b || a != a ? a : b; }
+WEFT_DEVICE f32 min_f32(f32 a, f32 b) { return a < b || a != a ? a : b; }
 #endif
 }  // namespace rough
 

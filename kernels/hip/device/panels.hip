@@ -3,7 +3,7 @@ namespace weft_kernels {
 
 // Each line is in chunks of 16 bytes, which lie in an order of that line's own. So the same chunk of
 // neighbouring lines is in different banks, with no padding.
-template <class T, int Rows, int Depth, bool DepthIsInner>
+template <class T, int Rows, int Depth, bool DepthIsInner, bool IsReadByLines = false>
 struct alignas(16) Panel {
   using Element = T;
   // The same bytes, for a product in which rows and depth change places.
@@ -14,10 +14,12 @@ struct alignas(16) Panel {
   T elements[Rows * Depth];
 
   // Eight lines in a row get eight different chunks of the banks. Four lines that are 1, 2 or 4
-  // apart get four different pairs of chunks, which TF32 and transposing stores need.
+  // apart get four different pairs of chunks, which TF32 and transposing stores need. Where a wave
+  // reads one line at a time, only those stores matter, and `chunk` lines in a row share an order.
   static WEFT_DEVICE u32 shuffle_of(u32 line) {
     const u32 odd = line >> 2 & 1;
-    if constexpr (chunks % 8 == 0) return ((line ^ line >> 2) & 3) << 1 | odd;
+    if constexpr (IsReadByLines) return line / chunk * 2 % (chunks < 8 ? chunks : 8);
+    else if constexpr (chunks % 8 == 0) return ((line ^ line >> 2) & 3) << 1 | odd;
     else if constexpr (chunks % 4 == 0) return ((line ^ line >> 1) & 2) | odd;
     else return odd;
   }
@@ -32,6 +34,15 @@ struct alignas(16) Panel {
   WEFT_DEVICE T* at(u32 row, u32 k) {
     const u32 line = DepthIsInner ? row : k, along = DepthIsInner ? k : row;
     return &elements[line * length + (along ^ (shuffle_of(line) * chunk + exchange_of(line)))];
+  }
+
+  // In the square whose corner is at `top` and `first`, which are multiples of 16. Written so, all of
+  // a lane's places are a few addresses and constant offsets.
+  WEFT_DEVICE T* at(u32 top, u32 first, u32 row, u32 k) {
+    const u32 lines = DepthIsInner ? top : first, along = DepthIsInner ? first : top;
+    const u32 shuffled = along % (8 * chunk);
+    (DepthIsInner ? k : row) += shuffled;
+    return at(row, k) + lines * length + (along - shuffled);
   }
 
   // Of neighbours in a line. It stores words, or the compiler would take halves apart.

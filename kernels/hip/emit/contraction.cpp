@@ -20,7 +20,8 @@ class ContractionWriter {
         !sums_products_ && semiring != Semiring::other && is_inexact(root_.type);
     const std::int64_t panel_depth = panel_row_bytes / size_of(root_.type);
     const bool skips = count(product_.depth) % panel_depth != 0 || has_gaps_along(std::nullopt);
-    is_masked_ = skips && !sums_products_ && !is_tropical;
+    may_pad_with_zeros_ = sums_products_ || !skips;
+    is_masked_ = !may_pad_with_zeros_ && !is_tropical;
   }
 
   Needs write() {
@@ -78,7 +79,8 @@ class ContractionWriter {
             .foreign = set_of(other.axes),
             .tile = side.tile,
             .type = product_.matrix_type != Type::none ? product_.matrix_type : root_.type,
-            .is_masked = is_masked_};
+            .is_masked = is_masked_,
+            .may_pad_with_zeros = may_pad_with_zeros_};
   }
 
   Lanes lanes_of_epilogue() const {
@@ -93,17 +95,21 @@ class ContractionWriter {
   }
 
   void write_step(const std::string& element) {
+    if (sums_products_) return writer_.line("const AddProduct step{{}};");
     std::string first = is_masked_ ? "a.value" : "a", second = is_masked_ ? "b.value" : "b";
     if (product_.rows.step != root_.operands[0]) std::swap(first, second);
-    std::string next = "fma(a, b, total)";
-    if (!sums_products_) {
-      next = fold_of(
-          writer_, "total",
-          fmt::format("{}({}, {})", writer_.ops.name_of(*root_.op, root_.type), first, second));
-    }
+    std::string next = fold_of(
+        writer_, "total",
+        fmt::format("{}({}, {})", writer_.ops.name_of(*root_.op, root_.type), first, second));
     if (is_masked_) next = fmt::format("a.is_there && b.is_there ? {} : total", next);
-    writer_.line("const auto step = []({0} total, {1} a, {1} b) {{ return {2}; }};", type_,
-                 is_masked_ ? element : type_, next);
+    writer_.block(
+        fmt::format("const auto step = []({0} total, {1} a, {1} b)", type_,
+                    is_masked_ ? element : type_),
+        [&] {
+          writer_.line("using rough::max_f32, rough::min_f32;");
+          writer_.line("return {};", next);
+        },
+        ";");
   }
 
   bool may_meet_padding() const {
@@ -137,7 +143,7 @@ class ContractionWriter {
   const Step& root_;
   ProductTiles product_;
   std::string type_;
-  bool sums_products_, is_masked_;
+  bool sums_products_, may_pad_with_zeros_, is_masked_;
 };
 
 }  // namespace

@@ -50,7 +50,7 @@ Fetch write_fetch(Writer& writer, std::string_view name, const Operand& operand)
   // may be in shared memory.
   const bool is_located = is_vector && !writer.buffers[step.access.buffer].is_per_block &&
                           lanes.width * size_of(operand.type) == vector_bytes &&
-                          head.as<kind::Product>()->semiring == Semiring::plus_times;
+                          operand.may_pad_with_zeros;
 
   const std::string ending = is_located ? fmt::format(") -> const {}*", element)
                                         : fmt::format(", Pack<{}, {}>& out)", element, lanes.width);

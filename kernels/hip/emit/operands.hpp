@@ -20,6 +20,8 @@ struct Operand {
   Type type;
   /// Each element says whether it is there, since no value can pad.
   bool is_masked = false;
+  /// Zeros add nothing to its sums, or only reach sums that are dropped.
+  bool may_pad_with_zeros = true;
   /// Declares what the conditions need, once the coordinates are there.
   std::function<void()> prepare{};
 };
