@@ -103,7 +103,6 @@ SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, in
   if (text.size() > max_spec_length)
     fail("{}: a spec has at most {} characters, not {}", function, max_spec_length, text.size());
   std::vector<GivenExtent> names;
-  Where where;
   for (const Argument& argument : arguments) {
     if (argument.dim.empty()) continue;
     if (argument.extent < 0 || argument.extent > max_extent) {
@@ -111,21 +110,26 @@ SpecCall::SpecCall(std::string_view function, std::string_view text, Use use, in
               argument.dim, argument.extent);
     }
     names.push_back({argument.dim});
-    where = argument.where;
   }
   std::shared_ptr<const ParsedSpec> parsed = parse_shared(text, use, operands, names);
   // Calls share a spec whatever their extents are, but not whatever their strides are.
+  Where of_least_factor;
   if (parsed->spec.factors.count > 0 && !parsed->spec.failed()) {
+    // A factor is refused for being too small.
+    std::int64_t least = max_extent;
     for (GivenExtent& name : names) {
       if (Spec::find(parsed->spec.factors, name.name) < 0) continue;
-      name.extent = value_of_factor(*std::ranges::find(arguments, name.name, &Argument::dim));
+      const Argument& factor = *std::ranges::find(arguments, name.name, &Argument::dim);
+      name.extent = value_of_factor(factor);
+      if (name.extent < least) of_least_factor = factor.where;
+      least = std::min(least, name.extent);
     }
     parsed = parse_shared(text, use, operands, names);
   }
   spec_ = &parsed->spec;
   owner_ = std::move(parsed);
   if (spec_->failed())
-    fail_at(where, "{} \"{}\": {} at position {}", function, text, spec_->error.view(),
+    fail_at(of_least_factor, "{} \"{}\": {} at position {}", function, text, spec_->error.view(),
             spec_->error_position);
   for (const Argument& argument : arguments) {
     const int name = Spec::find(spec_->names, argument.dim),

@@ -48,6 +48,7 @@ TEST_CASE("a named stride or dilation is the number that its dim gives") {
   CHECK_ERROR("the stride or dilation s can't be 0", einsum<"s*o=>o">(v, dim<"s">(0)));
   CHECK_ERROR("s must be a number", einsum<"s*o=>o">(v, dim<"s">(Dim())));
   CHECK_ERROR("s has no value", einsum("s*o=>o", v));
+  const std::string next_line = fmt::format("dims.cpp:{}:", __LINE__ + 1);
   for (const auto& bad : {dim<"s">(0), dim<"s">(-1), dim<"s">(Dim())})
-    CHECK_ERROR("dims.cpp:", einsum<"s*o=>o">(v, bad));
+    CHECK_ERROR(next_line.c_str(), einsum<"s*o<+d*k=>o">(v, bad, dim<"d">(1), dim<"k", 2>()));
 }

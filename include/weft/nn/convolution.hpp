@@ -73,7 +73,7 @@ struct Filters {
     const auto x = erased(image);
     const auto s = dim<"s">(options.stride);
     const auto d = dim<"d">(options.dilation);
-    const auto g = dim<"g">(options.groups);
+    const auto g = dim<"g">(options.groups, where);
     const auto filtered = options.padding == nn::Padding::same ? einsum<Same>(x, kernel, s, d, g)
                                                                : einsum<Valid>(x, kernel, s, d, g);
     return options.bias ? Tensor<T>(filtered + bias, where) : Tensor<T>(filtered, where);

@@ -81,7 +81,7 @@ struct GroupNorm {
     const Context scope = detail::layer_context(gain, ".gain");
     const auto gains = detail::fitted(detail::Fit::features, "GroupNorm", gain, x, where);
     const auto grouped = einsum<"...|..s..,(g,c)=>...|..s..,g,c">(
-        detail::converted<detail::Precise<T>>(x), dim<"g">(groups));
+        detail::converted<detail::Precise<T>>(x), dim<"g">(groups, where));
     const auto mean_of = [](const auto& values) {
       const Dim s, c;
       const auto sums = einsum<"...|..s..,g,c=>...|g,0">(values, dim<"s">(s), dim<"c">(c));
