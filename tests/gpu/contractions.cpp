@@ -29,6 +29,12 @@ Batch contraction_cases() {
             contract<"ik;kj=>ij", "@-", "+">(constant(spoilt), given({32, 36})), 0);
   batch.add("max-plus of whole panels, with a NaN",
             tropical("ik;kj=>ij", constant(spoilt), given({32, 12})), 0);
+  // Every term is negative, so a zero past the last would win.
+  const auto negative = [](const Shape& shape) {
+    return constant(Array<float>(given(shape).value() - 3));
+  };
+  batch.add("max-plus of a part of a panel",
+            tropical("ki;kj=>ij", negative({21, 20}), negative({21, 36})), 0);
   batch.add("reachability",
             contract<"ik;kj=>ij", "||", "&&">(indices_below(5, {17, 18}) / 4,
                                               indices_below(5, {18, 19}) / 4),

@@ -7,7 +7,7 @@ struct AddProduct {
   WEFT_DEVICE T operator()(T total, T a, T b) const { return fma(a, b, total); }
 };
 
-// Any semiring. In the largest tiles, each thread has 8×8 sums, for 16 operands that it reads.
+// Any semiring, on 16×16 threads. At 128×128, each has 64 sums for 16 operands that it reads.
 template <class Operand, class T, int Rows, int Columns>
 struct ScalarEngine {
   static constexpr int depth = 64 / sizeof(Operand);
@@ -15,24 +15,20 @@ struct ScalarEngine {
   using PanelOf = Panel<Operand, Extent, depth, false, true>;
 
   // A thread's places come in runs of up to a vector, so a wave reads whole ones without conflict.
-  template <int Extent, int Threads>
+  template <int Count>
   struct Places {
-    static constexpr int count = Extent / Threads;
-    static constexpr int run = count * sizeof(Operand) < 16 ? count : 16 / sizeof(Operand);
-    static WEFT_DEVICE u32 of(u32 thread, int i) { return (i / run * Threads + thread) * run + i % run; }
+    static constexpr int run = Count * sizeof(Operand) < 16 ? Count : 16 / sizeof(Operand);
+    static WEFT_DEVICE u32 of(u32 thread, int i) { return (i / run * 16 + thread) * run + i % run; }
 
     // Its runs are too far apart for a line's order to exchange them.
-    static WEFT_DEVICE void read(const Operand* first, Operand (&to)[count]) {
-      WEFT_UNROLL for (int i = 0; i < count; i += run) {
+    static WEFT_DEVICE void read(const Operand* first, Operand (&to)[Count]) {
+      WEFT_UNROLL for (int i = 0; i < Count; i += run) {
         const Pack<Operand, run> pack = load_pack<run>(first + of(0, i));
         WEFT_UNROLL for (int j = 0; j < run; ++j) to[i + j] = pack.at[j];
       }
     }
   };
-  static constexpr int threads_across = Rows > 128 ? 8 : 16;
-  using Down = Places<Rows, block_threads / threads_across>;
-  using Across = Places<Columns, threads_across>;
-  static constexpr int down = Down::count, across = Across::count, run = Across::run;
+  static constexpr int down = Rows / 16, across = Columns / 16, run = Places<across>::run;
   T sums[down][across];
 
   WEFT_DEVICE explicit ScalarEngine(T neutral) {
@@ -46,12 +42,12 @@ struct ScalarEngine {
     // Other semirings need registers between their two ops, and would spill.
     constexpr int steps_at_once = is_same<Step, AddProduct> ? A::chunk : 1;
     _Pragma("unroll 1") for (u32 first = 0; first < depth; first += A::chunk) {
-      const Operand* const in_a = a.at(Down::of(threadIdx.x / threads_across, 0), first);
-      const Operand* const in_b = b.at(Across::of(threadIdx.x % threads_across, 0), first);
+      const Operand* const in_a = a.at(Places<down>::of(threadIdx.x / 16, 0), first);
+      const Operand* const in_b = b.at(Places<across>::of(threadIdx.x % 16, 0), first);
       _Pragma("unroll steps_at_once") for (int k = 0; k < A::chunk; ++k) {
         Operand rows[down], columns[across];
-        Down::read(in_a + k * Rows, rows);
-        Across::read(in_b + k * Columns, columns);
+        Places<down>::read(in_a + k * Rows, rows);
+        Places<across>::read(in_b + k * Columns, columns);
         WEFT_UNROLL for (int i = 0; i < down; ++i) {
           WEFT_UNROLL for (int j = 0; j < across; ++j)
             sums[i][j] = step(sums[i][j], rows[i], columns[j]);
@@ -65,7 +61,7 @@ struct ScalarEngine {
   WEFT_DEVICE void for_each_run(Visit visit) const {
     WEFT_UNROLL for (int i = 0; i < down; ++i) {
       WEFT_UNROLL for (int j = 0; j < across; j += run) {
-        visit(Down::of(threadIdx.x / threads_across, i), Across::of(threadIdx.x % threads_across, j),
+        visit(Places<down>::of(threadIdx.x / 16, i), Places<across>::of(threadIdx.x % 16, j),
               &sums[i][j]);
       }
     }

@@ -174,8 +174,8 @@ WEFT_DEVICE void mma_16x8(const Pack<u32, 4>& a, u32 b0, u32 b1, Pack<f32, 4>& c
 #endif
 
 // The exponential is for scores, which are about to be rounded for matrix instructions: it is off by
-// up to 1e-5 of itself, and has no subnormals. The others may give either of 0 and -0, as any fold
-// that is regrouped may.
+// up to 1e-5 of itself, and has no subnormals. The others are for scores and for products in other
+// semirings. Of 0 and -0, they may give either.
 namespace rough {
 #if defined(WEFT_MMA) && !defined(WEFT_INSTRUCTIONS)
 WEFT_DEVICE f32 exp_f32(f32 a) {

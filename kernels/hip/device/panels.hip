@@ -7,7 +7,7 @@ template <class T, int Rows, int Depth, bool DepthIsInner, bool IsReadByLines = 
 struct alignas(16) Panel {
   using Element = T;
   // The same bytes, for a product in which rows and depth change places.
-  using Turned = Panel<T, Depth, Rows, !DepthIsInner>;
+  using Turned = Panel<T, Depth, Rows, !DepthIsInner, IsReadByLines>;
   static constexpr bool depth_is_inner = DepthIsInner;
   static constexpr int rows = Rows, depth = Depth, length = DepthIsInner ? Depth : Rows;
   static constexpr int chunk = 16 / sizeof(T), chunks = length / chunk;
@@ -39,6 +39,7 @@ struct alignas(16) Panel {
   // In the square whose corner is at `top` and `first`, which are multiples of 16. Written so, all of
   // a lane's places are a few addresses and constant offsets.
   WEFT_DEVICE T* at(u32 top, u32 first, u32 row, u32 k) {
+    static_assert(!IsReadByLines);
     const u32 lines = DepthIsInner ? top : first, along = DepthIsInner ? first : top;
     const u32 shuffled = along % (8 * chunk);
     (DepthIsInner ? k : row) += shuffled;
