@@ -24,7 +24,7 @@ class KernelTimer final : public SweepObserver {
  public:
   explicit KernelTimer(Profile& profile) : profile_(profile), lengths_(profile.kernels.size()) {}
 
-  /// Only a call shows them.
+  /// The run-time lengths that it had in the first call.
   const Lengths& lengths_in(std::size_t sweep) const { return lengths_[sweep]; }
 
   void starting(std::size_t /*sweep*/) override { start_ = now(); }

@@ -87,7 +87,7 @@ endif
 if get_option('b_sanitize').contains('undefined')
   # UBSan's checks in these unrolled loops take many minutes to compile. ASan still covers them.
   kernel_flags += '-fno-sanitize=undefined'
-  # As calls, ASan's own compile in three fifths of the time.
+  # ASan's checks compile in three fifths of the time as calls.
   kernel_flags += cpp.get_supported_arguments('-fsanitize-address-outline-instrumentation')
 endif
 

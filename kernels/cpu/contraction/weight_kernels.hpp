@@ -25,7 +25,7 @@ struct WeightSums {
   std::int64_t count;
 };
 
-/// In a chunk of a rounded row.
+/// The most octets in a chunk of a rounded row.
 inline constexpr std::int64_t most_octets = 4;
 
 struct WeightKernels {
