@@ -15,6 +15,7 @@
 #include <chrono>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace weft {
 namespace detail {
@@ -22,7 +23,17 @@ namespace {
 
 class KernelTimer final : public SweepObserver {
  public:
-  explicit KernelTimer(Profile& profile) : profile_(profile), lengths_(profile.kernels.size()) {}
+  explicit KernelTimer(Profile& profile) : profile_(profile) {}
+
+  /// A call may change plans, as when a parameter has no gradient. Only the last one's runs count.
+  void follow(const Executable& executable) {
+    if (std::exchange(followed_, &executable) != &executable) {
+      profile_.kernels.clear();
+      lengths_.clear();
+    }
+    profile_.kernels.resize(executable.sweeps().size());
+    lengths_.resize(profile_.kernels.size());
+  }
 
   /// The run-time lengths that it had in the first call.
   const Lengths& lengths_in(std::size_t sweep) const { return lengths_[sweep]; }
@@ -30,6 +41,7 @@ class KernelTimer final : public SweepObserver {
   void starting(std::size_t /*sweep*/) override { start_ = now(); }
   void finished(const Executable& executable, std::size_t sweep) override {
     const double end = now();
+    follow(executable);
     KernelProfile& kernel = profile_.kernels[sweep];
     kernel.runs.push_back({start_, end - start_});
     if (kernel.runs.size() == 1) note_lengths(executable, sweep);
@@ -51,6 +63,7 @@ class KernelTimer final : public SweepObserver {
   }
 
   Profile& profile_;
+  const Executable* followed_ = nullptr;
   std::vector<Lengths> lengths_;
   Clock::time_point origin_ = Clock::now();
   double start_ = 0;
@@ -154,11 +167,11 @@ double KernelProfile::gflops() const { return detail::billions_per_second(flops,
 
 Profile profile(const Routine& routine, int calls) {
   if (calls < 1) detail::fail("a profile needs at least 1 call, not {}", calls);
-  const detail::Executable& executable = detail::planned_call(routine).executable;
   Profile result;
-  result.kernels.resize(executable.sweeps().size());
   detail::KernelTimer timer(result);
   for (int call = 0; call < calls; ++call) detail::run_observed(routine, timer);
+  const detail::Executable& executable = detail::planned_call(routine).executable;
+  timer.follow(executable);
   for (std::size_t at = 0; at < result.kernels.size(); ++at) {
     const detail::Sweep& sweep = executable.sweeps()[at];
     detail::SweepSummary done = detail::summarise(executable.plan(), sweep, timer.lengths_in(at));

@@ -1,3 +1,4 @@
+#include <weft/nn.hpp>
 #include <weft/view/plot.hpp>
 #include <weft/view/profile.hpp>
 #include <weft/weft.hpp>
@@ -96,6 +97,17 @@ TEST_CASE("a profile counts the work of a run-time length as it is now") {
   const KernelProfile product = profile(routine, 2).kernels.at(0);
   CHECK(product.flops == 2 * 5 * 8 * 4);
   CHECK(product.bytes == 4 * (5 * 8 + 8 * 4 + 5 * 4));
+}
+
+TEST_CASE("a profile is of the plan that ran, though the first call had to make it") {
+  const Tensor<float> used = param("used", ones({5})), idle = param("idle", ones({7, 3}));
+  const Routine update = compile(nn::sgd({used, idle}), Device::cpu(), {.max_plans = 1});
+  run(backprop(sum(used)));
+  const int planned = update.kernel_count();
+  const Profile timed = profile(update, 3);
+  REQUIRE(update.kernel_count() < planned);
+  CHECK(std::ssize(timed.kernels) == update.kernel_count());
+  for (const KernelProfile& kernel : timed.kernels) CHECK(kernel.runs.size() == 3);
 }
 
 TEST_CASE("a profile times each kernel of each call") {
